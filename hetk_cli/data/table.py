@@ -1,0 +1,58 @@
+"""A typed table: what every source and reader ends in."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+Problem = Literal["binary", "multiclass", "regression"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """How a column was typed. A model keeps this, to read new files the same way."""
+
+    name: str
+    kind: Literal["numeric", "categorical", "date"]
+    reason: str = ""
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows that have a target.
+
+    `features` has one column for each of `columns`: float64, datetime64, or a category of text.
+    `target` holds float64 values for regression, and otherwise positions in `classes`.
+    Of two classes, the second is the positive one.
+    """
+
+    name: str
+    features: pd.DataFrame
+    columns: tuple[Column, ...]
+    target: np.ndarray
+    target_name: str
+    classes: tuple[str, ...] = ()
+    groups: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def problem(self) -> Problem:
+        if not self.classes:
+            return "regression"
+        return "binary" if len(self.classes) == 2 else "multiclass"
+
+    @cached_property
+    def checksum(self) -> str:
+        """Changes with any cell, name or type that a model could see."""
+        shape = [(column.name, column.kind) for column in self.columns], self.classes
+        digest = hashlib.sha256(repr(shape).encode())
+        digest.update(pd.util.hash_pandas_object(self.features, index=False).to_numpy().tobytes())
+        digest.update(self.target.astype(np.float64).tobytes())
+        if self.groups is not None:
+            digest.update(self.groups.astype(np.int64).tobytes())
+        return digest.hexdigest()

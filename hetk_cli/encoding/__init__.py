@@ -1,0 +1,1 @@
+"""A table becomes arrays, learnt on training rows."""

@@ -1,0 +1,1 @@
+"""Configs, splits, tasks, where they run, the run store and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Arrays become kernel values."""

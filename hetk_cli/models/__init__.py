@@ -1,0 +1,1 @@
+"""Estimators over the kernels and solvers, and the model file."""

@@ -1,0 +1,1 @@
+"""Stored results become tables, plots and a page."""

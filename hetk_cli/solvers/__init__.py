@@ -1,0 +1,1 @@
+"""A kernel and targets become coefficients."""
