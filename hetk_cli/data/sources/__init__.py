@@ -1,0 +1,1 @@
+"""Where tables come from: OpenML, UCI, or their files on disk."""

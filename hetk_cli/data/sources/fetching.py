@@ -1,0 +1,90 @@
+"""Filling the cache, table by table. One that fails never stops the rest."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from hetk_cli.data import cache
+from hetk_cli.data.catalog import catalog
+from hetk_cli.data.sources import local, network, openml, uci
+from hetk_cli.errors import WorkError
+
+logger = logging.getLogger(__name__)
+
+PUBLISHERS = {"openml": openml, "uci": uci}
+WAYS_OUT = (
+    "With the files on disk, run `hetk fetch --from DIR`. To work with no data, use --dataset demo."
+)
+
+
+class Outcome(NamedTuple):
+    name: str
+    status: Literal["fetched", "cached", "skipped", "failed"]
+    detail: str = ""
+
+
+def download_all(names: Iterable[str]) -> list[Outcome]:
+    """Download catalog names and remote ids. Servers are asked side by side, each in turn."""
+    sources = {name: catalog()[name].source if name in catalog() else name for name in names}
+    queues = defaultdict(list)
+    for name, source in sources.items():
+        queues[source.partition(":")[0]].append(name)
+    running = [network.in_background(partial(_download_in_turn, each)) for each in queues.values()]
+    outcomes = {outcome.name: outcome for queue in running for outcome in queue.result()}
+    return [outcomes[name] for name in sources]
+
+
+def copy_all(names: Iterable[str], root: Path) -> list[Outcome]:
+    """Cache the catalog tables whose files are under `root`."""
+    folder = local.Folder(root)
+
+    def copy(name: str) -> Outcome:
+        entry = catalog()[name]
+        if lacking := folder.lacks(entry):
+            detail = f"No {' or '.join(lacking)} under {root}. {entry.by_hand or ''}"
+            return Outcome(name, "skipped", detail.strip())
+        try:
+            return _store(name, folder.read(entry))
+        except WorkError as error:
+            return Outcome(name, "failed", str(error))
+
+    return [copy(name) for name in names]
+
+
+def explain(outcomes: Iterable[Outcome]) -> list[str]:
+    """One line for each cause, naming the tables that it struck."""
+    struck = defaultdict(list)
+    for outcome in outcomes:
+        struck[outcome.detail].append(outcome.name)
+    return [f"{', '.join(names)}: {detail}" for detail, names in struck.items()]
+
+
+def _download_in_turn(names: list[str]) -> list[Outcome]:
+    outcomes = []
+    for position, name in enumerate(names):
+        try:
+            outcomes.append(_download(name))
+        except network.Unreachable as error:
+            return outcomes + [Outcome(each, "failed", str(error)) for each in names[position:]]
+        except WorkError as error:
+            outcomes.append(Outcome(name, "failed", str(error)))
+    return outcomes
+
+
+def _download(name: str) -> Outcome:
+    entry = catalog().get(name)
+    if entry and entry.by_hand:
+        return Outcome(name, "skipped", entry.by_hand)
+    publisher, number = (entry.source if entry else name).split(":")
+    logger.info("Fetching %s%s", name, f" from {entry.source}" if entry else "")
+    if entry:
+        return _store(name, PUBLISHERS[publisher].download_entry(entry, int(number)))
+    return _store(name, PUBLISHERS[publisher].download_id(int(number)))
+
+
+def _store(name: str, table: cache.Published) -> Outcome:
+    cache.write(name, table)
+    return Outcome(name, "fetched")
