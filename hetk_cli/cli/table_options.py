@@ -1,0 +1,62 @@
+"""The flags that say how to read a table, shared by the commands that take one."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+_READING: dict[str, dict[str, Any]] = {
+    "--separator": {"metavar": "CHAR", "help": "Between fields: a character, 'tab' or 'space'."},
+    "--decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark."},
+    "--charset": {"metavar": "NAME", "help": "The file's character set, such as cp1250."},
+    "--date-order": {
+        "type": click.Choice(["dmy", "mdy"]),
+        "help": "Whether 01/02/2024 has the day or the month first.",
+    },
+    "--header-row": {
+        "type": click.IntRange(min=0),
+        "metavar": "N",
+        "help": "The row of column names, from 1; 0 if there is none.",
+    },
+    "--sheet": {"metavar": "NAME", "help": "A workbook's sheet, by name or number."},
+}
+_COLUMNS = {"metavar": "COLUMN", "multiple": True}
+_ROLES: dict[str, dict[str, Any]] = {
+    "--target": {"metavar": "COLUMN", "help": "The column to predict."},
+    "--task": {
+        "type": click.Choice(["classification", "binary", "multiclass", "regression"]),
+        "help": "By default, decided from the target's values.",
+    },
+    "--categorical": {**_COLUMNS, "help": "Take this column as categories. Repeatable."},
+    "--numeric": {**_COLUMNS, "help": "Take this column as numbers. Repeatable."},
+    "--drop": {**_COLUMNS, "help": "Leave this column out. Repeatable."},
+    "--group": {"metavar": "COLUMN", "help": "Keep rows that share this value in one fold."},
+    "--binarize/--no-binarize": {"default": None, "help": "The majority class against the rest."},
+}
+
+
+def reading_options(command: Command) -> Command:
+    """Pass `table_flags`: the fields of `ReadOptions` that the user gave."""
+    return _gathered(command, _READING)
+
+
+def table_options(command: Command) -> Command:
+    """Pass `table_flags`: the fields of `TableSpec` that the user gave."""
+    return _gathered(command, _ROLES | _READING)
+
+
+def _gathered(command: Command, options: dict[str, dict[str, Any]]) -> Command:
+    fields = [flag.split("/")[0].removeprefix("--").replace("-", "_") for flag in options]
+
+    @wraps(command)
+    def gather(*args: Any, **kwargs: Any) -> Any:
+        values = {field: kwargs.pop(field) for field in fields}
+        given = {field: value for field, value in values.items() if value not in (None, ())}
+        return command(*args, table_flags=given, **kwargs)
+
+    for flag, settings in reversed(options.items()):
+        click.option(flag, **settings)(gather)
+    return gather

@@ -1,0 +1,94 @@
+"""A raw table and the user's choices become a typed table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.cells import Cells
+from hetk_cli.data.inference import type_columns
+from hetk_cli.data.names import Names
+from hetk_cli.data.readers import RawTable
+from hetk_cli.data.spec import TableSpec
+from hetk_cli.data.table import Column, Table
+from hetk_cli.data.target import has_target, make_target
+from hetk_cli.errors import InputError, suggestion
+
+
+def build_table(raw: RawTable, spec: TableSpec) -> Table:
+    """The rows that have a target. The first of the table's notes gives the task, and why."""
+    if spec.target is None:
+        raise InputError(
+            f"Name the column to predict with --target. {suggestion('', raw.cells.columns)}"
+        )
+    names = Names(raw.cells.columns)
+    target_name = names.find(spec.target, "--target")
+    forced = _forced_kinds(names, spec)
+    labelled = has_target(
+        Cells(raw.cells[target_name]),
+        categorical=raw.declared.get(target_name) == "categorical" and spec.task != "regression",
+    )
+    if not labelled.any():
+        raise InputError(f"No row has a value in '{target_name}'. Choose another --target.")
+    notes = []
+    if unlabelled := (~labelled).sum():
+        notes.append(f"Dropped {unlabelled:,} of {len(labelled):,} rows: they have no target.")
+        raw = replace(raw, cells=raw.cells[labelled])
+    if spec.task:
+        forced[target_name] = "numeric" if spec.task == "regression" else "categorical"
+
+    typed = type_columns(raw, [*_feature_names(raw, names, spec), target_name], forced, spec)
+    target = make_target(Cells(raw.cells[target_name]), *typed.popitem(), spec)
+    return Table(
+        name=spec.name or Path(spec.path.removesuffix(".gz")).stem,
+        features=_frame(typed),
+        columns=tuple(typed),
+        target=target.values,
+        target_name=target_name,
+        classes=target.classes,
+        groups=_groups(raw.cells[names.find(spec.group, "--group")]) if spec.group else None,
+        notes=(target.note, *notes),
+    )
+
+
+def build_features(raw: RawTable, spec: TableSpec) -> tuple[pd.DataFrame, tuple[Column, ...]]:
+    """The typed columns of all rows, for a look at a table before its target is chosen."""
+    names = Names(raw.cells.columns)
+    typed = type_columns(raw, _feature_names(raw, names, spec), _forced_kinds(names, spec), spec)
+    return _frame(typed), tuple(typed)
+
+
+def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:
+    forced = {names.find(name, "--categorical"): "categorical" for name in spec.categorical}
+    for name in spec.numeric:
+        if forced.setdefault(names.find(name, "--numeric"), "numeric") != "numeric":
+            raise InputError(f"'{name}' is in both --categorical and --numeric. Choose one.")
+    return forced
+
+
+def _feature_names(raw: RawTable, names: Names, spec: TableSpec) -> list[str]:
+    left_out = {names.find(name, "--drop") for name in spec.drop}
+    if spec.group:
+        left_out.add(names.find(spec.group, "--group"))
+    if spec.target is not None:
+        if (target := names.find(spec.target, "--target")) in left_out:
+            raise InputError(f"'{target}' is the target, so it cannot be in --drop or --group.")
+        left_out.add(target)
+    if features := [name for name in raw.cells.columns if name not in left_out]:
+        return features
+    raise InputError("No column is left to learn from. Check --drop, and --separator.")
+
+
+def _frame(typed: dict[Column, pd.Series]) -> pd.DataFrame:
+    return pd.DataFrame({column.name: values.array for column, values in typed.items()}, copy=False)
+
+
+def _groups(values: pd.Series) -> np.ndarray:
+    """A row with no group is a group by itself."""
+    groups = Cells(values).category().cat.codes.to_numpy(np.int64, copy=True)
+    alone = groups < 0
+    groups[alone] = groups.max() + 1 + np.arange(alone.sum())
+    if not groups.any():
+        raise InputError(f"All rows have the same '{values.name}'. Choose another --group.")
+    return groups

@@ -1,0 +1,40 @@
+"""Column names match whatever their letter case and stray spaces."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from hetk_cli.errors import InputError, suggestion
+
+
+def loose(name: object) -> str:
+    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+
+
+class Names:
+    """The names of a table's columns. An exact match beats a loose one."""
+
+    def __init__(self, names: Iterable[object]) -> None:
+        self._names = [str(name) for name in names]
+        self._alike: defaultdict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(self._names):
+            self._alike[loose(name)].append(position)
+
+    def __contains__(self, name: str) -> bool:
+        return loose(name) in self._alike
+
+    def position(self, name: str, purpose: str) -> int:
+        """Where `name` is. `purpose` says, in an error, who asked for it."""
+        if name not in self:
+            raise InputError(
+                f"There is no column '{name}' ({purpose}). {suggestion(name, self._names)}"
+            )
+        alike = self._alike[loose(name)]
+        matches = [each for each in alike if self._names[each] == name] or alike
+        if len(matches) > 1:
+            twins = " and ".join(f"'{self._names[each]}'" for each in matches)
+            raise InputError(f"'{name}' ({purpose}) matches {twins}. Rename one of them.")
+        return matches[0]
+
+    def find(self, name: str, purpose: str) -> str:
+        return self._names[self.position(name, purpose)]
