@@ -102,7 +102,8 @@ class Entry(Roles):
 
 @cache
 def catalog() -> dict[str, Entry]:
-    entries = yaml.safe_load(bundled("datasets.yaml").read_text(encoding="utf-8"))
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times faster, where it is built
+    entries = yaml.load(bundled("datasets.yaml").read_bytes(), loader)
     return {name: Entry(name=name, **fields) for name, fields in entries.items()}
 
 

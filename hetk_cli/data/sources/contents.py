@@ -10,6 +10,7 @@ import pandas as pd
 
 from hetk_cli.data.catalog import Entry, Layout
 from hetk_cli.data.cells import Cells
+from hetk_cli.data.numbers import read_numbers
 from hetk_cli.data.readers import RawTable, read_file
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError, WorkError
@@ -34,7 +35,7 @@ def parse(filename: str, content: bytes) -> RawTable:
         path = Path(scratch, filename)
         path.write_bytes(content)
         try:
-            return read_file(path, ReadOptions())
+            return _with_numbers(read_file(path, ReadOptions()))
         except InputError as error:  # the fault is the publisher's, and other tables may be fine
             raise WorkError(str(error).replace(str(path), filename)) from error
 
@@ -69,6 +70,17 @@ def _headerless(filename: str, content: bytes, layout: Layout) -> pd.DataFrame:
             "Get the publisher's file again."
         )
     return pd.DataFrame([[cell.strip() for cell in row] for row in rows], columns=layout.columns)
+
+
+def _with_numbers(raw: RawTable) -> RawTable:
+    """Parse declared numbers once, not on every load, wherever a float64 loses nothing."""
+    cells = raw.cells.copy()
+    for column in (name for name, kind in raw.declared.items() if kind == "numeric"):
+        numbers = read_numbers(Cells(cells[column]))
+        values = numbers.values[raw.decimal or "."]
+        if (abs(values[numbers.filled]) < 2**53).all():
+            cells[column] = values
+    return replace(raw, cells=cells)
 
 
 def _with_indicators(raw: RawTable, levels: Mapping[str, str]) -> RawTable:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -54,6 +55,16 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+@cache
+def knock(url: str) -> None:
+    """Raise unless something answers at `url`. What it says does not matter."""
+    import requests
+
+    seconds = patience()
+    with translated(url):
+        in_background(lambda: requests.head(url, timeout=seconds)).result(seconds)
 
 
 def get(url: str, label: str) -> bytes:

@@ -47,6 +47,7 @@ def _arff(dataset: Any, label: str) -> bytes:
 def _describe(number: int) -> Any:
     url = network.server("HETK_OPENML_SERVER", "https://www.openml.org")
     url += "" if urlsplit(url).path else "/api/v1/xml"
+    network.knock(url)  # the client takes seconds to import: spare them when offline
     seconds = network.patience()
     with _client(url) as openml, network.translated(url):
         errors = openml.exceptions
