@@ -11,7 +11,7 @@ from hetk_cli.data.cells import Cells
 from hetk_cli.data.dates import read_dates
 from hetk_cli.data.levels import level_text
 from hetk_cli.data.names import Names
-from hetk_cli.data.numbers import NUMBERS, read_numbers
+from hetk_cli.data.numbers import implied_mark, read_numbers
 from hetk_cli.data.readers import RawTable, stream_file
 from hetk_cli.data.readings import Readings, consensus
 from hetk_cli.data.spec import ReadOptions
@@ -38,11 +38,14 @@ def read_batches(
         found = (names.find(name, "to keep") for name in keep)
         kept = {name: _verbatim(raw.cells[name]) for name in found}
         yield features, pd.DataFrame(kept, index=features.index)
+    for doubt in typist.doubts.values():
+        log.warning(doubt)
 
 
 def typed_frame(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
     """The features in `frame`, under its index."""
-    return _Typist(columns, ReadOptions()).typed(RawTable(frame))
+    commas = any(column.decimal == "," for column in columns)
+    return _Typist(columns, ReadOptions()).typed(RawTable(frame, decimal=None if commas else "."))
 
 
 def _verbatim(values: pd.Series) -> np.ndarray:
@@ -50,29 +53,28 @@ def _verbatim(values: pd.Series) -> np.ndarray:
 
 
 class _Typist:
-    """Types the batches of one file. A column keeps the convention that it first needed."""
+    """Types the batches of one file, so that no column is read one way here and another there."""
 
     def __init__(self, columns: Sequence[Column], options: ReadOptions) -> None:
         self.columns, self.options = columns, options
-        self.settled: dict[Column, str | None] = {}
+        self.doubts: dict[Column, str] = {}
+        self._settled: dict[Column, str | None] = {}
+        self._assumed: dict[Column, Readings] = {}  # settled with no proof in the column itself
+        # For each kind, what columns have proven against their training: signs of another locale.
+        self._foreign: dict[str, set[str | None]] = {kind: set() for kind in _READ}
 
     def typed(self, raw: RawTable) -> pd.DataFrame:
         cells = self._match(raw.cells)
         readings = {c: _READ[c.kind](cells[c]) for c in self.columns if c.kind in _READ}
-        # Columns that are written otherwise than in training show a file from another locale.
-        changed: dict[str, set[str | None]] = {kind: set() for kind in _READ}
         for column, each in readings.items():
             if each.proven != getattr(column, each.notation.option):
-                changed[column.kind].add(each.proven)
-        typed = {}
-        for column in self.columns:
-            if column in readings:
-                convention = self._convention(column, readings[column], changed[column.kind], raw)
-                typed[column.name] = readings[column].under(
-                    convention, "Correct or empty the cell."
-                )
-            else:
-                typed[column.name] = cells[column].category().array
+                self._foreign[column.kind].add(each.proven)
+        typed = {
+            column.name: self._values(column, readings[column], raw)
+            if column in readings
+            else cells[column].category().array
+            for column in self.columns
+        }
         return pd.DataFrame(typed, index=raw.cells.index)
 
     def _match(self, frame: pd.DataFrame) -> dict[Column, Cells]:
@@ -92,16 +94,32 @@ class _Typist:
             )
         return {column: Cells(frame.iloc[:, at]) for column, at in positions.items()}
 
-    def _convention(
-        self, column: Column, readings: Readings, changed: set[str | None], raw: RawTable
-    ) -> str | None:
-        option = readings.notation.option
-        if known := getattr(self.options, option) or self.settled.get(column):
-            return known
-        if not readings.proven and not readings.ambiguous.any():
-            return None
-        trained = getattr(column, option)
-        if readings.notation is NUMBERS and raw.decimal:
-            trained = consensus([trained, raw.decimal], None)
-        self.settled[column] = readings.proven or consensus(changed, trained)
-        return self.settled[column]
+    def _values(self, column: Column, readings: Readings, raw: RawTable) -> np.ndarray:
+        way_out = "Correct or empty the cell."
+        if given := getattr(self.options, readings.notation.option):
+            return readings.under(given, way_out)
+        if column not in self._settled and readings.proven:
+            self._settled[column] = readings.proven
+        elif column not in self._settled and readings.ambiguous.any():
+            self._settled[column] = self._assume(column, readings, raw)
+        convention = self._settled.get(column)
+        if convention and readings.proven == convention:
+            self._assumed.pop(column, None)
+            self.doubts.pop(column, None)
+        if column in self._assumed and self._foreign[column.kind] - {None, convention}:
+            raise self._assumed[column].undecided()
+        return readings.under(convention, way_out)
+
+    def _assume(self, column: Column, readings: Readings, raw: RawTable) -> str:
+        notation = readings.notation
+        implied = implied_mark(readings, raw.decimal)
+        usual = consensus([getattr(column, notation.option), implied], None)
+        if (convention := consensus(self._foreign[column.kind], usual)) is None:
+            raise readings.undecided()
+        self._assumed[column] = readings
+        if convention == usual and not implied:
+            self.doubts[column] = (
+                f"Read {readings.cells.first(readings.ambiguous)} in '{column.name}' with "
+                f"{notation.conventions[convention]}, as in training. {notation.flag} overrides."
+            )
+        return convention

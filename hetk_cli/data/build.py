@@ -13,22 +13,20 @@ from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
 from hetk_cli.data.target import has_target, make_target
-from hetk_cli.errors import InputError, suggestion
+from hetk_cli.errors import InputError
 
 
 def build_table(raw: RawTable, spec: TableSpec) -> Table:
     """The rows that have a target. The first of the table's notes gives the task, and why."""
     if spec.target is None:
-        raise InputError(
-            f"Name the column to predict with --target. {suggestion('', raw.cells.columns)}"
-        )
+        listed = ", ".join(raw.cells.columns[:100])
+        raise InputError(f"Name the column to predict with --target. The columns are: {listed}.")
     names = Names(raw.cells.columns)
     target_name = names.find(spec.target, "--target")
     forced = _forced_kinds(names, spec)
-    labelled = has_target(
-        Cells(raw.cells[target_name]),
-        categorical=raw.declared.get(target_name) == "categorical" and spec.task != "regression",
-    )
+    kind = forced.get(target_name) or raw.declared.get(target_name)
+    categorical = kind == "categorical" and spec.task != "regression"
+    labelled = has_target(Cells(raw.cells[target_name]), categorical)
     if not labelled.any():
         raise InputError(f"No row has a value in '{target_name}'. Choose another --target.")
     notes = []

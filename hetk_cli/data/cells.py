@@ -11,12 +11,11 @@ import pyarrow.compute as pc
 from hetk_cli.data.levels import as_category, factorize_text
 from hetk_cli.errors import InputError
 
-_MISSING = pa.array(["", "?"])
+_MISSING = pa.array(["", "?"], pa.large_string())
 # Missing among numbers and dates, but levels among text: NA is also Namibia.
-_PLACEHOLDERS = pa.array(
-    r"na n/a n.a. nan -nan nat <na> null \n none nil missing - -- – — . "
-    r"#n/a #div/0! #value! #ref! #num! #name? #null!".split()
-)
+_WORDS = r"na n/a n.a. nan -nan nat <na> null \n none nil missing - -- – — ."
+_SHEET_ERRORS = "#n/a #div/0! #value! #ref! #num! #name? #null!"
+_PLACEHOLDERS = pa.array(_WORDS.split() + _SHEET_ERRORS.split(), pa.large_string())
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -28,14 +27,12 @@ def _among(text: pa.Array, choices: pa.Array) -> np.ndarray:
     return pc.is_in(text, choices).to_numpy(zero_copy_only=False)
 
 
-def same_spelling(text: pa.Array) -> pa.Array:
+def _usual_spelling(text: pa.Array) -> pa.Array:
     """Undo what programs do to levels that they take for numbers or booleans: 1.0, TRUE."""
-    for pattern, usual in (
-        (r"^(-?\d+)\.0$", r"\1"),
-        ("(?i)^true$", "True"),
-        ("(?i)^false$", "False"),
-    ):
-        text = pc.replace_substring_regex(text, pattern, usual)
+    if matches(text, r"(?i)-?\d+\.0|true|false").any():
+        text = pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")
+        for word in "True", "False":
+            text = pc.replace_substring_regex(text, f"(?i)^{word}$", word)
     return text
 
 
@@ -47,9 +44,7 @@ class Cells:
 
     @cached_property
     def _factorized(self) -> tuple[np.ndarray, pa.Array]:
-        codes, distinct = factorize_text(self.series)
-        text = pa.array(distinct.array, pa.string())
-        return codes, text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+        return factorize_text(self.series)
 
     @cached_property
     def text(self) -> pa.Array:
@@ -72,8 +67,10 @@ class Cells:
 
     def category(self, *, as_written: bool = False) -> pd.Series:
         codes, text = self._factorized
-        levels = pc.if_else(self.empty, None, text if as_written else same_spelling(text))
-        return as_category(codes, pd.Index(levels.to_pandas()), like=self.series)
+        if self.empty.any():
+            text = pc.if_else(self.empty, None, text)
+        values = as_category(codes, text if as_written else _usual_spelling(text))
+        return pd.Series(values, self.series.index, name=self.series.name, copy=False)
 
     def first(self, rows: np.ndarray) -> str:
         """The text of the first of the marked rows, short enough for a message."""

@@ -14,7 +14,7 @@ from hetk_cli.data.readings import Notation, Readings
 
 DATES = Notation("date", "a date", "date_order", {"dmy": "the day first", "mdy": "the month first"})
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d\d|[12]\d\d\d)"

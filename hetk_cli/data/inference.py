@@ -9,14 +9,16 @@ import pandas as pd
 
 from hetk_cli.data.cells import Cells, matches
 from hetk_cli.data.dates import DATES, read_dates
-from hetk_cli.data.numbers import NUMBERS, read_numbers
+from hetk_cli.data.numbers import NUMBERS, implied_mark, read_numbers
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.readings import Readings, consensus
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.data.table import Column
 
 DECLARED = "declared in the file"
-FEW_CODES = 12  # up to this many whole numbers beside a word are codes: 1, 2, 3, 4+
+MIXED = "whole numbers beside text"
+_FEW_CODES = 12  # up to this many whole numbers beside a word are codes: 1, 2, 3, 4+
+_FEW_STRAYS = 3  # with more kinds of text than this, whole numbers are codes too, as zips are
 _MOSTLY = 0.8
 
 
@@ -35,14 +37,10 @@ def type_columns(
         name: _judge(each, forced.get(name), raw.declared.get(name)) for name, each in cells.items()
     }
     read = [verdict.readings for verdict in verdicts.values() if verdict.readings]
-    shared = {
-        notation.option: consensus((r.proven for r in read if r.notation is notation), None)
+    proofs = {
+        notation.option: {each.proven for each in read if each.notation is notation}
         for notation in (NUMBERS, DATES)
     }
-    if raw.decimal and not any(r.proven for r in read if r.notation is NUMBERS):
-        usual = {"decimal": raw.decimal}
-    else:
-        usual = {}
 
     typed = {}
     for name, verdict in verdicts.items():
@@ -50,9 +48,8 @@ def type_columns(
             typed[Column(name, "categorical", verdict.reason)] = cells[name].category()
             continue
         option = readings.notation.option
-        convention = getattr(options, option) or readings.proven or shared[option]
-        if readings.ambiguous.any():
-            convention = convention or usual.get(option)
+        of_table = consensus(proofs[option], implied_mark(readings, raw.decimal))
+        convention = getattr(options, option) or readings.proven or of_table
         way_out = f"Correct or empty the cell, or pass --categorical '{name}'."
         values = readings.under(convention, way_out)
         remembered: dict[str, Any] = {option: convention}
@@ -96,10 +93,15 @@ def _judge_text(cells: Cells) -> _Verdict:
             return _Verdict(f"codes with a leading zero, such as {cells.first(padded)}")
         if matches(cells.text, r"\d{16,}").any() and abs(values).max() > 2**53:
             return _Verdict("codes too long for a number")
-        if numbers.readable.sum() == filled.sum() or len(np.unique(values)) > FEW_CODES:
+        strays = cells.series[filled & ~numbers.readable].nunique()
+        if not strays or (strays <= _FEW_STRAYS and len(np.unique(values)) > _FEW_CODES):
             return _Verdict("whole numbers", numbers)
+        if len(np.unique(values)) > _FEW_CODES:
+            return _Verdict(f"{MIXED}, such as {cells.first(filled & ~numbers.readable)}")
     elif (dates := read_dates(cells)).readable.sum() >= _MOSTLY * filled.sum():
         return _Verdict("dates", dates)
+    if not numbers.readable.any() and not matches(cells.text, r"-?\d.*")[cells.filled].all():
+        return _Verdict("text")
     return _Verdict(f"text, such as {cells.first(filled & ~numbers.readable)}")
 
 

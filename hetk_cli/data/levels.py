@@ -4,39 +4,44 @@ from datetime import datetime, time
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from hetk_cli.errors import InputError
 
 
 def level_text(values: pd.Series) -> pd.Series:
     """`values` as a category of text with sorted levels: 1 and 1.0 are "1"; text stays as it is."""
-    codes, levels = factorize_text(values)
-    return as_category(codes, levels, like=values)
+    return pd.Series(as_category(*factorize_text(values)), values.index, name=values.name)
 
 
-def factorize_text(values: pd.Series) -> tuple[np.ndarray, pd.Index]:
+def factorize_text(values: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Codes, -1 where missing, and the text of each code. Two codes may have the same text."""
+    if isinstance(values.dtype, pd.StringDtype):
+        text = to_arrow(values).cast(pa.large_string()).dictionary_encode()
+        return _codes(text.indices), text.dictionary
     if values.dtype == object and pd.api.types.infer_dtype(values).startswith("mixed"):
+        if any(map(pd.api.types.is_list_like, values)):
+            raise _nested(values)
         values = values.map(spell, na_action="ignore")  # or True and 1 would hash to one level
     try:
-        codes, distinct = pd.factorize(values.array)
+        codes, distinct = values.array.factorize()
     except (TypeError, NotImplementedError) as error:
-        raise InputError(f"Column '{values.name}' holds nested values. Drop it.") from error
+        raise _nested(values) from error
     if isinstance(distinct, pd.Categorical):
         distinct = distinct.categories.array[distinct.codes]
     if isinstance(distinct.dtype, pd.StringDtype):
-        return codes, pd.Index(distinct)
+        return codes, pa.array(np.asarray(distinct), pa.large_string())
     scalars = np.asarray(distinct) if distinct.dtype.kind in "fiu" else distinct
-    return codes, pd.Index([spell(each) for each in scalars], dtype=str)
+    return codes, pa.array([spell(each) for each in scalars], pa.large_string())
 
 
-def as_category(codes: np.ndarray, levels: pd.Index, like: pd.Series) -> pd.Series:
-    """The category `levels[codes]`, with equal levels merged and missing ones left out."""
-    merged, categories = levels.factorize(sort=True)
-    values = pd.Categorical.from_codes(
-        np.append(merged, -1)[codes], categories.astype(str), validate=False
-    )
-    return pd.Series(values, index=like.index, name=like.name, copy=False)
+def as_category(codes: np.ndarray, text: pa.Array) -> pd.Categorical:
+    """`text[codes]`, with equal texts merged and null ones missing."""
+    levels = text.drop_null().unique().sort()
+    merged = np.append(_codes(pc.index_in(text, levels)), -1)
+    dtype = pd.CategoricalDtype(pd.Index(levels.to_numpy(zero_copy_only=False), dtype=object))
+    return pd.Categorical.from_codes(merged[codes], dtype=dtype, validate=False)
 
 
 def spell(value: object) -> str:
@@ -46,3 +51,16 @@ def spell(value: object) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     return str(value)
+
+
+def to_arrow(values: pd.Series) -> pa.Array:
+    array = pa.array(values, from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _codes(indices: pa.Array) -> np.ndarray:
+    return (indices.fill_null(-1) if indices.null_count else indices).to_numpy()
+
+
+def _nested(values: pd.Series) -> InputError:
+    return InputError(f"Column '{values.name}' holds lists or records, not values. Drop it.")

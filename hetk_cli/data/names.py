@@ -3,6 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 from hetk_cli.errors import InputError, suggestion
 
@@ -26,9 +27,10 @@ class Names:
     def position(self, name: str, purpose: str) -> int:
         """Where `name` is. `purpose` says, in an error, who asked for it."""
         if name not in self:
-            raise InputError(
-                f"There is no column '{name}' ({purpose}). {suggestion(name, self._names)}"
-            )
+            spelled = {loose(each): each for each in self._names}
+            nearest = get_close_matches(loose(name), spelled, n=1)
+            hint = suggestion(spelled[nearest[0]] if nearest else name, self._names)
+            raise InputError(f"There is no column '{name}' ({purpose}). {hint}")
         alike = self._alike[loose(name)]
         matches = [each for each in alike if self._names[each] == name] or alike
         if len(matches) > 1:

@@ -21,7 +21,7 @@ def read_numbers(cells: Cells) -> Readings:
         values = series.to_numpy(np.float64, na_value=np.nan)
         by_mark, filled = dict.fromkeys(".,", values), ~np.isnan(values)
     else:
-        by_mark = {mark: cells.by_row(each, np.nan) for mark, each in _parse(cells.text).items()}
+        by_mark = {mark: cells.by_row(each, np.nan) for mark, each in _parse(cells).items()}
         filled = cells.by_row(cells.filled)
     if series.dtype == object:  # as in a sheet: a stored 1.234 beside text has only one reading
         stored = np.array([isinstance(each, Real) for each in series], bool)
@@ -31,11 +31,25 @@ def read_numbers(cells: Cells) -> Readings:
     return Readings(cells, NUMBERS, filled, finite)
 
 
-def _parse(text: pa.Array) -> dict[str, np.ndarray]:
-    """The value of each text under each decimal mark."""
-    divisor = 1
-    if not matches(text, r"-?[\d.,]*|[\pL?/]*").all():
-        divisor, text = np.where(matches(text, ".*%"), 100, 1), _undecorated(text)
+def implied_mark(readings: Readings, mark: str | None) -> str | None:
+    """A format's usual `mark` settles 1.234 as a fraction, but never 1,234 as a thousand."""
+    if mark is None or readings.notation is not NUMBERS:
+        return None
+    sizes = {each: abs(values[readings.ambiguous]) for each, values in readings.values.items()}
+    return mark if (sizes[mark] == np.minimum(*sizes.values())).all() else None
+
+
+def _parse(cells: Cells) -> dict[str, np.ndarray]:
+    """The value of each distinct text under each decimal mark."""
+    text = cells.text
+    if matches(text, r"-?\d+(\.\d+)?")[cells.filled].all():  # as programs write numbers
+        plain = np.full(len(text), np.nan)
+        plain[cells.filled] = text.filter(cells.filled).cast(pa.float64())
+        pointed = pc.match_substring(text, ".").to_numpy(zero_copy_only=False)
+        if pointed.any() and matches(text, r".*\.\d\d\d").any():
+            return {".": plain, ",": _cast(text, ",", ".")}
+        return {".": plain, ",": np.where(pointed, np.nan, plain)}
+    divisor, text = np.where(matches(text, ".*%"), 100, 1), _undecorated(text)
     return {".": _cast(text, ".", ",") / divisor, ",": _cast(text, ",", ".") / divisor}
 
 

@@ -3,6 +3,7 @@
 import gzip
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hetk_cli.data.levels import to_arrow
 from hetk_cli.errors import InputError
 from hetk_cli.files import replacing
 
@@ -69,24 +71,25 @@ def _write_text(frames: Iterable[pd.DataFrame], scratch: Path, path: Path) -> in
 
 
 def _arrays(frame: pd.DataFrame) -> list[pa.Array]:
+    return [_array(values) for _, values in frame.items()]
+
+
+def _array(values: pd.Series) -> pa.Array:
     """Numbers, booleans and times as they are, and all else as text: one type in every batch."""
-    arrays = []
-    for _, values in frame.items():
-        try:
-            array = pa.array(values, from_pandas=True)
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # mixed types
-            array = pa.array(values.map(str, na_action="ignore"), from_pandas=True)
+    with suppress(pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):  # mixed types
+        array = to_arrow(values)
         if pa.types.is_dictionary(array.type):
-            array = array.cast(array.type.value_type)
+            array = array.dictionary_decode()
         if array.type in (pa.null(), pa.large_string()):
-            array = array.cast(pa.string())
-        arrays.append(array)
-    return arrays
+            return array.cast(pa.string())
+        if not pa.types.is_nested(array.type):
+            return array
+    return to_arrow(values.astype(object).map(str, na_action="ignore")).cast(pa.string())
 
 
 def _fields(array: pa.Array, separator: str) -> tuple[pa.Array, int]:
     """Each cell as it stands in the file, and how many were defused."""
-    encoded = pa.chunked_array([array]).combine_chunks().dictionary_encode()
+    encoded = array.dictionary_encode()
     text, defused = encoded.dictionary.cast(pa.string()), 0
     if pa.types.is_boolean(array.type):
         text = pc.utf8_capitalize(text)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from hetk_cli.data.cells import Cells
+from hetk_cli.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,7 @@ class Readings:
         if (unreadable := self.filled & ~self.readable).any():
             raise cells.error(unreadable, f"is not {notation.noun}. {way_out}")
         if convention is None and self.ambiguous.any():
-            choices = " or ".join(
-                f"{notation.flag} '{value}' ({meaning})"
-                for value, meaning in notation.conventions.items()
-            )
-            raise cells.error(self.ambiguous, f"can be read in two ways. Pass {choices}.")
+            raise self.undecided()
         convention = convention or next(iter(self.values))
         if (foreign := self.filled & ~self._readable[convention]).any():
             raise cells.error(
@@ -73,6 +70,13 @@ class Readings:
                 f"Correct the cell, or set {notation.flag} to suit the whole file.",
             )
         return self.values[convention]
+
+    def undecided(self) -> InputError:
+        choices = " or ".join(
+            f"{self.notation.flag} {value} ({meaning})"
+            for value, meaning in self.notation.conventions.items()
+        )
+        return self.cells.error(self.ambiguous, f"can be read in two ways. Pass {choices}.")
 
 
 def consensus(proofs: Iterable[str | None], otherwise: str | None) -> str | None:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 
 class ReadOptions(BaseModel):
@@ -14,12 +14,12 @@ class ReadOptions(BaseModel):
     decimal: Literal[".", ","] | None = None
     charset: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
-    header_row: int | None = None
+    header_row: NonNegativeInt | None = None  # from 1; 0 if the file has no header
     sheet: str | None = None
 
 
 class TableSpec(ReadOptions):
-    """One entry of `datasets`. `path` is a file, a catalog name, `demo`, `openml:ID` or `uci:ID`."""
+    """An entry of `datasets`. `path` is a file, a catalog name, `demo`, `openml:ID` or `uci:ID`."""
 
     path: str
     name: str | None = None

@@ -26,9 +26,10 @@ class Target:
 def has_target(cells: Cells, categorical: bool) -> np.ndarray:
     """The rows with a target. NA is a class among words, but missing among numbers."""
     filled = cells.by_row(cells.filled)
-    if not categorical and filled.any() and read_numbers(cells).readable[filled].all():
-        return filled
-    return cells.by_row(~cells.empty)
+    present = cells.by_row(~cells.empty)
+    if categorical or not filled.any() or filled.sum() == present.sum():
+        return present
+    return filled if read_numbers(cells).readable[filled].all() else present
 
 
 def make_target(cells: Cells, column: Column, typed: pd.Series, spec: TableSpec) -> Target:

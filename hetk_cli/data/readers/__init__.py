@@ -33,7 +33,7 @@ def stream_file(
             raise InputError("Not a file. Check the path." if path.exists() else "No such file.")
         with path.open("rb") as file:
             reader = _BY_SIGNATURE.get(file.read(4))
-        expected = (reader or text).measure(path) if limited else 0
+        expected = (reader or text).measure(path) if limited and reader is not workbook else 0
         batches = reader.read(path, options, rows) if reader else _read_text(path, options, rows)
         seen = size = 0
         for batch in batches:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -94,13 +96,18 @@ def _header(statements: Iterator[tuple[int, str]]) -> list[_Attribute]:
 
 def _rows(statements: Iterator[tuple[int, str]], attributes: list[_Attribute]) -> Iterator[Row]:
     omitted = [attribute.omitted for attribute in attributes]
+    cells: list[Any]
     for number, line in statements:
         if line[0] == "{":
             cells = _sparse_row(line, omitted, number)
         elif "'" in line or '"' in line:
-            cells = [_unquote(field) for field in _split(line)]
-        else:
+            cells = list(map(_value, line.split(",")))
+            if None in cells:
+                cells = [_unquote(field) for field in _split(line)]
+        elif " " in line or "\t" in line:
             cells = [field.strip() for field in line.split("," if "," in line else "\t")]
+        else:
+            cells = line.split(",")
         if len(cells) == len(omitted) + 1 and not cells[-1]:
             cells.pop()
         if len(cells) != len(omitted):
@@ -122,6 +129,13 @@ def _sparse_row(line: str, omitted: list[str], number: int) -> list[str]:
             )
         cells[int(entry[1])] = _unquote(entry[2])
     return cells
+
+
+@lru_cache(maxsize=4096)
+def _value(piece: str) -> str | None:
+    """The value between two commas, or None if one of them is inside quotes."""
+    piece = piece.strip()
+    return None if piece[:1] in ("'", '"') and not re.fullmatch(_QUOTED, piece) else _unquote(piece)
 
 
 def _split(text: str) -> list[str]:

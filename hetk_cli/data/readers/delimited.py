@@ -39,15 +39,16 @@ def read(
 def _guess(head: list[str], path: Path) -> str:
     """The separator that splits the most rows into the same number of fields."""
 
-    def regularity(separator: str) -> tuple[int, int]:
+    def regularity(separator: str) -> tuple[int, bool, int]:
         widths: Counter[int] = Counter()
         with suppress(InputError):  # the head may end inside quotes
             widths.update(len(cells) for _, cells in islice(_records(head, separator), 100))
         fits = [(n, width) for width, n in widths.items() if width > 1 and 4 * n > widths[1]]
-        return max(fits, default=(0, 0))
+        rows, width = max(fits, default=(0, 0))
+        return rows, rows > 0 and separator in "\t;", width  # in a tie, commas are decimal
 
     best = max(",\t;|", key=regularity)
-    spaced = regularity(best) == (0, 0) and ".csv" not in path.name.lower()
+    spaced = not regularity(best)[0] and not {".csv", ".tsv"} & {s.lower() for s in path.suffixes}
     return " " if spaced and regularity(" ")[0] else best
 
 

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 100
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
+_TOTALS = {"total", "total:", "totals", "totals:", "grand total", "sum"}
 
 
 def find_table(rows: Iterator[Row], header_row: int | None) -> tuple[list[str], Iterator[Row]]:
@@ -53,54 +53,40 @@ def _extent(text: list[str]) -> int:
 
 def _header_position(texts: list[list[str]]) -> int:
     """The first row that is about as full as the table. The corner cell may be empty."""
-    filled = [sum(map(bool, text)) for text in texts]
-    usual = median_high(count for count in filled if count)
-    return next(
-        (
-            at
-            for at, (text, count) in enumerate(zip(texts, filled, strict=True))
-            if (named := count + (len(text) > 1 and not text[0] and bool(text[1])))
-            and named >= 0.75 * usual
-            and 2 * named > max(filled)
-        ),
-        0,
-    )
+    filled = {at: count for at, text in enumerate(texts) if (count := sum(map(bool, text)))}
+    width = median_high(len(texts[at]) for at in filled)
+    fullest = max(count for at, count in filled.items() if len(texts[at]) == width)
+    needed = max(0.75 * median_high(filled.values()), fullest / 2 + 0.5)
+    corner = [len(text) > 1 and not text[0] and bool(text[1]) for text in texts]
+    return next(at for at, count in filled.items() if count + corner[at] >= needed)
 
 
 def _looks_like_data(header: list[str], below: list[list[str]]) -> bool:
-    columns = [[row[at] for row in below if at < len(row) and row[at]] for at in range(len(header))]
-    recurring = sum(name in column for name, column in zip(header, columns, strict=True))
-    over_numbers = [
-        name
-        for name, column in zip(header, columns, strict=True)
-        if name not in ("", "?")
-        and column
-        and all(_NUMBER.fullmatch(c) or c == "?" for c in column)
-    ]
-    if not over_numbers:
-        return 2 * recurring > len(header) and header not in below
-    if not all(map(_NUMBER.fullmatch, over_numbers)):
+    """Whether every column of numbers has a number at its head, and not one of a series."""
+    heads, words_recur = [], False
+    for at, name in enumerate(header):
+        column = {row[at] for row in below if at < len(row)} - {"", "?"}
+        if name not in ("", "?") and column and all(map(_NUMBER.fullmatch, column)):
+            heads.append(name)
+        else:
+            words_recur |= name in column
+    if not heads or not all(map(_NUMBER.fullmatch, heads)):
         return False
-    # Numbered columns are names all the same: 0, 1, 2 or 2019, 2020.
-    numbered = all(
-        a.isdigit() and b.isdigit() and int(a) < int(b) for a, b in pairwise(over_numbers)
-    )
-    words_recur = any(
-        name in column and not _NUMBER.fullmatch(name)
-        for name, column in zip(header, columns, strict=True)
-    )
-    return words_recur or not (numbered and over_numbers[0].isdigit())
+    if words_recur or not all(map(str.isdigit, heads)):
+        return True
+    steps = {float(b) - float(a) for a, b in pairwise(heads)}  # 0, 1, 2 or 2010, 2015, 2020
+    return len(steps) > 1 or min(steps, default=1) <= 0
 
 
 def _body(rows: Iterator[Row], width: int, header: list[Any] | None) -> Iterator[Row]:
-    skipped = 0
-    held: Row | None = None  # a row that is a total, if it turns out to be the last
-    totals = 0
+    if width == 1 or max(len(spell(name)) for name in header or [""]) <= 3:
+        header = None  # a row of data could equal such names by chance
+    skipped = totals = 0
+    held: Row | None = None  # a total, if it turns out to be the last row
     for number, cells in rows:
-        if not cells:
-            continue
-        first = cells[0].strip() if isinstance(cells[0], str) else "0"
-        if cells == header or (not first and width > 1 and _is_empty(cells)):
+        cells = cells or [""]  # in a table of one column, a blank line is a missing value
+        first = cells[0].strip() if isinstance(cells[0], str) else None
+        if cells == header or (first == "" and width > 1 and _is_empty(cells)):
             skipped += len(cells) > 1
             continue
         if len(cells) != width:
@@ -113,9 +99,10 @@ def _body(rows: Iterator[Row], width: int, header: list[Any] | None) -> Iterator
         if held:
             yield held
             held = None
-        if _TOTAL.fullmatch(first) and (totals := totals + 1) == 1 and _only_numbers(cells[1:]):
-            held = number, cells
-        else:
+        if first and first.lower() in _TOTALS:
+            totals += 1
+            held = (number, cells) if totals == 1 and _only_numbers(cells[1:]) else None
+        if not held:
             yield number, cells
     if held:
         log.warning(f"Skipped row {held[0]}, the last: it is a total.")

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
+from math import inf
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
@@ -14,6 +15,7 @@ from charset_normalizer import from_bytes
 from hetk_cli.data.limits import MAX_LINE, check_size
 from hetk_cli.errors import InputError
 
+_CHARSETS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 2**20
 _HEAD = 2**16  # characters that are looked at to find the format and the layout
 _NOT_TEXT = (
@@ -50,22 +52,23 @@ def open_lines(path: Path, charset: str | None) -> Iterator[tuple[list[str], Ite
             while (length < _HEAD or len(head) < 10) and (line := next(lines, "")):
                 head.append(line if head else line.removeprefix("\ufeff"))
                 length += len(line)
+            if "".join(head[:2]).count("\0") * 3 > len("".join(head[:2])):
+                raise InputError(f"The file is not {charset} text. {_NOT_TEXT}")
             yield head, chain(head, lines)
         except UnicodeError as error:
             raise InputError(f"The file is not {charset} text throughout. {_NOT_TEXT}") from error
 
 
 def _charset(file: BinaryIO) -> str:
-    sample = file.read(_BLOCK)
+    sample = file.read(8 * _BLOCK)
     if rest := file.readline(_BLOCK):  # end on a whole character, of one byte or of two
         sample += rest[: len(rest) // 2 * 2]
     file.seek(0)
-    match = from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if match is None:
+    fits = from_bytes(sample, cp_isolation=_CHARSETS, threshold=inf, preemptive_behaviour=False)
+    if not fits:
         raise InputError(f"The file is not UTF-8, UTF-16 or Windows-1252 text. {_NOT_TEXT}")
-    return match.encoding
+    # Not `best()`, which ranks by likeness to prose, and so garbles some tables in valid UTF-8.
+    return min((fit.encoding for fit in fits), key=_CHARSETS.index)
 
 
 def _lines(stream: TextIO) -> Iterator[str]:
@@ -80,7 +83,9 @@ def _lines(stream: TextIO) -> Iterator[str]:
 @contextmanager
 def _open_bytes(path: Path) -> Iterator[BinaryIO]:
     with path.open("rb") as file:
-        try:
-            yield cast(BinaryIO, gzip.open(file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError("The gzip file is damaged or cut short. Get a new copy.") from error
+        zipped = file.read(2) == b"\x1f\x8b"
+    try:
+        with gzip.open(path) if zipped else path.open("rb") as content:
+            yield cast(BinaryIO, content)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError("The gzip file is damaged or cut short. Get a new copy.") from error
