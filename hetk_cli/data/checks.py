@@ -123,7 +123,7 @@ def _leak(values: pd.Series, target: np.ndarray, classes: Sequence[str]) -> str 
 def _collinear(numbers: np.ndarray, target: np.ndarray) -> bool:
     known = ~np.isnan(numbers)
     pair = np.stack([numbers[known], target[known]])
-    if 2 * known.sum() < len(known) or not np.ptp(pair, axis=1).all():
+    if 2 * known.sum() < len(known) or (pair.min(axis=1) == pair.max(axis=1)).any():
         return False
     return bool(abs(np.corrcoef(pair / abs(pair).max(axis=1, keepdims=True))[0, 1]) > 0.9999)
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,8 @@ def read_dates(cells: Cells) -> Readings:
     return Readings(cells, DATES, cells.by_row(cells.filled), by_order)
 
 
-def _day(text: str, order: str) -> date | None:
+@lru_cache(maxsize=2**16)  # the batches of a long file repeat its days
+def _day(text: str, order: str) -> np.datetime64:
     numbers = re.findall(r"\d+", text)
     if name := re.search(_MONTH, text.lower()):
         month = _MONTHS.index(name[0][:3]) + 1
@@ -63,8 +65,8 @@ def _day(text: str, order: str) -> date | None:
         month, day, year = numbers
     century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as POSIX has it
     with suppress(ValueError):
-        return date(century + int(year), int(month), int(day))
-    return None
+        return np.datetime64(date(century + int(year), int(month), int(day)), "us")
+    return np.datetime64("NaT", "us")
 
 
 def _time_of_day(parts: pa.StructArray) -> np.ndarray:

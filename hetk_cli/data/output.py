@@ -94,7 +94,8 @@ def _fields(array: pa.Array, separator: str) -> tuple[pa.Array, int]:
     if pa.types.is_boolean(array.type):
         text = pc.utf8_capitalize(text)
     elif pa.types.is_floating(array.type):
-        text = pc.replace_substring_regex(text, r"^-?\d+$", r"\0.0")
+        whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))  # 1.0 must read back as a float
+        text = pc.if_else(whole, pc.binary_join_element_wise(text, ".0", ""), text)
     elif pa.types.is_string(array.type):
         runs = pc.and_not(
             pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS)

@@ -225,6 +225,11 @@ def test_limits(read, tmp_path, monkeypatch, suffix, limit, value, unit):
         read(path)
 
 
+def test_an_endless_line_is_refused(read):
+    with pytest.raises(InputError, match="A line is over the limit"):
+        read(gzip.compress(b"a" * limits.MAX_LINE, 1))
+
+
 def test_a_stray_cell_far_out_in_a_sheet_is_refused(read, tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["NTP1048576"] = "x", 1

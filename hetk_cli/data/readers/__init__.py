@@ -39,7 +39,8 @@ def stream_file(
         for batch in batches:
             seen += len(batch.cells)
             if limited:
-                size += batch.cells.memory_usage().sum() if reader is parquet else 0
+                if reader is parquet:  # its own sizes count each distinct text only once
+                    size += batch.cells.memory_usage().sum()
                 check_size(size=size, rows=max(seen, expected), columns=batch.cells.shape[1])
             yield batch
         if not seen:

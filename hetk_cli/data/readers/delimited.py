@@ -38,6 +38,7 @@ def read(
 
 def _guess(head: list[str], path: Path) -> str:
     """The separator that splits the most rows into the same number of fields."""
+    head = [line[: 2**20] for line in head]
 
     def regularity(separator: str) -> tuple[int, bool, int]:
         widths: Counter[int] = Counter()

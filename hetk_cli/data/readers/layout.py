@@ -8,6 +8,7 @@ from statistics import median_high
 from typing import Any
 
 from hetk_cli.data.levels import spell
+from hetk_cli.data.limits import check_size
 from hetk_cli.data.readers.raw import Row, column_names
 from hetk_cli.errors import InputError
 
@@ -21,7 +22,10 @@ _TOTALS = {"total", "total:", "totals", "totals:", "grand total", "sum"}
 def find_table(rows: Iterator[Row], header_row: int | None) -> tuple[list[str], Iterator[Row]]:
     """The column names, and the rows of data, each with one cell for each name."""
     rows = dropwhile(lambda row: row[0] < (header_row or 0) or _is_empty(row[1]), rows)
-    sample = list(islice(rows, _SAMPLE_ROWS))
+    sample = []
+    for row in islice(rows, _SAMPLE_ROWS):
+        check_size(columns=len(row[1]))
+        sample.append(row)
     if not sample:
         where = f" from row {header_row} on. Check --header-row" if header_row else ""
         raise InputError(f"The file is empty{where}.")

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from charset_normalizer import from_bytes
 
 from hetk_cli.data.limits import MAX_LINE, check_size
 from hetk_cli.errors import InputError
+
+log = logging.getLogger(__name__)
 
 _CHARSETS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 2**20
@@ -41,14 +44,16 @@ def measure(path: Path) -> int:
 def open_lines(path: Path, charset: str | None) -> Iterator[tuple[list[str], Iterator[str]]]:
     """The first lines, and an iterator over all of them."""
     with _open_bytes(path) as file:
-        charset = charset or _charset(file)
+        if not charset and (charset := _charset(file)) == "cp1252":
+            log.info(f"Read {path.name} as Windows-1252. If its letters look wrong, set --charset.")
         try:
             stream = io.TextIOWrapper(file, charset)
         except LookupError as error:
             raise InputError(f"There is no character set '{charset}'. {_NOT_TEXT}") from error
         try:
             lines = _lines(stream)
-            head, length = [], 0
+            head: list[str] = []
+            length = 0
             while (length < _HEAD or len(head) < 10) and (line := next(lines, "")):
                 head.append(line if head else line.removeprefix("\ufeff"))
                 length += len(line)
