@@ -1,3 +1,33 @@
-"""Exact, fast kernel methods for mixed tables."""
+"""Exact, fast kernel methods for mixed tables. Exports load on first use, to keep `--help` quick."""
+
+from importlib import import_module
+from typing import Any
 
 __version__ = "0.1.0"
+
+_EXPORTS = {
+    "models.transformer": ["HeterogeneousKernel"],
+    "models.estimators": [
+        "KernelSVC",
+        "KernelSVR",
+        "KernelRidge",
+        "KernelRidgeClassifier",
+        "KernelLogisticRegression",
+        "KernelKNeighborsClassifier",
+        "KernelKNeighborsRegressor",
+    ],
+    "models.storage": ["load_model", "save_model"],
+    "kernels.elementary": ["Linear", "Polynomial", "RBF", "Laplace", "Delta"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hetk_cli' has no attribute '{name}'")
+    return getattr(import_module(f"hetk_cli.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,6 +1,7 @@
 """The `hetk` command: its subcommands, its messages and its exit status."""
 
 import logging
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -17,7 +18,7 @@ class _StandardError(logging.Handler):
         from tqdm import tqdm
 
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=click.get_text_stream("stderr"))
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
 
 
 def _failure(message: str, status: int) -> click.ClickException:
@@ -46,7 +47,9 @@ class _Hetk(click.Group):
             raise
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            raise _failure(f"{cause}. Check the path, its permissions and free space.", 1) from error
+            raise _failure(
+                f"{cause}. Check the path, its permissions and free space.", 1
+            ) from error
         except MemoryError as error:
             raise _failure("Out of memory. Lower --memory or --jobs.", 1) from error
         except KeyboardInterrupt as interrupt:

@@ -1,0 +1,83 @@
+"""Encoded rows: the arrays that kernels read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+Index = np.ndarray | slice
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The table column behind each column of the arrays, so that kernels can go by name."""
+
+    numbers: tuple[str, ...] = ()
+    codes: tuple[str, ...] = ()
+    onehot: tuple[str, ...] = ()
+    categorical: frozenset[str] = frozenset()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.numbers + self.codes + self.onehot))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """C-ordered float64 `numbers`, and categories as unsigned `codes` or as a `onehot` matrix."""
+
+    numbers: np.ndarray
+    codes: np.ndarray
+    layout: Layout
+    onehot: Any = None  # an ndarray, or a CSR array where wide
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: Index) -> "Rows":
+        onehot = None if self.onehot is None else _take(self.onehot, index)
+        return Rows(_take(self.numbers, index), _take(self.codes, index), self.layout, onehot)
+
+    @cached_property
+    def number_norms(self) -> np.ndarray:
+        return squared_norms(self.numbers)
+
+    @cached_property
+    def onehot_norms(self) -> np.ndarray:
+        return np.zeros(len(self)) if self.onehot is None else squared_norms(self.onehot)
+
+    @property
+    def nbytes(self) -> int:
+        onehot = 0 if self.onehot is None else self.onehot.size * 12  # with a sparse index
+        return self.numbers.nbytes + self.codes.nbytes + onehot
+
+    @classmethod
+    def of(cls, numbers: np.ndarray, codes: np.ndarray | None = None) -> "Rows":
+        """Rows from bare arrays, with columns named `x0, x1, …` and `c0, c1, …`."""
+        codes = np.empty((len(numbers), 0), np.uint16) if codes is None else codes
+        names = tuple(f"c{k}" for k in range(codes.shape[1]))
+        numeric = tuple(f"x{k}" for k in range(numbers.shape[1]))
+        return cls(
+            np.ascontiguousarray(numbers, np.float64),
+            np.ascontiguousarray(codes, code_type([codes.max(initial=0)])),
+            Layout(numeric, names, categorical=frozenset(names)),
+        )
+
+
+def code_type(largest_codes: Sequence[int]) -> type[np.unsignedinteger]:
+    return np.uint16 if max(largest_codes, default=0) < 2**16 else np.uint32
+
+
+def squared_norms(matrix: Any) -> np.ndarray:
+    if sparse.issparse(matrix):
+        return matrix.power(2).sum(axis=1)
+    return np.einsum("ij,ij->i", matrix, matrix)
+
+
+def _take(matrix: Any, index: Index) -> Any:
+    if isinstance(index, slice) or sparse.issparse(matrix):
+        return matrix[index]
+    return matrix.take(index, axis=0)  # several times quicker than fancy indexing

@@ -1,0 +1,70 @@
+"""A frame becomes raw rows: unscaled numbers, NaN where missing, and a code for each level."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.levels import factorize_text, level_text
+from hetk_cli.encoding.rows import Layout, Rows, code_type
+from hetk_cli.errors import InputError, suggestion
+
+MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The names of the numeric columns, and the levels of each categorical one."""
+
+    numeric: tuple[str, ...]
+    levels: Mapping[str, pd.Index]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, categorical: Collection[str] = ()) -> "Schema":
+        """Numbers and times are numeric, unless named in `categorical`. All else is categorical."""
+        for name in set(categorical) - set(frame.columns):
+            raise InputError(f"There is no column '{name}'. {suggestion(name, frame.columns)}")
+        levels = {
+            name: level_text(values).cat.categories
+            for name, values in frame.items()
+            if name in categorical or values.dtype.kind not in "iufcmM"
+        }
+        return cls(tuple(name for name in frame.columns if name not in levels), levels)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.numeric, tuple(self.levels), categorical=frozenset(self.levels))
+
+    def rows(self, frame: pd.DataFrame) -> Rows:
+        for name in self.layout.names:
+            if name not in frame.columns:
+                raise InputError(f"The column '{name}', used in training, is missing. Add it.")
+        numbers = np.empty((len(frame), len(self.numeric)))
+        for k, name in enumerate(self.numeric):
+            numbers[:, k] = _numbers(frame[name])
+        dtype = code_type([FIRST_LEVEL + len(levels) for levels in self.levels.values()])
+        codes = np.empty((len(frame), len(self.levels)), dtype)
+        for k, (name, levels) in enumerate(self.levels.items()):
+            own_codes, own_levels = factorize_text(frame[name])
+            known = levels.get_indexer(own_levels)
+            translated = np.where(known < 0, UNSEEN, known + FIRST_LEVEL)
+            codes[:, k] = np.append(translated, MISSING)[own_codes]
+        return Rows(numbers, codes, self.layout)
+
+
+def _numbers(values: pd.Series) -> np.ndarray:
+    if values.dtype.kind == "M":
+        values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
+    if values.dtype.kind == "m":
+        values = values.dt.total_seconds() / 86_400
+    if values.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: split '{values.name}' into two columns.")
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    for row in np.flatnonzero(~np.isfinite(numbers) & values.notna().to_numpy()):
+        raise InputError(
+            f"Column '{values.name}' is numeric, but holds '{values.iloc[row]}' at position {row}. "
+            "Correct it, or make it missing."
+        )
+    return numbers

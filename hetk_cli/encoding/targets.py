@@ -1,0 +1,30 @@
+"""What is to be predicted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetk_cli.encoding.rows import Index
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Numbers if `classes` is 0, else positions among that many classes, not all need occur."""
+
+    values: np.ndarray
+    classes: int = 0
+    groups: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Index) -> "Targets":
+        groups = None if self.groups is None else self.groups[index]
+        return Targets(self.values[index], self.classes, groups)
+
+    @property
+    def columns(self) -> np.ndarray:
+        """One column of the numbers or of 0/1 for the second of two classes; else one a class."""
+        if self.classes > 2:
+            return np.eye(self.classes)[self.values]
+        return self.values.astype(np.float64)[:, None]

@@ -1,0 +1,64 @@
+"""The kernel interface that serves every solver, encoding and command."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hetk_cli.encoding.rows import Rows
+
+_TILE = (4096, 512)  # 16 MB of kernel values: large enough for BLAS, small beside any budget
+
+
+def tiles(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
+    """Slices that cover a matrix in pieces of bounded size."""
+    width = max(1, min(columns, _TILE[1]))
+    height = _TILE[0] * _TILE[1] // width
+    for left in range(0, columns, width):
+        for top in range(0, rows, height):
+            yield slice(top, top + height), slice(left, left + width)
+
+
+class Kernel(ABC):
+    """An immutable positive semi-definite function of two rows. `+` and `*` combine kernels."""
+
+    @abstractmethod
+    def block(self, a: Rows, b: Rows, dtype: Any = np.float64) -> np.ndarray:
+        """The matrix of k(a[i], b[j])."""
+
+    def diagonal(self, a: Rows) -> np.ndarray:
+        """k(a[i], a[i])."""
+        pieces = (a[start : start + 64] for start in range(0, len(a), 64))
+        return np.concatenate([self.block(piece, piece).diagonal() for piece in pieces])
+
+    def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+        """`block(a, b) @ v` for a vector or a matrix `v`, in float64 and in linear memory."""
+        out = np.zeros((len(a), *v.shape[1:]))
+        for i, j in tiles(len(a), len(b)):
+            out[i] += self.block(a[i], b[j], dtype) @ v[j].astype(dtype)
+        return out
+
+    def cost(self, rows: Rows) -> float:
+        """Rough nanoseconds of one core for one value. Solvers are chosen by it."""
+        return 10.0
+
+    def features(self, rows: Rows) -> Any | None:
+        """A CSR array Φ with ΦΦᵀ = `block(rows, rows)`, if the kernel has a compact one."""
+        return None
+
+    def scaled_to(self, rows: Rows, gamma_scale: float = 1.0) -> "Kernel":
+        """This kernel, with any width that was left open taken from the spread of `rows`."""
+        return self
+
+    def __add__(self, other: "Kernel") -> "Kernel":
+        from hetk_cli.kernels.combined import Sum
+
+        return Sum((self, other))
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        from hetk_cli.kernels.combined import Multiple, Product
+
+        return Product((self, other)) if isinstance(other, Kernel) else Multiple(self, other)
+
+    __rmul__ = __mul__

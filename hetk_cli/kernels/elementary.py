@@ -1,0 +1,151 @@
+"""The kernels of one formula. With p categorical columns, m of them equal between two rows:
+
+dot = x·x' + m, and the categorical part of a distance is 2(p − m), as after one-hot encoding.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.errors import InputError
+from hetk_cli.kernels.fused import FusedKernel
+from hetk_cli.kernels.loops import ABSOLUTE, DECAY, DOT, IDENTITY, IS_ZERO, POWER, SQUARED, Form
+
+
+def _require(holds: bool, rule: str, value: object) -> None:
+    if not holds:
+        raise InputError(f"{rule}, not {value}.")
+
+
+@dataclass(frozen=True)
+class Linear(FusedKernel):
+    """dot"""
+
+    @property
+    def form(self) -> Form:
+        return Form(DOT, IDENTITY)
+
+    def diagonal(self, a: Rows) -> np.ndarray:
+        a, runs = self.weighted(a)
+        return a.number_norms + a.onehot_norms + runs[:, 0] @ runs[:, 1]
+
+    def features(self, rows: Rows) -> Any:
+        rows, runs = self.weighted(rows)
+        parts = [sparse.csr_array(rows.numbers)]
+        if rows.onehot is not None:
+            parts.append(sparse.csr_array(rows.onehot))
+        elif len(runs):
+            widths = rows.codes.max(axis=0).astype(np.int64) + 1
+            columns = (rows.codes + (np.cumsum(widths) - widths)).ravel()
+            values = np.tile(np.sqrt(runs[:, 1]).repeat(runs[:, 0].astype(int)), len(rows))
+            starts = np.arange(len(rows) + 1) * len(widths)
+            parts.append(sparse.csr_array((values, columns, starts)))
+        features = sparse.hstack(parts, format="csr")
+        return features[:, np.unique(features.indices)]
+
+
+@dataclass(frozen=True)
+class Polynomial(FusedKernel):
+    """(gamma·dot + coef0)^degree"""
+
+    degree: int = 3
+    gamma: float = 1.0
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require(self.degree >= 1 and self.degree % 1 == 0, "degree must be 1, 2, …", self.degree)
+        _require(0 < self.gamma < np.inf, "gamma must be above zero", self.gamma)
+        _require(0 <= self.coef0 < np.inf, "coef0 must be zero or more", self.coef0)
+
+    @property
+    def form(self) -> Form:
+        return Form(DOT, POWER, float(self.gamma), float(self.coef0), int(self.degree))
+
+    @property
+    def dot(self) -> Linear:
+        return Linear(columns=self.columns, weights=self.weights, cat_weight=self.cat_weight)
+
+    def diagonal(self, a: Rows) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return (self.gamma * self.dot.diagonal(a) + self.coef0) ** self.degree
+
+    def features(self, rows: Rows) -> Any | None:
+        if self.degree > 1:
+            return None
+        constant = sparse.csr_array(np.full((len(rows), 1), np.sqrt(self.coef0)))
+        return sparse.hstack([self.dot.features(rows) * np.sqrt(self.gamma), constant], "csr")
+
+
+@dataclass(frozen=True)
+class Radial(FusedKernel):
+    """exp(−gamma·distance). Left open, gamma becomes one over the mean distance between rows."""
+
+    measure: ClassVar[int]
+    gamma: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        valid = self.gamma is None or 0 < self.gamma < np.inf
+        _require(valid, "gamma must be above zero", self.gamma)
+
+    @property
+    def form(self) -> Form:
+        return Form(self.measure, DECAY, float(self.gamma or 1.0))
+
+    def diagonal(self, a: Rows) -> np.ndarray:
+        return np.ones(len(a))
+
+    def distance(self, a: Rows, b: Rows) -> np.ndarray:
+        """The matrix of distances, before gamma."""
+        return self._block(Form(self.measure, IDENTITY), a, b, np.float64)
+
+    def scaled_to(self, rows: Rows, gamma_scale: float = 1.0) -> "Radial":
+        if self.gamma is not None:
+            return self
+        return replace(self, gamma=gamma_scale / (self.mean_distance(rows) or 1.0))
+
+    def mean_distance(self, rows: Rows) -> float:
+        """Over all pairs of rows, each row with itself included, in O(n log n)."""
+        rows, runs = self.weighted(rows)
+        count = len(rows)
+        if self.measure == SQUARED:
+            half = rows.numbers.var(axis=0).sum()
+        else:
+            ranks = 2 * np.arange(count) - count + 1
+            half = (ranks @ np.sort(rows.numbers, axis=0)).sum() / count**2
+        weights = runs[:, 1].repeat(runs[:, 0].astype(int))
+        for weight, codes in zip(weights, rows.codes.T, strict=True):
+            half += weight * (1 - np.square(np.bincount(codes) / count).sum())
+        if rows.onehot is not None:
+            half += rows.onehot_norms.mean() - np.square(rows.onehot.mean(axis=0)).sum()
+        return float(2 * half) if half > 1e-14 else 0.0
+
+
+@dataclass(frozen=True)
+class RBF(Radial):
+    """exp(−gamma·(‖x − x'‖² + 2(p − m)))"""
+
+    measure = SQUARED
+
+
+@dataclass(frozen=True)
+class Laplace(Radial):
+    """exp(−gamma·(‖x − x'‖₁ + 2(p − m)))"""
+
+    measure = ABSOLUTE
+
+
+@dataclass(frozen=True)
+class Delta(FusedKernel):
+    """1 where two rows are equal on all of the kernel's columns, else 0"""
+
+    @property
+    def form(self) -> Form:
+        return Form(ABSOLUTE, IS_ZERO)
+
+    def diagonal(self, a: Rows) -> np.ndarray:
+        return np.ones(len(a))

@@ -1,0 +1,237 @@
+"""A vector type for numba, so that a loop can keep `LANES` values in registers from start to end.
+
+numba's own vectoriser works one loop at a time, through memory, and gives up on `exp` and on
+arg-max. LLVM splits these vectors into whatever registers the processor has.
+
+Vectors take `+ - * /`, `abs`, `< > ==` and `!=`, with each other or with a scalar. Nothing here
+checks bounds. The functions can be called from compiled code only.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 64
+_INT32 = ir.IntType(32)
+
+
+# Without numba's runtime the loops cannot allocate, and are spared its atomic reference counts.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile on first use, cached beside the source or else in the user's cache folder."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # nowhere to write
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def padded(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.__array_interface__["data"][0] % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
+    """`value` if it is a vector, else a vector with it in every lane."""
+    if isinstance(given, Vector):
+        return value
+    blank = context.get_value_type(wanted)(ir.Undefined)
+    scalar = context.cast(builder, value, given, wanted.dtype)
+    first = builder.insert_element(blank, scalar, _INT32(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, LANES)(None))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = context.get_value_type(Vector(array_type.dtype))
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+
+
+def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(returns, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """`array.flat[offset : offset + LANES]` of a C-ordered array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, array, *values)
+        return builder.load(address, align=1, typ=context.get_value_type(signature.return_type))
+
+    return Vector(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+
+    return types.void(array, types.intp, Vector(array.dtype)), emit
+
+
+@intrinsic
+def like(_: Any, model: Any, value: Any) -> Any:
+    """A scalar, a mask or a vector, as a vector of the element type of `model`."""
+    wanted = Vector(model.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if not isinstance(value, Vector) or value == wanted:
+            return _spread(context, builder, values[1], value, wanted)
+        if isinstance(value.dtype, types.Float):
+            convert = builder.fpext if wanted.dtype == types.float64 else builder.fptrunc
+        else:
+            convert = builder.sitofp if isinstance(wanted.dtype, types.Float) else builder.zext
+        return convert(values[1], context.get_value_type(wanted))
+
+    return wanted(model, value), emit
+
+
+@intrinsic
+def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+    result = yes if isinstance(yes, Vector) else no
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(
+            values[0],
+            _spread(context, builder, values[1], yes, result),
+            _spread(context, builder, values[2], no, result),
+        )
+
+    return result(mask, yes, no), emit
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    """The largest lane of a vector of floats that holds no NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = f"llvm.vector.reduce.fmax.v{LANES}f{vector.dtype.bitwidth}"
+        result = _call(builder, name, values[0].type.element, values[0])
+        result.fastmath.add("nnan")
+        return result
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def first(_: Any, mask: Any) -> Any:
+    """The first true lane, or `LANES` if there is none."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.IntType(LANES))
+        return builder.cttz(bits, cgutils.false_bit)
+
+    return types.intp(mask), emit
+
+
+@type_callable(abs)
+def _type_abs(_: Any) -> Any:
+    return lambda vector: vector if isinstance(vector, Vector) else None
+
+
+@lower_builtin(abs, Vector)
+def _emit_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    name = f"llvm.fabs.v{LANES}f{signature.return_type.dtype.bitwidth}"
+    return _call(builder, name, values[0].type, values[0])
+
+
+def _define(operation: Any, symbol: str) -> None:
+    compares = not symbol.isalpha()
+
+    def result(left: Any, right: Any) -> Vector | None:
+        kinds = {side for side in (left, right) if isinstance(side, Vector)}
+        if len(kinds) != 1:
+            return None
+        return Vector(types.boolean) if compares else kinds.pop()
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right = signature.args
+        kind = left if isinstance(left, Vector) else right
+        floats = isinstance(kind.dtype, types.Float)
+        a = _spread(context, builder, values[0], left, kind)
+        b = _spread(context, builder, values[1], right, kind)
+        if compares:
+            return (builder.fcmp_ordered if floats else builder.icmp_unsigned)(symbol, a, b)
+        if floats:  # "contract" lets a product and a sum fuse, and permits nothing else
+            return getattr(builder, "f" + symbol)(a, b, flags=["contract"])
+        return getattr(builder, symbol)(a, b)
+
+    type_callable(operation)(lambda _: result)
+    for sides in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        lower_builtin(operation, *sides)(emit)
+
+
+for _name, _symbol in {"lt": "<", "gt": ">", "eq": "==", "ne": "!=", "truediv": "div"}.items():
+    _define(getattr(operator, _name), _symbol)
+for _name in ("add", "sub", "mul"):
+    _define(getattr(operator, _name), _name)
+
+
+@intrinsic
+def exp(_: Any, vector: Any) -> Any:
+    """exp(x) for x ≤ 0, as 2ⁿ·exp(r) with |r| ≤ ln(2)/2: within 1e-14, or 3e-7 in float32.
+
+    Results so small that later products would be subnormal, and so very slow, become zero.
+    """
+    width = vector.dtype.bitwidth
+    mantissa, degree, floor = (52, 11, -690.0) if width == 64 else (23, 6, -69.0)
+    # ln(2) in two parts, the first so short that its product with n is exact.
+    ln2 = (0.693359375, -2.1219444005469058e-4)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (x,) = values
+        integers = ir.VectorType(ir.IntType(width), LANES)
+
+        def constant(value: float) -> Any:
+            return x.type([value] * LANES)
+
+        def fused(a: Any, b: Any, c: Any) -> Any:
+            return _call(builder, f"llvm.fmuladd.v{LANES}f{width}", x.type, a, b, c)
+
+        rounder = constant(1.5 * 2**mantissa)  # adding it leaves round(·) in the lowest bits
+        shifted = fused(x, constant(1 / math.log(2)), rounder)
+        n = builder.fsub(shifted, rounder)
+        r = fused(n, constant(-ln2[1]), fused(n, constant(-ln2[0]), x))
+        series = constant(1 / math.factorial(degree))
+        for power in reversed(range(degree)):
+            series = fused(series, r, constant(1 / math.factorial(power)))
+        exponent = builder.shl(builder.bitcast(shifted, integers), integers([mantissa] * LANES))
+        result = builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), x.type)
+        return builder.select(builder.fcmp_ordered(">", x, constant(floor)), result, constant(0.0))
+
+    return vector(vector), emit

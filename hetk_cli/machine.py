@@ -1,0 +1,71 @@
+"""What this machine really offers, container limits included."""
+
+import platform
+import re
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from hetk_cli.errors import InputError
+
+DEFAULT_MEMORY_SHARE = 0.6
+_UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
+
+
+@cache
+def available_cores() -> int:
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def available_memory(system: Path = Path("/")) -> int:
+    """Bytes free for us: the least that the machine or any enclosing control group has left."""
+    free = [psutil.virtual_memory().available]
+    for line in _text(system / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers:
+            root, files = "", ("memory.max", "memory.current")
+        elif controllers == "memory":
+            root, files = "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes")
+        else:
+            continue
+        inner = Path(group.lstrip("/"))
+        for level in (inner, *inner.parents):
+            folder = system / "sys/fs/cgroup" / root / level
+            limit, used = (_text(folder / name).strip() for name in files)
+            if limit.isdigit() and used.isdigit():
+                # The kernel gives idle file cache back on demand.
+                idle = re.search(r"inactive_file (\d+)", _text(folder / "memory.stat"))
+                free.append(int(limit) - int(used) + (int(idle[1]) if idle else 0))
+    return max(min(free), 0)
+
+
+def memory_budget(wanted: int | float | str | None) -> int:
+    """Bytes for a size such as `512MB`; for `None`, a share of what is available."""
+    if wanted is None:
+        return int(DEFAULT_MEMORY_SHARE * available_memory())
+    match = re.fullmatch(r"(\d+\.?\d*)\s*([KMGT]?)(I?)B?", str(wanted).strip().upper())
+    if not match or not float(match[1]):
+        raise InputError(f"'{wanted}' is not an amount of memory. Write it like 512MB or 4GB.")
+    unit = 1024 ** list(_UNITS).index(match[2]) if match[3] else _UNITS[match[2]]
+    return int(float(match[1]) * unit)
+
+
+def format_bytes(count: float) -> str:
+    prefix = max((p for p in _UNITS if _UNITS[p] <= max(count, 1)), key=_UNITS.__getitem__)
+    scaled = count / _UNITS[prefix]
+    return f"{scaled:.{1 if scaled < 100 and prefix else 0}f} {prefix}B"
+
+
+def processor() -> str:
+    model = re.search(r"model name\s*:\s*(.+)", _text(Path("/proc/cpuinfo")))
+    return model[1] if model else platform.processor() or platform.machine()
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
