@@ -1,0 +1,53 @@
+"""Kernel ridge in linear memory: preconditioned conjugate gradients on the fused product."""
+
+import numpy as np
+
+from hetk_cli.solvers.gram import Gram
+from hetk_cli.solvers.limits import Deadline
+from hetk_cli.solvers.nystrom import Nystrom
+
+TOLERANCE = 1e-6  # of the residual's norm, relative to that of y
+
+
+def conjugate_gradients(
+    gram: Gram,
+    y: np.ndarray,
+    root: np.ndarray,
+    alphas: np.ndarray,
+    memory: float,
+    deadline: Deadline,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Solve (SKS + alpha·I)·u = Sy for S = diag(`root`); all alphas and outputs share each product.
+
+    Returns Su and KSu as (rows, alphas, outputs), and whether each alpha met the tolerance.
+    """
+    shifts = np.repeat(alphas, y.shape[1])
+    nystrom = Nystrom.preconditioner(gram.kernel, gram.rows, memory)
+    values, vectors = np.linalg.eigh(nystrom.moments(root[:, 0] ** 2))
+    # What the centres miss of the diagonal acts like a larger alpha.
+    missed = max((root[:, 0] ** 2 @ gram.diagonal - values.sum()) / len(y), 0)
+    floor = missed + 1e-7 * values.max(initial=0)
+
+    def precondition(r: np.ndarray, shift: np.ndarray) -> np.ndarray:
+        loadings = vectors.T @ nystrom.project(root * r) / (values[:, None] + shift + floor)
+        return r - root * nystrom.expand(vectors @ loadings)
+
+    wanted = np.tile(root * y, len(alphas))
+    enough = TOLERANCE * np.linalg.norm(wanted, axis=0)
+    solution, direction, residual = np.zeros_like(wanted), np.zeros_like(wanted), wanted.copy()
+    last_energy = np.ones(len(shifts))
+    while (open_ := np.linalg.norm(residual, axis=0) > enough / 2).any() and not deadline.passed:
+        r, shift = residual[:, open_], shifts[open_]
+        z = precondition(r, shift)
+        energy = (r * z).sum(axis=0)
+        p = z + energy / last_energy[open_] * direction[:, open_]
+        pushed = root * gram.times(root * p) + shift * p
+        length = energy / (p * pushed).sum(axis=0)
+        solution[:, open_] += length * p
+        residual[:, open_] -= length * pushed
+        direction[:, open_], last_energy[open_] = p, energy
+
+    fitted = gram.times(root * solution)
+    met = np.linalg.norm(wanted - root * fitted - shifts * solution, axis=0) <= enough
+    shape = len(y), len(alphas), -1
+    return (root * solution).reshape(shape), fitted.reshape(shape), met.reshape(shape[1:]).all(1)

@@ -1,0 +1,67 @@
+"""The problem that every SVM solver works on, and the state that they hand to each other.
+
+    minimise ½ βᵀKβ − tᵀβ   subject to   Σβ = 0,  lower ≤ β ≤ upper
+
+β is LIBSVM's yα. For classification t = y, and β lies in [0, C] or [−C, 0] by class. For
+regression each row appears twice, with t = y − ε in [0, C] and with t = y + ε in [−C, 0].
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetk_cli.solvers.gram import Gram
+
+TOLERANCE = 1e-3
+
+
+@dataclass(eq=False)
+class Dual:
+    """A feasible `beta`, with its `residual` t − Kβ in float64."""
+
+    gram: Gram
+    targets: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    beta: np.ndarray
+    residual: np.ndarray
+
+    @property
+    def free(self) -> np.ndarray:
+        return (self.lower < self.beta) & (self.beta < self.upper)
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        return extremes(self.residual, self.beta, self.lower, self.upper)
+
+    @property
+    def gap(self) -> float:
+        """LIBSVM's stopping measure: by how much the worst pair violates optimality."""
+        highest, lowest = self.extremes
+        return highest - lowest
+
+    @property
+    def bias(self) -> float:
+        free = self.free
+        return float(self.residual[free].mean() if free.any() else np.mean(self.extremes))
+
+    @property
+    def objective(self) -> float:
+        return float(-0.5 * self.beta @ (self.targets + self.residual))
+
+    def move_to(self, beta: np.ndarray) -> None:
+        step = beta - self.beta
+        moved, support = np.flatnonzero(step), np.flatnonzero(beta)
+        if len(support) <= len(moved):
+            self.residual = self.targets - self.gram.product(support, beta[support])
+        else:
+            self.residual = self.residual - self.gram.product(moved, step[moved])
+        self.beta = beta
+
+
+def extremes(
+    residual: np.ndarray, beta: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> tuple[float, float]:
+    """The highest residual whose β can rise, and the lowest whose β can fall."""
+    highest = np.where(beta < upper, residual, -np.inf).max()
+    return float(highest), float(np.where(beta > lower, residual, np.inf).min())

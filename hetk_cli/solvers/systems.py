@@ -1,0 +1,113 @@
+"""Two ways to solve (K + diag(shift))·x = r: from K itself, or from features with K = ΦΦᵀ."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.linalg import lapack
+
+from hetk_cli.encoding.rows import squared_norms
+from hetk_cli.kernels.simd import compiled
+
+Solve = Callable[[np.ndarray], np.ndarray]
+
+# One factorisation of this order takes about a second, and Ctrl-C has to wait for it.
+LARGEST_ORDER = 6000
+_FLOPS_PER_NANOSECOND = 20
+
+
+class System(Protocol):
+    diagonal: np.ndarray
+
+    def times(self, v: np.ndarray) -> np.ndarray:
+        """K·v"""
+
+    def factor(self, shift: np.ndarray) -> Solve:
+        """Raises `LinAlgError` where rounding has left the matrix indefinite."""
+
+
+def cholesky(matrix: np.ndarray) -> Solve:
+    """Factor a C-ordered symmetric matrix in place, reading its upper triangle."""
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    return lambda r: lapack.dpotrs(factor, r, lower=True)[0]
+
+
+def cholesky_cost(order: int) -> float:
+    """Rough nanoseconds, with the copy before and a few solves after."""
+    return order**3 / 3 / _FLOPS_PER_NANOSECOND + 8 * order**2
+
+
+class DenseSystem:
+    def __init__(self, matrix: np.ndarray) -> None:
+        self.matrix, self.diagonal = matrix, matrix.diagonal().copy()
+        self._work = np.empty(matrix.shape)
+
+    def times(self, v: np.ndarray) -> np.ndarray:
+        # Not `@`: NumPy's BLAS threads would spin against SciPy's, which factor the matrix.
+        return np.einsum("ij,j->i", self.matrix, v)
+
+    def factor(self, shift: np.ndarray) -> Solve:
+        self._work[:] = self.matrix
+        np.fill_diagonal(self._work, self.diagonal + shift)
+        return cholesky(self._work)
+
+
+class FeatureSystem:
+    """By Woodbury's identity, at a cost that is linear in the rows."""
+
+    def __init__(self, features: Any) -> None:
+        self._sparse = features
+        rows, self.width = features.shape
+        scattered = 1.0 * np.square(np.diff(features.indptr), dtype=float).sum()
+        packed = rows * self.width * (self.width / _FLOPS_PER_NANOSECOND + 4)
+        self._is_dense = packed < scattered + 1e5
+        self.cost = min(scattered, packed) + 10 * features.nnz + cholesky_cost(self.width)
+        self.nbytes = 16 * self.width * (self.width + rows * self._is_dense) + 24 * features.nnz
+
+    @cached_property
+    def features(self) -> Any:
+        return self._sparse.toarray() if self._is_dense else self._sparse.sorted_indices()
+
+    @cached_property
+    def diagonal(self) -> Any:
+        return squared_norms(self.features)
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.features.T
+
+    def times(self, v: np.ndarray) -> np.ndarray:
+        return self.features @ (self._transposed @ v)
+
+    def factor(self, shift: np.ndarray) -> Solve:
+        features, weights = self.features, 1 / shift
+        if self._is_dense:
+            scaled = features * np.sqrt(weights)[:, None]
+            inner = scaled.T @ scaled
+        else:
+            inner = np.zeros((self.width, self.width))
+            starts, columns = features.indptr.astype(np.int64), features.indices.astype(np.uint32)
+            _add_outer_products(starts, columns, features.data, weights, inner)
+        inner.flat[:: self.width + 1] += 1
+        solve = cholesky(inner)
+        return lambda r: weights * (r - features @ solve(self._transposed @ (weights * r)))
+
+
+@compiled
+def _add_outer_products(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The upper triangle of Φᵀ·diag(weights)·Φ, for Φ in sorted CSR form."""
+    for i in range(len(weights)):
+        end = np.uintp(starts[i + 1])
+        for a in range(np.uintp(starts[i]), end):
+            row, scaled = out[columns[a]], weights[i] * values[a]
+            for b in range(a, end):
+                row[columns[b]] += scaled * values[b]
