@@ -1,0 +1,50 @@
+"""Flags that several commands share. Each hands its value on under its config key."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+ENCODINGS = ("hetero", "ohe", "target")
+MODELS = ("svm", "ridge", "logistic", "knn", "boosting")
+KERNELS = ("linear", "poly", "rbf", "laplace", "delta")
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+config = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A YAML file, or the name of a bundled one. A flag beats its key.",
+)
+datasets = click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    metavar="NAME|FILE",
+    help="A catalog name, demo, openml:ID, uci:ID or a file. Repeatable.",
+)
+seed = click.option("--seed", type=int, help="Seeds every random choice.")
+out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The run's folder. By default, one under results/runs.",
+)
+jobs = click.option("--jobs", type=int, help="Cores to use. By default, all.")
+resources = together(
+    jobs,
+    click.option("--memory", metavar="SIZE", help="Working memory in all, such as 512MB."),
+    click.option("--fit-timeout", type=float, metavar="SECONDS", help="The cap on one fit."),
+)
+run = together(config, datasets, seed, out, resources)
