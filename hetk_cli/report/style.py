@@ -1,0 +1,54 @@
+"""The one look of every plot. Figures are made without pyplot, and no global setting is changed."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+
+from hetk_cli.files import replacing
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#999999")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+INK, MUTED, FAINT = "#222222", "#666666", "#E3E3E3"
+PANEL_INCHES = 4.2, 3.2
+
+_SETTINGS: dict[Any, Any] = {
+    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.axisbelow": True,
+    "axes.edgecolor": MUTED,
+    "axes.grid": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "grid.color": FAINT,
+    "svg.hashsalt": "hetk",  # otherwise the ids in an SVG are random
+    "xtick.color": MUTED,
+    "xtick.labelcolor": INK,
+    "ytick.color": MUTED,
+    "ytick.labelcolor": INK,
+}
+_UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, *, size: tuple[float, float] | None = None, **subplot_kw: Any
+) -> tuple[Figure, np.ndarray]:
+    """A figure of `size` inches and its 2-D array of axes. Keywords go to `Figure.subplots`."""
+    width, height = PANEL_INCHES
+    size = size or (max(width * columns, 6.0), max(height * rows, 3.8))
+    with mpl.rc_context(_SETTINGS):
+        figure = Figure(figsize=size, layout="constrained")
+        return figure, figure.subplots(rows, columns, squeeze=False, **subplot_kw)
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write the format that the suffix names, whole or not at all, and the same bytes each time."""
+    with mpl.rc_context(_SETTINGS), replacing(path) as scratch:
+        figure.savefig(scratch, dpi=150, metadata=_UNDATED.get(path.suffix.lower()))
+
+
+def literal(text: object) -> str:
+    """`text` as it is written: matplotlib would read what lies between two `$` as a formula."""
+    return str(text).replace("$", r"\$")
