@@ -1,10 +1,12 @@
 """The one look of every plot. Figures are made without pyplot, and no global setting is changed."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from hetk_cli.files import replacing
@@ -13,6 +15,7 @@ from hetk_cli.files import replacing
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#999999")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 INK, MUTED, FAINT = "#222222", "#666666", "#E3E3E3"
+SIGNED = LinearSegmentedColormap.from_list("signed", ["#3B9AD1", "#FFFFFF", "#EB8A3E"])
 PANEL_INCHES = 4.2, 3.2
 
 _SETTINGS: dict[Any, Any] = {
@@ -45,10 +48,26 @@ def new_figure(
 
 def save(figure: Figure, path: Path) -> None:
     """Write the format that the suffix names, whole or not at all, and the same bytes each time."""
-    with mpl.rc_context(_SETTINGS), replacing(path) as scratch:
+    with mpl.rc_context(_SETTINGS), warnings.catch_warnings(), replacing(path) as scratch:
+        # A name in a script that the font lacks shows as boxes; a warning for each letter is noise.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(scratch, dpi=150, metadata=_UNDATED.get(path.suffix.lower()))
 
 
 def literal(text: object) -> str:
     """`text` as it is written: matplotlib would read what lies between two `$` as a formula."""
     return str(text).replace("$", r"\$")
+
+
+def label(text: object, width: int = 28) -> str:
+    """A user's name for a plot: literal, on one line, and cut to `width` characters."""
+    line = "".join(each if each.isprintable() else " " for each in str(text))
+    return literal(line if len(line) <= width else line[: width - 1] + "…")
+
+
+def save_png_and_svg(figure: Figure, folder: Path, name: str) -> list[Path]:
+    paths = [folder / f"{name}.png", folder / f"{name}.svg"]
+    save(figure, paths[0])
+    figure.set_layout_engine("none")  # laying out is half the work, and it is done
+    save(figure, paths[1])
+    return paths
