@@ -11,7 +11,7 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.simd import LANES, aligned, compiled, load, padded, store
 from hetk_cli.kernels.threads import spread
 
-_MOST_STORED = 2048  # rows; a larger matrix is hardly quicker to read than to compute
+MOST_STORED = 2048  # rows; a larger matrix is hardly quicker to read than to compute
 _WORTH_CACHING = 5.5  # nanoseconds a value
 _CACHE_BATCH = 1024
 
@@ -125,7 +125,7 @@ class CachedGram(Gram):
 def gram_for(kernel: Kernel, rows: Rows, memory: float) -> Gram:
     """The quickest Gram that holds at most `memory` bytes."""
     slots = int(memory / (8 * padded(len(rows))))
-    if len(rows) <= min(slots, _MOST_STORED):
+    if len(rows) <= min(slots, MOST_STORED):
         return StoredGram(kernel, rows)
     if kernel.cost(rows) > _WORTH_CACHING and slots >= 2 * _CACHE_BATCH:
         return CachedGram(kernel, rows, min(slots - 256, len(rows)))

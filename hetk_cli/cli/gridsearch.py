@@ -1,0 +1,77 @@
+"""`hetk gridsearch`: a cross-validated search over encodings, models, kernels and parameters."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hetk_cli.cli import options
+from hetk_cli.cli.table_options import table_options
+from hetk_cli.errors import InputError, WorkError
+
+log = logging.getLogger(__name__)
+
+
+def _repeatable(flag: str, names: tuple[str, ...]) -> options.Decorator:
+    return click.option(
+        f"--{flag}", f"{flag}s", multiple=True, type=click.Choice(names), help="Repeatable."
+    )
+
+
+@click.command()
+@options.run
+@_repeatable("encoding", options.ENCODINGS)
+@_repeatable("model", options.MODELS)
+@_repeatable("kernel", options.KERNELS)
+@click.option("--metric", help="What selects the winner, such as auc, f1, r2 or rmse.")
+@click.option("--class-weight", type=click.Choice(["balanced"]), help="Weigh rare classes up.")
+@click.option("--centres", type=int, help="Approximate ridge or logistic on this many rows.")
+@click.option("--folds", type=int, help="Cross-validation folds.")
+@click.option("--holdout", type=float, help="The share of rows held out for the final score.")
+@click.option("--repeats", type=int, help="Repeat the whole protocol on fresh splits.")
+@click.option("--scheduler", metavar="tcp://HOST:PORT", help="Run on this Dask cluster.")
+@table_options
+def gridsearch(config_path: Path | None, table_flags: dict[str, Any], **flags: Any) -> None:
+    """Search encodings, models and kernels by cross-validation.
+
+    The catalog's tables and demo get the thesis's grid; any other gets a compact grid scaled to
+    its data. Repeating a command resumes it.
+    """
+    from hetk_cli.data.catalog import is_catalog_name
+    from hetk_cli.data.load import load_tables
+    from hetk_cli.experiments.config import find_config, load_config
+    from hetk_cli.experiments.run_folder import open_run
+    from hetk_cli.experiments.search import plan_search, run_search, runner_for
+    from hetk_cli.experiments.search_config import SearchConfig
+    from hetk_cli.report import terminal
+
+    default = "gridsearch.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
+    config = load_config(SearchConfig, find_config(config_path, default), flags, table_flags)
+    if not config.datasets:
+        raise InputError("No table was named. Pass --dataset, or list `datasets` in the config.")
+    tables, unavailable = load_tables(config.datasets)
+    plans, problems = plan_search(config, tables)
+    for problem in (problems := unavailable + problems):
+        log.warning(f"Leaving out {problem}")
+
+    tables = [plan.table for plan in plans]
+    with runner_for(config, plans) as runner, open_run("gridsearch", config, tables) as folder:
+        for name, about in folder.record["tables"].items():
+            if len(tables) == 1 or not is_catalog_name(name):
+                log.info(f"{name}: {about['rows']:,} rows. {' '.join(about['notes'])}")
+            for warning in about["warnings"]:
+                log.warning(f"{name}: {warning}")
+        try:
+            result = run_search(plans, runner, folder)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(
+                f"Finished fits are kept in {folder.path}. Repeat the command to go on."
+            ) from None
+        click.echo(terminal.best_table(result.best))
+
+    for caution in terminal.cautions(plans, result):
+        log.warning(caution)
+    log.info(f"Tables are in {folder.path}. For a page with plots: hetk report {folder.path}")
+    if problems := problems + list(terminal.failures(plans, result)):
+        raise WorkError("\n".join(["Some work failed.", *problems]))

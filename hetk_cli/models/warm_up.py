@@ -1,0 +1,20 @@
+"""Compile or load the loops ahead of time, so that no fit's clock or cap includes that."""
+
+from functools import cache
+
+import numpy as np
+
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.kernels.elementary import RBF
+from hetk_cli.solvers.gram import Gram, StoredGram
+from hetk_cli.solvers.smo import smo
+
+
+@cache
+def warm_up(rough: bool = True) -> None:
+    """Only large tables use the `rough`, float32 loops."""
+    rows, index, zeros = Rows.of(np.eye(3)), np.arange(2), np.zeros(2)
+    for gram in (StoredGram(RBF(), rows), Gram(RBF(), rows)):
+        for precision in {False, rough}:
+            gram.product(index, zeros, rough=precision)
+            smo(gram.square(index, precision), zeros, zeros, zeros, zeros, 1.0, 1)
