@@ -41,10 +41,15 @@ out = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The run's folder. By default, one under results/runs.",
 )
-jobs = click.option("--jobs", type=int, help="Cores to use. By default, all.")
+jobs = click.option("--jobs", type=click.IntRange(min=1), help="Cores to use. By default, all.")
 resources = together(
     jobs,
     click.option("--memory", metavar="SIZE", help="Working memory in all, such as 512MB."),
     click.option("--fit-timeout", type=float, metavar="SECONDS", help="The cap on one fit."),
 )
 run = together(config, datasets, seed, out, resources)
+
+
+def protect(out: Path, *inputs: Path) -> None:
+    if any(each.exists() and out.exists() and out.samefile(each) for each in inputs):
+        raise click.UsageError(f"--out would overwrite the input {out}. Choose another name.")

@@ -1,0 +1,80 @@
+"""`hetk fit`: train on all rows, and keep the model."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hetk_cli.cli import options
+from hetk_cli.cli.table_options import table_options
+from hetk_cli.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("dataset")
+@click.option(
+    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The model file."
+)
+@click.option(
+    "--from-run",
+    type=click.Path(path_type=Path),
+    metavar="RUN",
+    help="Take the target, columns and winner of this search. The next three flags narrow it.",
+)
+@click.option("--encoding", type=click.Choice(options.ENCODINGS))
+@click.option("--model", type=click.Choice(options.MODELS))
+@click.option("--kernel", type=click.Choice(options.KERNELS))
+@click.option(
+    "--param", "pairs", multiple=True, metavar="NAME=VALUE", help="Such as C=10. Repeatable."
+)
+@options.together(options.config, options.seed, options.resources)
+@table_options
+def fit(
+    dataset: str,
+    out: Path,
+    from_run: Path | None,
+    pairs: tuple[str, ...],
+    config_path: Path | None,
+    table_flags: dict[str, Any],
+    **flags: Any,
+) -> None:
+    """Train a model on all rows of DATASET, and save it."""
+    from hetk_cli.data.checks import table_warnings
+    from hetk_cli.data.load import load_table
+    from hetk_cli.experiments.config import find_config, load_config
+    from hetk_cli.experiments.fitting import EarlierRun, FitConfig, fit_table
+    from hetk_cli.models.storage import save_model
+
+    options.protect(out, Path(dataset))
+    path = find_config(config_path, "fit.yaml")
+    config = load_config(FitConfig, path, flags | {"datasets": [dataset]}, table_flags)
+    config = config.model_copy(update={"params": config.params | dict(map(_parameter, pairs))})
+    if from_run:
+        run = EarlierRun(from_run, config.datasets[0])
+        choice = run.winner({k: flags[k] for k in ("encoding", "model", "kernel") if flags[k]})
+        choice |= {} if flags["seed"] is None else {"random_state": config.seed}
+        table = run.searched_columns(load_table(run.spec))
+    else:
+        choice, table = config.choice, load_table(config.datasets[0])
+    log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(table.notes)}")
+    for warning in table_warnings(table):
+        log.warning(warning)
+
+    model = fit_table(table, choice, config)
+    save_model(model, out)
+    if not model.converged_:
+        log.warning("The fit did not converge. Raise --fit-timeout, or regularise more strongly.")
+    exactness = "approximate (Nyström)" if getattr(model, "centres", None) else "exact"
+    click.echo(f"{' '.join(repr(model).split())}\n{exactness}, by {model.solver_}; saved to {out}")
+
+
+def _parameter(pair: str) -> tuple[str, Any]:
+    from hetk_cli.experiments.yaml_file import parse_yaml
+
+    name, equals, value = pair.partition("=")
+    if not equals:
+        raise InputError(f"--param takes NAME=VALUE, such as C=10, not '{pair}'.")
+    return name.strip(), parse_yaml(value, f"--param {name}")

@@ -1,0 +1,48 @@
+"""`hetk predict`: use a saved model on new rows."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hetk_cli.cli import options
+from hetk_cli.cli.table_options import reading_options
+
+log = logging.getLogger(__name__)
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=_FILE)
+@click.argument("file", type=_FILE)
+@click.option("--out", required=True, type=_FILE, help="A .csv, .tsv, .csv.gz or .parquet file.")
+@click.option(
+    "--keep", "--id", multiple=True, metavar="COLUMN", help="Copy it to the output. Repeatable."
+)
+@options.jobs
+@reading_options
+def predict(
+    model_path: Path,
+    file: Path,
+    out: Path,
+    keep: tuple[str, ...],
+    jobs: int | None,
+    table_flags: dict[str, Any],
+) -> None:
+    """Predict every row of FILE, of any length, with a saved MODEL.
+
+    Columns are matched by name. Rows keep their order.
+    """
+    from hetk_cli.data.output import write_batches
+    from hetk_cli.data.spec import ReadOptions
+    from hetk_cli.experiments.predicting import predictions
+    from hetk_cli.kernels.threads import limit_threads, thread_count
+    from hetk_cli.models.storage import load_model
+
+    options.protect(out, model_path, file)
+    model = load_model(model_path)
+    with limit_threads(jobs or thread_count()):
+        rows = write_batches(predictions(model, file, ReadOptions(**table_flags), keep), out)
+    how = " by an approximate (Nyström) model" if getattr(model, "centres", None) else ""
+    log.info(f"Predicted {rows:,} rows{how} into {out}.")
