@@ -1,0 +1,11 @@
+# What `hetk fit` trains when neither --from-run nor a flag says otherwise.
+
+# datasets: [{path: loans.csv, target: default, drop: [id]}]  # settings for the DATASET of that path
+model: svm        # svm, ridge, logistic or knn
+encoding: hetero  # hetero, ohe or target
+kernel: rbf       # a name, or a combination such as {sum: [{kernel: rbf}, {kernel: linear}]}
+
+# Any parameter of the estimator, as --param gives it. C and alpha are 1 unless set, and gamma is
+# one over the mean distance between rows.
+params: {}
+seed: 0
