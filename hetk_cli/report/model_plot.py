@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.report.style import INK, MARKERS, MUTED, PALETTE, SIGNED, label, new_figure
+from hetk_cli.report.style import INK, MARKERS, MUTED, PALETTE, SIGNED, TILTED, label, new_figure
 
 _STEPS, _MOST_LEVELS, _MOST_POINTS, _BACKGROUND_ROWS = 60, 20, 1000, 30
 
@@ -52,8 +52,7 @@ class Sweep:
         if self.levels:
             names = ["(missing)" if pd.isna(each) else label(each, 20) for each in self.values]
             crowded = axis is axis.axes.xaxis and len(names) * max(map(len, names)) > 60
-            tilt: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-            axis.set_ticks(self.places, names, **tilt if crowded else {})
+            axis.set_ticks(self.places, names, **TILTED if crowded else {})
             if self.levels > len(names):
                 title += f" (the {len(names)} commonest of {self.levels:,} levels)"
         elif isinstance(self.values, pd.DatetimeIndex):

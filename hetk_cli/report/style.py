@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
@@ -16,6 +17,7 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#3
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 INK, MUTED, FAINT = "#222222", "#666666", "#E3E3E3"
 SIGNED = LinearSegmentedColormap.from_list("signed", ["#3B9AD1", "#FFFFFF", "#EB8A3E"])
+TILTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}  # tick labels
 PANEL_INCHES = 4.2, 3.2
 
 _SETTINGS: dict[Any, Any] = {
@@ -44,6 +46,12 @@ def new_figure(
     with mpl.rc_context(_SETTINGS):
         figure = Figure(figsize=size, layout="constrained")
         return figure, figure.subplots(rows, columns, squeeze=False, **subplot_kw)
+
+
+def new_panel() -> tuple[Figure, Axes]:
+    """One plot, of a size that is still legible on a phone."""
+    figure, axes = new_figure(size=(4.4, 3.7))
+    return figure, axes[0, 0]
 
 
 def save(figure: Figure, path: Path) -> None:

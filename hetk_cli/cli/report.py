@@ -1,0 +1,18 @@
+"""`hetk report`: one page for a search, a comparison or a benchmark."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path))
+def report(run: Path) -> None:
+    """Write a run's answer, evidence and plots as one HTML page.
+
+    RUN is the folder of a gridsearch, compare or bench. The page is RUN/report.html, and needs no
+    network. Plots (PNG, SVG) and tables (Markdown, LaTeX) go into RUN/report.
+    """
+    from hetk_cli.report.page import write_report
+
+    click.echo(write_report(run))

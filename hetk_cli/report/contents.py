@@ -1,0 +1,185 @@
+"""What a run's page says and shows, in order. Plots are named here, and drawn later."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from hetk_cli.errors import InputError
+from hetk_cli.experiments.results import read_table
+from hetk_cli.report import grid_plots, holdout_plots, search_plots, tables, wording
+from hetk_cli.report.evidence import rank_methods
+from hetk_cli.report.run import Run, Search
+from hetk_cli.report.tables import Sheet
+
+_HEAT_MAPS = 36  # in the whole page; each table has its winner's at least
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    description: str
+    draw: Callable[[], Figure]
+
+
+@dataclass
+class Section:
+    """Shown in the order of these fields. One with a `summary` starts folded."""
+
+    title: str
+    summary: str = ""
+    key_figures: dict[str, str] = field(default_factory=dict)
+    lines: list[str] = field(default_factory=list)
+    command: tuple[str, str] | None = None
+    warnings: list[str] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
+    note: str = ""
+    sheets: list[Sheet] = field(default_factory=list)
+    parts: list["Section"] = field(default_factory=list)
+
+    def walk(self) -> Iterator["Section"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+
+def contents(run: Run) -> Section:
+    """The answer, with everything else as its parts."""
+    if not run.is_search:
+        page = _measurements(run)
+    elif len(run.searches) == 1:
+        page = _table(run, run.searches[0], "")
+    else:
+        page = _tables(run)
+    page.parts += [_convergence(run)] if run.is_search else []
+    page.parts += [_data(run)] if run.record["tables"] else []
+    return page
+
+
+def _table(run: Run, search: Search, prefix: str) -> Section:
+    def plot(name: str, description: str, draw: Callable[..., Figure], *more: object) -> Plot:
+        return Plot(
+            prefix + _slug(name), f"{search.name}: {description}", partial(draw, search, *more)
+        )
+
+    methods = Section(
+        "How the methods compare", sheets=[tables.standings(search, f"{prefix}methods")]
+    )
+    if not prefix and len(search.entries) > 1:
+        methods.plots.append(
+            plot("scores", "scores and search times", search_plots.one_table, False)
+        )
+    parts = [methods]
+    if not search.cv.empty:
+        mapped = search.contenders[: max(1, _HEAT_MAPS // len(run.searches))]
+        maps = [
+            plot(f"grid {e.name}", f"the grid of {e.name}", grid_plots.heat_map, e) for e in mapped
+        ]
+        overfit = plot("train-test", "train against test scores", grid_plots.train_against_test)
+        note = (
+            "A cell has the best mean score over any parameter not shown, and the best cell is "
+            "outlined. White cells were not searched; * marks fits that did not all converge."
+        )
+        parts.append(Section("The grid", plots=[*maps, overfit], note=note))
+    if held_out := holdout_plots.plots_for(search):
+        plots = [plot(name, f"{name} on held-out rows", draw) for name, draw in held_out.items()]
+        parts.append(Section("On held-out rows", plots=plots))
+    return Section(
+        wording.headline(search),
+        key_figures=wording.key_figures(search),
+        lines=wording.findings(search),
+        command=wording.fit_command(search, run.folder),
+        warnings=search.about.get("warnings", []),
+        parts=parts,
+    )
+
+
+def _tables(run: Run) -> Section:
+    held_out = bool(run.scores(held_out=True).notna().any(axis=None))
+    ranking = rank_methods(run.scores(held_out))
+    gaps = Plot(
+        "overview",
+        "each method's gap to the best, and its cost",
+        partial(search_plots.across_tables, run),
+    )
+    across = Section("Across the tables", plots=[gaps])
+    if ranking:
+        diagram = partial(search_plots.critical_difference, ranking)
+        across.plots.insert(0, Plot("ranks", "critical-difference diagram", diagram))
+        across.sheets.append(tables.ranks(ranking))
+    each = Section(
+        "Table by table", lines=["Open one for its plots, and the command that fits its winner."]
+    )
+    for number, search in enumerate(run.searches, 1):
+        section = _table(run, search, f"{number:02}-{_slug(search.name)}-")
+        section.title, section.summary = search.name, section.title
+        each.parts.append(section)
+    return Section(
+        wording.overall_headline(run),
+        lines=wording.overall_findings(run, ranking, held_out),
+        sheets=[tables.winners(run)],
+        parts=[across, each],
+    )
+
+
+def _measurements(run: Run) -> Section:
+    from hetk_cli.report import bench_plots
+
+    files = [Path(name).name for name in run.record["files"] if name.endswith(".csv")]
+    sheets = [
+        Sheet.of(_slug(name.removesuffix(".csv")), f"From {name}.", read_table(run.folder / name))
+        for name in files
+        if name != "splits.csv"
+    ]
+    if not sheets:
+        raise InputError(f"The run in {run.folder} has no results yet. Repeat its command.")
+    plots = [
+        Plot(_slug(name), name, partial(_already_drawn, figure))
+        for name, figure in bench_plots.figures(run.command, run.folder).items()
+    ]
+    return Section(
+        f"hetk {run.command}",
+        lines=bench_plots.headline(run.command, run.folder),
+        plots=plots,
+        parts=[Section("Measurements", sheets=sheets)],
+    )
+
+
+def _already_drawn(figure: Figure) -> Figure:
+    return figure
+
+
+def _convergence(run: Run) -> Section:
+    section, counts = Section("Convergence"), run.cv.status.value_counts()
+    if run.cv.empty:
+        section.lines.append(
+            "cv.csv is absent, so this page lacks the grid and the status of each fit."
+        )
+    elif counts.get("ok") == len(run.cv):
+        section.lines.append(f"All {len(run.cv):,} cross-validation fits converged.")
+    else:
+        section.lines.append(
+            f"Of {len(run.cv):,} cross-validation fits, {counts.get('not-converged', 0):,} did "
+            f"not converge and {counts.get('failed', 0):,} failed."
+        )
+        section.sheets.append(tables.unsound_fits(run.cv))
+    scored = {search.name for search in run.searches}
+    section.warnings = [
+        f"{name}: no candidate has a score." for name in run.record["tables"] if name not in scored
+    ]
+    return section
+
+
+def _data(run: Run) -> Section:
+    about = run.record["tables"]
+    section = Section("The data", sheets=[tables.data(about)])
+    if len(about) > 1 or not run.is_search:  # a lone table's warnings stand beside the answer
+        section.warnings = [f"{name}: {text}" for name in about for text in about[name]["warnings"]]
+    return section
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:50]

@@ -1,0 +1,224 @@
+"""A run's folder as a report reads it, and its search table by table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.errors import InputError
+from hetk_cli.experiments.grid import PARAMETERS
+from hetk_cli.experiments.metrics import LOWER_IS_BETTER, METRICS
+from hetk_cli.experiments.results import BEST_COLUMNS, STATUSES, TIE, read_table
+from hetk_cli.experiments.run_folder import read_record
+from hetk_cli.report.evidence import Difference, paired_difference
+
+_KEYS = ["dataset", "repeat", "encoding", "model"]
+_NEEDED = {
+    "best.csv": _KEYS,
+    "cv.csv": [*_KEYS, *PARAMETERS, "candidate", "fold", "status", "message"],
+    "holdout.csv": [*_KEYS, "truth", "prediction", "score"],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One model under one encoding, on one table: its best row in each repeat."""
+
+    model: str
+    encoding: str
+    rows: pd.DataFrame
+
+    @cached_property
+    def approximate(self) -> bool:
+        return bool(self.rows.approximate.eq(True).any() or self.rows.centres.notna().any())
+
+    @property
+    def name(self) -> str:
+        return method_name(self.model, self.encoding, self.approximate)
+
+    @property
+    def family(self) -> tuple[str, str]:
+        """`hetero` and `ohe` are one model, computed in two ways."""
+        return self.model, "hetero" if self.encoding == "ohe" else self.encoding
+
+    @cached_property
+    def status(self) -> str:
+        return max(self.rows.status.fillna("ok"), key=STATUSES.index)
+
+    @cached_property
+    def usual(self) -> pd.Series:
+        """A row of the candidate that won most repeats."""
+        wins = self.rows.groupby("candidate", dropna=False).candidate.transform("size")
+        return self.rows.loc[wins.idxmax()]
+
+    def mean(self, column: str) -> float:
+        return float(self.rows[column].mean())
+
+    def among(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[(table.model == self.model) & (table.encoding == self.encoding)]
+
+
+def method_name(model: str, encoding: str, approximate: bool = False) -> str:
+    name = model if encoding == "native" else f"{model} · {encoding}"
+    return name + " (approximate)" * approximate
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The search of one table. `cv` and `holdout` are empty where their files are absent."""
+
+    name: str
+    about: dict[str, Any]
+    config: dict[str, Any]
+    best: pd.DataFrame
+    cv: pd.DataFrame
+    holdout: pd.DataFrame
+
+    @cached_property
+    def metric(self) -> str:
+        scored = (name for name in ("auc", "r2", *METRICS) if self.best[f"cv_{name}"].count())
+        if metric := next(iter(self.best.metric.dropna()), None) or next(scored, None):
+            return metric
+        raise InputError(f"best.csv has no score for {self.name}. Repeat the run's command.")
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.metric in LOWER_IS_BETTER else 1
+
+    @property
+    def repeats(self) -> int:
+        return self.best.repeat.nunique()
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Best first, by the search's own rule: soundest, then cross-validated score, then order."""
+        groups = self.best.groupby(["model", "encoding"], sort=False)
+        left, ordered = [Entry(*key, rows) for key, rows in groups], []
+        while left:
+            soundest = min((entry.status for entry in left), key=STATUSES.index)
+            merits = {e: self.sign * self.cv_score(e) for e in left if e.status == soundest}
+            top = max(np.nan_to_num(list(merits.values()), nan=-np.inf))
+            ordered.append(next(entry for entry, merit in merits.items() if not merit < top - TIE))
+            left.remove(ordered[-1])
+        return ordered
+
+    @cached_property
+    def contenders(self) -> list[Entry]:
+        """`entries` with each family once: as `hetero`, unless `ohe` was the sounder."""
+        families: dict[tuple[str, str], list[Entry]] = {}
+        for entry in self.entries:
+            families.setdefault(entry.family, []).append(entry)
+        return [
+            min(twins, key=lambda entry: (STATUSES.index(entry.status), entry.encoding))
+            for twins in families.values()
+        ]
+
+    @property
+    def winner(self) -> Entry:
+        return self.contenders[0]
+
+    def cv_score(self, entry: Entry) -> float:
+        return entry.mean(f"cv_{self.metric}")
+
+    def holdout_score(self, entry: Entry) -> float:
+        return entry.mean(f"holdout_{self.metric}")
+
+    def spread(self, entry: Entry, side: str) -> tuple[float, float]:
+        """The mean `cv` or `holdout` score, and its deviation over repeats, or else over folds."""
+        scores = entry.rows[f"{side}_{self.metric}"]
+        over_folds = entry.mean(f"cv_{self.metric}_std") if side == "cv" else np.nan
+        return scores.mean(), scores.std() if self.repeats > 1 else over_folds
+
+    @property
+    def pairs_holdouts(self) -> bool:
+        """Whether intervals come from held-out rows over repeats, and not from folds."""
+        return self.winner.rows[f"holdout_{self.metric}"].count() > 1
+
+    def lead_over(self, rival: Entry) -> Difference | None:
+        """How much better the winner is: positive whichever way the metric runs."""
+        if self.pairs_holdouts:
+            tested = self.config["holdout"]
+        elif self.cv.empty:
+            return None
+        else:
+            tested = 1 / self.config["folds"]
+        leads = self.sign * (self._split_scores(self.winner) - self._split_scores(rival))
+        return paired_difference(leads, tested / (1 - tested))
+
+    def _split_scores(self, entry: Entry) -> pd.Series:
+        if self.pairs_holdouts:
+            return entry.rows.set_index("repeat")[f"holdout_{self.metric}"]
+        folds = self.cv.merge(entry.rows[["repeat", "candidate"]])
+        return folds.set_index(["repeat", "fold"])[f"test_{self.metric}"]
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """Each candidate's parameters, mean `train` and `test` score, and whether all was `ok`."""
+        groups = self.cv.assign(ok=self.cv.status == "ok").groupby("candidate")
+        scores = {side: groups[f"{side}_{self.metric}"].mean() for side in ("train", "test")}
+        described = self.cv.drop_duplicates("candidate").set_index("candidate")[list(PARAMETERS)]
+        return described.assign(**scores, ok=groups.ok.all())
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.record = folder, read_record(folder)
+        if absent := {"command", "config", "tables", "files"} - self.record.keys():
+            raise InputError(
+                f"{folder / 'run.json'} lacks '{min(absent)}'. Repeat the run's command."
+            )
+        self.command: str = self.record["command"]
+
+    @property
+    def is_search(self) -> bool:
+        return self.command.split()[0] not in ("compare", "bench")
+
+    @cached_property
+    def searches(self) -> list[Search]:
+        """One for each table that has a winner."""
+        best = self._read("best.csv").reindex(columns=BEST_COLUMNS)
+        if best.empty:
+            raise InputError(f"No fit in {self.folder} has a score. cv.csv gives the reasons.")
+        holdout = self._read("holdout.csv", optional=True)
+        return [
+            Search(
+                name,
+                self.record["tables"].get(name, {}),
+                self.record["config"],
+                rows,
+                self.cv[self.cv.dataset == name],
+                holdout[holdout.dataset == name],
+            )
+            for name, rows in best.groupby("dataset", sort=False)
+        ]
+
+    @cached_property
+    def cv(self) -> pd.DataFrame:
+        return self._read("cv.csv", optional=True)
+
+    def scores(self, held_out: bool) -> pd.DataFrame:
+        """Tables by methods, signed so that more is better. A family of encodings counts once."""
+        score = Search.holdout_score if held_out else Search.cv_score
+        by_table = {
+            search.name: {self.method(e): search.sign * score(search, e) for e in search.contenders}
+            for search in self.searches
+        }
+        return pd.DataFrame(by_table).T
+
+    def method(self, entry: Entry) -> str:
+        """The name that `entry` and its twin go by on every table."""
+        kin = [e for search in self.searches for e in search.entries if e.family == entry.family]
+        encodings = "/".join(sorted({each.encoding for each in kin}))
+        return method_name(entry.model, encodings, any(each.approximate for each in kin))
+
+    def _read(self, name: str, optional: bool = False) -> pd.DataFrame:
+        path, needed = self.folder / name, dict.fromkeys(_NEEDED[name])
+        if optional and not path.exists():
+            return pd.DataFrame(columns=list(needed))
+        table = read_table(path)
+        if absent := [column for column in needed if column not in table]:
+            raise InputError(f"{path} lacks the column '{absent[0]}'. Repeat the run's command.")
+        return table

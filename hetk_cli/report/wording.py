@@ -1,0 +1,206 @@
+"""Numbers and findings in words. Everything here is plain text, escaped where it is shown."""
+
+import math
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hetk_cli.data.load import table_name
+from hetk_cli.data.spec import TableSpec
+from hetk_cli.experiments.grid import PARAMETERS
+from hetk_cli.machine import format_bytes
+from hetk_cli.report.evidence import LEVEL, Difference, Ranking
+from hetk_cli.report.run import Entry, Run, Search
+
+_METRICS = {"auc": "AUC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "f1": "F1", "brier": "Brier"}
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, metric.replace("_", " "))
+
+
+def score(value: float, sign: str = "") -> str:
+    return "" if math.isnan(value) else f"{value:{sign}{'.3f' if abs(value) < 1000 else ',.0f'}}"
+
+
+def seconds(value: float) -> str:
+    for unit, size, least in (("h", 3600, 7200), ("min", 60, 120), ("s", 1, 0.9995)):
+        if value >= least:
+            return f"{value / size:.3g} {unit}"
+    return "" if math.isnan(value) else f"{value * 1000:.{0 if value >= 0.01 else 1}f} ms"
+
+
+def memory(value: float) -> str:
+    return "" if math.isnan(value) else format_bytes(value)
+
+
+def setting(value: Any) -> str:
+    return value if isinstance(value, str) else f"{value:.{6 if value >= 1000 else 3}g}"
+
+
+def kernel_name(kernel: str) -> str:
+    return "combined" if kernel.startswith("{") else kernel
+
+
+def parameters(row: pd.Series) -> str:
+    given = row[list(PARAMETERS[2:])].dropna()
+    words = [kernel_name(given.pop("kernel"))] if "kernel" in given else []
+    hidden = ["gamma_scale"] * ("gamma" in given)  # it only says how gamma was found
+    return ", ".join(
+        words + [f"{k}={setting(v)}" for k, v in given.drop(hidden, errors="ignore").items()]
+    )
+
+
+def interval(lead: Difference) -> str:
+    return f"{score(lead.mean, '+')} ({score(lead.low, '+')} to {score(lead.high, '+')})"
+
+
+def verdict(lead: Difference | None) -> str:
+    """Of the winner against a rival."""
+    if lead is None:
+        return "no interval"
+    return (
+        "within noise"
+        if lead.within_noise
+        else "winner ahead"
+        if lead.mean > 0
+        else "winner behind"
+    )
+
+
+def basis(search: Search) -> str:
+    if search.pairs_holdouts:
+        return f"the held-out rows of {search.repeats} repeats"
+    return f"{search.config['folds'] * search.repeats} paired folds"
+
+
+def headline(search: Search) -> str:
+    winner, rivals = search.winner, search.contenders[1:]
+    if not rivals:
+        return (
+            f"{winner.name} reaches {metric_name(search.metric)} {score(search.cv_score(winner))}"
+        )
+    lead = search.lead_over(rivals[0])
+    if lead is None:
+        return f"{winner.name} has the best cross-validated score"
+    if lead.within_noise:
+        return f"{winner.name} leads, but within noise"
+    return (
+        f"{winner.name} wins" if lead.mean > 0 else f"{winner.name} leads in cross-validation only"
+    )
+
+
+def findings(search: Search) -> list[str]:
+    """By how much the winner won, and what qualifies that."""
+    winner, rivals = search.winner, search.contenders[1:]
+    usually = (
+        f"Most often best over {search.repeats} repeats" if search.repeats > 1 else "Best setting"
+    )
+    lines = [f"{usually}: {parameters(winner.usual)}."]
+    yardsticks = [entry for entry in rivals[1:] if entry.model == "boosting"]
+    lines += [_against(search, rival) for rival in rivals[:1] + yardsticks]
+    if twins := [entry for entry in search.entries if entry not in search.contenders]:
+        first = next(entry for entry in search.contenders if entry.family == twins[0].family)
+        costs = (f"{_cost(entry)} as {entry.encoding}" for entry in (first, twins[0]))
+        lines.append(
+            "hetero and ohe are one model, and differ in cost only."
+            + f" One {first.model} fit takes {', and '.join(costs)}." * bool(_cost(first))
+        )
+    if winner.approximate:
+        lines.append("The winner is a Nyström approximation, not the exact kernel model.")
+    if winner.status != "ok":
+        lines.append(f"The winner's status is {winner.status}, so its scores may mislead.")
+    return lines
+
+
+def _against(search: Search, rival: Entry) -> str:
+    metric = metric_name(search.metric)
+    gap = search.sign * (search.cv_score(search.winner) - search.cv_score(rival))
+    opening = f"Against {rival.name}, its lead in cross-validated {metric} is {score(gap, '+')}"
+    if rival.status != "ok":
+        opening += f" (that rival's status is {rival.status})"
+    if (lead := search.lead_over(rival)) is None:
+        return f"{opening}. There are no paired scores to tell that from noise."
+    if search.pairs_holdouts:
+        opening += f", and on {basis(search)} {score(lead.mean, '+')}"
+    else:
+        opening += f" over {basis(search)}"
+    outcome = "within noise" if lead.within_noise else "more than noise"
+    return f"{opening} (95% interval {score(lead.low, '+')} to {score(lead.high, '+')}): {outcome}."
+
+
+def _cost(entry: Entry) -> str:
+    amounts = seconds(entry.mean("fit_seconds")), memory(entry.mean("peak_bytes"))
+    return " and ".join(filter(None, amounts))
+
+
+def key_figures(search: Search) -> dict[str, str]:
+    winner, metric = search.winner, metric_name(search.metric)
+    figures = {
+        f"cross-validated {metric}": score(search.cv_score(winner)),
+        f"held-out {metric}": score(search.holdout_score(winner)),
+        "to search": seconds(winner.mean("search_seconds")),
+        "to fit": seconds(winner.mean("fit_seconds")),
+        "memory to fit": memory(winner.mean("peak_bytes")),
+    }
+    return {name: value for name, value in figures.items() if value}
+
+
+def fit_command(search: Search, folder: Path) -> tuple[str, str]:
+    """A sentence that leads up to it, and the command; none where only boosting ran."""
+    entry = next((entry for entry in search.contenders if entry.model != "boosting"), None)
+    yardstick = "boosting is a yardstick and cannot be saved."
+    if entry is None:
+        return yardstick, ""
+    specs = (TableSpec(**spec) for spec in search.config["datasets"])
+    dataset = next((spec.path for spec in specs if table_name(spec) == search.name), search.name)
+    command = ["hetk", "fit", dataset, "--from-run", str(folder)]
+    command += ["--encoding", entry.encoding, "--model", entry.model, "--out", "model.hetk"]
+    lead_in = f"{yardstick} To fit the best kernel model, {entry.name}:"
+    return "To fit it:" if entry is search.winner else lead_in, shlex.join(command)
+
+
+def overall_headline(run: Run) -> str:
+    wins = Counter(run.method(search.winner) for search in run.searches)
+    most = max(wins.values())
+    leaders = [name for name, count in wins.items() if count == most]
+    verb = "has" if len(leaders) == 1 else "each have"
+    return (
+        f"{' and '.join(leaders)} {verb} the best cross-validated score "
+        f"on {most} of {len(run.searches)} tables"
+    )
+
+
+def overall_findings(run: Run, ranking: Ranking | None, held_out: bool) -> list[str]:
+    leads = [s.lead_over(s.contenders[1]) for s in run.searches if len(s.contenders) > 1]
+    lines = []
+    if verdicts := [verdict(lead) for lead in leads if lead]:
+        lines.append(
+            f"The winner's lead over the runner-up is within noise on "
+            f"{verdicts.count('within noise')} of {len(verdicts)} tables."
+        )
+    if ranking is None:
+        return lines
+    ranks, test = ranking.mean_ranks, f"Friedman's test gives p = {ranking.p_value:.2g}"
+    listed = ", ".join(f"{name} {rank:.2f}" for name, rank in ranks.items())
+    lines.append(f"Mean ranks by {'held-out' if held_out else 'cross-validated'} score: {listed}.")
+    if ranking.p_value >= LEVEL:
+        lines.append(f"{test}: over {len(ranking.tables)} tables, that order is within noise.")
+    else:
+        behind = ranks.index[ranks - ranks.iloc[0] >= ranking.critical_difference]
+        lines.append(
+            f"{test}, so the methods differ. By the critical difference of "
+            f"{ranking.critical_difference:.2f}, {ranks.index[0]} is ahead of "
+            f"{', '.join(behind) or 'none'}"
+            + ("." if len(behind) == len(ranks) - 1 else ", and within noise of the rest.")
+        )
+    scores = run.scores(held_out)
+    if left_out := [
+        *scores.index.difference(ranking.tables),
+        *scores.columns.difference(ranks.index),
+    ]:
+        lines.append(f"Left out of the ranks, for lack of some scores: {', '.join(left_out)}.")
+    return lines
