@@ -1,5 +1,7 @@
 """The `hetk` command: its subcommands, its messages and its exit status."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -64,6 +66,10 @@ def hetk() -> None:
 
     To try it with no data: hetk gridsearch --dataset demo
     """
+    # Importing the numerical libraries makes millions of objects and no garbage; sweeping them
+    # again and again, and once more at exit, costs about a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     logger = logging.getLogger("hetk_cli")
     logger.handlers = [_StandardError()]
     logger.setLevel(logging.INFO)

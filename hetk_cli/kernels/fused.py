@@ -154,9 +154,10 @@ def _multiply(pairs: list[tuple[Any, Any]], out: np.ndarray) -> None:
     for count, (a, b) in enumerate(pairs):
         a, b = a.astype(out.dtype, copy=False), b.astype(out.dtype, copy=False)
         if sparse.issparse(a):  # always the first pair
+            (short, long), into = ((b, a), out) if len(out) >= out.shape[1] else ((a, b), out.T)
             step = max(1, min(256, 2**21 // a.shape[1]))
-            for left in range(0, b.shape[0], step):
-                out[:, left : left + step] = a @ b[left : left + step].T.toarray(order="C")
+            for left in range(0, short.shape[0], step):
+                into[:, left : left + step] = long @ short[left : left + step].T.toarray(order="C")
         elif count:
             out += a @ b.T
         else:

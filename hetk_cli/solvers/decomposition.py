@@ -5,6 +5,8 @@ second-order round takes all free rows at once. Only float64 residuals of all ro
 problem is solved.
 """
 
+import math
+
 import numpy as np
 
 from hetk_cli.solvers.active_set import ActiveSet
@@ -18,11 +20,7 @@ _WORKING_SET = (512, 2048)  # it grows between these with the number of free row
 _OVER_RELAXATION = 1.3  # overshooting a block's optimum speeds up the zigzag between blocks
 _AIM = 0.8 * TOLERANCE  # leaves room for the rounding that the float64 check takes out
 _ROUND_OVERHEAD = 3e5  # nanoseconds of NumPy calls
-import os
-
-LOG = []
-_PATIENCE = float(os.environ.get("RENT", 0.3))
-GROW = float(os.environ.get("GROW", 1.5))
+_MOST_SETBACKS = 4  # second-order rounds in a row that rounding may spoil before we give up
 
 
 class Decomposition:
@@ -34,27 +32,21 @@ class Decomposition:
         self.rough = self.gram.can_be_rough and self.gram.diagonal.max() < 1e15
         self.spent = 0.0
         self.second_order_rounds = 0
-        self._crawled = 0.0  # spent, since the last second-order round, where SMO ran out of steps
+        self._crawl = _Crawl()
 
     def run(self, budget: float = np.inf) -> None:
-        """Stop at the tolerance, at the deadline, or after `budget` estimated nanoseconds."""
-        dual = self.dual
-        while dual.gap >= TOLERANCE and self._may_go_on(budget):
-            rows = ActiveSet(
-                np.arange(len(dual.beta)), dual.residual, dual.beta, dual.lower, dual.upper
-            )
-            if size := self._second_order_size(rows):
-                self._second_order(rows, size)
-                LOG.append(
-                    ("IPM", int(rows.free.sum()), size, round(rows.gap, 4), round(dual.gap, 4))
-                )
-                continue
+        """Stop at the tolerance, the deadline, `budget` estimated nanoseconds, or float64's limit."""
+        dual, setbacks = self.dual, 0
+        while dual.gap >= TOLERANCE and self._may_go_on(budget) and setbacks < _MOST_SETBACKS:
             beta, residual = dual.beta, dual.residual
+            rows = ActiveSet(np.arange(len(beta)), residual, beta, dual.lower, dual.upper)
+            if size := self._second_order_size(rows):
+                setbacks = 0 if self._second_order(rows, size) else setbacks + 1
+                continue
             dual.move_to(self._descend(rows, budget))
-            LOG.append(("check", self.dual.gap))
             if not (dual.beta - beta) @ (dual.residual + residual) > 0:  # the objective's fall
                 if not self.rough:
-                    return  # float64 itself has run out of digits
+                    return
                 self.rough = False
 
     def _may_go_on(self, budget: float) -> bool:
@@ -62,24 +54,26 @@ class Decomposition:
 
     def _descend(self, rows: ActiveSet, budget: float) -> np.ndarray:
         beta, working = rows.beta.copy(), rows.index[:0]
-        # From afar, come back to all rows once before the last digit is polished.
-        aim = 10 * TOLERANCE if rows.gap > 100 * TOLERANCE and len(rows) > 1024 else _AIM
-        while rows.gap >= aim and self._may_go_on(budget):
+        is_far = rows.gap > 100 * TOLERANCE
+        while rows.gap >= _AIM and self._may_go_on(budget):
+            # Before the last digit is polished, see to the rows that were set aside from afar.
+            if is_far and rows.gap < 10 * TOLERANCE and len(beta) > max(2 * len(rows), 1024):
+                break
             if (keep := rows.near_margin()).sum() < 0.9 * len(rows):
                 working = (np.cumsum(keep) - 1)[working[keep[working]]]
                 rows = rows.only(keep)
-            size = min(int(np.clip(rows.free.sum() // 2, *_WORKING_SET)), self.largest_block)
+            least, most = _WORKING_SET
+            size = min(max(least, int(rows.free.sum()) // 2), most, self.largest_block)
             working = rows.worst_violators(size, working)
-            moved = self._first_order(rows, working, aim)
+            moved = self._first_order(rows, working)
             beta[rows.index[working]] = rows.beta[working]
-            LOG.append((len(rows), len(working)))
             if not moved or self._second_order_size(rows):
                 break
         return beta
 
-    def _first_order(self, rows: ActiveSet, working: np.ndarray, aim: float) -> bool:
+    def _first_order(self, rows: ActiveSet, working: np.ndarray) -> bool:
         residual, beta, lower, upper = rows.at(working)
-        most_steps = 3 * len(working) + 1000
+        most_steps, aim = 3 * len(working) + 1000, _AIM
         if len(working) < len(rows):
             residual, aim = _OVER_RELAXATION * residual, max(aim, 0.1 * rows.gap)
         block = self.gram.square(rows.index[working], self.rough)
@@ -93,24 +87,50 @@ class Decomposition:
         values = block.size + len(moved) * len(rows)
         cost = steps * (2 * len(working) + 100) + values * self.gram.cost + _ROUND_OVERHEAD
         self.spent += cost
-        self._crawled += cost if steps == most_steps else 0
+        if steps == most_steps:
+            self._crawl.add(cost, rows.gap)
         return len(moved) > 0
 
     def _second_order_size(self, rows: ActiveSet) -> int:
-        """The rows for a second-order round, or 0 while SMO has wasted too little to call for one."""
+        """The rows for a second-order round, or 0 while SMO promises to finish sooner."""
+        if not self._crawl.cost:
+            return 0
         free = int(rows.free.sum())
-        size = min(len(self.gram), int(GROW * free) + 128, self.largest_block)
-        is_due = self._crawled > _PATIENCE * _second_order_cost(size)
-        return size if is_due and (size >= 1.1 * free or size == len(self.gram)) else 0
+        size = min(len(self.gram), free + 128 + int(free * min(0.5, 0.2 + rows.gap)))
+        if size > self.largest_block:
+            size = self.largest_block if self.largest_block > 1.1 * free else 0
+        cost = _second_order_cost(size)
+        # From afar, one round on some of the rows is seldom the last.
+        rounds = 3 if rows.gap > 1 and size < len(self.gram) else 1.5
+        return size if self._crawl.cost > cost / 4 and self._crawl.to_go > rounds * cost else 0
 
-    def _second_order(self, rows: ActiveSet, size: int) -> None:
+    def _second_order(self, rows: ActiveSet, size: int) -> bool:
         working, beta = rows.least_settled(size), rows.beta.copy()
         system = DenseSystem(self.gram.square(working)[:, :size])
         beta[working] = interior_point(system, *rows.at(working), _AIM, self.deadline)
         self.dual.move_to(beta)
         self.spent += _second_order_cost(size)
         self.second_order_rounds += 1
-        self._crawled = 0.0
+        self._crawl = _Crawl()
+        return bool((beta != rows.beta).any())
+
+
+class _Crawl:
+    """The rounds in which SMO ran out of steps, since the last second-order round."""
+
+    def __init__(self) -> None:
+        self.cost, self._first_gap, self._least_gap = 0.0, 0.0, math.inf
+
+    def add(self, cost: float, gap: float) -> None:
+        self.cost += cost
+        self._first_gap = self._first_gap or max(gap, TOLERANCE)
+        self._least_gap = min(self._least_gap, max(gap, TOLERANCE))
+
+    @property
+    def to_go(self) -> float:
+        """What reaching the tolerance would cost at the pace so far; never under a tenth of it."""
+        gained = max(math.log10(self._first_gap / self._least_gap), 0.1)
+        return self.cost * max(math.log10(self._least_gap / TOLERANCE) / gained, 0.1)
 
 
 def _second_order_cost(size: int) -> float:

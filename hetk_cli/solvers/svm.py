@@ -93,13 +93,10 @@ def _warm_start(last: Dual, reach: np.ndarray, ratio: float) -> Dual:
     at_limit = (last.beta != 0) & ~last.free
     product = last.targets - last.residual
     best_growth = last.beta @ last.targets / max(last.beta @ product, 1e-300)
-    if ratio >= 1 and (not at_limit.any() or best_growth < ratio * WARM[0]):
+    if ratio >= 1 and (not at_limit.any() or best_growth < ratio / 5):
         return replace(last, lower=lower, upper=upper)
     beta = np.where(at_limit, reach, np.clip(ratio * last.beta, lower, upper))
     return Dual(last.gram, last.targets, lower, upper, beta, last.targets - ratio * product)
-
-
-WARM = [0.3]
 
 
 def _fitted(dual: Dual) -> np.ndarray:
