@@ -1,0 +1,104 @@
+# hetk bench fit: one fit by each contender, each in a fresh process. Choose with --case NAME;
+# those with `default: false` are long, and run only when named. See docs/benchmarks.md.
+
+datasets:
+  - adult
+  - kobe
+  - {name: amazon, path: "openml:4135"}  # Amazon employee access
+holdout: 0.15
+seed: 0
+
+# Peers are library/input. Put a library's likely best input first: the others are stopped as soon
+# as they have lost to it. `cap` stops a peer after that many seconds; --fit-timeout overrules it.
+cases:
+  - name: adult-rbf
+    datasets: adult
+    kernel: rbf
+    C: 1
+    gamma: 0.1
+    peers: &narrow [intelex/float32, intelex/dense, intelex/sparse,
+                    scikit-learn/sparse, scikit-learn/dense, scikit-learn/float32]
+    cap: 120
+
+  - name: kobe-rbf
+    default: false
+    datasets: kobe
+    gamma: 0.1
+    peers: [intelex/sparse, intelex/float32, intelex/dense, scikit-learn/sparse]
+    cap: 300
+
+  - name: amazon-rbf
+    default: false
+    datasets: amazon
+    gamma: 0.3
+    peers: [intelex/sparse, intelex/float32, scikit-learn/sparse]
+    cap: 300
+
+  - name: adult-rbf-c1000
+    default: false
+    datasets: adult
+    C: 1000
+    gamma: 0.0215
+    peers: &intelex [intelex/float32, intelex/dense, intelex/sparse]
+    cap: 300
+
+  - name: adult-linear-c56
+    default: false
+    datasets: adult
+    kernel: linear
+    C: 56
+    peers: *intelex
+    cap: 120
+
+  # The cell that the thesis left blank. Raise --fit-timeout to let it run longer.
+  - name: adult-poly3
+    default: false
+    datasets: adult
+    kernel: poly
+    degree: 3
+    peers: [intelex/dense]
+
+  # Peak memory of the whole process, under a budget that the Gram matrix is far beyond.
+  - {name: adult-256mb, datasets: adult, gamma: 0.1, memory: 256MB, peers: []}
+  - name: rows-256mb
+    default: false
+    generated: [{rows: 30000}, {rows: 300000}]
+    gamma: 0.1
+    memory: 256MB
+    peers: []
+
+  # Wide numeric parts, where we use BLAS as intelex does.
+  - name: wide
+    default: false
+    generated: {rows: 20000, numeric: 300}
+    gamma: 0.003
+    peers: [intelex/float32, intelex/dense]
+  - {name: adult-ohe, default: false, datasets: adult, gamma: 0.1, encodings: [ohe], peers: *intelex}
+
+  # Ridge on ±1 targets. KernelRidge holds the Gram matrix and copies of it, so it is skipped
+  # unless the memory budget has room for them.
+  - name: adult-ridge
+    default: false
+    datasets: adult
+    model: ridge
+    alpha: 1
+    gamma: 0.1
+    memory: 1GB
+    peers: [scikit-learn/float32, scikit-learn/dense]
+
+  # The Nyström approximation: beside the exact model, and on a table too large for that.
+  - name: adult-nystrom
+    default: false
+    datasets: adult
+    model: ridge
+    gamma: 0.1
+    centres: [500, 2000]
+    peers: []
+  - name: rows-nystrom
+    default: false
+    generated: {rows: 500000}
+    model: ridge
+    gamma: 0.1
+    encodings: []
+    centres: [500, 2000]
+    peers: []
