@@ -118,7 +118,6 @@ def read_table(path: Path) -> pd.DataFrame:
             dtype=dict.fromkeys((*_TEXT, "message", "solver"), str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             low_memory=False,
         )
     except FileNotFoundError:

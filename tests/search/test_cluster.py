@@ -1,0 +1,73 @@
+"""A real scheduler and real workers, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+import pandas as pd
+import pytest
+
+distributed = pytest.importorskip("distributed")
+
+GRID = [{"kernel": "rbf", "C": [1, 10, 100], "gamma": {"logspace": [-2, 0, 4]}}]
+KEYS = {"grid": GRID, "repeats": 3, "encodings": ["hetero", "target"]}
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    processes = []
+
+    def dask(*words):
+        line = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
+        line += ["--dashboard-address", "127.0.0.1:0"]
+        processes.append(subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.DEVNULL))
+        return processes[-1]
+
+    try:
+        file = tmp_path / "scheduler.json"
+        dask("scheduler", "--port", "0", "--scheduler-file", str(file))
+        line = "worker", "--scheduler-file", str(file), "--nthreads", "1", "--no-nanny"
+        workers = [dask(*line) for _ in range(2)]
+        with distributed.Client(scheduler_file=file, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield json.loads(file.read_text())["address"], client, workers
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(search, cluster):
+    address, client, workers = cluster
+    local = search(**KEYS, out="local")
+
+    def kill_one_at_work():
+        def finished(dask_worker):
+            return dask_worker.state.executed_count
+
+        while min(client.run(finished).values()) < 3:
+            time.sleep(0.02)
+        workers[0].kill()
+
+    killer = threading.Thread(target=kill_one_at_work, daemon=True)
+    killer.start()
+    remote = search(f"--scheduler {address}", **KEYS)
+    assert workers[0].poll() is not None
+    scores = local.cv.filter(regex="^(test|train)_|status").columns
+    pd.testing.assert_frame_equal(remote.cv[scores], local.cv[scores])
+    assert remote.best.holdout_auc.equals(local.best.holdout_auc)
+
+    assert "fewer threads" in search(f"--scheduler {address} --memory 1MB", 2, out="small").stderr
+
+    client.run(lambda: setattr(sys.modules["hetk_cli"], "__version__", "0.0.0"))
+    assert "has hetk 0.0.0" in search(f"--scheduler {address}", 2).stderr
+
+
+def test_an_unreachable_scheduler_gets_a_clear_error(search):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        assert "No Dask scheduler answers" in search(f"--scheduler {address}", 2).stderr
