@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
 Scaling = Literal["standard", "minmax", "none"]
+_ROUNDING = 16 * np.finfo(np.float64).eps  # a column that varies less, for its size, is constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +22,22 @@ class Scaler:
         mean, centre, scale = np.zeros(width), np.zeros(width), np.full(width, np.inf)
         seen = ~np.isnan(numbers).all(axis=0)
         if seen.any():
-            observed = numbers[:, seen]
-            standard = StandardScaler().fit(observed)
-            mean[seen] = standard.mean_
-            if scaling == "standard":
-                centre[seen], scale[seen] = standard.mean_, standard.scale_
-            elif scaling == "minmax":
-                centre[seen] = np.nanmin(observed, axis=0)
-                span = np.nanmax(observed, axis=0) - centre[seen]
-                scale[seen] = np.where(span > 0, span, 1)
-            else:
-                scale[seen] = 1
+            mean[seen], centre[seen], scale[seen] = _statistics(numbers[:, seen], scaling)
         return cls(mean, centre, scale)
 
     def transform(self, numbers: np.ndarray) -> np.ndarray:
         return (np.where(np.isnan(numbers), self.mean, numbers) - self.centre) / self.scale
+
+
+def _statistics(numbers: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, centre and scale of columns that each have a value."""
+    low, high = np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)
+    varies = high - low > _ROUNDING * np.maximum(-low, high)
+    span = np.where(varies, high - low, 1)
+    shares = (numbers - low) / span  # from 0 to 1, so that no square overflows or vanishes
+    mean = low + span * np.nanmean(shares, axis=0)
+    if scaling == "standard":
+        return mean, mean, np.where(varies, span * np.nanstd(shares, axis=0), 1)
+    if scaling == "minmax":
+        return mean, low, span
+    return mean, np.zeros_like(mean), np.ones_like(mean)

@@ -54,7 +54,7 @@ class Kernel(ABC):
     def __add__(self, other: "Kernel") -> "Kernel":
         from hetk_cli.kernels.combined import Sum
 
-        return Sum((self, other))
+        return Sum((self, other)) if isinstance(other, Kernel) else NotImplemented
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         from hetk_cli.kernels.combined import Multiple, Product

@@ -14,6 +14,8 @@ from hetk_cli.errors import InputError
 from hetk_cli.kernels.fused import FusedKernel
 from hetk_cli.kernels.loops import ABSOLUTE, DECAY, DOT, IDENTITY, IS_ZERO, POWER, SQUARED, Form
 
+_HIGHEST_DEGREE = 100  # the loops multiply that many times, and cannot be interrupted meanwhile
+
 
 def _require(holds: bool, rule: str, value: object) -> None:
     if not holds:
@@ -57,7 +59,8 @@ class Polynomial(FusedKernel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require(self.degree >= 1 and self.degree % 1 == 0, "degree must be 1, 2, …", self.degree)
+        rule = f"degree must be a whole number from 1 to {_HIGHEST_DEGREE}"
+        _require(1 <= self.degree <= _HIGHEST_DEGREE and self.degree % 1 == 0, rule, self.degree)
         _require(0 < self.gamma < np.inf, "gamma must be above zero", self.gamma)
         _require(0 <= self.coef0 < np.inf, "coef0 must be zero or more", self.coef0)
 
@@ -146,6 +149,12 @@ class Delta(FusedKernel):
     @property
     def form(self) -> Form:
         return Form(ABSOLUTE, IS_ZERO)
+
+    def weighted(self, rows: Rows) -> tuple[Rows, np.ndarray]:
+        """Weights only choose columns here. Their rounding would set equal one-hot rows apart."""
+        chosen = {name: float(weight > 0) for name, weight in dict(self.weights).items()}
+        plain = replace(self, weights=chosen, cat_weight=float(self.cat_weight > 0))
+        return FusedKernel.weighted(plain, rows)
 
     def diagonal(self, a: Rows) -> np.ndarray:
         return np.ones(len(a))

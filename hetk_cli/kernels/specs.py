@@ -46,7 +46,9 @@ def from_spec(spec: Any) -> Kernel:
                 if len(rest) > 1 or not isinstance(rest[name], list) or not rest[name]:
                     raise InputError(f"'{name}' takes a list of kernels, and only 'factor' beside.")
                 return combination(tuple(from_spec(part) for part in rest[name]))
-        name = rest.pop("kernel", None)
+        if "kernel" not in rest:
+            raise InputError(f"{spec} names no kernel. Add 'kernel', 'sum' or 'product'.")
+        name = rest.pop("kernel")
         known = parameters_of(name)
         for key in rest.keys() - known:
             raise InputError(f"The {name} kernel has no '{key}'. {suggestion(key, known)}")
@@ -67,5 +69,5 @@ def to_spec(kernel: Kernel) -> dict[str, Any]:
         return {_NAMES[type(kernel)]: [to_spec(part) for part in kernel.parts]}
     assert isinstance(kernel, FusedKernel)
     spec = {"kernel": _NAMES[type(kernel)]} | vars(kernel) | {"weights": dict(kernel.weights)}
-    unset = {"columns": None, "weights": {}, "cat_weight": 1}
+    unset: dict[str, Any] = {"columns": None, "weights": {}, "cat_weight": 1}
     return {key: value for key, value in spec.items() if key not in unset or value != unset[key]}
