@@ -27,7 +27,7 @@ def available_memory(system: Path = Path("/")) -> int:
         _, controllers, group = line.split(":", 2)
         if not controllers:
             root, files = "", ("memory.max", "memory.current")
-        elif controllers == "memory":
+        elif "memory" in controllers.split(","):
             root, files = "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes")
         else:
             continue
@@ -36,9 +36,10 @@ def available_memory(system: Path = Path("/")) -> int:
             folder = system / "sys/fs/cgroup" / root / level
             limit, used = (_text(folder / name).strip() for name in files)
             if limit.isdigit() and used.isdigit():
-                # The kernel gives idle file cache back on demand.
-                idle = re.search(r"inactive_file (\d+)", _text(folder / "memory.stat"))
-                free.append(int(limit) - int(used) + (int(idle[1]) if idle else 0))
+                # The kernel gives idle file cache back on demand. Version 1 lists it twice, and
+                # the larger figure is the one that includes inner groups, as `used` does.
+                idle = re.findall(r"inactive_file (\d+)", _text(folder / "memory.stat"))
+                free.append(int(limit) - int(used) + max(map(int, idle), default=0))
     return max(min(free), 0)
 
 
@@ -46,15 +47,15 @@ def memory_budget(wanted: int | float | str | None) -> int:
     """Bytes for a size such as `512MB`; for `None`, a share of what is available."""
     if wanted is None:
         return int(DEFAULT_MEMORY_SHARE * available_memory())
-    match = re.fullmatch(r"(\d+\.?\d*)\s*([KMGT]?)(I?)B?", str(wanted).strip().upper())
+    match = re.fullmatch(r"(\d+\.?\d*)\s*(?:([KMGT])(I?))?B?", str(wanted).strip().upper())
     if not match or not float(match[1]):
         raise InputError(f"'{wanted}' is not an amount of memory. Write it like 512MB or 4GB.")
-    unit = 1024 ** list(_UNITS).index(match[2]) if match[3] else _UNITS[match[2]]
+    unit = 1024 ** list(_UNITS).index(match[2]) if match[3] else _UNITS[match[2] or ""]
     return int(float(match[1]) * unit)
 
 
 def format_bytes(count: float) -> str:
-    prefix = max((p for p in _UNITS if _UNITS[p] <= max(count, 1)), key=_UNITS.__getitem__)
+    prefix = next((p for p, unit in _UNITS.items() if count < 999.5 * unit), "T")
     scaled = count / _UNITS[prefix]
     return f"{scaled:.{1 if scaled < 100 and prefix else 0}f} {prefix}B"
 

@@ -20,20 +20,23 @@ def evaluate(
 ) -> dict[str, np.ndarray]:
     """Each metric that applies, by point, for scores of shape (rows, points, outputs).
 
-    A metric is NaN where it is undefined, as AUC is on rows of one class.
+    A metric is NaN where it is undefined, as AUC is on rows of one class, and at a point with a
+    score that is NaN, so that a broken fit cannot win.
     """
     with np.errstate(all="ignore"):
         if not targets.classes:
             return _regression(targets.values, scores[..., 0])
         metrics = _from_confusion(targets, predicted_classes(scores))
         metrics["auc"] = np.array([_auc(targets.values, each) for each in scores.swapaxes(0, 1)])
-        return metrics | (_of_probabilities(targets, scores) if has_probabilities else {})
+        metrics |= _of_probabilities(targets, scores) if has_probabilities else {}
+    is_broken = np.isnan(scores).any(axis=(0, 2))
+    return {name: np.where(is_broken, np.nan, values) for name, values in metrics.items()}
 
 
 def _regression(y: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
     errors = predicted - y[:, None]
     squared = np.square(errors).mean(axis=0)
-    r2 = 1 - squared / (y.var() or np.nan)
+    r2 = 1 - squared / (y.var() if np.ptp(y) else np.nan)  # rounding gives a constant a variance
     return {"r2": r2, "rmse": np.sqrt(squared), "mae": np.abs(errors).mean(axis=0)}
 
 

@@ -35,8 +35,10 @@ def held_out(targets: Targets, share: float, seed: int) -> np.ndarray:
     rows, strata = np.arange(len(targets)), None
     if targets.classes:
         shared = rows[np.bincount(targets.values)[targets.values] > 1]  # a lone row stays to train
+        if (1 - share) * len(shared) >= 1:
+            rows = shared
         if min(share, 1 - share) * len(shared) > targets.classes:
-            rows, strata = shared, targets.values[shared]
+            strata = targets.values[shared]
     mask[train_test_split(rows, test_size=share, random_state=seed, stratify=strata)[1]] = True
     return mask
 
