@@ -7,6 +7,10 @@ from hetk_cli.solvers.limits import Deadline
 from hetk_cli.solvers.nystrom import Nystrom
 
 TOLERANCE = 1e-6  # of the residual's norm, relative to that of y
+_PATIENCE = 500  # iterations in which no residual halves, after which rounding has won
+
+# Coefficients and fitted values as (rows, alphas, outputs), and whether each alpha converged.
+Solved = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def conjugate_gradients(
@@ -16,10 +20,10 @@ def conjugate_gradients(
     alphas: np.ndarray,
     memory: float,
     deadline: Deadline,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Solve (SKS + alpha·I)·u = Sy for S = diag(`root`); all alphas and outputs share each product.
+) -> Solved:
+    """Solve (SKS + alpha·I)·u = Sy for S = diag(`root`), and give Su as the coefficients.
 
-    Returns Su and KSu as (rows, alphas, outputs), and whether each alpha met the tolerance.
+    All alphas and outputs share each product.
     """
     shifts = np.repeat(alphas, y.shape[1])
     nystrom = Nystrom.preconditioner(gram.kernel, gram.rows, memory)
@@ -35,14 +39,23 @@ def conjugate_gradients(
     wanted = np.tile(root * y, len(alphas))
     enough = TOLERANCE * np.linalg.norm(wanted, axis=0)
     solution, direction, residual = np.zeros_like(wanted), np.zeros_like(wanted), wanted.copy()
-    last_energy = np.ones(len(shifts))
-    while (open_ := np.linalg.norm(residual, axis=0) > enough / 2).any() and not deadline.passed:
+    last_energy, is_sound = np.ones(len(shifts)), np.ones(len(shifts), bool)
+    records, idle = np.full(len(shifts), np.inf), 0
+    while idle < _PATIENCE and not deadline.passed:
+        norms = np.linalg.norm(residual, axis=0)
+        if not (open_ := is_sound & (norms > enough / 2)).any():
+            break
+        halved = norms < records / 2
+        records[halved], idle = norms[halved], 0 if halved.any() else idle + 1
+
         r, shift = residual[:, open_], shifts[open_]
         z = precondition(r, shift)
         energy = (r * z).sum(axis=0)
         p = z + energy / last_energy[open_] * direction[:, open_]
         pushed = root * gram.times(root * p) + shift * p
-        length = energy / (p * pushed).sum(axis=0)
+        curvature = (p * pushed).sum(axis=0)
+        is_sound[open_] = (energy > 0) & (curvature > 0)  # as they are, but for rounding
+        length = energy / np.where(is_sound[open_], curvature, np.inf)
         solution[:, open_] += length * p
         residual[:, open_] -= length * pushed
         direction[:, open_], last_energy[open_] = p, energy

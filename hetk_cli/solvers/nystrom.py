@@ -7,6 +7,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.solvers.gram import Gram
 
 _CHUNK = 2**21  # kernel values at a time
 _RANK_CUTOFF = 1e-7  # `moments` squares the condition number, so weaker directions would be noise
@@ -16,6 +17,7 @@ BYTES_PER_SQUARED_CENTRE = 56
 class Nystrom:
     def __init__(self, kernel: Kernel, rows: Rows, centres: int, seed: int = 0) -> None:
         self.kernel, self.rows = kernel, rows
+        Gram(kernel, rows)  # refuses a kernel that overflows
         self.index = np.sort(np.random.default_rng(seed).permutation(len(rows))[:centres])
         self.centres = rows[self.index]
         values, vectors = np.linalg.eigh(kernel.block(self.centres, self.centres))

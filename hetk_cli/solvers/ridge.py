@@ -1,12 +1,13 @@
 """Kernel ridge: a = (K + alpha·W⁻¹)⁻¹·y for row weights W, at every alpha of a path."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.solvers.conjugate_gradients import conjugate_gradients
+from hetk_cli.solvers.conjugate_gradients import Solved, conjugate_gradients
 from hetk_cli.solvers.gram import Gram
 from hetk_cli.solvers.limits import Deadline, Limits
 from hetk_cli.solvers.nystrom import Nystrom
@@ -30,7 +31,7 @@ def ridge_path(
     """`y` has a column for each output. Given `nystrom`, solve on its centres instead."""
     alphas, count = np.asarray(path, np.float64), len(rows)
     deadline = Deadline(limits.seconds * len(alphas))
-    gram, converged = Gram(kernel, rows), np.ones(len(alphas), bool)
+    gram = Gram(kernel, rows)
     # With S = √W the system is symmetric: (SKS + alpha·I)·u = Sy, and a = Su.
     root = np.sqrt(weights)[:, None]
     is_stable = alphas.min() > 1e3 * _EPSILON * count * (weights @ gram.diagonal)
@@ -38,26 +39,23 @@ def ridge_path(
     by_spectrum = count <= _LARGEST_SPECTRUM and 40 * count**2 < limits.memory
 
     if nystrom is not None:
-        solver, (coefficients, fitted) = "nystrom", _on_centres(nystrom, y, weights, alphas)
+        solver, solved = "nystrom", _on_centres(nystrom, y, weights, alphas)
     elif count > 300 and (features := _few_features(kernel, rows, limits.memory)) is not None:
-        solver, (coefficients, fitted) = "features", _by_features(features, y, weights, alphas)
+        solver, solved = "features", _by_features(features, y, weights, alphas)
     elif by_spectrum and (len(alphas) > _WORTH_A_SPECTRUM or not by_cholesky):
-        solver, (coefficients, fitted) = "eigen", _by_spectrum(gram, y, root, alphas)
+        solver, solved = "eigen", _by_spectrum(gram, y, root, alphas)
     elif by_cholesky and len(alphas) <= _WORTH_A_SPECTRUM:
-        solver, (coefficients, fitted) = "cholesky", _by_cholesky(gram, y, root, alphas)
+        solver, solved = "cholesky", _by_cholesky(gram, y, root, alphas)
     else:
         solver = "conjugate-gradients"
-        coefficients, fitted, converged = conjugate_gradients(
-            gram, y, root, alphas, limits.memory, deadline
-        )
+        solved = conjugate_gradients(gram, y, root, alphas, limits.memory, deadline)
+    coefficients, fitted, converged = solved
     reports = [Report(solver, bool(each), deadline.elapsed / len(alphas)) for each in converged]
     bias = np.zeros((len(alphas), y.shape[1]))
     return Solution(nystrom.centres if nystrom else rows, coefficients, bias, fitted, reports)
 
 
-def _by_cholesky(
-    gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _by_cholesky(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
     matrix = gram.kernel.block(gram.rows, gram.rows)
     solutions = []
     for alpha in alphas:
@@ -67,12 +65,10 @@ def _by_cholesky(
         solutions.append(root * cholesky(shifted)(root * y))
         del shifted
     coefficients = np.stack(solutions, axis=1)
-    return coefficients, np.tensordot(matrix, coefficients, 1)
+    return coefficients, np.tensordot(matrix, coefficients, 1), np.ones(len(alphas), bool)
 
 
-def _by_spectrum(
-    gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _by_spectrum(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
     matrix = gram.kernel.block(gram.rows, gram.rows)
     values, vectors = np.linalg.eigh(root * matrix * root.T)
     # Eigenvalues within rounding of zero belong to the null space, which adds nothing to f. Where
@@ -81,38 +77,41 @@ def _by_spectrum(
     filters = 1 / (np.maximum(values, 0)[:, None] + alphas)
     filters[(values < noise)[:, None] & (alphas < 1e3 * noise)] = 0
     coefficients = _filtered(root * vectors, filters, vectors.T @ (root * y))
-    return coefficients, np.tensordot(matrix, coefficients, 1)
+    return coefficients, np.tensordot(matrix, coefficients, 1), _is_resolved(values, alphas, noise)
 
 
-def _few_features(kernel: Kernel, rows: Rows, memory: float) -> np.ndarray | None:
+def _few_features(kernel: Kernel, rows: Rows, memory: float) -> Any | None:
     features = kernel.features(rows)
     if features is None or not 0 < (width := features.shape[1]) < len(rows) / 2:
         return None
     return features if width <= _LARGEST_SPECTRUM and 40 * width**2 < memory else None
 
 
-def _by_features(
-    features: np.ndarray, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _by_features(features: Any, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray) -> Solved:
     weighted = features * weights[:, None]
     values, vectors = np.linalg.eigh((features.T @ weighted).toarray())
-    strong = values > _EPSILON * len(y) * values[-1]
+    noise = _EPSILON * max(len(values), np.sqrt(len(y))) * values[-1]
+    strong, is_resolved = values > noise, _is_resolved(values, alphas, noise)
     values, vectors = values[strong, None], vectors[:, strong]
     # The shortest coefficients that give the primal solution: they stay small as alpha falls.
     steps = _filtered(vectors, 1 / (values * (values + alphas)), vectors.T @ (weighted.T @ y))
-    coefficients = weighted @ steps.reshape(len(steps), -1)
-    shape = len(y), len(alphas), -1
-    return coefficients.reshape(shape), (features @ (features.T @ coefficients)).reshape(shape)
+    coefficients = weighted @ steps.reshape(len(steps), len(alphas) * y.shape[1])
+    fitted, shape = features @ (features.T @ coefficients), (len(y), len(alphas), -1)
+    return coefficients.reshape(shape), fitted.reshape(shape), is_resolved
 
 
-def _on_centres(
-    nystrom: Nystrom, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _on_centres(nystrom: Nystrom, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray) -> Solved:
     values, vectors = np.linalg.eigh(nystrom.moments(weights))
     filters = 1 / (np.maximum(values, 0)[:, None] + alphas)
     primal = _filtered(vectors, filters, vectors.T @ nystrom.project(weights[:, None] * y))
-    fitted = nystrom.expand(primal.reshape(len(primal), -1)).reshape(len(y), len(alphas), -1)
-    return np.tensordot(nystrom.whitening, primal, 1), fitted
+    fitted = nystrom.expand(primal.reshape(len(primal), len(alphas) * y.shape[1]))
+    coefficients = np.tensordot(nystrom.whitening, primal, 1)
+    return coefficients, fitted.reshape(len(y), len(alphas), -1), np.ones(len(alphas), bool)
+
+
+def _is_resolved(values: np.ndarray, alphas: np.ndarray, noise: float) -> np.ndarray:
+    """False for an alpha below the `noise` in the eigenvalues, which could hide some that count."""
+    return values[0] + alphas > noise
 
 
 def _filtered(vectors: np.ndarray, filters: np.ndarray, loadings: np.ndarray) -> np.ndarray:
