@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, get_args
 
@@ -22,7 +22,7 @@ from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.specs import KERNELS, from_spec, parameters_of
 from hetk_cli.kernels.threads import limit_threads
-from hetk_cli.models.inputs import as_frame, column_names, has_names
+from hetk_cli.models.inputs import as_frame, as_vector, column_names, has_names
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
@@ -78,23 +78,30 @@ class KernelEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _learn_encoding(self, X: Any, targets: Targets | None) -> Rows:
+    def _targets(self, y: np.ndarray) -> Targets:
+        raise NotImplementedError
+
+    def _learn_encoding(self, X: Any, y: Any, groups: Any) -> tuple[Rows, Targets]:
         frame = as_frame(X)
-        if targets is not None and len(targets) != len(frame):
-            raise InputError(f"X has {len(frame)} rows but y has {len(targets)}. They must match.")
+        targets = Targets(np.zeros(len(frame)))
+        if y is not None:
+            targets = self._targets(as_vector(y, "y", len(frame)))
+        if groups is not None:
+            _, members = np.unique(as_vector(groups, "groups", len(frame)), return_inverse=True)
+            targets = replace(targets, groups=members)
         self.n_features_in_ = frame.shape[1]
-        vars(self).pop("feature_names_in_", None)
         if has_names(X):
             self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         self.columns_: tuple[Column, ...] = ()  # how a file's columns were typed, if it was one
         self.schema_ = Schema.of(frame, column_names(self.categorical, frame))
         encoding = Encoding(
             self.encoding, self.scaling, self.smoothing, self.cross_fit, self._seed()
         )
-        targets = Targets(np.zeros(len(frame))) if targets is None else targets
         self.encoder_, rows = encoding.fit(self.schema_.rows(frame), targets)
         self.kernel_ = self._chosen_kernel().scaled_to(rows)
-        return rows
+        return rows, targets
 
     def _encode(self, X: Any) -> Rows:
         check_is_fitted(self)

@@ -1,4 +1,4 @@
-"""The scikit-learn estimators. All take DataFrames as they are, and the parameters of `KernelModel`."""
+"""The scikit-learn estimators. All take DataFrames, and the parameters of `KernelModel`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +18,7 @@ class KernelSVC(Classifier):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelSVR(Regressor):
-    """Epsilon-SVR. y is standardised by default, so `C` and `epsilon` mean the same on any table."""
+    """Epsilon-SVR. y is standardised by default, so `C` and `epsilon` suit any table alike."""
 
     model = "svm"
     C: float = 1.0

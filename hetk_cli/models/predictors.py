@@ -10,6 +10,7 @@ from itertools import combinations
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, log_softmax, softmax
 
 from hetk_cli.encoding.rows import Rows
@@ -17,6 +18,7 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Radial
 
 _DISTANCES_AT_ONCE = 2**20
+_TIE = 1e-12  # the relative difference within which two distances are equal
 
 
 class Predictor(Protocol):
@@ -116,13 +118,24 @@ class Neighbours:
         return means if means.shape[-1] == 1 else scores_of(means / means.sum(-1, keepdims=True))
 
     def _mean(self, distances: np.ndarray, count: int) -> np.ndarray:
-        nearest = None
-        if count < len(self.basis):
-            nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-            distances = np.take_along_axis(distances, nearest, axis=1)
-        # Relative to the nearest row, so that the weights cannot all underflow.
-        weights = np.exp(self.kernel.form.gamma * (distances.min(1, keepdims=True) - distances))
-        weights /= weights.sum(axis=1, keepdims=True)
-        if nearest is None:
-            return weights @ self.values
-        return np.einsum("ij,ijk->ik", weights, self.values[nearest])
+        # Weights are relative to the nearest row, so that they cannot all underflow.
+        gamma, nearest = self.kernel.form.gamma, distances.min(axis=1)
+        if count >= len(self.basis):
+            weights = np.exp(gamma * (nearest[:, None] - distances))
+        else:
+            i, j, shares = _nearest(distances, count)
+            entries = shares * np.exp(gamma * (nearest[i] - distances[i, j]))
+            weights = sparse.csr_array((entries, (i, j)), distances.shape)
+        return weights @ self.values / weights.sum(axis=1)[:, None]
+
+
+def _nearest(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The positions of each row's `count` least distances, and the share of a place that each has.
+
+    Categories make ties common. Those for the last places share them, so row order plays no part.
+    """
+    last = np.partition(distances, count - 1, axis=1)[:, count - 1]
+    i, j = np.nonzero(distances <= last[:, None] * (1 + _TIE))
+    is_tied = distances[i, j] >= last[i] * (1 - _TIE)
+    places = count - np.bincount(i, ~is_tied)
+    return i, j, np.where(is_tied, (places / np.bincount(i, is_tied))[i], 1)

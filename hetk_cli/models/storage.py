@@ -3,7 +3,6 @@
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -29,24 +28,29 @@ from hetk_cli.models.predictors import Expansion, Multinomial, Neighbours, OneVs
 from hetk_cli.models.supervised import Classifier, KernelModel
 
 FORMAT_VERSION = 1
+_FORMAT = "hetk-model"
 _PREDICTORS: dict[str, Any] = {
     "expansion": Expansion,
     "multinomial": Multinomial,
     "one-vs-one": OneVsOne,
     "neighbours": Neighbours,
 }
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, OSError)
 
 
 def save_model(model: KernelModel, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to `path`, whole or not at all."""
+    if not isinstance(model, KernelModel):
+        raise InputError(
+            f"A model file holds one of hetk's classifiers or regressors, not a "
+            f"{type(model).__name__}. Use pickle for that."
+        )
     check_is_fitted(model)
     predictor: Any = model.predictor_
     parameters = model.get_params(deep=False) | {"random_state": model._seed()}
     if isinstance(parameters.get("class_weight"), dict):  # JSON would turn its keys into text
         parameters["class_weight"] = list(parameters["class_weight"].items())
     document = {
-        "format": "hetk-model",
+        "format": _FORMAT,
         "version": FORMAT_VERSION,
         "written_by": __version__,
         "model": model.model,
@@ -84,11 +88,17 @@ def load_model(path: str | os.PathLike[str]) -> Any:
         )
     with Path(path).open("rb") as file:
         try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            if archive.zip.testzip():  # NumPy would trust an array's header before its checksum
+                raise ValueError("A checksum does not match.")
             document = json.loads(archive["model.json"])
+            if document["format"] != _FORMAT:
+                raise ValueError("It is in another format.")
             if document["version"] <= FORMAT_VERSION:
                 return _restore(document, archive)
-        except (*_DAMAGE, NotImplementedError, RuntimeError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # zip, its codecs, NumPy and JSON each have their own
             raise InputError(
                 f"'{path}' is damaged, or is not a hetk model. Copy it again, or fit it again."
             ) from error

@@ -1,7 +1,7 @@
 """Fitting and predicting, for any learner: an estimator's fit is a path of one point."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, check_array, column_or_1d
+from sklearn.utils.validation import assert_all_finite, check_array
 
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
@@ -55,10 +55,8 @@ class KernelModel(KernelEstimator):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        targets = self._targets(column_or_1d(y, warn=True))
-        if groups is not None:
-            targets = replace(targets, groups=np.unique(groups, return_inverse=True)[1])
-        rows, options = self._learn_encoding(X, targets), self._options()
+        rows, targets = self._learn_encoding(X, y, groups)
+        options = self._options()
         memory = memory_budget(self.memory)
         needed = require_memory(rows.nbytes, targets, 1, options, memory)
         limits = Limits(memory - needed, self.fit_timeout)
@@ -74,9 +72,6 @@ class KernelModel(KernelEstimator):
                 stacklevel=2,
             )
         return self
-
-    def _targets(self, y: np.ndarray) -> Targets:
-        raise NotImplementedError
 
     def _path_point(self) -> float:
         return getattr(self, LEARNERS[self.model].path)
