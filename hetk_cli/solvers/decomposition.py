@@ -20,7 +20,7 @@ _WORKING_SET = (512, 2048)  # it grows between these with the number of free row
 _OVER_RELAXATION = 1.3  # overshooting a block's optimum speeds up the zigzag between blocks
 _AIM = 0.8 * TOLERANCE  # leaves room for the rounding that the float64 check takes out
 _ROUND_OVERHEAD = 3e5  # nanoseconds of NumPy calls
-_MOST_SETBACKS = 4  # second-order rounds in a row that rounding may spoil before we give up
+_MOST_SETBACKS = 6  # passes that rounding may spoil before the fit is given up
 
 
 class Decomposition:
@@ -35,18 +35,18 @@ class Decomposition:
         self._crawl = _Crawl()
 
     def run(self, budget: float = np.inf) -> None:
-        """Stop at the tolerance, the deadline, `budget` estimated nanoseconds, or float64's limit."""
+        """Stop at the tolerance, the deadline, `budget` estimated nanoseconds or float64's end."""
         dual, setbacks = self.dual, 0
         while dual.gap >= TOLERANCE and self._may_go_on(budget) and setbacks < _MOST_SETBACKS:
             beta, residual = dual.beta, dual.residual
             rows = ActiveSet(np.arange(len(beta)), residual, beta, dual.lower, dual.upper)
             if size := self._second_order_size(rows):
-                setbacks = 0 if self._second_order(rows, size) else setbacks + 1
-                continue
-            dual.move_to(self._descend(rows, budget))
-            if not (dual.beta - beta) @ (dual.residual + residual) > 0:  # the objective's fall
-                if not self.rough:
-                    return
+                self._second_order(rows, size)
+            else:
+                dual.move_to(self._descend(rows, budget))
+            objective_fell = (dual.beta - beta) @ (dual.residual + residual) > 0
+            if not objective_fell or dual.rounding > TOLERANCE / 10:
+                setbacks += 1
                 self.rough = False
 
     def _may_go_on(self, budget: float) -> bool:
@@ -104,7 +104,7 @@ class Decomposition:
         rounds = 3 if rows.gap > 1 and size < len(self.gram) else 1.5
         return size if self._crawl.cost > cost / 4 and self._crawl.to_go > rounds * cost else 0
 
-    def _second_order(self, rows: ActiveSet, size: int) -> bool:
+    def _second_order(self, rows: ActiveSet, size: int) -> None:
         working, beta = rows.least_settled(size), rows.beta.copy()
         system = DenseSystem(self.gram.square(working)[:, :size])
         beta[working] = interior_point(system, *rows.at(working), _AIM, self.deadline)
@@ -112,7 +112,6 @@ class Decomposition:
         self.spent += _second_order_cost(size)
         self.second_order_rounds += 1
         self._crawl = _Crawl()
-        return bool((beta != rows.beta).any())
 
 
 class _Crawl:

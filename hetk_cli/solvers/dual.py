@@ -41,6 +41,16 @@ class Dual:
         return highest - lowest
 
     @property
+    def rounding(self) -> float:
+        """The error that float64 leaves in a residual. A gap below it proves nothing."""
+        largest_term = np.abs(self.beta).max() * self.gram.diagonal.max()
+        return float(np.finfo(np.float64).eps * largest_term)
+
+    @property
+    def is_solved(self) -> bool:
+        return self.gap < TOLERANCE and self.rounding < TOLERANCE
+
+    @property
     def bias(self) -> float:
         free = self.free
         return float(self.residual[free].mean() if free.any() else np.mean(self.extremes))

@@ -75,7 +75,7 @@ def _solve_path(
             dual.beta = interior_point(system, *state, TOLERANCE / 2, deadline)
             dual.residual = targets - system.times(dual.beta)
             decomposition.run()  # only rounding can have left anything to do
-        yield dual, Report(solver, dual.gap < TOLERANCE, deadline.elapsed, dual.objective)
+        yield dual, Report(solver, dual.is_solved, deadline.elapsed, dual.objective)
         deadline = Deadline(limits.seconds)
 
 
