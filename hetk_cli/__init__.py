@@ -1,4 +1,4 @@
-"""Exact, fast kernel methods for mixed tables. Exports load on first use, to keep `--help` quick."""
+"""Exact, fast kernel methods for mixed tables. Exports load on first use: `--help` stays quick."""
 
 from importlib import import_module
 from typing import Any

@@ -26,13 +26,19 @@ def _repeatable(flag: str, names: tuple[str, ...]) -> options.Decorator:
 @_repeatable("kernel", options.KERNELS)
 @click.option("--metric", help="What selects the winner, such as auc, f1, r2 or rmse.")
 @click.option("--class-weight", type=click.Choice(["balanced"]), help="Weigh rare classes up.")
+@click.option(
+    "--cross-fit/--no-cross-fit", default=None, help="Target-encode training rows out of fold."
+)
 @click.option("--centres", type=int, help="Approximate ridge or logistic on this many rows.")
 @click.option("--folds", type=int, help="Cross-validation folds.")
 @click.option("--holdout", type=float, help="The share of rows held out for the final score.")
 @click.option("--repeats", type=int, help="Repeat the whole protocol on fresh splits.")
 @click.option("--scheduler", metavar="tcp://HOST:PORT", help="Run on this Dask cluster.")
+@click.option("--plot/--no-plot", default=True, help="Also save overview.png.")
 @table_options
-def gridsearch(config_path: Path | None, table_flags: dict[str, Any], **flags: Any) -> None:
+def gridsearch(
+    config_path: Path | None, plot: bool, table_flags: dict[str, Any], **flags: Any
+) -> None:
     """Search encodings, models and kernels by cross-validation.
 
     The catalog's tables and demo get the thesis's grid; any other gets a compact grid scaled to
@@ -69,6 +75,11 @@ def gridsearch(config_path: Path | None, table_flags: dict[str, Any], **flags: A
                 f"Finished fits are kept in {folder.path}. Repeat the command to go on."
             ) from None
         click.echo(terminal.best_table(result.best))
+        if plot and len(result.best):
+            from hetk_cli.report.search_plots import overview
+            from hetk_cli.report.style import save
+
+            save(overview(folder.path), folder.claim("overview.png"))
 
     for caution in terminal.cautions(plans, result):
         log.warning(caution)

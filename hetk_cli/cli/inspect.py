@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
 
 if TYPE_CHECKING:
@@ -23,15 +24,24 @@ log = logging.getLogger(__name__)
 
 @click.command()
 @click.argument("dataset")
+@options.config
 @table_options
-def inspect(dataset: str, table_flags: dict[str, Any]) -> None:
+def inspect(dataset: str, config_path: Path | None, table_flags: dict[str, Any]) -> None:
     """Show each column's type, warnings, and what each encoding costs.
 
     DATASET is a file, a catalog name, demo, openml:ID or uci:ID. A file needs no --target.
+    With --config, DATASET gets the settings that a search's config gives it.
     """
     from hetk_cli.data.spec import TableSpec
 
-    show(TableSpec(path=dataset, **table_flags))
+    if config_path is None:
+        return show(TableSpec(path=dataset, **table_flags))
+
+    from hetk_cli.experiments.config import find_config, load_config
+    from hetk_cli.experiments.search_config import SearchConfig
+
+    path = find_config(config_path, "")
+    return show(load_config(SearchConfig, path, {"datasets": [dataset]}, table_flags).datasets[0])
 
 
 def show(spec: TableSpec) -> None:

@@ -12,7 +12,10 @@ import click
 from hetk_cli import __version__
 from hetk_cli.errors import InputError, WorkError
 
-COMMANDS = "fetch datasets inspect compare gridsearch fit predict report plot bench".split()
+COMMANDS = [
+    *("fetch", "datasets", "inspect", "gridsearch", "fit", "predict", "report", "plot"),
+    *("compare", "bench", "study", "completion"),
+]
 
 
 class _StandardError(logging.Handler):

@@ -101,7 +101,7 @@ class EarlierRun:
             )
         rows = cv[cv.candidate == candidate]
         log.info(
-            f"The run's winner has a cross-validated {metric} of {rows[f'test_{metric}'].mean():.4g}."
+            f"The winner's cross-validated {metric} is {rows[f'test_{metric}'].mean():.4g}."
         )
         settings = {key: self._config[key] for key in _RUN_SETTINGS if key in self._config}
         row = rows.iloc[:1].filter(PARAMETERS).dropna(axis=1).to_dict("records")[0]

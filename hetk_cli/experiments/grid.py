@@ -91,7 +91,7 @@ def metric_for(config: SearchConfig, table: Table) -> str:
 
 
 def _entries(config: SearchConfig, model: str) -> list[tuple[GridEntry, Any]]:
-    """The entries for `model`, kernel by kernel. The default grid fills in what the config lacks."""
+    """The entries for `model`, kernel by kernel. The default grid fills any gaps."""
     own, default = (
         [(e, kernel) for e in grid or () if e.serves(model) for kernel in e.kernel or ["rbf"]]
         for grid in (config.grid, default_search().grid)

@@ -58,7 +58,7 @@ def cv_table(
 
 
 def choose(cv: pd.DataFrame, metric: str) -> int | None:
-    """The winning candidate among these rows: soundest first, then by score, then first in order."""
+    """The winning candidate of these rows: the soundest, then by score, then first in order."""
     if f"test_{metric}" not in cv:
         return None
     sign = -1 if metric in LOWER_IS_BETTER else 1

@@ -138,7 +138,7 @@ def _make_room(folder: RunFolder, earlier: dict[str, Any]) -> None:
         for file in (*files, folder.path / "run.json"):
             file.rename(shelf / file.name)
         log.warning(
-            f"{folder.path} held a run with other {', '.join(changed)}. Its files are now in {shelf}."
+            f"{folder.path} held a run with other {', '.join(changed)}. It is now in {shelf}."
         )
 
 

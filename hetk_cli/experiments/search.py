@@ -163,7 +163,7 @@ def _complete(
 
 
 def _batches(tasks: list[Task]) -> list[Batch]:
-    """Fold by fold, so that the estimate soon knows every setup; within one, the costliest first."""
+    """Fold by fold, so that the estimate soon knows every setup; in each, the costliest first."""
     groups = defaultdict(list)
     for task in tasks:
         groups[task.repeat, task.fold, task.table, task.setup.encoding].append(task)

@@ -106,4 +106,4 @@ def test_bundled_configs_are_found_from_any_folder(tmp_path, monkeypatch):
 
 
 def test_the_flags_offer_every_model_and_kernel():
-    assert (options.MODELS, options.KERNELS) == (tuple(LEARNERS), tuple(KERNELS))
+    assert (tuple(LEARNERS), tuple(KERNELS)) == (options.MODELS, options.KERNELS)

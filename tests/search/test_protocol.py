@@ -19,7 +19,7 @@ SCORES = ["train_auc", "test_auc", "test_accuracy"]
 
 
 def scikit_learn_search(frame, y, numeric, folds, model, grid, metric):
-    """GridSearchCV on real one-hot columns, with an axis for every level, seen in training or not."""
+    """GridSearchCV on real one-hot columns, with an axis for each level, seen or unseen."""
     frame = frame.fillna({"region": "missing"})
     text = ["region", "branch"]
     encode = make_column_transformer(
