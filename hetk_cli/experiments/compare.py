@@ -33,9 +33,9 @@ _FULLEST_SPARSE = 0.25  # the share of non-zeros up to which LIBSVM is given a s
 class CompareConfig(RunConfig):
     """`svm` is for classification and `ridge` for regression, each by kernel."""
 
-    kernels: Many[KernelName] = ["rbf"]  # noqa: RUF012
-    svm: dict[KernelName, Parameters] = {}  # noqa: RUF012
-    ridge: dict[KernelName, Parameters] = {}  # noqa: RUF012
+    kernels: Many[KernelName] = ["rbf"]
+    svm: dict[KernelName, Parameters] = {}
+    ridge: dict[KernelName, Parameters] = {}
 
     def settings(self, table: Table, kernel: KernelName) -> Settings:
         model = "svm" if table.classes else "ridge"
@@ -54,7 +54,7 @@ def compare(config: CompareConfig, tables: Sequence[Table], folder: RunFolder) -
     with Worker() as worker, tqdm(total=3 * len(problems), unit="fit", disable=None) as bar:
         for problem, count in zip(problems, rows, strict=True):
             name, settings = problem.table.name, problem.settings
-            about = {"dataset": name, "kernel": settings.kernel, "model": settings.model}
+            about: Row = {"dataset": name, "kernel": settings.kernel, "model": settings.model}
             about |= kernel_difference(problem) | {"rows": count}
             for route in ROUTES:
                 bar.set_description(f"{name} {settings.kernel} {route}")

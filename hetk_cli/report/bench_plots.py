@@ -90,11 +90,13 @@ def _draw_search(frame: pd.DataFrame) -> Figures:
 
 def _fit_times(frame: pd.DataFrame) -> Figure:
     names, kernels = list(frame.dataset.unique()), frame.groupby("kernel", sort=False)
-    size = 3.2 + 3.2 * len(kernels), 1.8 + 0.27 * len(names)
+    size = 3.2 + 3.2 * len(kernels), 1.8 + 0.33 * len(names)
     figure, (axes,) = new_figure(1, len(kernels), size=size, sharex=True, sharey=True)
     for ax, (kernel, rows) in zip(axes, kernels, strict=True):
-        for route, own in rows.groupby("route", sort=False):
-            look, y = _look(route), own.dataset.map(names.index)
+        routes = rows.groupby("route", sort=False)
+        shifts = np.linspace(-0.2, 0.2, len(routes))  # so that equal times do not hide each other
+        for shift, (route, own) in zip(shifts, routes, strict=True):
+            look, y = _look(route), own.dataset.map(names.index) + shift
             done = own.status == "ok"
             ax.plot(own.seconds[done], y[done], linestyle="", label=route, **look)
             ax.plot(own.seconds[~done], y[~done], linestyle="", fillstyle="none", **look)

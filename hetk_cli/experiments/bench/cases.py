@@ -22,7 +22,7 @@ class RaceCase(Case):
     """`datasets` names some of the config's tables; by default, all. `cap` is for each peer."""
 
     datasets: Many[str] | None = None
-    peers: list[NamedPeer] = list(PEERS.values())  # noqa: RUF012
+    peers: list[NamedPeer] = list(PEERS.values())
     cap: PositiveFloat | None = None
 
     def specs(self, config: RunConfig) -> list[TableSpec]:

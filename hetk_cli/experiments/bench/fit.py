@@ -58,8 +58,8 @@ class FitCase(RaceCase, Settings):
     """We run each of `encodings`, and a Nyström fit for each of `centres`, within `memory`."""
 
     generated: Many[Generated] | None = None
-    encodings: list[Literal["hetero", "ohe"]] = ["hetero"]  # noqa: RUF012
-    centres: list[PositiveInt] = []  # noqa: RUF012
+    encodings: list[Literal["hetero", "ohe"]] = ["hetero"]
+    centres: list[PositiveInt] = []
     memory: str | None = None
 
     @field_validator("memory")

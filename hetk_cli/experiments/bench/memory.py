@@ -22,7 +22,7 @@ COLUMNS = """case kernel rows numeric columns cardinality dtype route
 
 
 class MemoryConfig(CasesConfig[GramCase]):
-    dtypes: Many[Literal["float64", "float32"]] = ["float64"]  # noqa: RUF012
+    dtypes: Many[Literal["float64", "float32"]] = ["float64"]
 
 
 def bench_memory(config: MemoryConfig, folder: RunFolder) -> pd.DataFrame:

@@ -33,7 +33,7 @@ class RuntimeConfig(CasesConfig[GramCase]):
     repeats: PositiveInt = 3
     patience: PositiveFloat = 2.0
     naive_rows: PositiveInt = 500
-    kernels: Many[KernelName] = ["linear", "poly", "rbf"]  # noqa: RUF012
+    kernels: Many[KernelName] = ["linear", "poly", "rbf"]
 
 
 def bench_grams(config: RuntimeConfig, folder: RunFolder) -> pd.DataFrame:

@@ -95,7 +95,7 @@ class _Contest:
 
     def run(self, scratch: Path) -> Iterator[Row]:
         case, out = self.case, scratch / "run"
-        about = {"case": case.name, "clock": case.clock}
+        about: Row = {"case": case.name, "clock": case.clock}
         about |= {"folds": case.folds if case.fold is None else 1}
         whole = about | {
             "dataset": TOTAL if len(self.tables) > 1 else self.tables[0].name,
@@ -127,13 +127,12 @@ class _Contest:
                 yield whole | {"library": library, "input": "best"} | _total(own)
 
     def _ours(self, out: Path) -> Row:
+        file = out.with_name("search.yaml")  # JSON is YAML
+        file.write_text(json.dumps(self.search.model_dump(mode="json", exclude_none=True)))
         if self.case.clock == "search":
-            config = self.search.model_copy(update={"out": out})
-            row = measure_afresh(_time_search, config, self.tables, self.case.fold)
+            row = measure_afresh(_time_search, file, out, self.tables, self.case.fold)
         else:
             measure_afresh(_compile)
-            file = out.with_name("search.yaml")  # JSON is YAML
-            file.write_text(json.dumps(self.search.model_dump(mode="json", exclude_none=True)))
             command = ["-m", "hetk_cli", "gridsearch", "--config", str(file), "--out", str(out)]
             row = measure_afresh(time_command, [*PYTHON, *command])
         if row["status"] != "ok":
@@ -168,7 +167,8 @@ def _compile() -> Row:
     return {}
 
 
-def _time_search(config: SearchConfig, tables: Sequence[Table], fold: int | None) -> Row:
+def _time_search(file: Path, out: Path, tables: Sequence[Table], fold: int | None) -> Row:
+    config = load_config(SearchConfig, file, {"out": out})
     _compile()
     with open_run("gridsearch", config, tables) as folder, timed():
         search(config, tables, folder, None if fold is None else [fold])

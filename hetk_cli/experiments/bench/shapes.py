@@ -21,12 +21,12 @@ class GramCase(Case):
     """`columns` of one `cardinality`, or else a column for each of `levels`."""
 
     rows: Many[Annotated[int, Field(ge=1, le=10**6)]]
-    columns: Many[Width] = [10]  # noqa: RUF012
-    cardinality: Many[Levels] = [100]  # noqa: RUF012
+    columns: Many[Width] = [10]
+    cardinality: Many[Levels] = [100]
     levels: Many[Levels] | None = None
     numeric: int = Field(0, ge=0, le=10_000)
-    kernels: Many[GramKernel] = ["linear"]  # noqa: RUF012
-    routes: Many[RouteName] = ["hetero", "dense", "sparse", "row-loop"]  # noqa: RUF012
+    kernels: Many[GramKernel] = ["linear"]
+    routes: Many[RouteName] = ["hetero", "dense", "sparse", "row-loop"]
 
     @model_validator(mode="after")
     def _one_sweep(self) -> Self:
