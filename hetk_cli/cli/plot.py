@@ -82,7 +82,7 @@ def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:
         Column(name, "categorical" if name in model.schema_.levels else "numeric")
         for name in model.schema_.layout.names
     ]
-    as_trained = {
+    as_trained: dict[str, Any] = {
         "task": "classification" if hasattr(model, "classes_") else "regression",
         "categorical": [column.name for column in columns if column.kind == "categorical"],
         "numeric": [column.name for column in columns if column.kind == "numeric"],

@@ -15,7 +15,7 @@ from hetk_cli.report.evidence import rank_methods
 from hetk_cli.report.run import Run, Search
 from hetk_cli.report.tables import Sheet
 
-_HEAT_MAPS = 36  # in the whole page; each table has its winner's at least
+_HEAT_MAPS = 18  # in the whole page; each table has its winner's at least
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _table(run: Run, search: Search, prefix: str) -> Section:
             plot("scores", "scores and search times", search_plots.one_table, False)
         )
     parts = [methods]
-    if not search.cv.empty:
+    if not search.candidates.empty:
         mapped = search.contenders[: max(1, _HEAT_MAPS // len(run.searches))]
         maps = [
             plot(f"grid {e.name}", f"the grid of {e.name}", grid_plots.heat_map, e) for e in mapped
@@ -103,7 +103,7 @@ def _tables(run: Run) -> Section:
     gaps = Plot(
         "overview",
         "each method's gap to the best, and its cost",
-        partial(search_plots.across_tables, run),
+        partial(_already_drawn, search_plots.across_tables(run)),
     )
     across = Section("Across the tables", plots=[gaps])
     if ranking:

@@ -42,7 +42,7 @@ def paired_difference(differences: ArrayLike, test_to_train: float) -> Differenc
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Methods by mean rank over `tables`, best first; Friedman's p; Nemenyi's critical difference."""
+    """Mean ranks over `tables`, best first; Friedman's p; Nemenyi's critical difference."""
 
     mean_ranks: pd.Series
     tables: list[str]
@@ -51,7 +51,7 @@ class Ranking:
 
     @property
     def cliques(self) -> list[list[str]]:
-        """The longest runs of methods that cannot be told apart. All are one, if Friedman says so."""
+        """The longest runs of methods that cannot be told apart: just one, if p is too large."""
         ranks = self.mean_ranks
         reach = self.critical_difference if self.p_value < LEVEL else np.inf
         runs: list[list[str]] = []

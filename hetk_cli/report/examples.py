@@ -17,7 +17,7 @@ from hetk_cli.models.estimators import (
 )
 from hetk_cli.report.style import INK, MARKERS, MUTED, PALETTE, SIGNED, new_figure
 
-_RING: dict[str, Any] = {"s": 70, "facecolors": "none", "edgecolors": INK, "linewidths": 0.8}
+_RING: dict[str, Any] = {"s": 70, "facecolors": "none", "edgecolors": INK, "lw": 0.8, "zorder": 3}
 _REACH = 1.25  # the points lie in about [-1, 1]
 
 
@@ -130,12 +130,13 @@ def _boundary(ax: Axes, panel: Panel) -> None:
     ax.imshow(shade, SIGNED, vmin=-1.5, vmax=1.5, extent=extent, origin="lower", aspect="auto")
     ax.contour(ticks, ticks, values, [0], colors=INK, linewidths=1.5)
     for k in (0, 1):
-        ax.scatter(*panel.X[panel.y == k].T, s=20, c=PALETTE[k], marker=MARKERS[k], lw=0, zorder=3)
+        across, up = panel.X[panel.y == k].T
+        ax.scatter(across, up, s=20, c=PALETTE[k], marker=MARKERS[k], lw=0, zorder=3)
     about = f"{model.score(panel.X, panel.y):.0%} fitted"
-    if isinstance(model, KernelSVC):
+    if model.model == "svm":
         support = model.predictor_.basis.numbers
         ax.contour(ticks, ticks, values, [-1, 1], colors=MUTED, linestyles="--", linewidths=0.9)
-        ax.scatter(*support.T, **_RING, label="support vectors", zorder=3)
+        ax.scatter(*support.T, **_RING)
         about += f", {len(support)} support vectors"
     ax.set_title(f"{panel.title}\n{about}", fontsize=10)
     ax.set(xlabel="x₁", ylabel="x₂", xticks=[-1, 0, 1], yticks=[-1, 0, 1])

@@ -2,6 +2,7 @@
 
 import math
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,8 +26,10 @@ def heat_map(search: Search, entry: Entry) -> Figure:
 
 
 def grid_scores(search: Search, entry: Entry) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The best score in each cell, and its candidate. Rows are C or its like; columns are
-    (kernel, parameter, value) for gamma or its like."""
+    """The best score in each cell, and its candidate.
+
+    Rows are values of C or its like. Columns are (kernel, parameter, value), for gamma or its like.
+    """
     own = entry.among(search.candidates).reset_index()
     across = own[list(_WIDTHS)].astype(float)
     own["kernel"] = own.kernel.fillna("").map(wording.kernel_name)
@@ -35,7 +38,7 @@ def grid_scores(search: Search, entry: Entry) -> tuple[pd.DataFrame, pd.DataFram
     own["point"] = own[LEARNERS[entry.model].path].replace("all", "inf").astype(float)
     own["merit"] = search.sign * own.test
     cell = ["point", "kernel", "parameter", "value"]
-    best = own.sort_values(["ok", "merit"], ascending=False).drop_duplicates(cell)
+    best = own.sort_values(["won", "ok", "merit"], ascending=False).drop_duplicates(cell)
     wide = best.pivot(index=cell[0], columns=cell[1:], values=["test", "candidate"])
     wide = wide.sort_index(axis=1)
     return wide["test"], wide["candidate"]
@@ -43,61 +46,76 @@ def grid_scores(search: Search, entry: Entry) -> tuple[pd.DataFrame, pd.DataFram
 
 def draw_heat_map(ax: Axes, search: Search, entry: Entry) -> None:
     table, candidates = grid_scores(search, entry)
-    scores, sign = table.to_numpy(float), search.sign
-    # One scale for all of a table's maps, spent on the better three quarters of its candidates.
-    merits = sign * search.candidates.test
-    worst = min(merits.quantile(0.25), merits.max() - 0.01 * (abs(merits.max()) or 1))
-    low, high = sorted([sign * worst, sign * merits.max()])
-    colours = "viridis" if sign > 0 else "viridis_r"
-    edges = (np.arange(size + 1) - 0.5 for size in scores.shape[::-1])
-    mesh = ax.pcolormesh(
-        *edges, scores, cmap=colours, vmin=low, vmax=high, rasterized=scores.size > 200
-    )
-    bar = ax.figure.colorbar(mesh, ax=ax, extend="min" if sign > 0 else "max", pad=0.02, aspect=25)
+    scores, columns = table.to_numpy(float), _placed(table.columns)
+    edges = [0, *columns.right], np.arange(len(table) + 1) - 0.5
+    mesh = ax.pcolormesh(*edges, scores, rasterized=scores.size > 200, **_colours(search))
+    bar = ax.figure.colorbar(mesh, extend="min" if search.sign > 0 else "max", pad=0.02, aspect=25)
     bar.set_label(f"cross-validated {wording.metric_name(search.metric)}", fontsize=9)
     bar.ax.tick_params(labelsize=8)
     bar.ax.locator_params(nbins=5)
 
     numbered = all(size <= most for size, most in zip(scores.shape, _MOST_NUMBERED, strict=True))
     unsound = candidates.isin(search.candidates.index[~search.candidates.ok]).to_numpy()
-    for row, column in np.argwhere((np.isfinite(scores) & numbered) | unsound):
-        value = scores[row, column]
-        text = _short(value) * numbered + "*" * int(unsound[row, column])
-        is_dark = sign * value < (worst + merits.max()) / 2
-        colour = "white" if is_dark else INK
-        ax.text(column, row, text, c=colour, size=7, ha="center", va="center", in_layout=False)
-    ranked = np.where(unsound & ~unsound.all(), np.nan, sign * scores)
-    row, column = np.unravel_index(np.nan_to_num(ranked, nan=-np.inf).argmax(), scores.shape)
-    ax.add_patch(
-        Rectangle(
-            (column - 0.5, row - 0.5), 1, 1, fc="none", ec=PALETTE[1], lw=2, zorder=5, clip_on=False
+    for row, at in np.argwhere((np.isfinite(scores) & numbered) | unsound):
+        text = _short(scores[row, at]) * numbered + "*" * int(unsound[row, at])
+        _, green, _, opacity = mesh.to_rgba(scores[row, at])
+        look: dict[str, Any] = {
+            "c": "white" if opacity and green < 0.6 else INK,
+            "size": 7,
+            "in_layout": False,
+        }
+        ax.text(columns.middle[at], row, text, ha="center", va="center", **look)
+    for row, at in np.argwhere(candidates == search.setting(entry).name):
+        corner, width = (edges[0][at], row - 0.5), columns.width[at]
+        ax.add_patch(
+            Rectangle(corner, width, 1, fc="none", ec=PALETTE[1], lw=2, zorder=5, clip_on=False)
         )
-    )
 
     step = math.ceil(len(table) / _MOST_TICKS)
     points = ["all" if np.isinf(point) else _tick(point) for point in table.index]
     ax.set_yticks(range(0, len(table), step), points[::step], fontsize=8)
     ax.set_ylabel(LEARNERS[entry.model].path)
-    _name_columns(ax, table.columns)
+    _name_columns(ax, columns)
     ax.set_title(entry.name, fontsize=11, pad=18)
     ax.grid(False)
 
 
-def _name_columns(ax: Axes, columns: pd.MultiIndex) -> None:
+def _colours(search: Search) -> dict[str, Any]:
+    """One scale for all of a table's maps, spent on the better three quarters of its candidates."""
+    merits = search.sign * search.candidates.test
+    worst = min(merits.quantile(0.25), merits.max() - 0.01 * (abs(merits.max()) or 1))
+    low, high = sorted([search.sign * worst, search.sign * merits.max()])
+    return {"cmap": "viridis" if search.sign > 0 else "viridis_r", "vmin": low, "vmax": high}
+
+
+def _placed(columns: pd.MultiIndex) -> pd.DataFrame:
+    """Where each column lies. A kernel with few of them gets wider ones, for its name to fit."""
+    frame = columns.to_frame(index=False)
+    siblings = frame.groupby("kernel").value.transform("size")
+    width = np.maximum(1, len(frame) / 6 / siblings)
+    return frame.assign(width=width, right=width.cumsum(), middle=width.cumsum() - width / 2)
+
+
+def _name_columns(ax: Axes, columns: pd.DataFrame) -> None:
     """Values below, and above each block of columns its kernel."""
-    step, frame = math.ceil(len(columns) / _MOST_TICKS), columns.to_frame(index=False)
-    ticked = frame[frame.parameter != ""][::step]
+    step = math.ceil(len(columns) / _MOST_TICKS)
+    blocks = columns.groupby("kernel")
+    has_room = (blocks.cumcount() % step == 0) | (blocks.value.transform("size") <= 3)
+    ticked = columns[(columns.parameter != "") & has_room]
     names = [_tick(value) for value in ticked.value]
     tilted = len(columns) / step * max(map(len, names), default=0) > 32
-    ax.set_xticks(ticked.index, names, fontsize=8, **TILTED if tilted else {})
-    meanings: dict[str, list[str]] = {}
-    for (kernel, parameter), block in frame.groupby(["kernel", "parameter"], sort=False):
-        if block.index[0]:
-            ax.axvline(block.index[0] - 0.5, c="white", lw=3)
-        where = ax.get_xaxis_transform()
-        ax.text(np.mean(block.index), 1.015, kernel, transform=where, size=9, ha="center", c=MUTED)
-        meanings.setdefault(parameter, []).append(kernel)
-    meanings.pop("", None)
+    ax.set_xticks(ticked.middle, names, fontsize=8, **TILTED if tilted else {})
+    for kernel, block in blocks:
+        if block.index[-1] < len(columns) - 1:
+            ax.axvline(block.right.max(), c="white", lw=3)
+        above: dict[str, Any] = {
+            "transform": ax.get_xaxis_transform(),
+            "size": 8,
+            "ha": "center",
+            "c": MUTED,
+        }
+        ax.text(block.middle.mean(), 1.02, kernel, **above)
+    meanings = ticked.groupby("parameter", sort=False).kernel.unique()
     several = len(meanings) > 1
     ax.set_xlabel("; ".join(f"{', '.join(k)}: " * several + name for name, k in meanings.items()))
 
@@ -117,6 +135,8 @@ def _short(value: float) -> str:
 def train_against_test(search: Search) -> Figure:
     figure, ax = new_panel()
     sound = search.candidates[search.candidates.ok]
+    cut = search.metric == "r2" and sound.test.min() < 0 < sound.test.max()
+    sound = sound[sound.test >= 0] if cut else sound  # one wild fit would flatten all the others
     for entry, colour, marker in zip(search.contenders, cycle(PALETTE), cycle(MARKERS[:-1])):
         own = entry.among(sound)
         ax.scatter(
@@ -130,12 +150,14 @@ def train_against_test(search: Search) -> Figure:
             label=entry.name,
             rasterized=len(own) > 200,
         )
-    if search.metric == "r2" and sound.test.min() < -0.2 < sound.test.max():
-        ax.set_ylim(-0.2, min(1, sound.test.max()) + 0.05)  # a wild fit would flatten all others
     limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     ax.axline((0, 0), slope=1, c=MUTED, ls="--", lw=1, label="no overfitting")
     metric = wording.metric_name(search.metric)
-    ax.set(xlabel=f"{metric} on training folds", ylabel=f"{metric} on test folds", **limits)
+    ax.set(
+        xlabel=f"{metric} on training folds",
+        ylabel=f"{metric} on test folds" + ", where above 0" * int(cut),
+        **limits,
+    )
     ax.set_title("Train against test, for each candidate", fontsize=11)
     ax.locator_params(nbins=6)
     figure.legend(

@@ -48,7 +48,7 @@ def mean_roc(rows: pd.DataFrame, positive: str) -> tuple[np.ndarray, np.ndarray]
         return next(iter(curves), None)
     corners = np.unique(np.concatenate([across for across, _ in curves]))
     rates = np.column_stack([corners - 1e-12, corners]).ravel()  # the foot and top of each step
-    return rates, np.mean([np.interp(rates, *curve, left=0) for curve in curves], axis=0)
+    return rates, np.mean([np.interp(rates, x, y, left=0) for x, y in curves], axis=0)
 
 
 def confusion(search: Search) -> Figure:

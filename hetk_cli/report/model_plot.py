@@ -126,9 +126,12 @@ def _classes(
         tints = ListedColormap([0.72 + 0.28 * np.array(to_rgb(colour)) for _, colour, _ in looks])
         _paint(ax, across, up, surface.argmax(-1), cmap=tints, vmin=-0.5, vmax=len(looks) - 0.5)
     unknown = np.ones(len(points), bool) if truth is None else ~truth.isin(classes).to_numpy()
-    ax.scatter(*points[unknown].T, s=8, c=MUTED, lw=0)
+    x, y = points.T
+    ax.scatter(x[unknown], y[unknown], s=8, c=MUTED, lw=0)
     for name, colour, marker in looks if truth is not None else ():
-        ax.scatter(*points[truth == name].T, s=20, c=colour, marker=marker, ec="white", lw=0.4)
+        ax.scatter(
+            x[truth == name], y[truth == name], s=20, c=colour, marker=marker, ec="white", lw=0.4
+        )
     key = [Line2D([], [], c=colour, marker=marker, ls="") for _, colour, marker in looks[:30]]
     names = [label(name, 18) for name in classes[:30]]
     ax.figure.legend(key, names, loc="outside lower center", ncols=5, frameon=False)
@@ -143,15 +146,15 @@ def _numbers(
     truth: pd.Series | None,
 ) -> None:
     both = np.append(surface, [] if truth is None else truth.quantile([0.05, 0.95]).dropna())
-    colours = {"cmap": "viridis", "norm": Normalize(both.min(), both.max())}
+    colours: dict[str, Any] = {"cmap": "viridis", "norm": Normalize(both.min(), both.max())}
     mesh = _paint(ax, across, up, surface[..., 0], **colours)
     if truth is None:
         ax.figure.colorbar(mesh, label="prediction")
-        ax.scatter(*points.T, s=12, c=INK, ec="white", lw=0.5)
+        ax.scatter(points[:, 0], points[:, 1], s=12, c=INK, ec="white", lw=0.5)
     else:
         meaning = f"{label(truth.name)}: predicted (fill) and true (dots)"
         ax.figure.colorbar(mesh, label=meaning, extend="both")
-        ax.scatter(*points.T, s=26, c=truth, ec="white", lw=0.6, **colours)
+        ax.scatter(points[:, 0], points[:, 1], s=26, c=truth, ec="white", lw=0.6, **colours)
 
 
 def _paint(ax: Axes, across: Sweep, up: Sweep, values: np.ndarray, **colours: Any) -> Any:

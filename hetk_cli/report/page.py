@@ -1,7 +1,6 @@
 """Writes `report.html`, which needs no other file, and its plots and tables into `report/`."""
 
 import base64
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +53,7 @@ def write_report(folder: Path) -> Path:
         record=run.record,
         pictures={plot.name: picture for plot, picture in zip(plots, pictures, strict=True)},
         config=texts["config.yaml"],
-        rerun=shlex.join(["hetk", *run.command.split(), "--config", str(exports / "config.yaml")]),
+        rerun=wording.rerun_command(run, exports / "config.yaml"),
         duration=wording.seconds(run.record.get("seconds", float("nan"))),
         most_rows=_MOST_ROWS,
     )

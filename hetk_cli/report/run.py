@@ -11,7 +11,7 @@ import pandas as pd
 from hetk_cli.errors import InputError
 from hetk_cli.experiments.grid import PARAMETERS
 from hetk_cli.experiments.metrics import LOWER_IS_BETTER, METRICS
-from hetk_cli.experiments.results import BEST_COLUMNS, STATUSES, TIE, read_table
+from hetk_cli.experiments.results import BEST_COLUMNS, STATUSES, TIE, choose, read_table
 from hetk_cli.experiments.run_folder import read_record
 from hetk_cli.report.evidence import Difference, paired_difference
 
@@ -46,13 +46,7 @@ class Entry:
 
     @cached_property
     def status(self) -> str:
-        return max(self.rows.status.fillna("ok"), key=STATUSES.index)
-
-    @cached_property
-    def usual(self) -> pd.Series:
-        """A row of the candidate that won most repeats."""
-        wins = self.rows.groupby("candidate", dropna=False).candidate.transform("size")
-        return self.rows.loc[wins.idxmax()]
+        return max(self.rows.status.dropna(), key=STATUSES.index, default="ok")
 
     def mean(self, column: str) -> float:
         return float(self.rows[column].mean())
@@ -66,23 +60,30 @@ def method_name(model: str, encoding: str, approximate: bool = False) -> str:
     return name + " (approximate)" * approximate
 
 
-@dataclass(frozen=True, eq=False)
 class Search:
-    """The search of one table. `cv` and `holdout` are empty where their files are absent."""
+    """The search of one table. `cv` and `holdout` are empty where their files are absent.
 
-    name: str
-    about: dict[str, Any]
-    config: dict[str, Any]
-    best: pd.DataFrame
-    cv: pd.DataFrame
-    holdout: pd.DataFrame
+    Of `cv` it keeps two small digests, so that it is cheap to send to a process that draws.
+    """
 
-    @cached_property
-    def metric(self) -> str:
-        scored = (name for name in ("auc", "r2", *METRICS) if self.best[f"cv_{name}"].count())
-        if metric := next(iter(self.best.metric.dropna()), None) or next(scored, None):
-            return metric
-        raise InputError(f"best.csv has no score for {self.name}. Repeat the run's command.")
+    def __init__(
+        self,
+        name: str,
+        record: dict[str, Any],
+        best: pd.DataFrame,
+        cv: pd.DataFrame,
+        holdout: pd.DataFrame,
+    ) -> None:
+        self.name, self.best, self.holdout = name, best, holdout
+        self.config, self.about = record["config"], record["tables"].get(name, {})
+        scored = [metric for metric in ("auc", "r2", *METRICS) if best[f"cv_{metric}"].count()]
+        if not scored:
+            raise InputError(f"best.csv has no score for {name}. Repeat the run's command.")
+        self.metric: str = next(iter(best.metric.dropna()), scored[0])
+        self.candidates = self.winning_folds = pd.DataFrame()
+        if not cv.empty:
+            self.candidates = _candidates(cv, self.metric)
+            self.winning_folds = cv.merge(best[["repeat", "candidate"]].dropna())
 
     @property
     def sign(self) -> int:
@@ -94,9 +95,9 @@ class Search:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Best first, by the search's own rule: soundest, then cross-validated score, then order."""
+        """Best first, by the search's rule: soundest, then cross-validated score, then order."""
         groups = self.best.groupby(["model", "encoding"], sort=False)
-        left, ordered = [Entry(*key, rows) for key, rows in groups], []
+        left, ordered = [Entry(model, name, rows) for (model, name), rows in groups], []
         while left:
             soundest = min((entry.status for entry in left), key=STATUSES.index)
             merits = {e: self.sign * self.cv_score(e) for e in left if e.status == soundest}
@@ -120,6 +121,12 @@ class Search:
     def winner(self) -> Entry:
         return self.contenders[0]
 
+    def setting(self, entry: Entry) -> pd.Series:
+        """A row of the candidate that `hetk fit --from-run` takes: the best over all repeats."""
+        if len(self.candidates) and len(own := entry.among(self.candidates[self.candidates.won])):
+            return own.iloc[0]
+        return entry.rows.loc[(self.sign * entry.rows[f"cv_{self.metric}"]).idxmax()]
+
     def cv_score(self, entry: Entry) -> float:
         return entry.mean(f"cv_{self.metric}")
 
@@ -141,7 +148,7 @@ class Search:
         """How much better the winner is: positive whichever way the metric runs."""
         if self.pairs_holdouts:
             tested = self.config["holdout"]
-        elif self.cv.empty:
+        elif self.winning_folds.empty:
             return None
         else:
             tested = 1 / self.config["folds"]
@@ -151,16 +158,18 @@ class Search:
     def _split_scores(self, entry: Entry) -> pd.Series:
         if self.pairs_holdouts:
             return entry.rows.set_index("repeat")[f"holdout_{self.metric}"]
-        folds = self.cv.merge(entry.rows[["repeat", "candidate"]])
+        folds = entry.among(self.winning_folds)
         return folds.set_index(["repeat", "fold"])[f"test_{self.metric}"]
 
-    @cached_property
-    def candidates(self) -> pd.DataFrame:
-        """Each candidate's parameters, mean `train` and `test` score, and whether all was `ok`."""
-        groups = self.cv.assign(ok=self.cv.status == "ok").groupby("candidate")
-        scores = {side: groups[f"{side}_{self.metric}"].mean() for side in ("train", "test")}
-        described = self.cv.drop_duplicates("candidate").set_index("candidate")[list(PARAMETERS)]
-        return described.assign(**scores, ok=groups.ok.all())
+
+def _candidates(cv: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Each one's parameters, mean `train` and `test` score, and whether it was `ok` and `won`."""
+    means = cv.reindex(columns=[f"train_{metric}", f"test_{metric}"]).groupby(cv.candidate).mean()
+    winners = [choose(own, metric) for _, own in cv.groupby(["model", "encoding"])]
+    table = cv.drop_duplicates("candidate").set_index("candidate")[list(PARAMETERS)]
+    table[["train", "test"]] = means
+    all_ok = cv.status.eq("ok").groupby(cv.candidate).all()
+    return table.assign(ok=all_ok, won=table.index.isin(winners))
 
 
 class Run:
@@ -183,16 +192,10 @@ class Run:
         if best.empty:
             raise InputError(f"No fit in {self.folder} has a score. cv.csv gives the reasons.")
         holdout = self._read("holdout.csv", optional=True)
+        cv = self.cv
         return [
-            Search(
-                name,
-                self.record["tables"].get(name, {}),
-                self.record["config"],
-                rows,
-                self.cv[self.cv.dataset == name],
-                holdout[holdout.dataset == name],
-            )
-            for name, rows in best.groupby("dataset", sort=False)
+            Search(name, self.record, own, cv[cv.dataset == name], holdout[holdout.dataset == name])
+            for name, own in best.groupby("dataset", sort=False)
         ]
 
     @cached_property
@@ -210,9 +213,22 @@ class Run:
 
     def method(self, entry: Entry) -> str:
         """The name that `entry` and its twin go by on every table."""
-        kin = [e for search in self.searches for e in search.entries if e.family == entry.family]
-        encodings = "/".join(sorted({each.encoding for each in kin}))
-        return method_name(entry.model, encodings, any(each.approximate for each in kin))
+        return self._methods[entry.family]
+
+    @cached_property
+    def _methods(self) -> dict[tuple[str, str], str]:
+        # With one model a table, such as svm to classify and ridge to regress, encodings compete.
+        one_each = all(search.best.model.nunique() == 1 for search in self.searches)
+        groups: dict[tuple[str, ...], list[Entry]] = {}
+        for entry in (entry for search in self.searches for entry in search.entries):
+            groups.setdefault(entry.family[1:] if one_each else entry.family, []).append(entry)
+        names: dict[tuple[str, str], str] = {}
+        for kin in groups.values():
+            models = "/".join(dict.fromkeys(entry.model for entry in kin))
+            encodings = "/".join(sorted({entry.encoding for entry in kin}))
+            name = method_name(models, encodings, any(entry.approximate for entry in kin))
+            names |= {entry.family: name for entry in kin}
+        return names
 
     def _read(self, name: str, optional: bool = False) -> pd.DataFrame:
         path, needed = self.folder / name, dict.fromkeys(_NEEDED[name])

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from hetk_cli.report import wording
 from hetk_cli.report.evidence import Ranking
@@ -24,7 +24,7 @@ def overview(folder: Path) -> Figure:
 
 
 def one_table(search: Search, with_grid: bool = True) -> Figure:
-    with_grid = with_grid and not search.cv.empty
+    with_grid = with_grid and not search.candidates.empty
     height = max(4.0 if with_grid else 2.6, 1.6 + 0.36 * len(search.entries))
     figure, (axes,) = new_figure(
         1, 2 + with_grid, size=(11, height), width_ratios=[2.1, 1, 2.3][: 2 + with_grid]
@@ -81,7 +81,11 @@ def across_tables(run: Run) -> Figure:
     # An error has the units of its target, so only its ratio to the best compares across tables.
     in_units = [search.metric in ("rmse", "mae") for search in searches]
     behind /= np.where(in_units, scores.max(axis=1).abs().replace(0, 1), 1)[:, None]
-    methods = behind.mean().sort_values().index
+    methods = (
+        behind.agg(["count", "mean"])
+        .T.sort_values(["count", "mean"], ascending=[False, True])
+        .index
+    )
     row_height = 0.24 + 0.02 * len(methods)
     size = 11, 2.0 + row_height * max(len(searches), 4)
     figure, ((gaps, costs),) = new_figure(1, 2, size=size, sharey=True, width_ratios=[2, 1])
@@ -89,8 +93,7 @@ def across_tables(run: Run) -> Figure:
     looks = dict(zip(methods, zip(shifts, cycle(PALETTE), cycle(MARKERS[:-1])), strict=True))
     for method, (shift, colour, marker) in looks.items():
         places = np.arange(len(searches)) + shift
-        gaps.plot(behind[method], places, marker, c=colour, mec="white", mew=0.4, label=method)
-    hollow = None
+        gaps.plot(behind[method], places, marker, c=colour, mew=0, ms=7, label=method)
     for place, search in enumerate(searches):
         for ax in (gaps, costs) if place % 2 == 0 else ():
             ax.axhspan(place - 0.5, place + 0.5, color=FAINT, alpha=0.4, lw=0)
@@ -98,9 +101,9 @@ def across_tables(run: Run) -> Figure:
             (shift, colour, marker), is_ohe = looks[run.method(entry)], entry.encoding == "ohe"
             time, fill = entry.mean("search_seconds"), "none" if is_ohe else colour
             costs.plot(time, place + shift, marker, c=colour, mfc=fill, ms=5)
-            hollow = hollow or is_ohe
     names = [
-        f"{label(s.name, 22)}  ({wording.metric_name(s.metric)} {wording.score(s.cv_score(s.winner))})"
+        f"{label(s.name, 22)}  ({wording.metric_name(s.metric)} "
+        f"{wording.score(s.cv_score(s.winner))})"
         for s in searches
     ]
     gaps.set_yticks(range(len(searches)), names)
@@ -112,10 +115,13 @@ def across_tables(run: Run) -> Figure:
         "cross-validated score behind the table's best" + " (errors: as a share)" * any(in_units)
     )
     gaps.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    costs.set_xlabel("time in a search's fits (s)" + "; hollow: ohe" * bool(hollow))
+    has_ohe = any("ohe" in method for method in methods)
+    costs.set_xlabel("time in a search's fits (s)" + "; hollow: ohe" * has_ohe)
     if any(search.best.search_seconds.max() > 0 for search in searches):
         costs.set_xscale("log")
         costs.xaxis.set_minor_formatter(NullFormatter())
+        if np.ptp(np.log10(costs.get_xlim())) < 2:
+            costs.xaxis.set_major_locator(LogLocator(subs=[1, 2, 5]))
     for ax in (gaps, costs):
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         ax.tick_params(axis="y", length=0)
@@ -126,7 +132,7 @@ def across_tables(run: Run) -> Figure:
 
 
 def critical_difference(ranking: Ranking) -> Figure:
-    """Demšar's diagram: methods along the axis of mean ranks, joined where they are within noise."""
+    """Demšar's diagram: methods along an axis of mean ranks, joined where within noise."""
     ranks, cliques = ranking.mean_ranks, ranking.cliques
     count, left = len(ranks), (len(ranks) + 1) // 2
     top = 0.8 + 0.35 * len(cliques)

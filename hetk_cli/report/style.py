@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from hetk_cli.files import replacing
 
@@ -21,12 +22,13 @@ TILTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "ancho
 PANEL_INCHES = 4.2, 3.2
 
 _SETTINGS: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.axisbelow": True,
     "axes.edgecolor": MUTED,
     "axes.grid": True,
     "axes.spines.right": False,
     "axes.spines.top": False,
+    "figure.constrained_layout.h_pad": 0.06,
     "grid.color": FAINT,
     "svg.hashsalt": "hetk",  # otherwise the ids in an SVG are random
     "xtick.color": MUTED,
@@ -59,6 +61,9 @@ def save(figure: Figure, path: Path) -> None:
     with mpl.rc_context(_SETTINGS), warnings.catch_warnings(), replacing(path) as scratch:
         # A name in a script that the font lacks shows as boxes; a warning for each letter is noise.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)  # with one, every save would draw the figure twice
         figure.savefig(scratch, dpi=150, metadata=_UNDATED.get(path.suffix.lower()))
 
 
@@ -75,7 +80,6 @@ def label(text: object, width: int = 28) -> str:
 
 def save_png_and_svg(figure: Figure, folder: Path, name: str) -> list[Path]:
     paths = [folder / f"{name}.png", folder / f"{name}.svg"]
-    save(figure, paths[0])
-    figure.set_layout_engine("none")  # laying out is half the work, and it is done
-    save(figure, paths[1])
+    for path in paths:
+        save(figure, path)
     return paths

@@ -83,7 +83,7 @@ def standings(search: Search, name: str) -> Sheet:
                 "verdict": verdict,
                 "search": wording.seconds(entry.mean("search_seconds")),
                 **_fit_cost(entry),
-                "best setting": wording.parameters(entry.usual),
+                "best setting": wording.parameters(search.setting(entry)),
             }
         )
     caption = (
@@ -100,7 +100,7 @@ def winners(run: Run) -> Sheet:
     rows = []
     for search in run.searches:
         winner, rival = search.winner, next(iter(search.contenders[1:]), None)
-        lead = rival and search.lead_over(rival)
+        lead = search.lead_over(rival) if rival else None
         rows.append(
             {
                 "table": search.name,

@@ -23,7 +23,7 @@ def metric_name(metric: str) -> str:
 
 
 def score(value: float, sign: str = "") -> str:
-    return "" if math.isnan(value) else f"{value:{sign}{'.3f' if abs(value) < 1000 else ',.0f'}}"
+    return "" if math.isnan(value) else f"{value:{sign}z{'.3f' if abs(value) < 1000 else ',.0f'}}"
 
 
 def seconds(value: float) -> str:
@@ -38,7 +38,7 @@ def memory(value: float) -> str:
 
 
 def setting(value: Any) -> str:
-    return value if isinstance(value, str) else f"{value:.{6 if value >= 1000 else 3}g}"
+    return value if isinstance(value, str) else f"{float(f'{value:.3g}'):g}"
 
 
 def kernel_name(kernel: str) -> str:
@@ -96,10 +96,8 @@ def headline(search: Search) -> str:
 def findings(search: Search) -> list[str]:
     """By how much the winner won, and what qualifies that."""
     winner, rivals = search.winner, search.contenders[1:]
-    usually = (
-        f"Most often best over {search.repeats} repeats" if search.repeats > 1 else "Best setting"
-    )
-    lines = [f"{usually}: {parameters(winner.usual)}."]
+    over = f" over all {search.repeats} repeats" * (search.repeats > 1)
+    lines = [f"Best setting{over}: {parameters(search.setting(winner))}."]
     yardsticks = [entry for entry in rivals[1:] if entry.model == "boosting"]
     lines += [_against(search, rival) for rival in rivals[:1] + yardsticks]
     if twins := [entry for entry in search.entries if entry not in search.contenders]:
@@ -161,6 +159,14 @@ def fit_command(search: Search, folder: Path) -> tuple[str, str]:
     command += ["--encoding", entry.encoding, "--model", entry.model, "--out", "model.hetk"]
     lead_in = f"{yardstick} To fit the best kernel model, {entry.name}:"
     return "To fit it:" if entry is search.winner else lead_in, shlex.join(command)
+
+
+def rerun_command(run: Run, config: Path) -> str:
+    cases = [case["name"] for case in run.record["config"].get("cases", ())]
+    if run.command == "bench runtime" and run.record["tables"]:
+        cases.append("tables")
+    flags = [word for name in cases for word in ("--case", name)]
+    return shlex.join(["hetk", *run.command.split(), "--config", str(config), *flags])
 
 
 def overall_headline(run: Run) -> str:
