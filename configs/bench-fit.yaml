@@ -75,8 +75,8 @@ cases:
     peers: [intelex/float32, intelex/dense]
   - {name: adult-ohe, default: false, datasets: adult, gamma: 0.1, encodings: [ohe], peers: *intelex}
 
-  # Ridge on ±1 targets. KernelRidge holds the Gram matrix and copies of it, so it is skipped
-  # unless the memory budget has room for them.
+  # Ridge on ±1 targets. KernelRidge holds the Gram matrix three times over, so it is skipped
+  # unless the budget has room for that: --memory 10GB for float32, 19GB for dense.
   - name: adult-ridge
     default: false
     datasets: adult

@@ -265,7 +265,7 @@ def _tell_contests(frame: pd.DataFrame) -> Iterator[str]:
 
 def _contests(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The timed rows of each case and table in which we took part, by title, with a `label`."""
-    label = frame.library + " " + frame.input
+    label = frame.library + " " + frame.input.replace("best", "on its best inputs")
     if "approximate" in frame:
         label = label.mask(frame.approximate, label + " (approximate)")
     groups = (

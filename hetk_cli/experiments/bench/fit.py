@@ -116,7 +116,8 @@ def _contest(config: FitConfig, case: FitCase, load: Callable[[], Table]) -> Ite
     about |= {"model": case.model, "kernel": case.kernel, "approximate": False}
     del seen
 
-    ours = Problem(load, case, config.model_copy(update={"memory": config.memory or case.memory}))
+    memory = min(filter(None, [config.memory, case.memory]), key=memory_budget, default=None)
+    ours = Problem(load, case, config.model_copy(update={"memory": memory}))
     for encoding in case.encodings:
         row = measure_afresh(fit_ours, ours, encoding)
         yield about | {"library": "hetk", "input": encoding} | row

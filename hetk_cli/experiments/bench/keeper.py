@@ -10,6 +10,8 @@ from contextlib import suppress
 
 import psutil
 
+_GRACE = 0.5  # seconds
+
 
 def family(pid: int) -> list[psutil.Process]:
     """The process and its descendants, or nothing if it is gone."""
@@ -21,7 +23,12 @@ def family(pid: int) -> list[psutil.Process]:
 
 
 def end(pid: int) -> None:
-    for process in family(pid):
+    """SIGTERM comes first: joblib's tracker outlasts it, to remove what the others leave behind."""
+    processes = family(pid)
+    for process in processes:
+        with suppress(psutil.Error):
+            process.terminate()
+    for process in psutil.wait_procs(processes, _GRACE)[1]:
         with suppress(psutil.Error):
             process.kill()
     if sys.platform != "win32":
