@@ -5,6 +5,7 @@ import numpy as np
 from hetk_cli.solvers.gram import Gram
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.solvers.nystrom import Nystrom
+from hetk_cli.solvers.tiled import TiledGram
 
 TOLERANCE = 1e-6  # of the residual's norm, relative to that of y
 _PATIENCE = 500  # iterations in which no residual halves, after which rounding has won
@@ -26,7 +27,8 @@ def conjugate_gradients(
     All alphas and outputs share each product.
     """
     shifts = np.repeat(alphas, y.shape[1])
-    nystrom = Nystrom.preconditioner(gram.kernel, gram.rows, memory)
+    times = TiledGram(gram.kernel, gram.rows, memory / 2).times
+    nystrom = Nystrom.preconditioner(gram.kernel, gram.rows, memory / 2)
     values, vectors = np.linalg.eigh(nystrom.moments(root[:, 0] ** 2))
     # What the centres miss of the diagonal acts like a larger alpha.
     missed = max((root[:, 0] ** 2 @ gram.diagonal - values.sum()) / len(y), 0)
@@ -52,7 +54,7 @@ def conjugate_gradients(
         z = precondition(r, shift)
         energy = (r * z).sum(axis=0)
         p = z + energy / last_energy[open_] * direction[:, open_]
-        pushed = root * gram.times(root * p) + shift * p
+        pushed = root * times(root * p) + shift * p
         curvature = (p * pushed).sum(axis=0)
         is_sound[open_] = (energy > 0) & (curvature > 0)  # as they are, but for rounding
         length = energy / np.where(is_sound[open_], curvature, np.inf)
@@ -60,7 +62,7 @@ def conjugate_gradients(
         residual[:, open_] -= length * pushed
         direction[:, open_], last_energy[open_] = p, energy
 
-    fitted = gram.times(root * solution)
+    fitted = times(root * solution)
     met = np.linalg.norm(wanted - root * fitted - shifts * solution, axis=0) <= enough
     shape = len(y), len(alphas), -1
     return (root * solution).reshape(shape), fitted.reshape(shape), met.reshape(shape[1:]).all(1)

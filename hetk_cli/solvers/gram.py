@@ -52,10 +52,6 @@ class Gram:
         rows = self.rows if at is None or len(at) == len(self) else self.rows[at]
         return self.kernel.product(rows, self.rows[columns], v, _precision(rough))
 
-    def times(self, v: np.ndarray) -> np.ndarray:
-        """K @ v, for a matrix `v`."""
-        return self.kernel.product(self.rows, self.rows, v)
-
 
 class StoredGram(Gram):
     """Holds the whole matrix of a small table."""
@@ -76,9 +72,6 @@ class StoredGram(Gram):
         self, columns: np.ndarray, v: np.ndarray, at: np.ndarray | None = None, rough: bool = False
     ) -> np.ndarray:
         return _combined(self._matrix, columns, v)[slice(len(self)) if at is None else at]
-
-    def times(self, v: np.ndarray) -> np.ndarray:
-        return self._matrix[:, : len(self)] @ v
 
 
 class CachedGram(Gram):

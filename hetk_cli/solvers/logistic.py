@@ -13,11 +13,11 @@ from scipy.special import expit, logsumexp, softmax
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.solvers.gram import gram_for
 from hetk_cli.solvers.limits import Deadline, Limits
 from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE, Nystrom
 from hetk_cli.solvers.solution import Report, Solution
 from hetk_cli.solvers.systems import cholesky
+from hetk_cli.solvers.tiled import TiledGram
 
 TOLERANCE = 1e-3  # the last Newton step moves no training row's log-odds by more
 _STEP_ACCURACY = 0.03
@@ -43,7 +43,7 @@ def logistic_path(
     Given `nystrom`, its low-rank matrix stands in for K.
     """
     deadline = Deadline(limits.seconds)
-    times = (nystrom or gram_for(kernel, rows, limits.memory / 2)).times
+    times = (nystrom or TiledGram(kernel, rows, limits.memory / 2)).times
     guide = nystrom or Nystrom.preconditioner(kernel, rows, limits.memory / 2 / y.shape[1])
     order = min(_STRONG_ORDER, np.sqrt(limits.memory / 2 / BYTES_PER_SQUARED_CENTRE))
     newton = _Newton(times, guide, y, weights[:, None], int(order / y.shape[1]), nystrom is None)
