@@ -53,6 +53,7 @@ def gridsearch(
     from hetk_cli.report import terminal
 
     default = "gridsearch.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
+    flags["max_rows"] = {} if flags["models"] else None  # a model that is asked for runs
     config = load_config(SearchConfig, find_config(config_path, default), flags, table_flags)
     if not config.datasets:
         raise InputError("No table was named. Pass --dataset, or list `datasets` in the config.")

@@ -66,6 +66,7 @@ def models_for(config: SearchConfig, table: Table) -> list[str]:
             for entry in config.grid or ()
             for model in entry.model or [by_path[k] for k in entry.given if k in by_path] or ["svm"]
         ]
+    limits = config.max_rows if models else default_search().max_rows | config.max_rows
     models = list(dict.fromkeys(models or default_search().models.choose(classifies) or ()))
     able = [name for name in models if classifies or LEARNERS[name].regressor_options is not None]
     if not able:
@@ -73,7 +74,7 @@ def models_for(config: SearchConfig, table: Table) -> list[str]:
             f"{table.name} is a regression, which {models[0]} cannot do. Choose another --model, "
             "or pass --task classification."
         )
-    return able
+    return [name for name in able if len(table.target) <= limits.get(name, math.inf)] or able
 
 
 def metric_for(config: SearchConfig, table: Table) -> str:

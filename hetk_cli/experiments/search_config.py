@@ -113,6 +113,7 @@ class ByTask(Strict, Generic[T]):
 class SearchConfig(RunConfig):
     encodings: Many[EncodingName] = ["hetero", "target"]
     models: ByTask[Many[ModelName]] = ByTask()
+    max_rows: dict[ModelName, Count] = {}
     kernels: Many[Annotated[str, _one_of("kernel", KERNELS)]] | None = None
     grid: Many[GridEntry] | None = None
     metric: ByTask[Annotated[str, _one_of("metric", CLASS_METRICS + REGRESSION_METRICS)]] = ByTask()

@@ -100,6 +100,14 @@ def test_the_default_config_has_the_thesis_s_grids(target, size):
     assert len(candidates(config, table)) == size
 
 
+@pytest.mark.parametrize(
+    ("text", "rows", "models"),
+    [("", 6000, {"svm", "ridge"}), ("", 6001, {"svm"}), ("models: ridge", 6001, {"ridge"})],
+)
+def test_the_default_grid_leaves_ridge_out_on_large_tables(load, text, rows, models):
+    assert {each.parameters["model"] for each in candidates(load(text), demo_table(rows))} == models
+
+
 def test_bundled_configs_are_found_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert find_config(Path("configs/large.yaml"), "").is_file()
