@@ -113,7 +113,7 @@ class FusedKernel(Kernel):
 
         def run(i: slice) -> None:
             sides = a_numbers[i], a_codes[i], b_numbers, b_codes, a_norms[i], b_norms
-            panels = _panels(loops.PANELS, a_numbers, a_codes)
+            panels = _panels(padded(len(b)) // LANES, a_numbers, a_codes)
             loops.fill_block(form, runs, *sides, *panels, np.zeros(LANES, dtype), out[i])
 
         spread(run, len(a), len(b) * self.cost(a))

@@ -13,7 +13,7 @@ from hetk_cli.kernels.simd import LANES, compiled, exp, inlined, like, load, sto
 
 DOT, SQUARED, ABSOLUTE = range(3)
 IDENTITY, POWER, DECAY, IS_ZERO = range(4)
-PANELS = 4  # panels of a block that stay in the first-level cache together
+_STRIP = 8  # rows of a block written together: few, so that a fresh page is filled while in cache
 _SHORT_SUM = 32  # terms summed in the working precision before they join a float64 total
 
 
@@ -116,14 +116,13 @@ def fill_block(
     the norms are those columns' squared lengths (for `b`, padded to whole vectors).
     """
     columns = out.shape[1]
-    for first in range(0, columns, PANELS * LANES):
-        panels = min(PANELS, -((first - columns) // LANES))
-        for panel in range(panels):
-            _pack(b_numbers, first + panel * LANES, number_panels, panel)
-            _pack(b_codes, first + panel * LANES, code_panels, panel)
-        for i in range(len(out)):
-            for panel in range(panels):
-                j = first + panel * LANES
+    for panel in range(len(number_panels)):
+        _pack(b_numbers, panel * LANES, number_panels, panel)
+        _pack(b_codes, panel * LANES, code_panels, panel)
+    for top in range(0, len(out), _STRIP):
+        for panel in range(len(number_panels)):
+            for i in range(top, min(top + _STRIP, len(out))):
+                j = panel * LANES
                 whole = j + LANES <= columns
                 measured = _measure(
                     form.measure, runs, a_numbers, a_codes, i, number_panels, code_panels, panel

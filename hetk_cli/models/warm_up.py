@@ -3,11 +3,13 @@
 from functools import cache
 
 import numpy as np
+from scipy import sparse
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.elementary import RBF
 from hetk_cli.solvers.gram import Gram, StoredGram
 from hetk_cli.solvers.smo import smo
+from hetk_cli.solvers.systems import FeatureSystem
 
 
 @cache
@@ -18,3 +20,4 @@ def warm_up(rough: bool = True) -> None:
         for precision in {False, rough}:
             gram.product(index, zeros, rough=precision)
             smo(gram.square(index, precision), zeros, zeros, zeros, zeros, 1.0, 1)
+    FeatureSystem(sparse.eye_array(200, format="csr")).factor(np.ones(200))
