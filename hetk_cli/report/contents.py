@@ -16,6 +16,13 @@ from hetk_cli.report.run import Run, Search
 from hetk_cli.report.tables import Sheet
 
 _HEAT_MAPS = 18  # in the whole page; each table has its winner's at least
+_TITLES = {
+    "compare": "The heterogeneous kernel beside one-hot",
+    "bench memory": "The memory of a Gram matrix",
+    "bench runtime": "The time of a Gram matrix",
+    "bench fit": "One fit beside its peers",
+    "bench search": "A whole search beside its peers",
+}
 
 
 @dataclass(frozen=True)
@@ -141,7 +148,7 @@ def _measurements(run: Run) -> Section:
         for name, figure in bench_plots.figures(run.command, run.folder).items()
     ]
     return Section(
-        f"hetk {run.command}",
+        _TITLES.get(run.command, run.command),
         lines=bench_plots.headline(run.command, run.folder),
         plots=plots,
         parts=[Section("Measurements", sheets=sheets)],

@@ -55,13 +55,14 @@ def draw_heat_map(ax: Axes, search: Search, entry: Entry) -> None:
     bar.ax.locator_params(nbins=5)
 
     numbered = all(size <= most for size, most in zip(scores.shape, _MOST_NUMBERED, strict=True))
+    size = 7 if len(columns) > 6 else 9
     unsound = candidates.isin(search.candidates.index[~search.candidates.ok]).to_numpy()
     for row, at in np.argwhere((np.isfinite(scores) & numbered) | unsound):
         text = _short(scores[row, at]) * numbered + "*" * int(unsound[row, at])
         _, green, _, opacity = mesh.to_rgba(scores[row, at])
         look: dict[str, Any] = {
             "c": "white" if opacity and green < 0.6 else INK,
-            "size": 7,
+            "size": size,
             "in_layout": False,
         }
         ax.text(columns.middle[at], row, text, ha="center", va="center", **look)

@@ -12,7 +12,7 @@ from hetk_cli.report.style import save
 
 def commands(folder):
     page = (folder / "report.html").read_text(encoding="utf-8")
-    found = re.findall(r'class="command">hetk (.*?)</pre>', page)
+    found = re.findall(r'class="command">hetk (.*?)</pre>', re.sub("</?span>", "", page))
     return [html.unescape(each) for each in found]
 
 
@@ -66,7 +66,7 @@ def test_best_csv_is_enough_and_the_same_run_gives_the_same_bytes(hetk, copy_of_
     for _ in range(2):
         hetk("report run")
         pages.append((copy_of_run / "report.html").read_text(encoding="utf-8"))
-    assert "no paired scores" in pages[0] and "hetk fit" in pages[0]
+    assert "no paired scores" in pages[0] and commands(copy_of_run)[0].startswith("fit")
     assert pages[0] == pages[1]
 
 
