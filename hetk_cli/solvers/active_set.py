@@ -44,8 +44,6 @@ class ActiveSet:
 
     def worst_violators(self, size: int, last: np.ndarray) -> np.ndarray:
         """Up to half are free rows of the `last` set: without them, two sets undo each other."""
-        if len(self) <= 1.5 * size:
-            return np.arange(len(self))
         kept = last[self.free[last]][-(size // 2) :]
         each_side = (size - len(kept)) // 2
         new = np.zeros(len(self), bool)

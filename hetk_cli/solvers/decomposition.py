@@ -63,8 +63,11 @@ class Decomposition:
                 working = (np.cumsum(keep) - 1)[working[keep[working]]]
                 rows = rows.only(keep)
             least, most = _WORKING_SET
-            size = min(max(least, int(rows.free.sum()) // 2), most, self.largest_block)
-            working = rows.worst_violators(size, working)
+            free, most = int(rows.free.sum()), min(most, self.largest_block)
+            if len(rows) <= min(1.5 * max(least, free), most):
+                working = np.arange(len(rows))
+            else:
+                working = rows.worst_violators(min(max(least, free // 2), most), working)
             moved = self._first_order(rows, working)
             beta[rows.index[working]] = rows.beta[working]
             if not moved or self._second_order_size(rows):
@@ -87,7 +90,7 @@ class Decomposition:
         values = block.size + len(moved) * len(rows)
         cost = steps * (2 * len(working) + 100) + values * self.gram.cost + _ROUND_OVERHEAD
         self.spent += cost
-        if steps == most_steps:
+        if steps > 2 * len(working) + 200:  # well-conditioned blocks take under a step a row
             self._crawl.add(cost, rows.gap)
         return len(moved) > 0
 
@@ -115,7 +118,7 @@ class Decomposition:
 
 
 class _Crawl:
-    """The rounds in which SMO ran out of steps, since the last second-order round."""
+    """The rounds in which SMO needed many steps, since the last second-order round."""
 
     def __init__(self) -> None:
         self.cost, self._first_gap, self._least_gap = 0.0, 0.0, math.inf
