@@ -15,6 +15,7 @@ cases:
     datasets: servo
     clock: search   # without start-up
     peers: [scikit-learn/dense, scikit-learn/float32]
+    peer_workers: 1  # its best: sending 8,250 tiny fits to workers makes it several times slower
 
   - name: small-tables
     default: false

@@ -1,5 +1,7 @@
 """What this machine really offers, container limits included."""
 
+import atexit
+import gc
 import platform
 import re
 from functools import cache
@@ -58,6 +60,15 @@ def format_bytes(count: float) -> str:
     prefix = next((p for p, unit in _UNITS.items() if count < 999.5 * unit), "T")
     scaled = count / _UNITS[prefix]
     return f"{scaled:.{1 if scaled < 100 and prefix else 0}f} {prefix}B"
+
+
+def collect_garbage_seldom() -> None:
+    """For processes of our own. The numerical libraries make millions of objects and no garbage.
+
+    Sweeping them again and again, and once more at exit, costs about a second.
+    """
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def processor() -> str:

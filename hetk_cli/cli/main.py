@@ -1,7 +1,5 @@
 """The `hetk` command: its subcommands, its messages and its exit status."""
 
-import atexit
-import gc
 import logging
 import sys
 from importlib import import_module
@@ -26,10 +24,8 @@ class _StandardError(logging.Handler):
         tqdm.write(prefix + record.getMessage(), file=sys.stderr)
 
 
-def _failure(message: str, status: int) -> click.ClickException:
-    failure = click.ClickException(message)
-    failure.exit_code = status
-    return failure
+class _BadInput(click.ClickException):
+    exit_code = 2
 
 
 class _Hetk(click.Group):
@@ -45,18 +41,18 @@ class _Hetk(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise _failure(str(error), 2) from error
+            raise _BadInput(str(error)) from error
         except WorkError as error:
-            raise _failure(str(error), 1) from error
+            raise click.ClickException(str(error)) from error
         except BrokenPipeError:
             raise
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            raise _failure(
-                f"{cause}. Check the path, its permissions and free space.", 1
+            raise click.ClickException(
+                f"{cause}. Check the path, its permissions and free space."
             ) from error
         except MemoryError as error:
-            raise _failure("Out of memory. Lower --memory or --jobs.", 1) from error
+            raise click.ClickException("Out of memory. Lower --memory or --jobs.") from error
         except KeyboardInterrupt as interrupt:
             click.echo(f"\nInterrupted. {interrupt}".rstrip(), err=True)
             ctx.exit(130)
@@ -69,10 +65,9 @@ def hetk() -> None:
 
     To try it with no data: hetk gridsearch --dataset demo
     """
-    # Importing the numerical libraries makes millions of objects and no garbage; sweeping them
-    # again and again, and once more at exit, costs about a second.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    from hetk_cli.machine import collect_garbage_seldom
+
+    collect_garbage_seldom()
     logger = logging.getLogger("hetk_cli")
     logger.handlers = [_StandardError()]
     logger.setLevel(logging.INFO)

@@ -56,6 +56,12 @@ class EarlierRun:
         names = [
             name for name in tables if name == table_name(spec) or specs[name].path == spec.path
         ]
+        names = [name for name in names if tables[name]["target"] == spec.target] or names
+        if len(names) > 1:
+            raise InputError(
+                f"{folder} has {spec.path} more than once: as {' and '.join(names)}. "
+                "Pass --target to choose."
+            )
         if not names and len(tables) > 1:
             hint = suggestion(table_name(spec), tables)
             raise InputError(f"{folder} has several tables, and none is '{spec.path}'. {hint}")
@@ -100,9 +106,7 @@ class EarlierRun:
                 f"{self.folder} has no scored kernel model for {self.name}. Search again."
             )
         rows = cv[cv.candidate == candidate]
-        log.info(
-            f"The winner's cross-validated {metric} is {rows[f'test_{metric}'].mean():.4g}."
-        )
+        log.info(f"The winner's cross-validated {metric} is {rows[f'test_{metric}'].mean():.4g}.")
         settings = {key: self._config[key] for key in _RUN_SETTINGS if key in self._config}
         row = rows.iloc[:1].filter(PARAMETERS).dropna(axis=1).to_dict("records")[0]
         return settings | _as_parameters(row) | {"random_state": self._config["seed"]}

@@ -111,7 +111,7 @@ class Plan:
 
     def _setup(self, parameters: dict[str, Any], seed: int) -> Setup:
         config, model, name = self.config, parameters["model"], parameters["encoding"]
-        known = vars(config) | {"class_weight": self._class_weight} | parameters
+        known: dict[str, Any] = vars(config) | {"class_weight": self._class_weight} | parameters
         names = LEARNERS[model].options(bool(self.table.classes))
         options = Options(**{key: known[key] for key in names if key in known}, seed=seed)
         encoding = None if name == "native" else Encoding(name, config.scaling)

@@ -27,7 +27,7 @@ from hetk_cli.solvers.gram import MOST_STORED
 
 log = logging.getLogger(__name__)
 
-_BATCH_SECONDS = 0.15  # small tasks travel together, up to this much estimated work
+_BATCH_SECONDS = 0.1  # small tasks travel together, up to this much estimated work
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ def _refit(
     best: list[dict[str, Any]], plans: dict[str, Plan], runner: Runner, store: Store
 ) -> None:
     """Add to each winner its scores on the held-out rows."""
-    tasks = []
+    tasks: list[Task] = []
     for row in best:
         plan, repeat = plans[row["dataset"]], row["repeat"]
         tasks += plan.tasks(repeat, [HELD_OUT], [plan.slots[repeat][row["candidate"]]])

@@ -17,10 +17,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 64
 _INT32 = ir.IntType(32)
+intrinsic: Any = numba.extending.intrinsic  # its stubs take the typing context for an argument
 
 
 # Without numba's runtime the loops cannot allocate, and are spared its atomic reference counts.
@@ -36,7 +37,7 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})(function)
 
 
 def padded(count: int) -> int:

@@ -190,10 +190,10 @@ def _tell_tables(frame: pd.DataFrame) -> Iterator[str]:
     if "hetero" in seconds:
         speedups = (seconds.drop(columns="hetero").min(axis=1) / seconds.hetero).dropna()
         if len(speedups):
+            extremes = dict.fromkeys(map(_speed, (speedups.min(), speedups.max())))
             yield (
                 f"hetero fits fastest in {(speedups > 1).sum()} of {len(speedups)} comparisons. "
-                f"Beside the fastest one-hot route that finished, it is between "
-                f"{_speed(speedups.min())} and {_speed(speedups.max())}. "
+                f"Beside the fastest one-hot route that finished, it is {' to '.join(extremes)}. "
                 "Its time includes encoding the table; theirs does not."
             )
 

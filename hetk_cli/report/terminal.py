@@ -29,7 +29,8 @@ def best_table(best: pd.DataFrame) -> str:
 def _line(repeats: pd.DataFrame, metric: str) -> dict[str, str]:
     row = repeats[repeats.candidate == repeats.candidate.mode()[0]].iloc[0].dropna()
     line = {key: row[key] for key in ("dataset", "encoding", "model")}
-    line["winner"] = _describe(row) + "".join(f" ({s})" for s in set(repeats.status) - {"ok"})
+    title = "winner" if len(repeats) == 1 else "most frequent winner"
+    line[title] = _describe(row) + "".join(f" ({s})" for s in set(repeats.status) - {"ok"})
     line[f"train {metric}"] = _spread(repeats[f"train_{metric}"])
     line[f"cv {metric}"] = _spread(repeats[f"cv_{metric}"], row[f"cv_{metric}_std"])
     line[f"held-out {metric}"] = _spread(repeats[f"holdout_{metric}"])

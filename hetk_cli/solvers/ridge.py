@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
@@ -15,7 +16,7 @@ from hetk_cli.solvers.solution import Report, Solution
 from hetk_cli.solvers.systems import LARGEST_ORDER, cholesky
 
 _LARGEST_SPECTRUM = 3000
-_WORTH_A_SPECTRUM = 8  # alphas whose Cholesky factorisations cost as much as one eigendecomposition
+_FEW_ALPHAS = 5  # their Cholesky factorisations cost as much as one reduction that serves them all
 _EPSILON = np.finfo(np.float64).eps
 
 
@@ -42,10 +43,12 @@ def ridge_path(
         solver, solved = "nystrom", _on_centres(nystrom, y, weights, alphas)
     elif count > 300 and (features := _few_features(kernel, rows, limits.memory)) is not None:
         solver, solved = "features", _by_features(features, y, weights, alphas)
-    elif by_spectrum and (len(alphas) > _WORTH_A_SPECTRUM or not by_cholesky):
-        solver, solved = "eigen", _by_spectrum(gram, y, root, alphas)
-    elif by_cholesky and len(alphas) <= _WORTH_A_SPECTRUM:
+    elif by_cholesky and (len(alphas) <= _FEW_ALPHAS or count == 1):
         solver, solved = "cholesky", _by_cholesky(gram, y, root, alphas)
+    elif by_spectrum and is_stable:
+        solver, solved = "tridiagonal", _by_tridiagonal(gram, y, root, alphas)
+    elif by_spectrum:
+        solver, solved = "eigen", _by_spectrum(gram, y, root, alphas)
     else:
         solver = "conjugate-gradients"
         solved = conjugate_gradients(gram, y, root, alphas, limits.memory, deadline)
@@ -66,6 +69,27 @@ def _by_cholesky(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray
         del shifted
     coefficients = np.stack(solutions, axis=1)
     return coefficients, np.tensordot(matrix, coefficients, 1), np.ones(len(alphas), bool)
+
+
+def _by_tridiagonal(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
+    """SKS = QTQᵀ, the cheap first stage of an eigendecomposition, is all that the alphas need."""
+    matrix, count = gram.kernel.block(gram.rows, gram.rows), len(y)
+    reflectors, diagonal, beside, scales, _ = lapack.dsytrd(
+        (root * matrix * root.T).T, lower=True, lwork=32 * count, overwrite_a=True
+    )
+
+    def rotated(v: np.ndarray, transpose: str) -> np.ndarray:
+        work = 64 * (v.shape[1] + 65)
+        rest, *_ = lapack.dormqr("L", transpose, reflectors[1:, :-1], scales, v[1:], work)
+        return np.vstack([v[:1], rest])
+
+    # One long tridiagonal system, with a stretch for each alpha.
+    diagonals, couplings = diagonal + alphas[:, None], np.tile(np.append(beside, 0), len(alphas))
+    sides = np.tile(rotated(root * y, "T"), (len(alphas), 1))
+    *_, solved, failed = lapack.dptsv(diagonals.ravel(), couplings[:-1], sides)
+    by_row = solved.reshape(len(alphas), count, -1).swapaxes(0, 1).reshape(count, -1)
+    coefficients = (root * rotated(by_row, "N")).reshape(count, len(alphas), -1)
+    return coefficients, np.tensordot(matrix, coefficients, 1), np.full(len(alphas), not failed)
 
 
 def _by_spectrum(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:

@@ -63,7 +63,8 @@ def _solve_path(
     if system is not None:
         cost = 2 * TYPICAL_STEPS * (system.cost + STEP_OVERHEAD + 200 * len(rows))
         budget = 0 if cost < len(rows) ** 2 * gram.cost * 3 else cost / 3
-    dual = Dual(gram, targets, *np.zeros((3, len(rows))), targets)
+    zeros = np.zeros(len(rows))
+    dual = Dual(gram, targets, zeros, zeros, zeros, targets)
     for previous, penalty in zip([0, *path], path, strict=False):
         dual = _warm_start(dual, penalty * reach, penalty / (previous or penalty))
         decomposition = Decomposition(dual, 0.4 * limits.memory, deadline)

@@ -18,7 +18,8 @@ _FLOPS_PER_NANOSECOND = 20
 
 
 class System(Protocol):
-    diagonal: np.ndarray
+    @property
+    def diagonal(self) -> np.ndarray: ...
 
     def times(self, v: np.ndarray) -> np.ndarray:
         """K·v"""

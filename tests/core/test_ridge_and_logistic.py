@@ -58,8 +58,9 @@ def nystrom_features(spec, train, index, *frames):
     [
         ("cholesky", SMOOTH, FEW, AMPLE),
         ("cholesky", POLY, FEW, AMPLE),
-        ("eigen", SMOOTH, MANY, AMPLE),
-        ("eigen", POLY, MANY, AMPLE),
+        ("tridiagonal", SMOOTH, MANY, AMPLE),
+        ("tridiagonal", POLY, MANY, AMPLE),
+        ("eigen", ROUGH, [1e-9, 1], AMPLE),
         ("features", LINEAR, MANY, AMPLE),
         ("features", POLY | {"degree": 1}, FEW, AMPLE),
         ("conjugate-gradients", SMOOTH, FEW, Limits(1e6, 20)),

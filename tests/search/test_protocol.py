@@ -66,7 +66,7 @@ def test_ridge_fold_scores_equal_grid_search_cv_on_one_hot(search, loans):
     scores, winner, held_out = scikit_learn_search(
         loans, loans.debt, ["income"], run.splits.fold, KernelRidge(), grid, "r2"
     )
-    assert set(run.cv.solver) == {"eigen"}
+    assert set(run.cv.solver) == {"tridiagonal"}
     assert_allclose(run.cv.test_r2, scores["test"], atol=1e-8)
     assert_allclose(run.cv.train_r2, scores["train"], atol=1e-8)
     assert run.best.candidate[0] == winner

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import psutil
 
 from hetk_cli.errors import InputError, WorkError
-from hetk_cli.machine import format_bytes
+from hetk_cli.machine import collect_garbage_seldom, format_bytes
 
 Row = dict[str, Any]
 MB = 1e6
@@ -71,6 +71,7 @@ def serve() -> None:
     global _parent
     _parent = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints stays out of the reports
+    collect_garbage_seldom()
     with suppress(EOFError):
         while True:
             function, arguments = pickle.load(sys.stdin.buffer)

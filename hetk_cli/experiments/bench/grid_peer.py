@@ -31,6 +31,7 @@ class GridProblem:
     candidates: Sequence[Settings]
     fold_of: np.ndarray
     scored: Sequence[int]
+    workers: int | None = None
 
     def stacked(self, scaling: str) -> tuple[Any, np.ndarray, list[Split]]:
         """One copy of the table for each split, encoded by that split's training rows.
@@ -54,7 +55,7 @@ class GridProblem:
 def search_peer(problem: GridProblem, peer: Peer, config: RunConfig, scratch: Path) -> Row:
     """The clock covers the search and the refit, but no encoding and no start of workers."""
     peer.require_installed()
-    classifies, threads = bool(problem.table.classes), config.threads
+    classifies, threads = bool(problem.table.classes), problem.workers or config.threads
     matrix, y, splits = problem.stacked(config.scaling)
     final = splits.pop() if HELD_OUT in problem.scored else None
     grams = 0 if classifies else threads * RIDGE_MATRICES

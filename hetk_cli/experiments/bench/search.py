@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Literal, Self
 
 import pandas as pd
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from tqdm import tqdm
 
 from hetk_cli.data.load import table_name
@@ -42,6 +42,7 @@ class SearchCase(RaceCase):
     clock: Literal["command", "search"] = "search"
     folds: int = Field(5, ge=2, le=1000)
     fold: NonNegativeInt | None = None
+    peer_workers: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -117,7 +118,8 @@ class _Contest:
                 return worker.measure(search_peer, problem, peer, self.config, scratch, cap=cap)
 
             for table, (_, fold_of) in zip(self.tables, folds, strict=True):
-                problem = GridProblem(table, self.grids[table.name], fold_of.to_numpy(), scored)
+                grid = self.grids[table.name]
+                problem = GridProblem(table, grid, fold_of.to_numpy(), scored, case.peer_workers)
                 part = about | {"dataset": table.name, "candidates": len(problem.candidates)}
                 for peer, row in case.race(self.config, partial(measure, problem)):
                     rows.append(part | vars(peer) | row)
