@@ -18,20 +18,20 @@ cases:
     gamma: 0.1
     peers: &narrow [intelex/float32, intelex/dense, intelex/sparse,
                     scikit-learn/sparse, scikit-learn/dense, scikit-learn/float32]
-    cap: 120
+    cap: 70
 
   - name: kobe-rbf
     default: false
     datasets: kobe
     gamma: 0.1
-    peers: [intelex/sparse, intelex/float32, intelex/dense, scikit-learn/sparse]
+    peers: [intelex/sparse, intelex/float32]
     cap: 300
 
   - name: amazon-rbf
     default: false
     datasets: amazon
     gamma: 0.3
-    peers: [intelex/sparse, intelex/float32, scikit-learn/sparse]
+    peers: [intelex/sparse, intelex/float32]
     cap: 300
 
   - name: adult-rbf-c1000
@@ -39,16 +39,16 @@ cases:
     datasets: adult
     C: 1000
     gamma: 0.0215
-    peers: &intelex [intelex/float32, intelex/dense, intelex/sparse]
-    cap: 300
+    peers: [intelex/float32]  # its best input in adult-rbf
+    cap: 130
 
   - name: adult-linear-c56
     default: false
     datasets: adult
     kernel: linear
     C: 56
-    peers: *intelex
-    cap: 120
+    peers: [intelex/float32, intelex/sparse]
+    cap: 50
 
   # The cell that the thesis left blank. Raise --fit-timeout to let it run longer.
   - name: adult-poly3
@@ -56,7 +56,7 @@ cases:
     datasets: adult
     kernel: poly
     degree: 3
-    peers: [intelex/dense]
+    peers: []
 
   # Peak memory of the whole process, under a budget that the Gram matrix is far beyond.
   - {name: adult-256mb, datasets: adult, gamma: 0.1, memory: 256MB, peers: []}
@@ -73,7 +73,7 @@ cases:
     generated: {rows: 20000, numeric: 300}
     gamma: 0.003
     peers: [intelex/float32, intelex/dense]
-  - {name: adult-ohe, default: false, datasets: adult, gamma: 0.1, encodings: [ohe], peers: *intelex}
+  - {name: adult-ohe, default: false, datasets: adult, gamma: 0.1, encodings: [ohe], peers: [intelex/float32]}
 
   # Ridge on ±1 targets. KernelRidge holds the Gram matrix three times over, so it is skipped
   # unless the budget has room for that: --memory 10GB for float32, 19GB for dense.
@@ -84,15 +84,17 @@ cases:
     alpha: 1
     gamma: 0.1
     memory: 1GB
-    peers: [scikit-learn/float32, scikit-learn/dense]
+    peers: [scikit-learn/float32]  # in float64 it needs 18 GB, and is slower
+    cap: 70
 
-  # The Nyström approximation: beside the exact model, and on a table too large for that.
+  # The Nyström approximation: on the split of adult-ridge, and on a table too large for that.
   - name: adult-nystrom
     default: false
     datasets: adult
     model: ridge
     gamma: 0.1
-    centres: [500, 2000]
+    encodings: []
+    centres: [1000]
     peers: []
   - name: rows-nystrom
     default: false
@@ -100,5 +102,5 @@ cases:
     model: ridge
     gamma: 0.1
     encodings: []
-    centres: [500, 2000]
+    centres: [1000]
     peers: []

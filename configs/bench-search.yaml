@@ -14,7 +14,7 @@ cases:
   - name: servo
     datasets: servo
     clock: search   # without start-up
-    peers: [scikit-learn/dense, scikit-learn/float32]
+    peers: [scikit-learn/dense]
     peer_workers: 1  # its best: sending 8,250 tiny fits to workers makes it several times slower
 
   - name: small-tables
@@ -22,7 +22,7 @@ cases:
     datasets: [bands, cmc, credit-g, crx, diagnosis, heart, hepatitis, horse-colic, house-votes,
                ilpd, irish, labor, post-operative, profb]
     clock: command  # all of `hetk gridsearch`, in a fresh process
-    peers: [scikit-learn/dense, scikit-learn/sparse]
+    peers: [scikit-learn/dense]
 
   - name: adult-fold
     default: false

@@ -13,8 +13,15 @@ steps:
 
   # Experiments 1 and 5: the three routes, and their fit times.
   compare:
-    run: compare --config compare.yaml --kernel all --fit-timeout 60
-    keep: [compare.csv, "*.png", run.json]
+    run: >-
+      compare --config compare.yaml --kernel all --dataset bands --dataset cmc --dataset credit-g
+      --dataset crx --dataset diagnosis --dataset heart --dataset hepatitis --dataset horse-colic
+      --dataset house-votes --dataset ilpd --dataset irish --dataset labor --dataset post-operative
+      --dataset profb --dataset servo
+    keep: &measured ["*.csv", "*.png", run.json]
+  compare-large:  # scikit-learn's linear and cubic fits on these take from minutes to hours
+    run: compare --config compare.yaml --kernel rbf --dataset adult --dataset kobe
+    keep: *measured
 
   # The same models on more splits. `reproduces` names the published tables that a step answers.
   linear:
@@ -44,6 +51,6 @@ steps:
     keep: [best.csv, cv.csv, overview.png, run.json]
 
   # Experiments 3 to 6.
-  memory: {run: bench memory --config bench-memory.yaml, keep: &measured ["*.csv", "*.png", run.json]}
+  memory: {run: bench memory --config bench-memory.yaml, keep: *measured}
   runtime: {run: bench runtime --config bench-runtime.yaml, keep: *measured}
   pictures: {run: plot all, keep: ["*.png"]}

@@ -47,7 +47,7 @@ def gridsearch(
     from hetk_cli.data.catalog import is_catalog_name
     from hetk_cli.data.load import load_tables
     from hetk_cli.experiments.config import find_config, load_config
-    from hetk_cli.experiments.run_folder import open_run
+    from hetk_cli.experiments.run_folder import RUNS, open_run
     from hetk_cli.experiments.search import plan_search, run_search, runner_for
     from hetk_cli.experiments.search_config import SearchConfig
     from hetk_cli.report import terminal
@@ -57,6 +57,8 @@ def gridsearch(
     config = load_config(SearchConfig, find_config(config_path, default), flags, table_flags)
     if not config.datasets:
         raise InputError("No table was named. Pass --dataset, or list `datasets` in the config.")
+    if config_path and not config.out:
+        config = config.model_copy(update={"out": RUNS / config_path.stem})
     tables, unavailable = load_tables(config.datasets)
     plans, problems = plan_search(config, tables)
     for problem in (problems := unavailable + problems):

@@ -26,6 +26,7 @@ from hetk_cli.machine import processor
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+RUNS = Path("results/runs")
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "scikit-learn-intelex")
 _HOW_IT_RAN = {"out", "jobs", "memory", "fit_timeout", "scheduler"}
 
@@ -55,7 +56,7 @@ class RunFolder:
 def open_run(command: str, config: RunConfig, tables: Sequence[Table] = ()) -> Iterator[RunFolder]:
     """Lock `config.out`, or a folder under `results/runs`, and record what is about to run."""
     words = [command, *(table.name for table in tables if len(tables) == 1)]
-    path = config.out or Path("results/runs", re.sub(r"[^\w.]+", "-", " ".join(words)))
+    path = config.out or RUNS / re.sub(r"[^\w.]+", "-", " ".join(words))
     path.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(path / ".lock").acquire(timeout=1)

@@ -37,7 +37,8 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    return numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})(function)
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 def padded(count: int) -> int:

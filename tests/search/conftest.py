@@ -45,7 +45,7 @@ def search(hetk, configure):
 
     def run(flags="", status=0, **keys):
         configure(**keys)
-        result = hetk(f"gridsearch --config run.yaml {flags}", status)
+        result = hetk(f"gridsearch --config run.yaml --no-plot {flags}", status)
         for name in ("cv", "best", "splits") if status < 2 else ():
             setattr(result, name, pd.read_csv(f"{keys.get('out', 'run')}/{name}.csv"))
         return result

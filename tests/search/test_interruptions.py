@@ -60,7 +60,7 @@ def start():
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.stdout = sys.stderr = Path("messages").open("w", buffering=1)  # noqa: SIM115
         prepare()
-        command(["gridsearch", "--config", "run.yaml"])
+        command(["gridsearch", "--config", "run.yaml", "--no-plot"])
 
     def fork(prepare=lambda: None):
         started.append(multiprocessing.get_context("fork").Process(target=run, args=(prepare,)))

@@ -1,0 +1,50 @@
+"""The manual's commands run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from hetk_cli.experiments.config import validated
+from hetk_cli.experiments.search_config import SearchConfig
+from hetk_cli.experiments.yaml_file import parse_yaml
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_tutorial_runs(hetk):
+    for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+        hetk(line.removeprefix("hetk "))
+    predictions = pd.read_csv("predictions.csv")
+    assert (predictions.prediction == predictions.outcome).mean() > 0.8
+    assert {"report.html", "overview.png"} <= {file.name for file in Path("loans-run").iterdir()}
+
+
+def test_the_python_examples_run(hetk, capsys):
+    exec("\n".join(blocks("docs/python.md", "python")), {})
+    assert 0.7 < float(capsys.readouterr().out.split()[0]) < 1
+
+
+@pytest.mark.parametrize("text", blocks("docs/commands.md", "yaml"))
+def test_the_example_configs_are_valid(text):
+    assert validated(SearchConfig, parse_yaml(text, "example"), "example").grid
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text("utf-8")):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
