@@ -72,7 +72,7 @@ cases:
     default: false
     generated: {rows: 20000, numeric: 300}
     gamma: 0.003
-    peers: [intelex/float32, intelex/dense]
+    peers: [intelex/float32]
   - {name: adult-ohe, default: false, datasets: adult, gamma: 0.1, encodings: [ohe], peers: [intelex/float32]}
 
   # Ridge on ±1 targets. KernelRidge holds the Gram matrix three times over, so it is skipped

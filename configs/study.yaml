@@ -48,7 +48,7 @@ steps:
     run: gridsearch --config gridsearch.yaml --encoding target --cross-fit --repeats 3
   large:
     run: gridsearch --config large.yaml --encoding hetero
-    keep: [best.csv, cv.csv, overview.png, run.json]
+    keep: [best.csv, cv.csv, run.json]
 
   # Experiments 3 to 6.
   memory: {run: bench memory --config bench-memory.yaml, keep: *measured}

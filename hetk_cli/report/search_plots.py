@@ -121,6 +121,7 @@ def across_tables(run: Run) -> Figure:
         costs.set_xscale("log")
         costs.xaxis.set_minor_formatter(NullFormatter())
         if np.ptp(np.log10(costs.get_xlim())) < 2:
+            costs.set_xlim(np.multiply(costs.get_xlim(), [0.5, 2]))  # room for two round ticks
             costs.xaxis.set_major_locator(LogLocator(subs=[1, 2, 5]))
     for ax in (gaps, costs):
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
