@@ -9,11 +9,10 @@ from typing import Any
 
 from hetk_cli import __version__
 from hetk_cli.errors import InputError, WorkError
-from hetk_cli.experiments.local import Batch, Finished
+from hetk_cli.experiments.runner import Batch, Finished, worker_limits
 from hetk_cli.experiments.task import Material, Outcome, failure, run_tasks
 from hetk_cli.machine import DEFAULT_MEMORY_SHARE, format_bytes, memory_budget
 from hetk_cli.models.warm_up import warm_up
-from hetk_cli.solvers.limits import Limits
 
 log = logging.getLogger(__name__)
 
@@ -133,5 +132,5 @@ def _work(
             f"{format_bytes(memory)} for each thread. Give it more memory, or fewer threads."
         )
     warm_up()
-    limits = Limits(max(memory - least_memory, memory / 4), fit_timeout)
+    limits = worker_limits(memory, least_memory, fit_timeout)
     return run_tasks(material, pickle.loads(batch), limits, threads=1)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -30,8 +31,13 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-# One value or several.
-Many = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
+def _an_amount(memory: str) -> str:
+    memory_budget(memory)
+    return memory
+
+
+Many = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]  # one value or several
+Memory = Annotated[str, AfterValidator(_an_amount)]
 
 
 class Strict(BaseModel):
@@ -52,19 +58,13 @@ class RunConfig(Strict):
     scaling: Scaling = "standard"
     out: Path | None = None
     jobs: int | None = Field(None, ge=1, le=1024)
-    memory: str | None = None
+    memory: Memory | None = None
     fit_timeout: float = Field(DEFAULT_SECONDS, gt=0)
 
     @field_validator("datasets", mode="before")
     @classmethod
     def _table_specs(cls, entries: Any) -> Any:
         return [_check_keys(_dataset_entry(entry), TableSpec) for entry in listed(entries)]
-
-    @field_validator("memory")
-    @classmethod
-    def _an_amount(cls, memory: str | None) -> str | None:
-        memory_budget(memory)
-        return memory
 
     @property
     def threads(self) -> int:

@@ -8,30 +8,23 @@ import sys
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import psutil
 
-from hetk_cli.experiments.task import Material, Outcome, Task, failure, run_tasks
+from hetk_cli.experiments.runner import Batch, Finished, worker_limits
+from hetk_cli.experiments.task import Material, Outcome, failure, run_tasks
 from hetk_cli.solvers.limits import Limits
 
 log = logging.getLogger(__name__)
 
-Batch = tuple[Task, ...]  # tasks that share a table, fold and encoding
-Finished = Generator[tuple[Batch, list[list[Outcome]]], None, None]
-
 _WORTH_WORKERS = 0.1  # estimated seconds
 _MOST_CRASHES = 3
-
-
-class Runner(Protocol):
-    def run(self, batches: Sequence[Batch], least_memory: float) -> Finished:
-        """Yield each batch with its results, in any order. No fit needs over `least_memory`."""
 
 
 @dataclass
@@ -45,11 +38,8 @@ class LocalRunner:
         workers = max(1, min(self.jobs, len(batches), int(self.memory // least_memory)))
         if sum(task.cost for batch in batches for task in batch) < _WORTH_WORKERS:
             workers = 1
-        share = self.memory / workers
-        limits, threads = (
-            Limits(max(share - least_memory, share / 4), self.fit_timeout),
-            self.jobs // workers,
-        )
+        limits = worker_limits(self.memory / workers, least_memory, self.fit_timeout)
+        threads = self.jobs // workers
         if workers > 1:
             yield from self._in_workers(batches, workers, limits, threads)
             return

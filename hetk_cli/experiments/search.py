@@ -13,10 +13,11 @@ import pandas as pd
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 from hetk_cli.experiments import results
-from hetk_cli.experiments.local import Batch, LocalRunner, Runner
+from hetk_cli.experiments.local import LocalRunner
 from hetk_cli.experiments.plan import Plan
 from hetk_cli.experiments.progress import Progress
 from hetk_cli.experiments.run_folder import RunFolder
+from hetk_cli.experiments.runner import Batch, Runner
 from hetk_cli.experiments.search_config import SearchConfig
 from hetk_cli.experiments.splits import HELD_OUT
 from hetk_cli.experiments.store import Outcomes, Store, open_store
@@ -49,19 +50,6 @@ def plan_search(config: SearchConfig, tables: Sequence[Table]) -> tuple[list[Pla
     return plans, problems
 
 
-def search(
-    config: SearchConfig,
-    tables: Sequence[Table],
-    folder: RunFolder,
-    only_folds: Collection[int] | None = None,
-) -> SearchResult:
-    """Plan and run in one go. With `only_folds`, the winners are not refitted."""
-    start = time.perf_counter()
-    plans = [Plan(config, table) for table in tables]
-    with runner_for(config, plans) as runner:
-        return run_search(plans, runner, folder, only_folds, start)
-
-
 @contextmanager
 def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
     """The cluster, or this machine if the work fits its memory."""
@@ -89,9 +77,9 @@ def run_search(
     runner: Runner,
     folder: RunFolder,
     only_folds: Collection[int] | None = None,
-    start: float | None = None,
 ) -> SearchResult:
-    start, config = start or time.perf_counter(), plans[0].config
+    """With `only_folds`, the winners are not refitted."""
+    start, config = time.perf_counter(), plans[0].config
     folds = sorted(only_folds or range(config.folds))
     by_name = {plan.table.name: plan for plan in plans}
     rounds = [(plan, repeat) for plan in plans for repeat in range(config.repeats)]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal, Self
 
 import pandas as pd
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, model_validator
 from sklearn.datasets import make_classification
 from tqdm import tqdm
 
@@ -23,12 +23,12 @@ from hetk_cli.experiments.bench.ours import fit_ours
 from hetk_cli.experiments.bench.peers import Peer, fit_peer
 from hetk_cli.experiments.bench.problem import Problem, Settings
 from hetk_cli.experiments.bench.worker import measure_afresh
-from hetk_cli.experiments.config import Many, Strict
+from hetk_cli.experiments.config import Many, Memory, Strict
 from hetk_cli.experiments.run_folder import RunFolder
 from hetk_cli.machine import memory_budget
 
 COLUMNS = """case dataset rows model kernel library input approximate
-    seconds peak_mb accuracy auc r2 objective solver status note"""
+    seconds peak_mb accuracy auc r2 objective gap solver status note"""
 
 
 class Generated(Strict):
@@ -60,13 +60,7 @@ class FitCase(RaceCase, Settings):
     generated: Many[Generated] | None = None
     encodings: list[Literal["hetero", "ohe"]] = ["hetero"]
     centres: list[PositiveInt] = []
-    memory: str | None = None
-
-    @field_validator("memory")
-    @classmethod
-    def _an_amount(cls, memory: str | None) -> str | None:
-        memory_budget(memory)
-        return memory
+    memory: Memory | None = None
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

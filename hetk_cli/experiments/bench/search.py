@@ -24,8 +24,9 @@ from hetk_cli.experiments.bench.problem import Settings
 from hetk_cli.experiments.bench.worker import PYTHON, Worker, measure_afresh
 from hetk_cli.experiments.config import Many, find_config, load_config
 from hetk_cli.experiments.grid import candidates
+from hetk_cli.experiments.plan import Plan
 from hetk_cli.experiments.run_folder import RunFolder, open_run
-from hetk_cli.experiments.search import search
+from hetk_cli.experiments.search import run_search, runner_for
 from hetk_cli.experiments.search_config import GridEntry, SearchConfig
 from hetk_cli.experiments.splits import HELD_OUT
 from hetk_cli.models.warm_up import warm_up
@@ -173,7 +174,9 @@ def _time_search(file: Path, out: Path, tables: Sequence[Table], fold: int | Non
     config = load_config(SearchConfig, file, {"out": out})
     _compile()
     with open_run("gridsearch", config, tables) as folder, timed():
-        search(config, tables, folder, None if fold is None else [fold])
+        plans = [Plan(config, table) for table in tables]
+        with runner_for(config, plans) as runner:
+            run_search(plans, runner, folder, None if fold is None else [fold])
     return {}
 
 
