@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from hetk_cli.cli import options
+from hetk_cli.cli.measurements import conclude, show, show_routes
 from hetk_cli.cli.table_options import table_options
-from hetk_cli.errors import InputError, WorkError
+from hetk_cli.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from hetk_cli.data.table import Table
-    from hetk_cli.experiments.run_folder import RunFolder
 
 log = logging.getLogger(__name__)
 
 TABLES = "tables"  # the case of `bench runtime` that fits SVMs on real tables
 _SHAPE = ["case", "kernel", "rows", "columns", "cardinality"]
-_FORMATS = {"objective": ".7g", "kernel_difference": ".1e", "cardinality": ",g"}
-_FORMATS |= dict.fromkeys(["accuracy", "kappa", "auc", "r2", "cv_score", "holdout_score"], ".4f")
 
 cases = click.option(
     "--case",
@@ -87,11 +83,10 @@ def runtime(cases: tuple[str, ...], **flags: Any) -> None:
         results = []
         if config.cases:
             results.append(grams := bench_grams(config, folder))
-            _show_sweeps(grams)
+            show_routes(grams, _SHAPE, named_by=["case"])
         if tables:
             results.append(fits := bench_tables(config, tables, folder))
-            show(_side_by_side(fits, ["dataset", "kernel"]), [], None)
-            _explain(fits, ["dataset", "kernel", "route"])
+            show_routes(fits, ["dataset", "kernel"], named_by=["dataset", "kernel"])
         conclude(folder, results, missing)
 
 
@@ -103,15 +98,8 @@ def fit(cases: tuple[str, ...], **flags: Any) -> None:
     With --dataset, the cases run on that table in place of their own.
     """
     from hetk_cli.experiments.bench.fit import FitConfig, bench_fit
-    from hetk_cli.experiments.run_folder import open_run
 
-    config = _config(FitConfig, "fit", flags).choose(cases, bool(flags["datasets"]))
-    tables, missing = _tables(config)
-    with open_run("bench fit", config, tables) as folder:
-        results = bench_fit(config, tables, folder)
-        figures = ["seconds", "peak_mb", "auc", "r2", "objective", "speedup", "times_hetk"]
-        show(results, ["case", "dataset", "library", "input"], figures)
-        conclude(folder, [results], missing)
+    _race("fit", FitConfig, bench_fit, ["auc", "r2", "objective", "gap"], cases, flags)
 
 
 @bench.command()
@@ -122,55 +110,29 @@ def search(cases: tuple[str, ...], **flags: Any) -> None:
     With --dataset, the cases run on that table in place of their own.
     """
     from hetk_cli.experiments.bench.search import SearchBenchConfig, bench_search
+
+    _race("search", SearchBenchConfig, bench_search, ["cv_score", "holdout_score"], cases, flags)
+
+
+def _race(
+    name: str,
+    kind: Any,
+    measure: Callable[..., Any],
+    scores: list[str],
+    cases: tuple[str, ...],
+    flags: dict[str, Any],
+) -> None:
+    from hetk_cli.data.load import load_tables
     from hetk_cli.experiments.run_folder import open_run
 
-    config = _config(SearchBenchConfig, "search", flags).choose(cases, bool(flags["datasets"]))
-    tables, missing = _tables(config)
-    with open_run("bench search", config, tables) as folder:
-        results = bench_search(config, tables, folder)
-        figures = ["seconds", "peak_mb", "cv_score", "holdout_score", "speedup", "times_hetk"]
+    config = _config(kind, name, flags).choose(cases, bool(flags["datasets"]))
+    specs = dict.fromkeys(spec for case in config.cases for spec in config.specs(case))
+    tables, missing = load_tables(specs) if specs else ([], [])
+    with open_run(f"bench {name}", config, tables) as folder:
+        results = measure(config, tables, folder)
+        figures = ["seconds", "peak_mb", *scores, "speedup", "times_hetk"]
         show(results, ["case", "dataset", "library", "input"], figures)
         conclude(folder, [results], missing)
-
-
-def show(results: pd.DataFrame, keys: list[str], figures: list[str] | None) -> None:
-    """Print the columns that have values (for `None`, all), and under them the rows' notes."""
-    import pandas as pd
-    from tabulate import tabulate
-
-    shown = results if figures is None else results[[*keys, *figures, "status"]]
-    shown = shown.dropna(axis="columns", how="all")
-    cells = pd.DataFrame({name: [_cell(name, value) for value in shown[name]] for name in shown})
-    if "at_least" in results:
-        capped = results.status == "capped"
-        bounds = {"seconds": capped, "times_hetk": capped, "speedup": results.at_least}
-        for name in bounds.keys() & {*cells}:
-            cells.loc[bounds[name].to_numpy() & (cells[name] != ""), name] = "≥" + cells[name]
-    align = ["right" if shown[name].dtype.kind in "fi" else "left" for name in shown]
-    headers = [name.replace("_", "\n") for name in shown]
-    click.echo(tabulate(cells.to_numpy(), headers, disable_numparse=True, colalign=align) + "\n")
-    if keys:
-        _explain(results, keys)
-
-
-def conclude(
-    folder: RunFolder, results: Sequence[pd.DataFrame], missing: Sequence[str] = ()
-) -> None:
-    """Draw the plots, say what won, and fail if any measurement did."""
-    from hetk_cli.report.bench_plots import figures, headline
-    from hetk_cli.report.style import save
-
-    command = folder.record["command"]
-    for name, figure in figures(command, folder.path).items():
-        save(figure, folder.claim(f"{name}.png"))
-    for sentence in headline(command, folder.path):
-        click.echo(sentence)
-    log.info(f"The tables and plots are in {folder.path}.")
-    problems = [f"Left out {each}" for each in missing]
-    if failed := sum((frame.status == "failed").sum() for frame in results):
-        problems.append(f"{failed} of the measurements failed: the notes above say why.")
-    if problems:
-        raise WorkError("\n".join(problems))
 
 
 def _config(kind: Any, name: str, flags: dict[str, Any]) -> Any:
@@ -180,49 +142,3 @@ def _config(kind: Any, name: str, flags: dict[str, Any]) -> Any:
     given: Path | None = keys.pop("config_path")
     table_flags = keys.pop("table_flags", {})
     return load_config(kind, find_config(given, f"bench-{name}.yaml"), keys, table_flags)
-
-
-def _tables(config: Any) -> tuple[list[Table], list[str]]:
-    from hetk_cli.data.load import load_tables
-
-    specs = dict.fromkeys(spec for case in config.cases for spec in config.specs(case))
-    return load_tables(specs) if specs else ([], [])
-
-
-def _show_sweeps(grams: pd.DataFrame) -> None:
-    show(_side_by_side(grams, _SHAPE), [], None)
-    _explain(grams, ["case", "route"])
-
-
-def _side_by_side(results: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """A column of seconds for each route that finished, and our speedup."""
-    import pandas as pd
-
-    rows = []
-    for values, routes in results.groupby(keys, sort=False):
-        done = routes[routes.status == "ok"]
-        seconds = {f"{row.route}_(s)": row.seconds for row in done.itertuples()}
-        speedup = routes.speedup[routes.route == "hetero"].max()
-        rows.append(dict(zip(keys, values, strict=True)) | {"speedup": speedup} | seconds)
-    frame = pd.DataFrame(rows)
-    return frame[[*frame.columns.drop("speedup"), "speedup"]]
-
-
-def _explain(results: pd.DataFrame, keys: list[str]) -> None:
-    """Each note once, with the rows that it is about."""
-    for note, rows in results.groupby("note", sort=False):
-        alike = results.merge(rows[keys[:-1]].drop_duplicates())
-        named = keys[:-1] if len(alike) == len(rows) else keys
-        labels = [" ".join(map(str, row)) for row in rows[named].drop_duplicates().to_numpy()]
-        level = (
-            logging.WARNING if rows.status.isin(["failed", "not-converged"]).any() else logging.INFO
-        )
-        log.log(level, f"{'; '.join(labels)}: {note}")
-
-
-def _cell(column: str, value: Any) -> str:
-    if not isinstance(value, float):
-        return f"{value:,}" if isinstance(value, int) else value or ""
-    if value != value:
-        return ""
-    return format(value, _FORMATS.get(column, ",.0f" if value >= 100 else "#.3g"))

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hetk_cli.cli import options
-from hetk_cli.cli.bench import conclude, show
+from hetk_cli.cli.measurements import conclude, show
 from hetk_cli.cli.table_options import table_options
 
 KERNELS = ("linear", "poly", "rbf")

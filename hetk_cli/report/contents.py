@@ -11,8 +11,10 @@ from matplotlib.figure import Figure
 from hetk_cli.errors import InputError
 from hetk_cli.experiments.results import read_table
 from hetk_cli.report import grid_plots, holdout_plots, search_plots, tables, wording
+from hetk_cli.report.bench import views
 from hetk_cli.report.evidence import rank_methods
-from hetk_cli.report.run import Run, Search
+from hetk_cli.report.run import Run
+from hetk_cli.report.search import Search
 from hetk_cli.report.tables import Sheet
 
 _HEAT_MAPS = 18  # in the whole page; each table has its winner's at least
@@ -133,8 +135,6 @@ def _tables(run: Run) -> Section:
 
 
 def _measurements(run: Run) -> Section:
-    from hetk_cli.report import bench_plots
-
     files = [Path(name).name for name in run.record["files"] if name.endswith(".csv")]
     sheets = [
         Sheet.of(_slug(name.removesuffix(".csv")), f"From {name}.", read_table(run.folder / name))
@@ -145,11 +145,11 @@ def _measurements(run: Run) -> Section:
         raise InputError(f"The run in {run.folder} has no results yet. Repeat its command.")
     plots = [
         Plot(_slug(name), name, partial(_already_drawn, figure))
-        for name, figure in bench_plots.figures(run.command, run.folder).items()
+        for name, figure in views.figures(run.command, run.folder).items()
     ]
     return Section(
         _TITLES.get(run.command, run.command),
-        lines=bench_plots.headline(run.command, run.folder),
+        lines=views.headline(run.command, run.folder),
         plots=plots,
         parts=[Section("Measurements", sheets=sheets)],
     )

@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 
 from hetk_cli.models.learners import LEARNERS
 from hetk_cli.report import wording
-from hetk_cli.report.run import Entry, Search
+from hetk_cli.report.search import Entry, Search
 from hetk_cli.report.style import INK, MARKERS, MUTED, PALETTE, TILTED, new_panel
 
 _WIDTHS = ("gamma_scale", "degree", "gamma", "leaves")  # the first that a candidate has

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import auc, roc_curve
 
-from hetk_cli.report.run import Search
+from hetk_cli.report.search import Search
 from hetk_cli.report.style import INK, MUTED, PALETTE, TILTED, label, new_panel
 
 _MOST_CURVES, _MOST_CLASSES, _MOST_POINTS = 4, 20, 5000

@@ -11,7 +11,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from hetk_cli.report import wording
 from hetk_cli.report.evidence import Ranking
 from hetk_cli.report.grid_plots import draw_heat_map
-from hetk_cli.report.run import Run, Search
+from hetk_cli.report.run import Run
+from hetk_cli.report.search import Search
 from hetk_cli.report.style import FAINT, INK, MARKERS, MUTED, PALETTE, label, new_figure
 
 _BLUE, _ORANGE, _GREY = PALETTE[0], PALETTE[1], PALETTE[-1]

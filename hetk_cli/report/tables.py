@@ -9,7 +9,8 @@ from tabulate import tabulate
 
 from hetk_cli.report import wording
 from hetk_cli.report.evidence import Ranking
-from hetk_cli.report.run import Entry, Run, Search, method_name
+from hetk_cli.report.run import Run
+from hetk_cli.report.search import Entry, Search, method_name
 
 _NUMBER = re.compile(r"([-+]?\d[\d.,]*(e[-+]?\d+)?( .*)?)?")
 _LATEX = str.maketrans(

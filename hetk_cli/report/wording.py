@@ -13,7 +13,8 @@ from hetk_cli.data.spec import TableSpec
 from hetk_cli.experiments.grid import PARAMETERS
 from hetk_cli.machine import format_bytes
 from hetk_cli.report.evidence import LEVEL, Difference, Ranking
-from hetk_cli.report.run import Entry, Run, Search
+from hetk_cli.report.run import Run
+from hetk_cli.report.search import Entry, Search
 
 _METRICS = {"auc": "AUC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "f1": "F1", "brier": "Brier"}
 
@@ -62,13 +63,9 @@ def verdict(lead: Difference | None) -> str:
     """Of the winner against a rival."""
     if lead is None:
         return "no interval"
-    return (
-        "within noise"
-        if lead.within_noise
-        else "winner ahead"
-        if lead.mean > 0
-        else "winner behind"
-    )
+    if lead.within_noise:
+        return "within noise"
+    return "winner ahead" if lead.mean > 0 else "winner behind"
 
 
 def basis(search: Search) -> str:

@@ -8,7 +8,7 @@ from hetk_cli.experiments.bench.memory import MemoryConfig
 from hetk_cli.experiments.bench.search import SearchBenchConfig
 from hetk_cli.experiments.compare import CompareConfig
 from hetk_cli.experiments.config import find_config, load_config
-from hetk_cli.report.bench_plots import figures, headline
+from hetk_cli.report.bench.views import figures, headline
 
 SWEEP = {"name": "rows", "rows": [40, 20], "routes": ["hetero", "sparse", "naive-loop"]}
 

@@ -10,7 +10,8 @@ from hetk_cli.experiments.results import BEST_COLUMNS, read_table
 from hetk_cli.report import tables, wording
 from hetk_cli.report.grid_plots import grid_scores
 from hetk_cli.report.holdout_plots import mean_roc
-from hetk_cli.report.run import Run, Search
+from hetk_cli.report.run import Run
+from hetk_cli.report.search import Search
 
 
 def made_up(**methods):

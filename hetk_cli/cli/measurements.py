@@ -1,0 +1,59 @@
+"""How `compare` and the `bench` commands end."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from hetk_cli.errors import WorkError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from hetk_cli.experiments.run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+
+def show(results: pd.DataFrame, keys: list[str], figures: list[str]) -> None:
+    from hetk_cli.report.bench.terminal import row_by_row
+
+    click.echo(row_by_row(results, [*keys, *figures, "status"]))
+    _explain(results, keys)
+
+
+def show_routes(results: pd.DataFrame, keys: list[str], named_by: list[str]) -> None:
+    from hetk_cli.report.bench.terminal import side_by_side
+
+    click.echo(side_by_side(results, keys))
+    _explain(results, [*named_by, "route"])
+
+
+def conclude(
+    folder: RunFolder, results: Sequence[pd.DataFrame], missing: Sequence[str] = ()
+) -> None:
+    """Draw the plots, say what won, and fail if any measurement did."""
+    from hetk_cli.report.bench.views import figures, headline
+    from hetk_cli.report.style import save
+
+    command = folder.record["command"]
+    for name, figure in figures(command, folder.path).items():
+        save(figure, folder.claim(f"{name}.png"))
+    for sentence in headline(command, folder.path):
+        click.echo(sentence)
+    log.info(f"The tables and plots are in {folder.path}.")
+    problems = [f"Left out {each}" for each in missing]
+    if failed := sum((frame.status == "failed").sum() for frame in results):
+        problems.append(f"{failed} of the measurements failed: the notes above say why.")
+    if problems:
+        raise WorkError("\n".join(problems))
+
+
+def _explain(results: pd.DataFrame, keys: list[str]) -> None:
+    from hetk_cli.report.bench.terminal import notes
+
+    for note, went_wrong in notes(results, keys):
+        log.log(logging.WARNING if went_wrong else logging.INFO, note)

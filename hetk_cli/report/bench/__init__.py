@@ -1,0 +1,1 @@
+"""What `compare` and `bench` show, from their stored tables alone."""

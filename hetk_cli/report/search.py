@@ -1,0 +1,163 @@
+"""The search of one table as a report sees it: its methods in order, and the winner's lead."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.errors import InputError
+from hetk_cli.experiments.grid import PARAMETERS
+from hetk_cli.experiments.metrics import LOWER_IS_BETTER, METRICS
+from hetk_cli.experiments.results import STATUSES, TIE, choose
+from hetk_cli.report.evidence import Difference, paired_difference
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One model under one encoding, on one table: its best row in each repeat."""
+
+    model: str
+    encoding: str
+    rows: pd.DataFrame
+
+    @cached_property
+    def approximate(self) -> bool:
+        return bool(self.rows.approximate.eq(True).any() or self.rows.centres.notna().any())
+
+    @property
+    def name(self) -> str:
+        return method_name(self.model, self.encoding, self.approximate)
+
+    @property
+    def family(self) -> tuple[str, str]:
+        """`hetero` and `ohe` are one model, computed in two ways."""
+        return self.model, "hetero" if self.encoding == "ohe" else self.encoding
+
+    @cached_property
+    def status(self) -> str:
+        return max(self.rows.status.dropna(), key=STATUSES.index, default="ok")
+
+    def mean(self, column: str) -> float:
+        return float(self.rows[column].mean())
+
+    def among(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[(table.model == self.model) & (table.encoding == self.encoding)]
+
+
+def method_name(model: str, encoding: str, approximate: bool = False) -> str:
+    name = model if encoding == "native" else f"{model} · {encoding}"
+    return name + " (approximate)" * approximate
+
+
+class Search:
+    """The search of one table. `cv` and `holdout` are empty where their files are absent.
+
+    Of `cv` it keeps two small digests, so that it is cheap to send to a process that draws.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        record: dict[str, Any],
+        best: pd.DataFrame,
+        cv: pd.DataFrame,
+        holdout: pd.DataFrame,
+    ) -> None:
+        self.name, self.best, self.holdout = name, best, holdout
+        self.config, self.about = record["config"], record["tables"].get(name, {})
+        scored = [metric for metric in ("auc", "r2", *METRICS) if best[f"cv_{metric}"].count()]
+        if not scored:
+            raise InputError(f"best.csv has no score for {name}. Repeat the run's command.")
+        self.metric: str = next(iter(best.metric.dropna()), scored[0])
+        self.candidates = self.winning_folds = pd.DataFrame()
+        if not cv.empty:
+            self.candidates = _candidates(cv, self.metric)
+            self.winning_folds = cv.merge(best[["repeat", "candidate"]].dropna())
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.metric in LOWER_IS_BETTER else 1
+
+    @property
+    def repeats(self) -> int:
+        return self.best.repeat.nunique()
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Best first, by the search's rule: soundest, then cross-validated score, then order."""
+        groups = self.best.groupby(["model", "encoding"], sort=False)
+        left, ordered = [Entry(model, name, rows) for (model, name), rows in groups], []
+        while left:
+            soundest = min((entry.status for entry in left), key=STATUSES.index)
+            merits = {e: self.sign * self.cv_score(e) for e in left if e.status == soundest}
+            top = max(np.nan_to_num(list(merits.values()), nan=-np.inf))
+            ordered.append(next(entry for entry, merit in merits.items() if not merit < top - TIE))
+            left.remove(ordered[-1])
+        return ordered
+
+    @cached_property
+    def contenders(self) -> list[Entry]:
+        """`entries` with each family once: as `hetero`, unless `ohe` was the sounder."""
+        families: dict[tuple[str, str], list[Entry]] = {}
+        for entry in self.entries:
+            families.setdefault(entry.family, []).append(entry)
+        return [
+            min(twins, key=lambda entry: (STATUSES.index(entry.status), entry.encoding))
+            for twins in families.values()
+        ]
+
+    @property
+    def winner(self) -> Entry:
+        return self.contenders[0]
+
+    def setting(self, entry: Entry) -> pd.Series:
+        """A row of the candidate that `hetk fit --from-run` takes: the best over all repeats."""
+        if len(self.candidates) and len(own := entry.among(self.candidates[self.candidates.won])):
+            return own.iloc[0]
+        return entry.rows.loc[(self.sign * entry.rows[f"cv_{self.metric}"]).idxmax()]
+
+    def cv_score(self, entry: Entry) -> float:
+        return entry.mean(f"cv_{self.metric}")
+
+    def holdout_score(self, entry: Entry) -> float:
+        return entry.mean(f"holdout_{self.metric}")
+
+    def spread(self, entry: Entry, side: str) -> tuple[float, float]:
+        """The mean `cv` or `holdout` score, and its deviation over repeats, or else over folds."""
+        scores = entry.rows[f"{side}_{self.metric}"]
+        over_folds = entry.mean(f"cv_{self.metric}_std") if side == "cv" else np.nan
+        return scores.mean(), scores.std() if self.repeats > 1 else over_folds
+
+    @property
+    def pairs_holdouts(self) -> bool:
+        """Whether intervals come from held-out rows over repeats, and not from folds."""
+        return self.winner.rows[f"holdout_{self.metric}"].count() > 1
+
+    def lead_over(self, rival: Entry) -> Difference | None:
+        """How much better the winner is: positive whichever way the metric runs."""
+        if self.pairs_holdouts:
+            tested = self.config["holdout"]
+        elif self.winning_folds.empty:
+            return None
+        else:
+            tested = 1 / self.config["folds"]
+        leads = self.sign * (self._split_scores(self.winner) - self._split_scores(rival))
+        return paired_difference(leads, tested / (1 - tested))
+
+    def _split_scores(self, entry: Entry) -> pd.Series:
+        if self.pairs_holdouts:
+            return entry.rows.set_index("repeat")[f"holdout_{self.metric}"]
+        folds = entry.among(self.winning_folds)
+        return folds.set_index(["repeat", "fold"])[f"test_{self.metric}"]
+
+
+def _candidates(cv: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Each one's parameters, mean `train` and `test` score, and whether it was `ok` and `won`."""
+    means = cv.reindex(columns=[f"train_{metric}", f"test_{metric}"]).groupby(cv.candidate).mean()
+    winners = [choose(own, metric) for _, own in cv.groupby(["model", "encoding"])]
+    table = cv.drop_duplicates("candidate").set_index("candidate")[list(PARAMETERS)]
+    table[["train", "test"]] = means
+    all_ok = cv.status.eq("ok").groupby(cv.candidate).all()
+    return table.assign(ok=all_ok, won=table.index.isin(winners))
