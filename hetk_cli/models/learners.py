@@ -117,6 +117,6 @@ def _one_against_one(job: Job) -> Fit:
 
 
 def _merged(reports: tuple[Report, ...]) -> Report:
-    solvers, converged, seconds, objectives = zip(*reports, strict=True)
+    solvers, converged, seconds, objectives, gaps = zip(*reports, strict=True)
     names = sorted({name for solver in solvers for name in solver.split("+")})
-    return Report("+".join(names), all(converged), sum(seconds), sum(objectives))
+    return Report("+".join(names), all(converged), sum(seconds), sum(objectives), max(gaps))

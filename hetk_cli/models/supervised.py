@@ -63,7 +63,7 @@ class KernelModel(KernelEstimator):
         with self._threads():
             job = Job(self.kernel_, rows, targets, [self._path_point()], options, limits)
             self.predictor_, (report,), _ = LEARNERS[self.model].learn(job)
-        self.solver_, self.converged_, _, self.objective_ = report
+        self.solver_, self.converged_, _, self.objective_, self.gap_ = report
         if not self.converged_:
             warnings.warn(
                 "The fit stopped before it converged. Raise fit_timeout, regularise more "

@@ -10,12 +10,16 @@ from hetk_cli.encoding.rows import Rows
 
 
 class Report(NamedTuple):
-    """How one fit went. `objective` is the value of the solver's own problem, if it has one."""
+    """How one fit went. `objective` is the value of the solver's own problem, if it has one.
+
+    `gap` is an SVM's stopping measure: by how much its worst pair of rows violates optimality.
+    """
 
     solver: str
     converged: bool
     seconds: float
     objective: float = np.nan
+    gap: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)

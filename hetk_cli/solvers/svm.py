@@ -76,7 +76,10 @@ def _solve_path(
             dual.beta = interior_point(system, *state, TOLERANCE / 2, deadline)
             dual.residual = targets - system.times(dual.beta)
             decomposition.run()  # only rounding can have left anything to do
-        yield dual, Report(solver, dual.is_solved, deadline.elapsed, dual.objective)
+        yield (
+            dual,
+            Report(solver, dual.is_solved, deadline.elapsed, dual.objective, max(dual.gap, 0)),
+        )
         deadline = Deadline(limits.seconds)
 
 

@@ -192,6 +192,7 @@ def test_a_fit_stopped_by_its_time_cap_warns_and_still_predicts(kind, kernel, cl
     with pytest.warns(ConvergenceWarning, match="Raise fit_timeout"):
         model = kind(kernel=kernel, fit_timeout=1e-9).fit(TRAIN, labels(TRAIN, classes))
     assert not model.converged_ and np.isfinite(scores(model, NEW)).all()
+    assert model.gap_ > 1e-3 if model.model == "svm" else np.isnan(model.gap_)
 
 
 ENDLESS_FIT = """

@@ -32,6 +32,7 @@ def fit_ours(problem: Problem, encoding: str = "hetero", centres: int | None = N
         "status": "ok" if estimator.converged_ else "not-converged",
         "solver": estimator.solver_,
         "objective": objective,
+        "gap": estimator.gap_,
     }
 
 
