@@ -67,12 +67,12 @@ cases:
     memory: 256MB
     peers: []
 
-  # Wide numeric parts, where we use BLAS as intelex does.
+  # A wide numeric part, where we use BLAS as intelex does, and our own one-hot encoding.
   - name: wide
     default: false
     generated: {rows: 20000, numeric: 300}
     gamma: 0.003
-    peers: [intelex/float32]
+    peers: [intelex/dense, intelex/float32]  # the slower first, so that it is timed too
   - {name: adult-ohe, default: false, datasets: adult, gamma: 0.1, encodings: [ohe], peers: [intelex/float32]}
 
   # Ridge on ±1 targets. KernelRidge holds the Gram matrix three times over, so it is skipped

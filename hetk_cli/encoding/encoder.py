@@ -14,7 +14,6 @@ from hetk_cli.encoding.targets import Targets
 
 EncodingName = Literal["hetero", "ohe", "target"]
 _CROSS_FIT_FOLDS = 5
-_WIDEST_DENSE = 200  # one-hot columns; wider, the sparse product is the quicker one
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +103,7 @@ def _look_up(lookups: tuple[np.ndarray, ...], codes: np.ndarray) -> list[np.ndar
 def _one_hot(positions: np.ndarray, widths: list[int]) -> Any:
     columns = (positions + (np.cumsum(widths) - widths)).ravel().astype(np.int32)
     starts = np.arange(len(positions) + 1, dtype=np.int32) * len(widths)
-    matrix = sparse.csr_array(
-        (np.ones(len(columns)), columns, starts), (len(positions), sum(widths))
-    )
-    return matrix.toarray() if sum(widths) <= _WIDEST_DENSE else matrix
+    return sparse.csr_array((np.ones(len(columns)), columns, starts), (len(positions), sum(widths)))
 
 
 def _all_numeric(numbers: np.ndarray, raw: Rows) -> Rows:

@@ -32,14 +32,19 @@ class Rows:
     numbers: np.ndarray
     codes: np.ndarray
     layout: Layout
-    onehot: Any = None  # an ndarray, or a CSR array where wide
+    onehot: Any = None  # a CSR array
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, index: Index) -> "Rows":
-        onehot = None if self.onehot is None else _take(self.onehot, index)
+        onehot = None if self.onehot is None else self.onehot[index]
         return Rows(_take(self.numbers, index), _take(self.codes, index), self.layout, onehot)
+
+    @property
+    def widths(self) -> tuple[int, int, int]:
+        onehot = 0 if self.onehot is None else self.onehot.shape[1]
+        return self.numbers.shape[1], self.codes.shape[1], onehot
 
     @cached_property
     def number_norms(self) -> np.ndarray:
@@ -77,7 +82,7 @@ def squared_norms(matrix: Any) -> np.ndarray:
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
-def _take(matrix: Any, index: Index) -> Any:
-    if isinstance(index, slice) or sparse.issparse(matrix):
+def _take(matrix: np.ndarray, index: Index) -> np.ndarray:
+    if isinstance(index, slice):
         return matrix[index]
     return matrix.take(index, axis=0)  # several times quicker than fancy indexing

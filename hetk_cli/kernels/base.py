@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.kernels.threads import spread_with_blas
 
-_TILE = (4096, 512)  # 16 MB of kernel values: large enough for BLAS, small beside any budget
+_TILE = (1024, 512)  # 4 MB of kernel values: large enough for BLAS, small beside any budget
 
 
 def tiles(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
@@ -35,8 +36,13 @@ class Kernel(ABC):
     def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         """`block(a, b) @ v` for a vector or a matrix `v`, in float64 and in linear memory."""
         out = np.zeros((len(a), *v.shape[1:]))
-        for i, j in tiles(len(a), len(b)):
-            out[i] += self.block(a[i], b[j], dtype) @ v[j].astype(dtype)
+
+        def run(part: slice) -> None:
+            rows, sums = a[part], out[part]
+            for i, j in tiles(len(rows), len(b)):
+                sums[i] += self.block(rows[i], b[j], dtype) @ v[j].astype(dtype)
+
+        spread_with_blas(run, len(a), len(b) * self.cost(a))
         return out
 
     def cost(self, rows: Rows) -> float:

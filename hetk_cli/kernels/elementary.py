@@ -38,7 +38,7 @@ class Linear(FusedKernel):
         rows, runs = self.weighted(rows)
         parts = [sparse.csr_array(rows.numbers)]
         if rows.onehot is not None:
-            parts.append(sparse.csr_array(rows.onehot))
+            parts.append(rows.onehot)
         elif len(runs):
             widths = rows.codes.max(axis=0).astype(np.int64) + 1
             columns = (rows.codes + (np.cumsum(widths) - widths)).ravel()

@@ -15,8 +15,9 @@ from hetk_cli.errors import InputError, suggestion
 from hetk_cli.kernels import loops
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.loops import ABSOLUTE, DECAY, DOT, Form
+from hetk_cli.kernels.onehot import empty_panel, sliced, sparse_part
 from hetk_cli.kernels.simd import LANES, aligned, padded
-from hetk_cli.kernels.threads import spread
+from hetk_cli.kernels.threads import spread, spread_with_blas
 
 _WIDE = 40  # numeric columns from which BLAS beats the fused loop
 _LONGEST_RUN = 30_000  # unequal codes are counted in 16 bits
@@ -55,16 +56,20 @@ class FusedKernel(Kernel):
             raise ValueError(f"Expected {len(b)} coefficients, one for each row, got {len(v)}.")
         if v.ndim == 2 and v.shape[1] == 1:
             return self.product(a, b, v[:, 0], dtype)[:, None]
-        if v.ndim == 2 or a.onehot is not None or self._is_wide(a):
+        if v.ndim == 2 or self._is_wide(a):
             return super().product(a, b, v, dtype)
         form, (a, runs), (b, _) = self.form, self.weighted(a), self.weighted(b)
         a_codes, b_codes = _common_codes(a, b)
         b_numbers, v = b.numbers.astype(dtype, copy=False), np.ascontiguousarray(v, dtype)
+        a_onehot, b_onehot = sparse_part(a, dtype), sparse_part(b, dtype)
+        a_norms, b_norms = _norms(a, False, dtype), _norms(b, False, dtype)
         out = np.empty(padded(len(a)))
 
         def run(i: slice) -> None:
             sides = a.numbers[i], a_codes[i], b_numbers, b_codes
-            loops.fill_product(form, runs, *sides, v, *_panels(1, b_numbers, b_codes), out[i])
+            onehot = sliced(a_onehot, i), b_onehot, a_norms[i.start :], b_norms
+            panels = *_panels(1, b_numbers, b_codes), empty_panel(a, dtype)
+            loops.fill_product(form, runs, *sides, *onehot, v, *panels, out[i.start :])
 
         spread(run, len(a), len(b) * self.cost(a))
         return out[: len(a)]
@@ -73,8 +78,7 @@ class FusedKernel(Kernel):
         per_number = 0.07 if self._is_wide(rows) else 0.12
         cost = 0.5 + per_number * rows.numbers.shape[1] + 0.05 * rows.codes.shape[1]
         if rows.onehot is not None:
-            is_sparse = sparse.issparse(rows.onehot)
-            cost += 3 + (len(rows.layout.categorical) if is_sparse else 0.07 * rows.onehot.shape[1])
+            cost += 0.12 * len(rows.layout.categorical)
         return cost + 1.5 * (self.form.profile == DECAY)
 
     def weighted(self, rows: Rows) -> tuple[Rows, np.ndarray]:
@@ -87,7 +91,7 @@ class FusedKernel(Kernel):
             rows,
             numbers=rows.numbers.compress(numbers > 0, axis=1) * factors[numbers > 0],
             codes=rows.codes.compress(codes > 0, axis=1),
-            onehot=None if rows.onehot is None else _scale_columns(rows.onehot, np.sqrt(onehot)),
+            onehot=None if rows.onehot is None else rows.onehot @ sparse.diags_array(onehot**0.5),
         ), runs
 
     def _is_wide(self, rows: Rows) -> bool:
@@ -95,28 +99,29 @@ class FusedKernel(Kernel):
 
     def _block(self, form: Form, a: Rows, b: Rows, dtype: Any) -> np.ndarray:
         (a, runs), (b, _) = self.weighted(a), self.weighted(b)
-        out = aligned((len(a), len(b)), dtype)
-        a_numbers, b_numbers = a.numbers, b.numbers
-        a_norms, b_norms = a.onehot_norms, b.onehot_norms
-        pairs = [] if a.onehot is None else [(a.onehot, b.onehot)]
-        if self._is_wide(a) and _expands_safely(form, a, b):
-            pairs.append((a_numbers, b_numbers))
-            a_numbers, b_numbers = a_numbers[:, :0].copy(), b_numbers[:, :0].copy()
-            a_norms, b_norms = a_norms + a.number_norms, b_norms + b.number_norms
-        if pairs:
-            _multiply(pairs, out)
-            a_norms, b_norms = a_norms.astype(dtype), np.pad(b_norms.astype(dtype), (0, LANES))
-        else:
-            a_norms = b_norms = np.empty(0, dtype)
-        a_numbers = a_numbers.astype(dtype, copy=False)
+        by_blas = self._is_wide(a) and _expands_safely(form, a, b)
+        a_numbers, b_numbers = a.numbers.astype(dtype, copy=False), b.numbers
+        if by_blas:
+            a_wide, b_wide = a_numbers, b_numbers.astype(dtype, copy=False).T
+            a_numbers, b_numbers = np.empty((len(a), 0), dtype), np.empty((len(b), 0))
         a_codes, b_codes = _common_codes(a, b)
+        a_onehot, b_onehot = sparse_part(a, dtype), sparse_part(b, dtype)
+        a_norms, b_norms = _norms(a, by_blas, dtype), _norms(b, by_blas, dtype)
+        out = aligned((len(a), len(b)), dtype)
 
         def run(i: slice) -> None:
+            edge = np.zeros(LANES, dtype)
+            if a.onehot is not None:
+                loops.fill_dots(sliced(a_onehot, i), b_onehot, empty_panel(b, dtype), edge, out[i])
+                if by_blas:
+                    out[i] += a_wide[i] @ b_wide
+            elif by_blas:
+                np.matmul(a_wide[i], b_wide, out=out[i])
             sides = a_numbers[i], a_codes[i], b_numbers, b_codes, a_norms[i], b_norms
             panels = _panels(padded(len(b)) // LANES, a_numbers, a_codes)
-            loops.fill_block(form, runs, *sides, *panels, np.zeros(LANES, dtype), out[i])
+            loops.fill_block(form, runs, *sides, *panels, edge, out[i])
 
-        spread(run, len(a), len(b) * self.cost(a))
+        (spread_with_blas if by_blas else spread)(run, len(a), len(b) * self.cost(a))
         return out
 
 
@@ -149,29 +154,20 @@ def _expands_safely(form: Form, a: Rows, b: Rows) -> bool:
     return form.profile == DECAY and form.gamma * size < 1000
 
 
-def _multiply(pairs: list[tuple[Any, Any]], out: np.ndarray) -> None:
-    """out = Σ a·bᵀ."""
-    for count, (a, b) in enumerate(pairs):
-        a, b = a.astype(out.dtype, copy=False), b.astype(out.dtype, copy=False)
-        if sparse.issparse(a):  # always the first pair
-            (short, long), into = ((b, a), out) if len(out) >= out.shape[1] else ((a, b), out.T)
-            step = max(1, min(256, 2**21 // a.shape[1]))
-            for left in range(0, short.shape[0], step):
-                into[:, left : left + step] = long @ short[left : left + step].T.toarray(order="C")
-        elif count:
-            out += a @ b.T
-        else:
-            np.matmul(a, b.T, out=out)
-
-
-def _scale_columns(matrix: Any, factors: np.ndarray) -> Any:
-    return matrix @ sparse.diags_array(factors) if sparse.issparse(matrix) else matrix * factors
+def _norms(rows: Rows, with_numbers: bool, dtype: Any) -> np.ndarray:
+    """The padded squared lengths of what the loops get as dot products; empty if they get none."""
+    if rows.onehot is None and not with_numbers:
+        return np.empty(0, dtype)
+    norms = np.zeros(padded(len(rows)), dtype)
+    norms[: len(rows)] = rows.onehot_norms + (rows.number_norms if with_numbers else 0)
+    return norms
 
 
 def _common_codes(a: Rows, b: Rows) -> tuple[np.ndarray, np.ndarray]:
-    if a.numbers.shape[1] != b.numbers.shape[1] or a.codes.shape[1] != b.codes.shape[1]:
-        shapes = [(rows.numbers.shape[1], rows.codes.shape[1]) for rows in (a, b)]
-        raise ValueError(f"Expected equal (number, code) widths, got {shapes[0]} and {shapes[1]}.")
+    if a.widths != b.widths:  # the loops check no bounds
+        raise ValueError(
+            f"Expected equal (number, code, one-hot) widths, got {a.widths} and {b.widths}."
+        )
     dtype = np.promote_types(a.codes.dtype, b.codes.dtype)
     return a.codes.astype(dtype, copy=False), b.codes.astype(dtype, copy=False)
 

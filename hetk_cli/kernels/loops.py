@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hetk_cli.kernels.onehot import Panel, Sparse, clear, dots, scatter
 from hetk_cli.kernels.simd import LANES, compiled, exp, inlined, like, load, store, where
 
 DOT, SQUARED, ABSOLUTE = range(3)
@@ -33,6 +34,15 @@ def _pack(rows: np.ndarray, start: int, panels: np.ndarray, panel: int) -> None:
         row = min(start + lane, len(rows) - 1)
         for k in range(rows.shape[1]):
             panels[panel, k, lane] = rows[row, k]
+
+
+@inlined
+def _from_dots(measure: int, products: Any, norms: Any) -> Any:
+    """The measure of two rows, given their dot product and the sum of their squared lengths."""
+    if measure == DOT:
+        return products
+    distances = norms - products * 2
+    return where(distances > 0, distances, 0)
 
 
 @inlined
@@ -95,6 +105,36 @@ def _profile(form: Form, measured: Any) -> Any:
     return measured
 
 
+@inlined
+def _get(matrix: np.ndarray, i: int, j: int, edge: np.ndarray) -> Any:
+    """The vector at [i, j]. Where the row ends sooner, it passes through `edge`."""
+    if j + LANES <= matrix.shape[1]:
+        return load(matrix, i * matrix.shape[1] + j)
+    for lane in range(matrix.shape[1] - j):
+        edge[lane] = matrix[i, j + lane]
+    return load(edge, 0)
+
+
+@inlined
+def _put(matrix: np.ndarray, i: int, j: int, edge: np.ndarray, values: Any) -> None:
+    if j + LANES <= matrix.shape[1]:
+        store(matrix, i * matrix.shape[1] + j, values)
+    else:
+        store(edge, 0, values)
+        for lane in range(matrix.shape[1] - j):
+            matrix[i, j + lane] = edge[lane]
+
+
+@compiled
+def fill_dots(a: Sparse, b: Sparse, panel: Panel, edge: np.ndarray, out: np.ndarray) -> None:
+    """out = a·bᵀ"""
+    for j in range(0, out.shape[1], LANES):
+        scatter(b, j, panel)
+        for i in range(len(out)):
+            _put(out, i, j, edge, dots(a, i, panel))
+        clear(b, j, panel)
+
+
 @compiled
 def fill_block(
     form: Form,
@@ -112,10 +152,9 @@ def fill_block(
 ) -> None:
     """out[i, j] = k(a[i], b[j]).
 
-    Given norms, `out` arrives holding the dot products of further columns, which BLAS took, and
+    Given norms, `out` arrives holding the dot products of further columns, wide or one-hot, and
     the norms are those columns' squared lengths (for `b`, padded to whole vectors).
     """
-    columns = out.shape[1]
     for panel in range(len(number_panels)):
         _pack(b_numbers, panel * LANES, number_panels, panel)
         _pack(b_codes, panel * LANES, code_panels, panel)
@@ -123,28 +162,13 @@ def fill_block(
         for panel in range(len(number_panels)):
             for i in range(top, min(top + _STRIP, len(out))):
                 j = panel * LANES
-                whole = j + LANES <= columns
                 measured = _measure(
                     form.measure, runs, a_numbers, a_codes, i, number_panels, code_panels, panel
                 )
                 if len(a_norms):
-                    if whole:
-                        more = load(out, i * columns + j)
-                    else:
-                        for lane in range(columns - j):
-                            edge[lane] = out[i, j + lane]
-                        more = load(edge, 0)
-                    if form.measure != DOT:
-                        more = load(b_norms, j) + a_norms[i] - more * 2
-                        more = where(more > 0, more, 0)
-                    measured = measured + more
-                values = _profile(form, measured)
-                if whole:
-                    store(out, i * columns + j, values)
-                else:
-                    store(edge, 0, values)
-                    for lane in range(columns - j):
-                        out[i, j + lane] = edge[lane]
+                    norms = load(b_norms, j) + a_norms[i]
+                    measured = measured + _from_dots(form.measure, _get(out, i, j, edge), norms)
+                _put(out, i, j, edge, _profile(form, measured))
 
 
 @compiled
@@ -155,15 +179,24 @@ def fill_product(
     a_codes: np.ndarray,
     b_numbers: np.ndarray,
     b_codes: np.ndarray,
+    a_onehot: Sparse,
+    b_onehot: Sparse,
+    a_norms: np.ndarray,
+    b_norms: np.ndarray,
     vector: np.ndarray,
     number_panels: np.ndarray,
     code_panels: np.ndarray,
+    onehot_panel: Panel,
     out: np.ndarray,
 ) -> None:
-    """out[i] = Σⱼ k(a[i], b[j])·vector[j]. `out` is float64, padded to whole vectors."""
+    """out[i] = Σⱼ k(a[i], b[j])·vector[j]. `out` is float64, padded to whole vectors.
+
+    The norms are the one-hot rows' squared lengths, padded likewise, or empty if there are none.
+    """
     for i in range(0, len(a_numbers), LANES):
         _pack(a_numbers, i, number_panels, 0)
         _pack(a_codes, i, code_panels, 0)
+        scatter(a_onehot, i, onehot_panel)
         total = like(out, 0)
         for first in range(0, len(vector), _SHORT_SUM):
             part = like(vector, 0)
@@ -172,6 +205,10 @@ def fill_product(
                 measured = _measure(
                     form.measure, runs, b_numbers, b_codes, j, number_panels, code_panels, 0
                 )
+                if len(b_norms):
+                    products, norms = dots(b_onehot, j, onehot_panel), load(a_norms, i) + b_norms[j]
+                    measured = measured + _from_dots(form.measure, products, norms)
                 part = part + _profile(form, measured) * vector[j]
             total = total + like(out, part)
         store(out, i, total)
+        clear(a_onehot, i, onehot_panel)

@@ -8,7 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 
@@ -41,14 +41,18 @@ def limit_threads(count: int) -> Iterator[None]:
 def spread(run: Callable[[slice], None], rows: int, work_per_row: float) -> None:
     """Call `run` on slices that cover `rows`, on as many threads as the work deserves."""
     work = rows * work_per_row
-    threads = max(1, min(thread_count(), int(work / _LEAST_WORK)))
+    threads = _threads_for(work)
     pieces = threads * (1 + int(work / threads / _MOST_WORK))
     step = padded(max(1, -(-rows // pieces)))
     starts = iter(range(0, rows, step))
 
     def drain() -> None:
-        for start in starts:
-            run(slice(start, start + step))
+        token = _limit.set(1)  # whatever `run` spreads in turn stays on its thread
+        try:
+            for start in starts:
+                run(slice(start, min(start + step, rows)))
+        finally:
+            _limit.reset(token)
 
     helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
     try:
@@ -57,6 +61,17 @@ def spread(run: Callable[[slice], None], rows: int, work_per_row: float) -> None
         deque(starts, maxlen=0)  # after an interrupt, leave the helpers nothing more to start
         for helper in helpers:
             helper.result()
+
+
+def spread_with_blas(run: Callable[[slice], None], rows: int, work_per_row: float) -> None:
+    """`spread` for work that calls BLAS, whose own threads would spin against ours once done."""
+    is_spread = _threads_for(rows * work_per_row) > 1
+    with _libraries().limit(limits=1) if is_spread else nullcontext():
+        spread(run, rows, work_per_row)
+
+
+def _threads_for(work: float) -> int:
+    return max(1, min(thread_count(), int(work / _LEAST_WORK)))
 
 
 @cache

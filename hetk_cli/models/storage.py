@@ -66,13 +66,14 @@ def save_model(model: KernelModel, path: str | os.PathLike[str]) -> None:
         "solver": model.solver_,
         "converged": model.converged_,
         "objective": None if np.isnan(model.objective_) else model.objective_,
+        "gap": None if np.isnan(model.gap_) else model.gap_,
     }
     arrays = {f"scaler/{name}": values for name, values in vars(model.encoder_.scaler).items()}
     arrays |= {f"lookup/{k}": lookup for k, lookup in enumerate(model.encoder_.lookups)}
     arrays |= {f"predictor/{name}": getattr(predictor, name) for name in _array_names(predictor)}
     arrays |= {"basis/numbers": predictor.basis.numbers, "basis/codes": predictor.basis.codes}
     if predictor.basis.onehot is not None:
-        arrays["basis/onehot"] = sparse.csr_array(predictor.basis.onehot).indices
+        arrays["basis/onehot"] = predictor.basis.onehot.indices
     with replacing(Path(path)) as scratch:
         with scratch.open("wb") as file:
             np.savez_compressed(file, **arrays)
@@ -126,7 +127,8 @@ def _restore(document: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Kern
     model.encoder_ = Encoder(document["encoding"], scaler, lookups)
     model.kernel_ = from_spec(document["kernel"])
     model.solver_, model.converged_ = document["solver"], document["converged"]
-    model.objective_ = np.nan if document["objective"] is None else document["objective"]
+    figures = document["objective"], document.get("gap")
+    model.objective_, model.gap_ = (np.nan if each is None else each for each in figures)
 
     blank = pd.DataFrame(np.nan, index=[0], columns=list(model.schema_.layout.names))
     probe = model.encoder_.transform(model.schema_.rows(blank))
@@ -147,7 +149,7 @@ def _basis(probe: Rows, arrays: Mapping[str, np.ndarray]) -> Rows:
     rows = np.arange(len(basis)).repeat(len(probe.layout.categorical))
     shape = len(basis), probe.onehot.shape[1]
     onehot = sparse.csr_array((np.ones(len(columns)), (rows, columns)), shape)
-    return replace(basis, onehot=onehot if sparse.issparse(probe.onehot) else onehot.toarray())
+    return replace(basis, onehot=onehot)
 
 
 def _array_names(predictor: Any) -> list[str]:

@@ -5,7 +5,9 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
+from hetk_cli.encoding.encoder import Encoding
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.elementary import RBF
 from hetk_cli.solvers.gram import Gram, StoredGram
 from hetk_cli.solvers.smo import smo
@@ -20,4 +22,7 @@ def warm_up(rough: bool = True) -> None:
         for precision in {False, rough}:
             gram.product(index, zeros, rough=precision)
             smo(gram.square(index, precision), zeros, zeros, zeros, zeros, 1.0, 1)
+    onehot = Encoding("ohe").fit(Rows.of(np.eye(3), np.eye(3, dtype=int)), Targets(np.zeros(3)))[1]
+    for precision in {False, rough}:
+        Gram(RBF(), onehot).square(index, precision)
     FeatureSystem(sparse.eye_array(200, format="csr")).factor(np.ones(200))

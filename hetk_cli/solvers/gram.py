@@ -7,9 +7,9 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.base import Kernel, tiles
 from hetk_cli.kernels.simd import LANES, aligned, compiled, load, padded, store
-from hetk_cli.kernels.threads import spread
+from hetk_cli.kernels.threads import spread, spread_with_blas
 
 MOST_STORED = 2048  # rows; a larger matrix is hardly quicker to read than to compute
 _WORTH_CACHING = 5.5  # nanoseconds a value
@@ -88,8 +88,9 @@ class CachedGram(Gram):
         self._last_use = np.zeros(slots, np.int64)
 
     def square(self, index: np.ndarray, rough: bool = False) -> np.ndarray:
-        slots = self._slot_of[index]
-        return _gathered(self._cache, slots, index) if slots.min() >= 0 else super().square(index)
+        if len(index) > len(self._cache):
+            return super().square(index)
+        return _gathered(self._cache, self._fetch(index), index)  # a product wants them next
 
     def product(
         self, columns: np.ndarray, v: np.ndarray, at: np.ndarray | None = None, rough: bool = False
@@ -108,11 +109,17 @@ class CachedGram(Gram):
         if len(missing := index[slots < 0]):
             freed = np.argsort(self._last_use, kind="stable")[: len(missing)]
             self._slot_of[np.isin(self._slot_of, freed)] = -1
-            for start in range(0, len(missing), 256):
-                rows = self.rows[missing[start : start + 256]]
-                self._cache[freed[start : start + 256]] = self.kernel.block(rows, self._padded_rows)
+            self._fill(freed, self.rows[missing])
             self._slot_of[missing], self._last_use[freed] = freed, now
         return self._slot_of[index]
+
+    def _fill(self, slots: np.ndarray, rows: Rows) -> None:
+        def run(part: slice) -> None:
+            columns, cache = self._padded_rows[part], self._cache[:, part]
+            for j, i in tiles(len(columns), len(rows)):
+                cache[slots[i], j] = self.kernel.block(rows[i], columns[j])
+
+        spread_with_blas(run, len(self._padded_rows), len(rows) * self.kernel.cost(rows))
 
 
 def gram_for(kernel: Kernel, rows: Rows, memory: float) -> Gram:
@@ -131,7 +138,8 @@ def _precision(rough: bool) -> Any:
 
 def _gathered(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     out = aligned((len(rows), padded(len(columns))), np.float64)
-    _gather(matrix, rows, np.resize(columns, out.shape[1]).astype(np.uint32), out)
+    columns = np.resize(columns, out.shape[1]).astype(np.uint32)
+    spread(lambda i: _gather(matrix, rows[i], columns, out[i]), len(rows), 2 * len(columns))
     return out
 
 

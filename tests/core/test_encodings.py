@@ -124,14 +124,14 @@ def test_the_unit_of_a_column_does_not_matter(scaling, unit):
 def test_one_hot_is_really_built_with_axes_for_missing_and_unseen():
     train, new = mixed_frame(50, 0), mixed_frame(50, 0, (5, 12), seed=1)
     _, rows = encoded(train, new, name="ohe")
-    np.testing.assert_array_equal(rows.onehot, one_hot(train, new))
+    np.testing.assert_array_equal(rows.onehot.toarray(), one_hot(train, new))
 
 
 def test_a_level_known_only_from_other_folds_is_unseen():
     frame = pd.DataFrame({"c": ["a", "c", "c", "b", "d"]})
     raw, targets = Schema.of(frame).rows(frame), Targets(np.array([3.0, 0, 0]))
     one_hot_encoder, _ = Encoding("ohe").fit(raw[:3], targets)
-    assert one_hot_encoder.transform(raw[3:]).onehot.tolist() == [[0, 1, 0, 0]] * 2
+    assert one_hot_encoder.transform(raw[3:]).onehot.toarray().tolist() == [[0, 1, 0, 0]] * 2
     target_encoder, _ = Encoding("target", "none").fit(raw[:3], targets)
     assert target_encoder.transform(raw[3:]).numbers.tolist() == [[1], [1]]
 

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from references import PRECISION, assert_close, encoded, gram, mixed_frame, one_hot
-from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import hetk_cli
@@ -41,9 +40,9 @@ SHAPES = {
     "mixed": (3, (2, 5, 9)),
     "no numbers": (0, (2, 3)),
     "no categories": (4, ()),
-    "sparse one-hot": (1, (3, 150, 150, 150)),
+    "many levels": (1, (3, 150, 150, 150)),
     "wide numbers": (45, (2, 4)),
-    "wide numbers and sparse one-hot": (45, (150, 150, 150, 150)),
+    "wide numbers and many levels": (45, (150, 150, 150, 150)),
 }
 
 
@@ -79,12 +78,6 @@ def test_kernels_equal_their_one_hot_form(spec, shape, encoding):
     assert_equals_one_hot(spec, *frames(*shape), encoding)
 
 
-def test_the_shapes_reach_both_kinds_of_one_hot_matrix():
-    for shape, is_sparse in [("mixed", False), ("sparse one-hot", True)]:
-        (rows,) = encoded(frames(*SHAPES[shape])[0], name="ohe")
-        assert sparse.issparse(rows.onehot) == is_sparse
-
-
 @st.composite
 def problems(draw):
     sizes = st.sampled_from([1, 2, 63, 64, 65, 127, 128, 129, 255, 256, 257])
@@ -108,7 +101,13 @@ def test_any_size_columns_and_weights(spec, problem, encoding):
     assert_equals_one_hot(spec | choices, train, new, encoding)
 
 
-@pytest.mark.parametrize("levels", [(2,) * 7, (150,) * 7], ids=["dense", "sparse"])
+@pytest.mark.parametrize("encoding", ["hetero", "ohe"])
+@cases("spec", ELEMENTARY)
+def test_each_weight_stays_with_its_column(spec, encoding):
+    assert_equals_one_hot(spec | {"weights": {"c0": 0.1, "c1": 3, "n2": 2}}, *frames(), encoding)
+
+
+@pytest.mark.parametrize("levels", [(2,) * 7, (150,) * 7], ids=["few levels", "many levels"])
 def test_delta_finds_equal_rows_whatever_the_weights_of_one_hot_columns(levels):
     weights = {f"c{k}": 0.1 + 0.37 * k for k in range(7)}
     assert_equals_one_hot({"kernel": "delta", "weights": weights}, *frames(0, levels), "ohe")
@@ -208,9 +207,16 @@ def test_a_new_kernel_needs_only_a_block():
         to_spec(Dot())
 
 
+@pytest.mark.parametrize("encoding", ["hetero", "ohe"])
+def test_wide_rows_spread_over_threads_equal_their_one_hot_form(encoding):
+    with threads.limit_threads(3):
+        assert_equals_one_hot(ELEMENTARY["rbf"], *frames(45, (2, 150), 700, 1301), encoding)
+
+
+@pytest.mark.parametrize("encoding", ["hetero", "ohe"])
 @cases("spec", ELEMENTARY)
-def test_the_number_of_threads_changes_no_bit(spec):
-    kernel, (rows,) = from_spec(spec), encoded(mixed_frame(1301))
+def test_the_number_of_threads_changes_no_bit(spec, encoding):
+    kernel, (rows,) = from_spec(spec), encoded(mixed_frame(1301), name=encoding)
     v, results = np.random.default_rng(0).normal(size=len(rows)), set()
     for count in (1, 2, 5):
         with threads.limit_threads(count):

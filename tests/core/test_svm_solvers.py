@@ -171,7 +171,7 @@ def by_path(problem, steps, memory=1e9):
     for point, (C, report) in enumerate(zip(path, solution.reports, strict=True)):
         a, bias = solution.coefficients[:, point, 0], solution.bias[point, 0]
         problem.assert_optimal(a, bias, C)
-        assert report.converged
+        assert report.converged and 0 <= report.gap < STOPPING
         assert report.objective == pytest.approx(problem.objective(a), rel=STOPPING / 10)
         assert_close(solution.fitted[:, point, 0], problem.matrix @ a + bias, STOPPING / 10)
     return a, bias
@@ -212,7 +212,7 @@ def test_the_solution_is_optimal_and_that_of_libsvm(route, case):
     [
         Case(LINEAR, C=1e4, rows=400),
         Case(POLY, C=1e3, rows=900),
-        Case(RBF, C=1e5, rows=600, copies=3),
+        Case(RBF | {"gamma": 0.05}, C=1e5, rows=600, copies=3),
         Case(POLY, C=1e3, rows=200, epsilon=0.1),
     ],
     ids=["linear", "poly", "duplicates", "regression"],
