@@ -40,8 +40,13 @@ def as_category(codes: np.ndarray, text: pa.Array) -> pd.Categorical:
     """`text[codes]`, with equal texts merged and null ones missing."""
     levels = text.drop_null().unique().sort()
     merged = np.append(_codes(pc.index_in(text, levels)), -1)
-    dtype = pd.CategoricalDtype(pd.Index(levels.to_numpy(zero_copy_only=False), dtype=object))
+    dtype = pd.CategoricalDtype(_index(levels))
     return pd.Categorical.from_codes(merged[codes], dtype=dtype, validate=False)
+
+
+def levels_of(values: pd.Series) -> pd.Index:
+    """The categories of `level_text(values)`."""
+    return _index(factorize_text(values)[1].drop_null().unique().sort())
 
 
 def spell(value: object) -> str:
@@ -56,6 +61,10 @@ def spell(value: object) -> str:
 def to_arrow(values: pd.Series) -> pa.Array:
     array = pa.array(values, from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _index(text: pa.Array) -> pd.Index:
+    return pd.Index(text.to_numpy(zero_copy_only=False), dtype=object)
 
 
 def _codes(indices: pa.Array) -> np.ndarray:

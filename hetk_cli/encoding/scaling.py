@@ -22,11 +22,15 @@ class Scaler:
         mean, centre, scale = np.zeros(width), np.zeros(width), np.full(width, np.inf)
         seen = ~np.isnan(numbers).all(axis=0)
         if seen.any():
-            mean[seen], centre[seen], scale[seen] = _statistics(numbers[:, seen], scaling)
+            known = numbers if seen.all() else numbers[:, seen]
+            mean[seen], centre[seen], scale[seen] = _statistics(known, scaling)
         return cls(mean, centre, scale)
 
     def transform(self, numbers: np.ndarray) -> np.ndarray:
-        return (np.where(np.isnan(numbers), self.mean, numbers) - self.centre) / self.scale
+        scaled = np.where(np.isnan(numbers), self.mean, numbers)
+        scaled -= self.centre
+        scaled /= self.scale
+        return scaled
 
 
 def _statistics(numbers: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,10 +38,12 @@ def _statistics(numbers: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.n
     low, high = np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)
     varies = high - low > _ROUNDING * np.maximum(-low, high)
     span = np.where(varies, high - low, 1)
-    shares = (numbers - low) / span  # from 0 to 1, so that no square overflows or vanishes
-    mean = low + span * np.nanmean(shares, axis=0)
+    shares = numbers - low
+    shares /= span  # from 0 to 1, so that no square overflows or vanishes
+    observed = ~np.isnan(shares)
+    mean = low + span * shares.mean(axis=0, where=observed)
     if scaling == "standard":
-        return mean, mean, np.where(varies, span * np.nanstd(shares, axis=0), 1)
+        return mean, mean, np.where(varies, span * shares.std(axis=0, where=observed), 1)
     if scaling == "minmax":
         return mean, low, span
     return mean, np.zeros_like(mean), np.ones_like(mean)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.levels import factorize_text, level_text
+from hetk_cli.data.levels import factorize_text, levels_of
 from hetk_cli.encoding.rows import Layout, Rows, code_type
 from hetk_cli.errors import InputError, suggestion
 
@@ -27,7 +27,7 @@ class Schema:
         for name in set(categorical) - set(frame.columns):
             raise InputError(f"There is no column '{name}'. {suggestion(name, frame.columns)}")
         levels = {
-            name: level_text(values).cat.categories
+            name: levels_of(values)
             for name, values in frame.items()
             if name in categorical or values.dtype.kind not in "iufcmM"
         }
@@ -55,6 +55,8 @@ class Schema:
 
 
 def _numbers(values: pd.Series) -> np.ndarray:
+    if values.dtype == np.float64 and not np.isinf(plain := values.to_numpy()).any():
+        return plain  # pandas' own checks below cost more than a fit on a small table
     if values.dtype.kind == "M":
         values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
     if values.dtype.kind == "m":

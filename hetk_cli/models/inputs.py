@@ -18,8 +18,8 @@ def as_frame(X: Any) -> pd.DataFrame:
     frame = X if isinstance(X, pd.DataFrame) else _typed_by_value(X)
     if frame.empty:
         raise InputError(f"Expected at least one row and one column, got shape {frame.shape}.")
-    names = [str(name) if has_names(X) else f"x{k}" for k, name in enumerate(frame.columns)]
-    frame = frame.set_axis(names, axis=1)
+    names = frame.columns if has_names(X) else (f"x{k}" for k in range(frame.shape[1]))
+    frame = frame.set_axis([str(name) for name in names], axis=1)
     for twice in frame.columns[frame.columns.duplicated()]:
         raise InputError(f"Two columns are called '{twice}'. Rename or drop one.")
     return frame
