@@ -11,7 +11,7 @@ import click
 if TYPE_CHECKING:
     from hetk_cli.data.table import Table
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FIGURES = ["rows", "numeric", "categorical", "total_cardinality", "mean_cardinality"]
@@ -61,7 +61,7 @@ def _list(out: Path | None) -> None:
     if out:
         write_csv(pd.DataFrame(rows, columns=[*columns, "licence", "credit"], dtype=object), out)
     if any(row[columns.index("cached")] == "no" for row in rows):
-        logger.info("Figures are computed from the cache. Fill it with `hetk fetch`.")
+        log.info("Figures are computed from the cache. Fill it with `hetk fetch`.")
 
 
 def _figures(table: Table) -> list[float | None]:
@@ -88,4 +88,4 @@ def _export(name: str, path: Path) -> None:
     target = np.array(table.classes)[table.target.astype(int)] if table.classes else table.target
     frame = table.features.assign(**{table.target_name: target})
     write_csv(frame.convert_dtypes(), path)  # whole numbers lose their ".0"
-    logger.info("Wrote %d rows to %s. The target is '%s'.", len(frame), path, table.target_name)
+    log.info("Wrote %d rows to %s. The target is '%s'.", len(frame), path, table.target_name)

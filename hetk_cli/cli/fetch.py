@@ -7,7 +7,7 @@ import click
 
 from hetk_cli.errors import InputError, WorkError, suggestion
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -38,7 +38,7 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
         if name not in catalog() and root:
             raise InputError(f"--from takes catalog names only. For {name}, use --dataset FILE.")
     if DEMO in names:
-        logger.info("demo is generated, so there is nothing to fetch for it.")
+        log.info("demo is generated, so there is nothing to fetch for it.")
     if not wanted:
         return
 
@@ -58,8 +58,8 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
     outcomes.sort(key=lambda outcome: wanted.index(outcome.name))
     click.echo(tabulate([(each.name, each.status) for each in outcomes], ["dataset", "status"]))
     for note in explain(skipped):
-        logger.info("Skipping %s", note)
+        log.info("Skipping %s", note)
     if failed:
         heading = f"Could not fetch {len(failed)} of {len(outcomes)}."
         raise WorkError("\n".join([heading, *explain(failed), *([] if root else [WAYS_OUT])]))
-    logger.info("The cache is %s", cache.folder())
+    log.info("The cache is %s", cache.folder())

@@ -14,7 +14,7 @@ from hetk_cli.data.catalog import Roles
 from hetk_cli.data.readers import RawTable
 from hetk_cli.files import replacing
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -60,7 +60,7 @@ def read(name: str) -> Published | None:
         cells = pq.ParquetFile(content, page_checksum_verification=True).read(use_threads=False)
         metadata = _Metadata.model_validate_json((cells.schema.metadata or {})[b"hetk"])
     except (OSError, KeyError, ValueError, pa.ArrowException):
-        logger.warning("The cached copy of %s is damaged and is ignored: %s", name, path)
+        log.warning("The cached copy of %s is damaged and is ignored: %s", name, path)
         return None
     frame = cells.to_pandas(use_threads=False)
     frame.index += 1  # messages count rows from 1

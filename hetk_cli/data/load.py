@@ -14,7 +14,7 @@ from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError, suggestion
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def load_table(spec: TableSpec) -> Table:
@@ -49,7 +49,7 @@ def load_tables(specs: Iterable[TableSpec]) -> tuple[list[Table], list[str]]:
     if not loaded:
         raise InputError("\n".join(["No table is available.", *explain(absent), WAYS_OUT]))
     for note in explain(each for each in absent if each.status == "skipped"):
-        logger.info("Skipping %s", note)
+        log.info("Skipping %s", note)
     return loaded, [f"{each.name}: {each.detail}" for each in absent if each.status == "failed"]
 
 

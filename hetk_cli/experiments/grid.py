@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from typing import Any
@@ -21,12 +20,7 @@ PARAMETERS = ("encoding", "model", *list(GridEntry.model_fields)[1:])
 KERNEL_PARAMETERS = {name for kernel in KERNELS for name in parameters_of(kernel)}
 _DISTANCES = ("rbf", "laplace")
 
-
-@dataclass(frozen=True)
-class Candidate:
-    """`parameters` is flat: a combined `kernel`, `weights` and `columns` are JSON text."""
-
-    parameters: dict[str, Any]
+Candidate = dict[str, Any]  # flat: a combined `kernel`, `weights` and `columns` are JSON text
 
 
 @cache
@@ -49,9 +43,9 @@ def candidates(config: SearchConfig, table: Table) -> list[Candidate]:
             "Search coarsely first, then around the winner."
         )
     distinct = {
-        frozenset(parameters.items()): Candidate(parameters)
+        frozenset(candidate.items()): candidate
         for axes in blocks
-        for parameters in _combinations(axes)
+        for candidate in _combinations(axes)
     }
     return list(distinct.values())
 
@@ -148,7 +142,7 @@ def _kernel_keys(kernel: Any) -> list[str]:
     return ["gamma_scale"] * scales + (parameters_of(kernel) if isinstance(kernel, str) else [])
 
 
-def _combinations(axes: dict[Any, list[Any]]) -> Iterator[dict[str, Any]]:
+def _combinations(axes: dict[Any, list[Any]]) -> Iterator[Candidate]:
     weighted = [key for key in axes if isinstance(key, tuple)]
     for values in product(*axes.values()):
         parameters = dict(zip(axes, values, strict=True))
@@ -157,12 +151,12 @@ def _combinations(axes: dict[Any, list[Any]]) -> Iterator[dict[str, Any]]:
         yield parameters
 
 
-def edge_notes(winner: dict[str, Any], searched: list[Candidate]) -> list[str]:
+def edge_notes(winner: Candidate, searched: list[Candidate]) -> list[str]:
     """A phrase for each of the winner's values that is the least or greatest of three or more."""
     kin = [
-        candidate.parameters
+        candidate
         for candidate in searched
-        if all(candidate.parameters.get(key) == winner.get(key) for key in PARAMETERS[:3])
+        if all(candidate.get(key) == winner.get(key) for key in PARAMETERS[:3])
     ]
     notes = []
     for key in ("C", "alpha", "gamma", "gamma_scale", "k", "trees", "cat_weight"):

@@ -94,7 +94,7 @@ class Plan:
         encoded: dict[Encoding, Rows] = {}
         settled: dict[Any, tuple[dict[str, Any], Setup, float]] = {}
         for candidate in self.candidates:
-            shared = dict(candidate.parameters)
+            shared = dict(candidate)
             point = shared.pop(LEARNERS[shared["model"]].path)
             if (key := tuple(shared.items())) not in settled:
                 setup = self._setup(shared, seed)
@@ -107,7 +107,7 @@ class Plan:
                 )
             widths, setup, factor = settled[key]
             point = math.inf if point == "all" else point * factor
-            yield Slot(candidate.parameters | widths, setup, float(point))
+            yield Slot(candidate | widths, setup, float(point))
 
     def _setup(self, parameters: dict[str, Any], seed: int) -> Setup:
         config, model, name = self.config, parameters["model"], parameters["encoding"]

@@ -79,7 +79,7 @@ def cautions(plans: Sequence[Plan], result: SearchResult) -> Iterator[str]:
             continue
         own = result.best[(result.best.dataset == plan.table.name) & (result.best.repeat == 0)]
         for row in own.itertuples():
-            if edges := edge_notes(plan.candidates[row.candidate].parameters, plan.candidates):
+            if edges := edge_notes(plan.candidates[row.candidate], plan.candidates):
                 yield (
                     f"{row.dataset}: the best {row.encoding} {row.model} is on the grid's edge, "
                     f"at {' and '.join(edges)}. A wider grid may do better."

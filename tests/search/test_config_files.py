@@ -105,7 +105,7 @@ def test_the_default_config_has_the_thesis_s_grids(target, size):
     [("", 6000, {"svm", "ridge"}), ("", 6001, {"svm"}), ("models: ridge", 6001, {"ridge"})],
 )
 def test_the_default_grid_leaves_ridge_out_on_large_tables(load, text, rows, models):
-    assert {each.parameters["model"] for each in candidates(load(text), demo_table(rows))} == models
+    assert {each["model"] for each in candidates(load(text), demo_table(rows))} == models
 
 
 def test_bundled_configs_are_found_from_any_folder(tmp_path, monkeypatch):

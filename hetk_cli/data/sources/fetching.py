@@ -12,7 +12,7 @@ from hetk_cli.data.catalog import catalog
 from hetk_cli.data.sources import local, network, openml, uci
 from hetk_cli.errors import WorkError
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 PUBLISHERS = {"openml": openml, "uci": uci}
 WAYS_OUT = (
@@ -79,7 +79,7 @@ def _download(name: str) -> Outcome:
     if entry and entry.by_hand:
         return Outcome(name, "skipped", entry.by_hand)
     publisher, number = (entry.source if entry else name).split(":")
-    logger.info("Fetching %s%s", name, f" from {entry.source}" if entry else "")
+    log.info("Fetching %s%s", name, f" from {entry.source}" if entry else "")
     if entry:
         return _store(name, PUBLISHERS[publisher].download_entry(entry, int(number)))
     return _store(name, PUBLISHERS[publisher].download_id(int(number)))

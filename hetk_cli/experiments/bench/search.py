@@ -154,7 +154,7 @@ def _peer_grid(config: SearchConfig, table: Table) -> list[Settings]:
         raise InputError(f"{table.name} has more than two classes. Pass --binarize.")
     grid = []
     for candidate in candidates(config, table):
-        given = {key: value for key, value in candidate.parameters.items() if key != "encoding"}
+        given = {key: value for key, value in candidate.items() if key != "encoding"}
         try:
             grid.append(Settings.model_validate(given))
         except ValueError as error:
