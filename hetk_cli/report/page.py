@@ -7,6 +7,7 @@ from typing import NamedTuple
 import jinja2
 import yaml
 from joblib import Parallel, delayed
+from tqdm import tqdm
 
 from hetk_cli.files import replacing
 from hetk_cli.machine import available_cores
@@ -39,7 +40,8 @@ def write_report(folder: Path) -> Path:
     for name, text in texts.items():
         _write(text, exports / name)
     processes = max(1, min(available_cores(), len(plots) // _PLOTS_PER_PROCESS))
-    pictures = Parallel(processes)(delayed(_draw)(plot, exports) for plot in plots)
+    drawing = Parallel(processes, return_as="generator")(delayed(_draw)(p, exports) for p in plots)
+    pictures = list(tqdm(drawing, "Drawing", len(plots), leave=False, unit="plot", disable=None))
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),

@@ -116,6 +116,7 @@ def across_tables(run: Run) -> Figure:
         "cross-validated score behind the table's best" + " (errors: as a share)" * any(in_units)
     )
     gaps.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    gaps.tick_params(axis="x", which="both", length=3.5, pad=3.5)  # so that all labels line up
     has_ohe = any("ohe" in method for method in methods)
     costs.set_xlabel("time in a search's fits (s)" + "; hollow: ohe" * has_ohe)
     if any(search.best.search_seconds.max() > 0 for search in searches):
