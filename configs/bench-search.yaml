@@ -29,5 +29,5 @@ cases:
     datasets: adult
     clock: search
     fold: 0
-    peers: [intelex/float32, intelex/dense]
-    cap: 1800
+    peers: [intelex/float32]  # its best input on adult in bench-fit.yaml
+    cap: 1500

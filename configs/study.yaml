@@ -5,6 +5,7 @@
 out: results/thesis
 work: results/runs/study
 published: published.csv
+contrasts: [gridsearch, cross-fitted]  # on the same splits, to be set beside the first one's hetero
 
 steps:
   datasets:
@@ -30,13 +31,13 @@ steps:
   poly: {run: gridsearch --config fixed.yaml --kernel poly, reproduces: *fixed}
   rbf: {run: gridsearch --config fixed.yaml --kernel rbf, reproduces: *fixed}
   linear-large:
-    run: gridsearch --config fixed.yaml --kernel linear --dataset adult --dataset kobe --repeats 3
+    run: gridsearch --config fixed.yaml --kernel linear --dataset adult --dataset kobe
     reproduces: *fixed
   poly-large:  # the thesis has no figure for adult
-    run: gridsearch --config fixed.yaml --kernel poly --dataset kobe --repeats 1
+    run: gridsearch --config fixed.yaml --kernel poly --dataset kobe --repeats 3
     reproduces: *fixed
   rbf-large:
-    run: gridsearch --config fixed.yaml --kernel rbf --dataset adult --dataset kobe --repeats 3
+    run: gridsearch --config fixed.yaml --kernel rbf --dataset adult --dataset kobe
     reproduces: *fixed
 
   # Experiment 2. `ohe` is the same model as `hetero`, so it is left to the comparison.
@@ -45,7 +46,7 @@ steps:
     keep: [best.csv, overview.png, run.json]
     reproduces: [4.3a, 4.3b, "4.4", C.3, C.4]
   cross-fitted:
-    run: gridsearch --config gridsearch.yaml --encoding target --cross-fit --repeats 3
+    run: gridsearch --config gridsearch.yaml --encoding target --cross-fit --repeats 10
   large:
     run: gridsearch --config large.yaml --encoding hetero
     keep: [best.csv, cv.csv, run.json]

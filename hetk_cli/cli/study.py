@@ -27,7 +27,7 @@ def study(config_path: Path | None, steps: tuple[str, ...], force: bool, out: Pa
     from hetk_cli.experiments.config import find_config, validated
     from hetk_cli.experiments.study import StudyConfig, run_study
     from hetk_cli.experiments.yaml_file import read_yaml
-    from hetk_cli.report.reproduction import beside_published, markdown
+    from hetk_cli.report import contrasts, reproduction
 
     path = find_config(config_path, "study.yaml")
     config = validated(StudyConfig, read_yaml(path) | ({"out": out} if out else {}), str(path))
@@ -36,9 +36,12 @@ def study(config_path: Path | None, steps: tuple[str, ...], force: bool, out: Pa
     except KeyboardInterrupt:
         raise KeyboardInterrupt("Finished steps are kept. Repeat the command to go on.") from None
     if config.published:
-        figures = beside_published(config, path.parent / config.published)
+        figures = reproduction.beside_published(config, path.parent / config.published)
         write_csv(figures, config.out / "reproduction.csv")
-        click.echo(markdown(figures))
+        click.echo(reproduction.markdown(figures))
+    if len(leads := contrasts.against_hetero(config)):
+        write_csv(leads, config.out / "contrasts.csv")
+        click.echo(contrasts.markdown(leads))
     log.info(f"Results are in {config.out}.")
     if failed:
         raise WorkError(f"These steps failed: {', '.join(failed)}. Repeat the command to retry.")

@@ -45,6 +45,7 @@ class StudyConfig(Strict):
     out: Path
     work: Path
     published: str | None = None
+    contrasts: list[str] = []
     steps: dict[str, Step]
 
 

@@ -77,7 +77,10 @@ def _tables(figures: pd.DataFrame) -> Iterator[str]:
         for row in own.to_dict("records"):
             names = {key: row[key] for key in keys}
             lines.setdefault(tuple(names.values()), names)[row["metric"]] = _cell(row)
-        yield f"### Table {table}: {own.inside.sum()} of {len(own)} inside"
+        title = f"### Table {table}: {own.inside.sum()} of {len(own)} inside"
+        if "grid_inside" in own and own.grid_inside.count():
+            title += f" (the winner's range), {own.grid_inside.sum()} inside [the whole grid's]"
+        yield title
         yield tabulate(lines.values(), "keys", "github", disable_numparse=True)
 
 

@@ -44,6 +44,24 @@ def test_a_study_keeps_its_steps_and_sets_them_beside_published_figures(hetk, se
     assert len(steps_run) == 2
 
 
+def test_a_study_sets_other_encodings_beside_hetero_split_by_split(hetk, search, steps_run):
+    plain = search("--no-cross-fit", repeats=3, encodings=["hetero", "target"], out="direct").best
+    steps = {
+        "plain": {"run": "gridsearch --config run.yaml --no-plot --no-cross-fit"},
+        "crossed": {"run": "gridsearch --config run.yaml --no-plot --encoding target"},
+    }
+    config = {"out": "kept", "work": "work", "contrasts": list(steps), "steps": steps}
+    Path("own.yaml").write_text(yaml.safe_dump(config))
+
+    assert "target" not in hetk("study --config own.yaml --step crossed").stdout
+    assert "target (crossed)" in hetk("study --config own.yaml").stdout
+    leads = pd.read_csv("kept/contrasts.csv").set_index("step")
+    scores = plain.pivot(index="repeat", columns="encoding", values="holdout_auc")
+    assert leads.lead["plain"] == pytest.approx((scores.target - scores.hetero).mean(), abs=1e-4)
+    assert leads.lead["plain"] != leads.lead["crossed"]
+    assert (leads.low < leads.lead).all() and (leads.lead < leads.high).all()
+
+
 def test_a_failed_step_is_named_and_not_kept(hetk):
     Path("own.yaml").write_text(
         "{out: kept, work: work, steps: {bad: {run: gridsearch --folds x}}}"
