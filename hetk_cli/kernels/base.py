@@ -2,20 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.threads import spread_with_blas
+from hetk_cli.kernels.threads import spread_with_blas, thread_count
 
-_TILE = (1024, 512)  # 4 MB of kernel values: large enough for BLAS, small beside any budget
+_TILE_WIDTH = 512
+_BAND = 4096  # rows of a product's long side in one pass, so that each thread's slice stays tall
 
 
-def tiles(rows: int, columns: int) -> Iterator[tuple[slice, slice]]:
-    """Slices that cover a matrix in pieces of bounded size."""
-    width = max(1, min(columns, _TILE[1]))
-    height = _TILE[0] * _TILE[1] // width
+def tiles(rows: int, columns: int, threads: int) -> Iterator[tuple[slice, slice]]:
+    """Slices that cover a matrix, in pieces of up to 4 MB, and of about 16 MB for all `threads`."""
+    width = max(1, min(columns, _TILE_WIDTH))
+    height = min(1024, max(64, 4096 // threads)) * _TILE_WIDTH // width
     for left in range(0, columns, width):
         for top in range(0, rows, height):
             yield slice(top, top + height), slice(left, left + width)
@@ -26,7 +28,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def block(self, a: Rows, b: Rows, dtype: Any = np.float64) -> np.ndarray:
-        """The matrix of k(a[i], b[j])."""
+        """The matrix of k(a[i], b[j]). Several threads may call it at once."""
 
     def diagonal(self, a: Rows) -> np.ndarray:
         """k(a[i], a[i])."""
@@ -35,14 +37,16 @@ class Kernel(ABC):
 
     def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         """`block(a, b) @ v` for a vector or a matrix `v`, in float64 and in linear memory."""
-        out = np.zeros((len(a), *v.shape[1:]))
+        out, threads = np.zeros((len(a), *v.shape[1:])), thread_count()
 
-        def run(part: slice) -> None:
+        def add(band: Rows, weights: np.ndarray, part: slice) -> None:
             rows, sums = a[part], out[part]
-            for i, j in tiles(len(rows), len(b)):
-                sums[i] += self.block(rows[i], b[j], dtype) @ v[j].astype(dtype)
+            for i, j in tiles(len(rows), len(band), threads):
+                sums[i] += self.block(rows[i], band[j], dtype) @ weights[j]
 
-        spread_with_blas(run, len(a), len(b) * self.cost(a))
+        for start in range(0, len(b), _BAND):
+            band, weights = b[start : start + _BAND], v[start : start + _BAND].astype(dtype)
+            spread_with_blas(partial(add, band, weights), len(a), len(band) * self.cost(a))
         return out
 
     def cost(self, rows: Rows) -> float:

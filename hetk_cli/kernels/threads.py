@@ -1,26 +1,28 @@
 """Threads for the compiled loops.
 
-Each output value is computed by one thread, so results do not depend on how many there are.
+Each output value is computed by one thread, so their number changes nothing but BLAS's rounding.
 A plain pool, unlike OpenMP, leaves no thread spinning against BLAS and lets Ctrl-C in.
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from hetk_cli.kernels.simd import padded
+from hetk_cli.kernels.simd import LANES, padded
 from hetk_cli.machine import available_cores
 
 _LEAST_WORK = 3e5  # nanoseconds that are worth waking a thread for
 _MOST_WORK = 1e8  # nanoseconds between two chances for Ctrl-C
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_blas_limit = threading.Lock()  # it is the process's: a second setter would restore the first's 1
 
 
 def thread_count() -> int:
@@ -40,23 +42,19 @@ def limit_threads(count: int) -> Iterator[None]:
 
 def spread(run: Callable[[slice], None], rows: int, work_per_row: float) -> None:
     """Call `run` on slices that cover `rows`, on as many threads as the work deserves."""
-    work = rows * work_per_row
-    threads = _threads_for(work)
-    pieces = threads * (1 + int(work / threads / _MOST_WORK))
+    threads = _threads_for(rows, work_per_row)
+    pieces = threads * (1 + int(rows * work_per_row / threads / _MOST_WORK))
     step = padded(max(1, -(-rows // pieces)))
     starts = iter(range(0, rows, step))
 
     def drain() -> None:
-        token = _limit.set(1)  # whatever `run` spreads in turn stays on its thread
-        try:
-            for start in starts:
-                run(slice(start, min(start + step, rows)))
-        finally:
-            _limit.reset(token)
+        _limit.set(1)  # in a copy of the context: what `run` spreads in turn stays on its thread
+        for start in starts:
+            run(slice(start, min(start + step, rows)))
 
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
+    helpers = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in range(threads - 1)]
     try:
-        drain()
+        copy_context().run(drain)
     finally:
         deque(starts, maxlen=0)  # after an interrupt, leave the helpers nothing more to start
         for helper in helpers:
@@ -65,13 +63,16 @@ def spread(run: Callable[[slice], None], rows: int, work_per_row: float) -> None
 
 def spread_with_blas(run: Callable[[slice], None], rows: int, work_per_row: float) -> None:
     """`spread` for work that calls BLAS, whose own threads would spin against ours once done."""
-    is_spread = _threads_for(rows * work_per_row) > 1
-    with _libraries().limit(limits=1) if is_spread else nullcontext():
+    with ExitStack() as undo:
+        if _threads_for(rows, work_per_row) > 1 and _blas_limit.acquire(blocking=False):
+            undo.callback(_blas_limit.release)
+            undo.enter_context(_libraries().select(user_api="blas").limit(limits=1))
         spread(run, rows, work_per_row)
 
 
-def _threads_for(work: float) -> int:
-    return max(1, min(thread_count(), int(work / _LEAST_WORK)))
+def _threads_for(rows: int, work_per_row: float) -> int:
+    deserved = int(rows * work_per_row / _LEAST_WORK)
+    return max(1, min(thread_count(), deserved, padded(rows) // LANES))
 
 
 @cache

@@ -9,7 +9,7 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel, tiles
 from hetk_cli.kernels.simd import LANES, aligned, compiled, load, padded, store
-from hetk_cli.kernels.threads import spread, spread_with_blas
+from hetk_cli.kernels.threads import spread, spread_with_blas, thread_count
 
 MOST_STORED = 2048  # rows; a larger matrix is hardly quicker to read than to compute
 _WORTH_CACHING = 5.5  # nanoseconds a value
@@ -114,9 +114,11 @@ class CachedGram(Gram):
         return self._slot_of[index]
 
     def _fill(self, slots: np.ndarray, rows: Rows) -> None:
+        threads = thread_count()
+
         def run(part: slice) -> None:
             columns, cache = self._padded_rows[part], self._cache[:, part]
-            for j, i in tiles(len(columns), len(rows)):
+            for j, i in tiles(len(columns), len(rows), threads):
                 cache[slots[i], j] = self.kernel.block(rows[i], columns[j])
 
         spread_with_blas(run, len(self._padded_rows), len(rows) * self.kernel.cost(rows))
@@ -128,7 +130,7 @@ def gram_for(kernel: Kernel, rows: Rows, memory: float) -> Gram:
     if len(rows) <= min(slots, MOST_STORED):
         return StoredGram(kernel, rows)
     if kernel.cost(rows) > _WORTH_CACHING and slots >= 2 * _CACHE_BATCH:
-        return CachedGram(kernel, rows, min(slots - 256, len(rows)))
+        return CachedGram(kernel, rows, min(slots, len(rows)))
     return Gram(kernel, rows)
 
 

@@ -3,7 +3,9 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from references import PRECISION, assert_close, encoded, gram, mixed_frame, one_hot
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_info
 
 import hetk_cli
 from hetk_cli import RBF, Delta, Laplace, Linear, Polynomial
@@ -200,7 +203,7 @@ def test_a_new_kernel_needs_only_a_block():
             return a.numbers @ b.numbers.T
 
     rng = np.random.default_rng(0)
-    a, b, v = rng.normal(size=(4200, 2)), rng.normal(size=(600, 2)), rng.normal(size=600)
+    a, b, v = rng.normal(size=(2200, 2)), rng.normal(size=(4700, 2)), rng.normal(size=4700)
     assert_close(Dot().product(Rows.of(a), Rows.of(b), v), a @ (b.T @ v))
     assert_close(Dot().diagonal(Rows.of(b)), np.square(b).sum(axis=1))
     with pytest.raises(InputError, match="Dot cannot be saved"):
@@ -224,6 +227,31 @@ def test_the_number_of_threads_changes_no_bit(spec, encoding):
                 kernel.block(rows, rows).tobytes() + kernel.product(rows, rows, v).tobytes()
             )
     assert len(results) == 1
+
+
+def test_overlapping_products_give_blas_its_threads_back():
+    first_is_in, second_is_in, first_is_out = Event(), Event(), Event()
+
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    def product(entered, awaited):
+        def run(_):
+            entered.set()
+            assert awaited.wait(30)
+
+        threads._limit.set(2)
+        threads.spread_with_blas(run, 128, 1e5)
+
+    before = blas_threads()
+    with ThreadPoolExecutor(2) as users:
+        first = users.submit(product, first_is_in, second_is_in)
+        assert first_is_in.wait(30) and blas_threads() == {1}
+        second = users.submit(product, second_is_in, first_is_out)
+        first.result()
+        first_is_out.set()
+        second.result()
+    assert blas_threads() == before
 
 
 @pytest.mark.parametrize(
