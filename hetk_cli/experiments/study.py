@@ -9,6 +9,9 @@ import subprocess
 import sys
 from collections.abc import Collection
 from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
 
 from hetk_cli.data.output import write_csv
 from hetk_cli.errors import InputError, suggestion
@@ -47,6 +50,17 @@ class StudyConfig(Strict):
     published: str | None = None
     contrasts: list[str] = []
     steps: dict[str, Step]
+
+    @model_validator(mode="after")
+    def _contrasts_have_results(self) -> Self:
+        for name in self.contrasts:
+            if name not in self.steps:
+                raise InputError(
+                    f"contrasts names no step '{name}'. {suggestion(name, self.steps)}"
+                )
+            if not {"best.csv", "run.json"} <= {*self.steps[name].keep}:
+                raise InputError(f"To be in contrasts, '{name}' must keep best.csv and run.json.")
+        return self
 
 
 def run_study(config: StudyConfig, only: Collection[str] = (), force: bool = False) -> list[str]:

@@ -61,6 +61,12 @@ def test_a_study_sets_other_encodings_beside_hetero_split_by_split(hetk, search,
     assert leads.lead["plain"] != leads.lead["crossed"]
     assert (leads.low < leads.lead).all() and (leads.lead < leads.high).all()
 
+    steps["crossed"]["run"] += " --seed 1"
+    Path("own.yaml").write_text(yaml.safe_dump(config))
+    assert "held out different rows" in hetk("study --config own.yaml", 2).stderr
+    Path("own.yaml").write_text(yaml.safe_dump(config | {"contrasts": ["plain", "crosed"]}))
+    assert "Did you mean 'crossed'" in hetk("study --config own.yaml", 2).stderr
+
 
 def test_a_failed_step_is_named_and_not_kept(hetk):
     Path("own.yaml").write_text(
