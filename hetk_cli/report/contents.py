@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from hetk_cli.errors import InputError
 from hetk_cli.experiments.results import read_table
-from hetk_cli.report import grid_plots, holdout_plots, search_plots, tables, wording
+from hetk_cli.report import grid_plots, holdout_plots, overall_plots, search_plots, tables, wording
 from hetk_cli.report.bench import views
 from hetk_cli.report.evidence import rank_methods
 from hetk_cli.report.run import Run
@@ -112,11 +112,11 @@ def _tables(run: Run) -> Section:
     gaps = Plot(
         "overview",
         "each method's gap to the best, and its cost",
-        partial(_already_drawn, search_plots.across_tables(run)),
+        partial(_already_drawn, overall_plots.across_tables(run)),
     )
     across = Section("Across the tables", plots=[gaps])
     if ranking:
-        diagram = partial(search_plots.critical_difference, ranking)
+        diagram = partial(overall_plots.critical_difference, ranking)
         across.plots.insert(0, Plot("ranks", "critical-difference diagram", diagram))
         across.sheets.append(tables.ranks(ranking))
     each = Section(

@@ -168,6 +168,8 @@ def rerun_command(run: Run, config: Path) -> str:
 
 def overall_headline(run: Run) -> str:
     wins = Counter(run.method(search.winner) for search in run.searches)
+    if run.scores(held_out=False).shape[1] == 1:
+        return f"{next(iter(wins))} on {len(run.searches)} tables"
     most = max(wins.values())
     leaders = [name for name, count in wins.items() if count == most]
     verb = "has" if len(leaders) == 1 else "each have"

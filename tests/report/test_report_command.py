@@ -48,6 +48,12 @@ def test_approximate_results_are_labelled_wherever_they_are_named(three_tables):
     assert len(marks) > 20 and all(marks)
 
 
+def test_a_lone_method_is_not_said_to_beat_any_other(search_odd_file):
+    folder = search_odd_file({"a": "two", "b": "three"}, encodings=["hetero"], models=["svm"])
+    figure = overview(folder)
+    assert figure.get_suptitle() == "svm · hetero on 2 tables" and len(figure.axes) == 1
+
+
 def test_fits_that_did_not_converge_are_listed(hetk, copy_of_run):
     (copy_of_run / "holdout.csv").unlink()
     cv = pd.read_csv(copy_of_run / "cv.csv")
