@@ -130,7 +130,7 @@ def test_charset_flag(read):
         (CLEAN, {"charset": "klingon"}, "no character set"),
         (CLEAN, {"separator": "::"}, "one character"),
         (CLEAN, {"header_row": 50}, "--header-row"),
-        (gzip.compress(CLEAN.encode())[:-12], {}, "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, "damaged"),
         (b"PAR1 and no more", {}, "damaged"),
         (b"PK\x03\x04 and no more", {}, "workbook"),
         (ARFF.partition("@data")[0], {}, "no @data"),

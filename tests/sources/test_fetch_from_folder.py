@@ -30,7 +30,10 @@ def test_a_table_asked_for_by_name_must_be_there(run, root):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"not gzip", "cannot be read"), (gzip.compress("a\tb\n".encode("utf-16")), "3 fields")],
+    [
+        (b"not gzip", "cannot be read"),
+        (gzip.compress("a\tb\n".encode("utf-16"), mtime=0), "3 fields"),
+    ],
 )
 def test_a_bad_file_fails_alone(run, root, content, message):
     (root / "deep" / "fever.data.gz").write_bytes(content)
