@@ -38,7 +38,7 @@ def factorize_text(values: pd.Series) -> tuple[np.ndarray, pa.Array]:
 
 def as_category(codes: np.ndarray, text: pa.Array) -> pd.Categorical:
     """`text[codes]`, with equal texts merged and null ones missing."""
-    levels = text.drop_null().unique().sort()
+    levels = _distinct(text)
     merged = np.append(_codes(pc.index_in(text, levels)), -1)
     dtype = pd.CategoricalDtype(_index(levels))
     return pd.Categorical.from_codes(merged[codes], dtype=dtype, validate=False)
@@ -46,7 +46,7 @@ def as_category(codes: np.ndarray, text: pa.Array) -> pd.Categorical:
 
 def levels_of(values: pd.Series) -> pd.Index:
     """The categories of `level_text(values)`."""
-    return _index(factorize_text(values)[1].drop_null().unique().sort())
+    return _index(_distinct(factorize_text(values)[1]))
 
 
 def spell(value: object) -> str:
@@ -61,6 +61,10 @@ def spell(value: object) -> str:
 def to_arrow(values: pd.Series) -> pa.Array:
     array = pa.array(values, from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _distinct(text: pa.Array) -> pa.Array:
+    return text.drop_null().unique().sort()
 
 
 def _index(text: pa.Array) -> pd.Index:

@@ -15,6 +15,11 @@ METRICS = CLASS_METRICS + REGRESSION_METRICS
 LOWER_IS_BETTER = frozenset({"rmse", "mae", *PROBABILITY_METRICS})
 
 
+def sign_of(metric: str) -> int:
+    """The factor that makes more of `metric` better."""
+    return -1 if metric in LOWER_IS_BETTER else 1
+
+
 def evaluate(
     targets: Targets, scores: np.ndarray, has_probabilities: bool = False
 ) -> dict[str, np.ndarray]:

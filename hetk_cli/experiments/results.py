@@ -9,7 +9,7 @@ import pandas as pd
 
 from hetk_cli.errors import InputError
 from hetk_cli.experiments.grid import PARAMETERS
-from hetk_cli.experiments.metrics import LOWER_IS_BETTER, METRICS
+from hetk_cli.experiments.metrics import METRICS, sign_of
 from hetk_cli.experiments.plan import Plan
 from hetk_cli.experiments.splits import HELD_OUT
 from hetk_cli.experiments.store import Outcomes
@@ -61,7 +61,7 @@ def choose(cv: pd.DataFrame, metric: str) -> int | None:
     """The winning candidate of these rows: the soundest, then by score, then first in order."""
     if f"test_{metric}" not in cv:
         return None
-    sign = -1 if metric in LOWER_IS_BETTER else 1
+    sign = sign_of(metric)
     position, names = pd.factorize(cv.candidate, sort=True)
     scores = sign * cv[f"test_{metric}"].to_numpy(float)
     is_known = np.isfinite(scores)

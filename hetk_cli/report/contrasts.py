@@ -4,7 +4,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from hetk_cli.errors import InputError
-from hetk_cli.experiments.metrics import LOWER_IS_BETTER
+from hetk_cli.experiments.metrics import sign_of
 from hetk_cli.experiments.results import read_table
 from hetk_cli.experiments.run_folder import read_record
 from hetk_cli.experiments.study import StudyConfig
@@ -27,7 +27,7 @@ def against_hetero(config: StudyConfig) -> pd.DataFrame:
     best = pd.concat(parts, ignore_index=True)
     rows = []
     for (dataset, metric), own in best.groupby(["dataset", "metric"], sort=False):
-        sign = -1 if metric in LOWER_IS_BETTER else 1
+        sign = sign_of(metric)
         best_first = own.sort_values(f"cv_{metric}", ascending=sign < 0, kind="stable")
         winners = best_first.drop_duplicates(["step", "encoding", "repeat"]).sort_index()
         groups = winners.set_index("repeat").groupby(["step", "encoding"], sort=False)

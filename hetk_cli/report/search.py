@@ -9,7 +9,7 @@ import pandas as pd
 
 from hetk_cli.errors import InputError
 from hetk_cli.experiments.grid import PARAMETERS
-from hetk_cli.experiments.metrics import LOWER_IS_BETTER, METRICS
+from hetk_cli.experiments.metrics import METRICS, sign_of
 from hetk_cli.experiments.results import STATUSES, TIE, choose
 from hetk_cli.report.evidence import Difference, paired_difference
 
@@ -78,7 +78,7 @@ class Search:
 
     @property
     def sign(self) -> int:
-        return -1 if self.metric in LOWER_IS_BETTER else 1
+        return sign_of(self.metric)
 
     @property
     def repeats(self) -> int:
