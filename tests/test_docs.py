@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from hetk_cli.experiments.config import validated
-from hetk_cli.experiments.search_config import SearchConfig
-from hetk_cli.experiments.yaml_file import parse_yaml
+from hetk_cli.config.base import validated
+from hetk_cli.config.search import SearchConfig
+from hetk_cli.config.yaml_file import parse_yaml
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

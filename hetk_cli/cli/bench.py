@@ -40,8 +40,8 @@ def bench() -> None:
 @options.together(cases, options.config, options.seed, options.out, options.resources)
 def memory(cases: tuple[str, ...], **flags: Any) -> None:
     """How much a fresh process grows while it builds a Gram matrix."""
-    from hetk_cli.experiments.bench.memory import MemoryConfig, bench_memory
-    from hetk_cli.experiments.run_folder import open_run
+    from hetk_cli.bench.memory import MemoryConfig, bench_memory
+    from hetk_cli.runs.folder import open_run
 
     config = _config(MemoryConfig, "memory", flags).choose(cases)
     with open_run("bench memory", config) as folder:
@@ -58,9 +58,9 @@ def runtime(cases: tuple[str, ...], **flags: Any) -> None:
 
     `--case tables` names the second part.
     """
+    from hetk_cli.bench.runtime import RuntimeConfig, bench_grams, bench_tables
     from hetk_cli.data.load import load_tables
-    from hetk_cli.experiments.bench.runtime import RuntimeConfig, bench_grams, bench_tables
-    from hetk_cli.experiments.run_folder import open_run
+    from hetk_cli.runs.folder import open_run
 
     config = _config(RuntimeConfig, "runtime", flags)
     if set(cases) == {TABLES}:
@@ -97,7 +97,7 @@ def fit(cases: tuple[str, ...], **flags: Any) -> None:
 
     With --dataset, the cases run on that table in place of their own.
     """
-    from hetk_cli.experiments.bench.fit import FitConfig, bench_fit
+    from hetk_cli.bench.fit import FitConfig, bench_fit
 
     _race("fit", FitConfig, bench_fit, ["auc", "r2", "objective", "gap"], cases, flags)
 
@@ -109,7 +109,7 @@ def search(cases: tuple[str, ...], **flags: Any) -> None:
 
     With --dataset, the cases run on that table in place of their own.
     """
-    from hetk_cli.experiments.bench.search import SearchBenchConfig, bench_search
+    from hetk_cli.bench.search import SearchBenchConfig, bench_search
 
     _race("search", SearchBenchConfig, bench_search, ["cv_score", "holdout_score"], cases, flags)
 
@@ -123,7 +123,7 @@ def _race(
     flags: dict[str, Any],
 ) -> None:
     from hetk_cli.data.load import load_tables
-    from hetk_cli.experiments.run_folder import open_run
+    from hetk_cli.runs.folder import open_run
 
     config = _config(kind, name, flags).choose(cases, bool(flags["datasets"]))
     specs = dict.fromkeys(spec for case in config.cases for spec in config.specs(case))
@@ -136,7 +136,7 @@ def _race(
 
 
 def _config(kind: Any, name: str, flags: dict[str, Any]) -> Any:
-    from hetk_cli.experiments.config import find_config, load_config
+    from hetk_cli.config.base import find_config, load_config
 
     keys = dict(flags)
     given: Path | None = keys.pop("config_path")

@@ -30,10 +30,10 @@ def compare(
     hetero is our kernel and solver. ohe-numpy is scikit-learn on a NumPy Gram matrix of one-hot
     rows, and ohe-sklearn is scikit-learn's own kernel on them.
     """
+    from hetk_cli.bench import compare as experiment
+    from hetk_cli.config.base import find_config, load_config
     from hetk_cli.data.load import load_tables
-    from hetk_cli.experiments import compare as experiment
-    from hetk_cli.experiments.config import find_config, load_config
-    from hetk_cli.experiments.run_folder import open_run
+    from hetk_cli.runs.folder import open_run
 
     flags["kernels"] = KERNELS if "all" in kernels else kernels
     path = find_config(config_path, "compare.yaml")

@@ -42,9 +42,9 @@ def _list(out: Path | None) -> None:
     import pandas as pd
     from tabulate import tabulate
 
-    from hetk_cli.data.catalog import DEMO, catalog
     from hetk_cli.data.load import load_offline
     from hetk_cli.data.output import write_csv
+    from hetk_cli.data.sources.catalog import DEMO, catalog
     from hetk_cli.data.spec import TableSpec
 
     about = {name: (each.source, each.licence, each.credit) for name, each in catalog().items()}

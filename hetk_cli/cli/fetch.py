@@ -27,8 +27,8 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
     """
     from tabulate import tabulate
 
-    from hetk_cli.data import cache
-    from hetk_cli.data.catalog import DEMO, catalog, is_remote_id
+    from hetk_cli.data.sources import cache
+    from hetk_cli.data.sources.catalog import DEMO, catalog, is_remote_id
     from hetk_cli.data.sources.fetching import WAYS_OUT, Outcome, copy_all, download_all, explain
 
     wanted = [name for name in dict.fromkeys(names or catalog()) if name != DEMO]

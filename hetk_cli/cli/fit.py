@@ -42,11 +42,11 @@ def fit(
     **flags: Any,
 ) -> None:
     """Train a model on all rows of DATASET, and save it."""
+    from hetk_cli.config.base import find_config, load_config
     from hetk_cli.data.checks import table_warnings
     from hetk_cli.data.load import load_table
-    from hetk_cli.experiments.config import find_config, load_config
-    from hetk_cli.experiments.fitting import EarlierRun, FitConfig, fit_table
     from hetk_cli.models.storage import save_model
+    from hetk_cli.shipping.fitting import EarlierRun, FitConfig, fit_table
 
     options.protect(out, Path(dataset))
     path = find_config(config_path, "fit.yaml")
@@ -72,7 +72,7 @@ def fit(
 
 
 def _parameter(pair: str) -> tuple[str, Any]:
-    from hetk_cli.experiments.yaml_file import parse_yaml
+    from hetk_cli.config.yaml_file import parse_yaml
 
     name, equals, value = pair.partition("=")
     if not equals:

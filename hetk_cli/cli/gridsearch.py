@@ -44,13 +44,13 @@ def gridsearch(
     The catalog's tables and demo get the thesis's grid; any other gets a compact grid scaled to
     its data. Repeating a command resumes it.
     """
-    from hetk_cli.data.catalog import is_catalog_name
+    from hetk_cli.config.base import find_config, load_config
+    from hetk_cli.config.search import SearchConfig
     from hetk_cli.data.load import load_tables
-    from hetk_cli.experiments.config import find_config, load_config
-    from hetk_cli.experiments.run_folder import RUNS, open_run
-    from hetk_cli.experiments.search import plan_search, run_search, runner_for
-    from hetk_cli.experiments.search_config import SearchConfig
+    from hetk_cli.data.sources.catalog import is_catalog_name
     from hetk_cli.report import terminal
+    from hetk_cli.runs.folder import RUNS, open_run
+    from hetk_cli.search.running import plan_search, run_search, runner_for
 
     default = "gridsearch.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
     flags["max_rows"] = {} if flags["models"] else None  # a model that is asked for runs
@@ -79,8 +79,8 @@ def gridsearch(
             ) from None
         click.echo(terminal.best_table(result.best))
         if plot and len(result.best):
-            from hetk_cli.report.search_plots import overview
-            from hetk_cli.report.style import save
+            from hetk_cli.report.plots.methods import overview
+            from hetk_cli.report.plots.style import save
 
             save(overview(folder.path), folder.claim("overview.png"))
 

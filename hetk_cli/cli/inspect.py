@@ -37,8 +37,8 @@ def inspect(dataset: str, config_path: Path | None, table_flags: dict[str, Any])
     if config_path is None:
         return show(TableSpec(path=dataset, **table_flags))
 
-    from hetk_cli.experiments.config import find_config, load_config
-    from hetk_cli.experiments.search_config import SearchConfig
+    from hetk_cli.config.base import find_config, load_config
+    from hetk_cli.config.search import SearchConfig
 
     path = find_config(config_path, "")
     return show(load_config(SearchConfig, path, {"datasets": [dataset]}, table_flags).datasets[0])
@@ -85,7 +85,7 @@ def _column_table(features: pd.DataFrame, columns: Sequence[Column]) -> str:
 
 def _values(values: pd.Series) -> str:
     """The range, or the commonest levels."""
-    from hetk_cli.data.levels import spell
+    from hetk_cli.data.columns.levels import spell
 
     if values.isna().all():
         return ""

@@ -13,20 +13,20 @@ from hetk_cli.errors import WorkError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hetk_cli.experiments.run_folder import RunFolder
+    from hetk_cli.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
 
 
 def show(results: pd.DataFrame, keys: list[str], figures: list[str]) -> None:
-    from hetk_cli.report.bench.terminal import row_by_row
+    from hetk_cli.bench.report.terminal import row_by_row
 
     click.echo(row_by_row(results, [*keys, *figures, "status"]))
     _explain(results, keys)
 
 
 def show_routes(results: pd.DataFrame, keys: list[str], named_by: list[str]) -> None:
-    from hetk_cli.report.bench.terminal import side_by_side
+    from hetk_cli.bench.report.terminal import side_by_side
 
     click.echo(side_by_side(results, keys))
     _explain(results, [*named_by, "route"])
@@ -36,8 +36,8 @@ def conclude(
     folder: RunFolder, results: Sequence[pd.DataFrame], missing: Sequence[str] = ()
 ) -> None:
     """Draw the plots, say what won, and fail if any measurement did."""
-    from hetk_cli.report.bench.views import figures, headline
-    from hetk_cli.report.style import save
+    from hetk_cli.bench.report.views import figures, headline
+    from hetk_cli.report.plots.style import save
 
     command = folder.record["command"]
     for name, figure in figures(command, folder.path).items():
@@ -53,7 +53,7 @@ def conclude(
 
 
 def _explain(results: pd.DataFrame, keys: list[str]) -> None:
-    from hetk_cli.report.bench.terminal import notes
+    from hetk_cli.bench.report.terminal import notes
 
     for note, went_wrong in notes(results, keys):
         log.log(logging.WARNING if went_wrong else logging.INFO, note)

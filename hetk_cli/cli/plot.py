@@ -44,9 +44,9 @@ def plot(
     import numpy as np
 
     from hetk_cli.models.storage import load_model
-    from hetk_cli.report.examples import EXAMPLES
-    from hetk_cli.report.model_plot import model_figure
-    from hetk_cli.report.style import save_png_and_svg
+    from hetk_cli.report.plots.examples import EXAMPLES
+    from hetk_cli.report.plots.model import model_figure
+    from hetk_cli.report.plots.style import save_png_and_svg
 
     examples, about_table = [*EXAMPLES, "all"], dataset or x or y or table_flags
     is_file = Path(subject).is_file()

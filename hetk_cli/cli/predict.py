@@ -36,9 +36,9 @@ def predict(
     """
     from hetk_cli.data.output import write_batches
     from hetk_cli.data.spec import ReadOptions
-    from hetk_cli.experiments.predicting import predictions
-    from hetk_cli.kernels.threads import limit_threads, thread_count
+    from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
     from hetk_cli.models.storage import load_model
+    from hetk_cli.shipping.predicting import predictions
 
     options.protect(out, model_path, file)
     model = load_model(model_path)

@@ -23,11 +23,11 @@ def study(config_path: Path | None, steps: tuple[str, ...], force: bool, out: Pa
 
     Steps whose results are already there are kept, and an interrupted search resumes.
     """
+    from hetk_cli.bench.report import contrasts, reproduction
+    from hetk_cli.bench.study import StudyConfig, run_study
+    from hetk_cli.config.base import find_config, validated
+    from hetk_cli.config.yaml_file import read_yaml
     from hetk_cli.data.output import write_csv
-    from hetk_cli.experiments.config import find_config, validated
-    from hetk_cli.experiments.study import StudyConfig, run_study
-    from hetk_cli.experiments.yaml_file import read_yaml
-    from hetk_cli.report import contrasts, reproduction
 
     path = find_config(config_path, "study.yaml")
     config = validated(StudyConfig, read_yaml(path) | ({"out": out} if out else {}), str(path))

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.cells import Cells
-from hetk_cli.data.dates import read_dates
-from hetk_cli.data.levels import level_text
-from hetk_cli.data.names import Names
-from hetk_cli.data.numbers import implied_mark, read_numbers
+from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.dates import read_dates
+from hetk_cli.data.columns.levels import level_text
+from hetk_cli.data.columns.names import Names
+from hetk_cli.data.columns.numbers import implied_mark, read_numbers
+from hetk_cli.data.columns.readings import Readings, consensus
 from hetk_cli.data.readers import RawTable, stream_file
-from hetk_cli.data.readings import Readings, consensus
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.data.table import Column
 from hetk_cli.errors import InputError

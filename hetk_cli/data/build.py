@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.cells import Cells
-from hetk_cli.data.inference import type_columns
-from hetk_cli.data.names import Names
+from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.inference import type_columns
+from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.build import build_table
-from hetk_cli.data.catalog import DEMO, Roles
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.sources.catalog import DEMO, Roles
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 

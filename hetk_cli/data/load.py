@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from hetk_cli.data import cache
 from hetk_cli.data.build import build_table
-from hetk_cli.data.catalog import DEMO, catalog, is_catalog_name, is_remote_id
 from hetk_cli.data.generated import demo_table
 from hetk_cli.data.readers import read_file
+from hetk_cli.data.sources import cache
+from hetk_cli.data.sources.catalog import DEMO, catalog, is_catalog_name, is_remote_id
 from hetk_cli.data.sources.fetching import WAYS_OUT, download_all, explain
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table

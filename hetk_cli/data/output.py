@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hetk_cli.data.levels import to_arrow
+from hetk_cli.data.columns.levels import to_arrow
 from hetk_cli.errors import InputError
 from hetk_cli.files import replacing
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.cells import Cells
+from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.numbers import read_numbers
 from hetk_cli.data.limits import MAX_CLASSES
-from hetk_cli.data.numbers import read_numbers
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column
 from hetk_cli.errors import InputError

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.levels import factorize_text, levels_of
+from hetk_cli.data.columns.levels import factorize_text, levels_of
 from hetk_cli.encoding.rows import Layout, Rows, code_type
 from hetk_cli.errors import InputError, suggestion
 

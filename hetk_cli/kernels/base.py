@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.threads import spread_with_blas, thread_count
+from hetk_cli.kernels.cpu.threads import spread_with_blas, thread_count
 
 _TILE_WIDTH = 512
 _BAND = 4096  # rows of a product's long side in one pass, so that each thread's slice stays tall

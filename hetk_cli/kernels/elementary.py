@@ -11,8 +11,8 @@ from scipy import sparse
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
+from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, IDENTITY, IS_ZERO, POWER, SQUARED, Form
 from hetk_cli.kernels.fused import FusedKernel
-from hetk_cli.kernels.loops import ABSOLUTE, DECAY, DOT, IDENTITY, IS_ZERO, POWER, SQUARED, Form
 
 _HIGHEST_DEGREE = 100  # the loops multiply that many times, and cannot be interrupted meanwhile
 

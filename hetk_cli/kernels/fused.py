@@ -12,12 +12,12 @@ from scipy import sparse
 
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.kernels import loops
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.loops import ABSOLUTE, DECAY, DOT, Form
-from hetk_cli.kernels.onehot import empty_panel, sliced, sparse_part
-from hetk_cli.kernels.simd import LANES, aligned, padded
-from hetk_cli.kernels.threads import spread, spread_with_blas
+from hetk_cli.kernels.cpu import loops
+from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, Form
+from hetk_cli.kernels.cpu.onehot import empty_panel, sliced, sparse_part
+from hetk_cli.kernels.cpu.simd import LANES, aligned, padded
+from hetk_cli.kernels.cpu.threads import spread, spread_with_blas
 
 _WIDE = 40  # numeric columns from which BLAS beats the fused loop
 _LONGEST_RUN = 30_000  # unequal codes are counted in 16 bits

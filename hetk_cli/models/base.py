@@ -20,8 +20,8 @@ from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.kernels.specs import KERNELS, from_spec, parameters_of
-from hetk_cli.kernels.threads import limit_threads
 from hetk_cli.models.inputs import as_frame, as_vector, column_names, has_names
 
 POSITIVE = Interval(Real, 0, None, closed="neither")

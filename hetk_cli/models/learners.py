@@ -16,7 +16,7 @@ from hetk_cli.solvers.logistic import logistic_path
 from hetk_cli.solvers.nystrom import Nystrom
 from hetk_cli.solvers.ridge import ridge_path
 from hetk_cli.solvers.solution import Report, Solution
-from hetk_cli.solvers.svm import svc_path, svr_path
+from hetk_cli.solvers.svm.paths import svc_path, svr_path
 
 
 def svm(job: Job) -> Fit:

@@ -10,7 +10,7 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.elementary import RBF
 from hetk_cli.solvers.gram import Gram, StoredGram
-from hetk_cli.solvers.smo import smo
+from hetk_cli.solvers.svm.smo import smo
 from hetk_cli.solvers.systems import FeatureSystem
 
 

@@ -8,14 +8,18 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from hetk_cli.bench.report import views
 from hetk_cli.errors import InputError
-from hetk_cli.experiments.results import read_table
-from hetk_cli.report import grid_plots, holdout_plots, overall_plots, search_plots, tables, wording
-from hetk_cli.report.bench import views
+from hetk_cli.report import tables, wording
 from hetk_cli.report.evidence import rank_methods
+from hetk_cli.report.plots import grid as grid_plots
+from hetk_cli.report.plots import holdout as holdout_plots
+from hetk_cli.report.plots import methods as search_plots
+from hetk_cli.report.plots import overall as overall_plots
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
 from hetk_cli.report.tables import Sheet
+from hetk_cli.search.results import read_table
 
 _HEAT_MAPS = 18  # in the whole page; each table has its winner's at least
 _TITLES = {

@@ -13,8 +13,8 @@ from hetk_cli.files import replacing
 from hetk_cli.machine import available_cores
 from hetk_cli.report import wording
 from hetk_cli.report.contents import Plot, contents
+from hetk_cli.report.plots.style import save_png_and_svg
 from hetk_cli.report.run import Run
-from hetk_cli.report.style import save_png_and_svg
 
 _PLOTS_PER_PROCESS = 15  # fewer are drawn sooner than a process starts
 _MOST_ROWS = 200  # of a table on the page; its exports have them all

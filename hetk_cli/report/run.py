@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from hetk_cli.errors import InputError
-from hetk_cli.experiments.grid import PARAMETERS
-from hetk_cli.experiments.results import BEST_COLUMNS, read_table
-from hetk_cli.experiments.run_folder import read_record
 from hetk_cli.report.search import Entry, Search, method_name
+from hetk_cli.runs.folder import read_record
+from hetk_cli.search.grid import PARAMETERS
+from hetk_cli.search.results import BEST_COLUMNS, read_table
 
 _KEYS = ["dataset", "repeat", "encoding", "model"]
 _NEEDED = {

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.errors import InputError
-from hetk_cli.experiments.grid import PARAMETERS
-from hetk_cli.experiments.metrics import METRICS, sign_of
-from hetk_cli.experiments.results import STATUSES, TIE, choose
+from hetk_cli.models.metrics import METRICS, sign_of
 from hetk_cli.report.evidence import Difference, paired_difference
+from hetk_cli.search.grid import PARAMETERS
+from hetk_cli.search.results import STATUSES, TIE, choose
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from hetk_cli.data.catalog import is_catalog_name
-from hetk_cli.experiments.grid import PARAMETERS, edge_notes
-from hetk_cli.experiments.plan import Plan
-from hetk_cli.experiments.search import SearchResult
+from hetk_cli.data.sources.catalog import is_catalog_name
+from hetk_cli.search.grid import PARAMETERS, edge_notes
+from hetk_cli.search.plan import Plan
+from hetk_cli.search.running import SearchResult
 
 _SIDE_METRICS = {"auc": ("accuracy", "kappa"), "r2": ("rmse",)}
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from hetk_cli.data.load import table_name
 from hetk_cli.data.spec import TableSpec
-from hetk_cli.experiments.grid import PARAMETERS
 from hetk_cli.machine import format_bytes
 from hetk_cli.report.evidence import LEVEL, Difference, Ranking
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Entry, Search
+from hetk_cli.search.grid import PARAMETERS
 
 _METRICS = {"auc": "AUC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "f1": "F1", "brier": "Brier"}
 

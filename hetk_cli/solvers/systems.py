@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from hetk_cli.encoding.rows import squared_norms
-from hetk_cli.kernels.simd import compiled
+from hetk_cli.kernels.cpu.simd import compiled
 
 Solve = Callable[[np.ndarray], np.ndarray]
 

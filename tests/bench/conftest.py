@@ -4,8 +4,8 @@ from contextlib import nullcontext
 import pandas as pd
 import pytest
 
+from hetk_cli.bench.harness.worker import Worker
 from hetk_cli.data.generated import demo_frame
-from hetk_cli.experiments.bench.worker import Worker
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def worker():
 def one_worker(worker, monkeypatch):
     """Measure in one shared process: starting fresh ones would take most of the tests' time."""
     for module in ("fit", "search"):
-        monkeypatch.setattr(f"hetk_cli.experiments.bench.{module}.measure_afresh", worker.measure)
+        monkeypatch.setattr(f"hetk_cli.bench.{module}.measure_afresh", worker.measure)
     for module in ("runtime", "search"):
-        name = f"hetk_cli.experiments.bench.{module}.Worker"
+        name = f"hetk_cli.bench.{module}.Worker"
         monkeypatch.setattr(name, lambda: nullcontext(worker))

@@ -6,16 +6,16 @@ import pandas as pd
 import pytest
 
 from hetk_cli import HeterogeneousKernel
+from hetk_cli.bench.harness.cases import RaceCase
+from hetk_cli.bench.harness.ledger import with_ratios
+from hetk_cli.bench.harness.problem import Problem, Settings
+from hetk_cli.bench.routes import grams
+from hetk_cli.bench.routes.onehot import numpy_kernel, one_hot
+from hetk_cli.bench.routes.ours import fit_ours
+from hetk_cli.bench.routes.peers import PEERS, fit_peer
+from hetk_cli.config.base import RunConfig
 from hetk_cli.data.load import load_table
 from hetk_cli.data.spec import TableSpec
-from hetk_cli.experiments.bench import grams
-from hetk_cli.experiments.bench.cases import RaceCase
-from hetk_cli.experiments.bench.ledger import with_ratios
-from hetk_cli.experiments.bench.onehot import numpy_kernel, one_hot
-from hetk_cli.experiments.bench.ours import fit_ours
-from hetk_cli.experiments.bench.peers import PEERS, fit_peer
-from hetk_cli.experiments.bench.problem import Problem, Settings
-from hetk_cli.experiments.config import RunConfig
 
 
 @pytest.mark.parametrize("numeric", [0, 3])

@@ -2,13 +2,13 @@ import sys
 
 import pytest
 
-from hetk_cli.experiments.bench import runtime
-from hetk_cli.experiments.bench.fit import FitConfig
-from hetk_cli.experiments.bench.memory import MemoryConfig
-from hetk_cli.experiments.bench.search import SearchBenchConfig
-from hetk_cli.experiments.compare import CompareConfig
-from hetk_cli.experiments.config import find_config, load_config
-from hetk_cli.report.bench.views import figures, headline
+from hetk_cli.bench import runtime
+from hetk_cli.bench.compare import CompareConfig
+from hetk_cli.bench.fit import FitConfig
+from hetk_cli.bench.memory import MemoryConfig
+from hetk_cli.bench.report.views import figures, headline
+from hetk_cli.bench.search import SearchBenchConfig
+from hetk_cli.config.base import find_config, load_config
 
 SWEEP = {"name": "rows", "rows": [40, 20], "routes": ["hetero", "sparse", "naive-loop"]}
 

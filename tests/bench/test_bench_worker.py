@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hetk_cli.experiments.bench.clock import timed
-from hetk_cli.experiments.bench.worker import Worker, measure_afresh
+from hetk_cli.bench.harness.clock import timed
+from hetk_cli.bench.harness.worker import Worker, measure_afresh
 
 
 def hold_and_drop(megabytes):

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 
+from hetk_cli.bench import compare
+from hetk_cli.bench.harness.problem import Problem, Settings
+from hetk_cli.config.base import RunConfig
 from hetk_cli.data.generated import demo_table
-from hetk_cli.experiments import compare
-from hetk_cli.experiments.bench.problem import Problem, Settings
-from hetk_cli.experiments.config import RunConfig
 
 
 def test_routes_agree_and_a_degenerate_optimum_is_named(configured, loans, amounts, tmp_path):

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from hetk_cli import load_model
+from hetk_cli.report.plots.methods import overview
+from hetk_cli.report.plots.style import save
 from hetk_cli.report.run import Run
-from hetk_cli.report.search_plots import overview
-from hetk_cli.report.style import save
 
 
 def commands(folder):

@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 from sklearn.metrics import auc
 
-from hetk_cli.experiments.results import BEST_COLUMNS, read_table
 from hetk_cli.report import tables, wording
-from hetk_cli.report.grid_plots import grid_scores
-from hetk_cli.report.holdout_plots import mean_roc
+from hetk_cli.report.plots.grid import grid_scores
+from hetk_cli.report.plots.holdout import mean_roc
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
+from hetk_cli.search.results import BEST_COLUMNS, read_table
 
 
 def made_up(**methods):

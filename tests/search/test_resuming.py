@@ -10,10 +10,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from hetk_cli.encoding.encoder import Encoding
-from hetk_cli.experiments.progress import Estimate
-from hetk_cli.experiments.task import Setup, Task
 from hetk_cli.kernels.elementary import RBF
 from hetk_cli.models.learning import Options
+from hetk_cli.search.progress import Estimate
+from hetk_cli.search.task import Setup, Task
 
 
 def kept(run):

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from hetk_cli.data.cells import Cells
+from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.readers.raw import Kind, RawTable, Row, batched, column_names, text_frame
 from hetk_cli.errors import InputError
 

@@ -7,7 +7,7 @@ from itertools import chain, dropwhile, islice, pairwise
 from statistics import median_high
 from typing import Any
 
-from hetk_cli.data.levels import spell
+from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.limits import check_size
 from hetk_cli.data.readers.raw import Row, column_names
 from hetk_cli.errors import InputError

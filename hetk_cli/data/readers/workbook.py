@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from hetk_cli.data.columns.names import loose
 from hetk_cli.data.limits import check_size
-from hetk_cli.data.names import loose
 from hetk_cli.data.readers.layout import find_table
 from hetk_cli.data.readers.raw import PADDING, RawTable, batched
 from hetk_cli.data.spec import ReadOptions

@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from hetk_cli.data.catalog import Entry, Layout
-from hetk_cli.data.cells import Cells
-from hetk_cli.data.numbers import read_numbers
+from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.numbers import read_numbers
 from hetk_cli.data.readers import RawTable, read_file
+from hetk_cli.data.sources.catalog import Entry, Layout
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError, WorkError
 

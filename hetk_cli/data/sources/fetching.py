@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hetk_cli.data import cache
-from hetk_cli.data.catalog import catalog
-from hetk_cli.data.sources import local, network, openml, uci
+from hetk_cli.data.sources import cache, local, network, openml, uci
+from hetk_cli.data.sources.catalog import catalog
 from hetk_cli.errors import WorkError
 
 log = logging.getLogger(__name__)

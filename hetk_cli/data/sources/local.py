@@ -6,9 +6,9 @@ import zlib
 from collections import defaultdict
 from pathlib import Path
 
-from hetk_cli.data.cache import Published
-from hetk_cli.data.catalog import Entry
 from hetk_cli.data.sources import contents
+from hetk_cli.data.sources.cache import Published
+from hetk_cli.data.sources.catalog import Entry
 from hetk_cli.errors import WorkError
 
 

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
-from hetk_cli.data.cache import Published
-from hetk_cli.data.catalog import Entry, Roles
 from hetk_cli.data.sources import contents, network
+from hetk_cli.data.sources.cache import Published
+from hetk_cli.data.sources.catalog import Entry, Roles
 from hetk_cli.errors import WorkError
 
 

@@ -7,10 +7,10 @@ from zipfile import BadZipFile, ZipFile
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
-from hetk_cli.data.cache import Published
-from hetk_cli.data.catalog import Entry, Roles
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.sources import contents, network
+from hetk_cli.data.sources.cache import Published
+from hetk_cli.data.sources.catalog import Entry, Roles
 from hetk_cli.errors import WorkError
 
 HOME = "https://archive.ics.uci.edu"

@@ -1,0 +1,1 @@
+"""`compare`, `study` and the benchmarks. Only the command line imports this."""

@@ -1,0 +1,1 @@
+"""What every benchmark shares: cases, clocks, fresh processes and the ledger."""

@@ -1,0 +1,1 @@
+"""The contestants: hetk, and each peer's way to the same answer."""

@@ -1,0 +1,110 @@
+"""A study: several hetk commands, and the compact results that are kept from each."""
+
+import hashlib
+import json
+import logging
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
+
+from hetk_cli.config.base import Many, Strict, find_config
+from hetk_cli.config.yaml_file import read_yaml
+from hetk_cli.data.output import write_csv
+from hetk_cli.errors import InputError, suggestion
+from hetk_cli.files import replacing
+from hetk_cli.search.results import read_table
+
+log = logging.getLogger(__name__)
+
+GRID_MEANS = "grid-means.csv"
+
+
+class Step(Strict):
+    """`run` gets `--out` and its working folder, unless it places that folder itself as `{out}`."""
+
+    run: str
+    keep: Many[str] = ["best.csv", "run.json"]
+    reproduces: list[str] = []
+
+    def words(self, folder: Path) -> list[str]:
+        words = shlex.split(self.run if "{out}" in self.run else self.run + " --out {out}")
+        return [word.replace("{out}", str(folder)) for word in words]
+
+    @property
+    def digest(self) -> str:
+        """Changes with the step or with what its config says, comments aside."""
+        words = shlex.split(self.run)
+        configs = [read_yaml(find_config(Path(w), "")) for w in words if w.endswith(".yaml")]
+        return hashlib.sha256(repr((words, self.keep, configs)).encode()).hexdigest()[:16]
+
+
+class StudyConfig(Strict):
+    out: Path
+    work: Path
+    published: str | None = None
+    contrasts: list[str] = []
+    steps: dict[str, Step]
+
+    @model_validator(mode="after")
+    def _contrasts_have_results(self) -> Self:
+        for name in self.contrasts:
+            if name not in self.steps:
+                raise InputError(
+                    f"contrasts names no step '{name}'. {suggestion(name, self.steps)}"
+                )
+            if not {"best.csv", "run.json"} <= {*self.steps[name].keep}:
+                raise InputError(f"To be in contrasts, '{name}' must keep best.csv and run.json.")
+        return self
+
+
+def run_study(config: StudyConfig, only: Collection[str] = (), force: bool = False) -> list[str]:
+    """Run the steps that `config.out` lacks. Returns the names of those that failed."""
+    for name in set(only) - config.steps.keys():
+        raise InputError(f"The study has no step '{name}'. {suggestion(name, config.steps)}")
+    ledger, failed = config.out / "study.json", []
+    done = _finished_steps(ledger)
+    for name, step in config.steps.items():
+        if only and name not in only:
+            continue
+        if not force and done.get(name) == step.digest and (config.out / name).is_dir():
+            log.info(f"{name}: kept from before.")
+            continue
+        words = step.words(config.work / name)
+        log.info(f"{name}: hetk {shlex.join(words)}")
+        if _run(words):
+            failed.append(name)
+            continue
+        _keep(step, config.work / name, config.out / name)
+        done = _finished_steps(ledger) | {name: step.digest}
+        with replacing(ledger) as scratch:
+            scratch.write_text(json.dumps({"format_version": 1, "steps": done}, indent=1) + "\n")
+    return failed
+
+
+def _run(words: list[str]) -> int:
+    """In a fresh process, so that no step's memory or threads weigh on the next one's timings."""
+    return subprocess.run([sys.executable, "-m", "hetk_cli", *words]).returncode
+
+
+def _finished_steps(ledger: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads(ledger.read_bytes())["steps"])
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return {}
+
+
+def _keep(step: Step, source: Path, target: Path) -> None:
+    for file in (file for pattern in step.keep for file in source.glob(pattern)):
+        with replacing(target / file.name) as scratch:
+            shutil.copyfile(file, scratch)
+    if (source / "cv.csv").exists() and (cv := read_table(source / "cv.csv")).candidate.max():
+        # The scores of the whole grid, which is too long to keep.
+        scores = cv.filter(regex="^(train|test)_").dropna(axis=1, how="all")
+        means = scores.groupby([cv.dataset, cv.repeat, cv.encoding]).mean().round(4)
+        write_csv(means.reset_index(), target / GRID_MEANS)

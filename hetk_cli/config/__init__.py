@@ -1,0 +1,1 @@
+"""YAML and flags become checked settings."""

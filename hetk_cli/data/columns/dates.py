@@ -1,0 +1,80 @@
+"""Dates in their usual spellings, with or without a time. Times with a zone become UTC."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.readings import Notation, Readings
+
+DATES = Notation("date", "a date", "date_order", {"dmy": "the day first", "mdy": "the month first"})
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?:\d\d|[12]\d\d\d)"
+_SPELLINGS = (
+    r"[129]\d\d\d[-/.]\d\d?[-/.]\d\d?",
+    rf"\d\d?[-/]\d\d?[-/]{_YEAR}",
+    r"\d\d?\. ?\d\d?\. ?[12]\d\d\d|\d\d\.\d\d\.\d\d",  # but not a version, such as 1.2.10
+    rf"{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}",
+    rf"{_MONTH}[-/ ]{_DAY}[-/, ]+{_YEAR}",
+    rf"[12]\d\d\d[-/ ]{_MONTH}[-/ ]\d\d?",
+)
+_STAMP = (
+    rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>{'|'.join(_SPELLINGS)})"
+    r"(?:[T, ]+(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
+    r"\pZ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?)?"
+)
+
+
+def read_dates(cells: Cells) -> Readings:
+    if cells.series.dtype.kind == "M":
+        stored = pd.DatetimeIndex(cells.series)
+        values = (stored.tz_convert(None) if stored.tz else stored).as_unit("us").to_numpy()
+        return Readings(cells, DATES, ~np.isnan(values), dict.fromkeys(DATES.conventions, values))
+    shaped = matches(cells.text, _STAMP)
+    parts = pc.extract_regex(cells.text.filter(shaped), f"^(?:{_STAMP})$")
+    days, clock = parts.field("day").dictionary_encode(), _time_of_day(parts)
+    by_order = {}
+    for order in DATES.conventions:
+        midnights = np.array([_day(day, order) for day in days.dictionary.to_pylist()], "M8[us]")
+        values = np.full(len(shaped), "NaT", "M8[us]")
+        values[shaped] = midnights[days.indices.to_numpy()] + clock
+        by_order[order] = cells.by_row(values, "NaT")
+    return Readings(cells, DATES, cells.by_row(cells.filled), by_order)
+
+
+@lru_cache(maxsize=2**16)  # the batches of a long file repeat its days
+def _day(text: str, order: str) -> np.datetime64:
+    numbers = re.findall(r"\d+", text)
+    if name := re.search(_MONTH, text.lower()):
+        month = _MONTHS.index(name[0][:3]) + 1
+        day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
+    elif len(numbers[0]) == 4:
+        year, month, day = numbers
+    elif order == "dmy":
+        day, month, year = numbers
+    else:
+        month, day, year = numbers
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as POSIX has it
+    with suppress(ValueError):
+        return np.datetime64(date(century + int(year), int(month), int(day)), "us")
+    return np.datetime64("NaT", "us")
+
+
+def _time_of_day(parts: pa.StructArray) -> np.ndarray:
+    hour, minute, second, zone_hour, zone_minute = (
+        pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
+        for name in ("hour", "minute", "second", "zone_h", "zone_m")
+    )
+    half = pc.utf8_lower(parts.field("half"))
+    hour = np.where(matches(half, ""), hour, hour % 12 + 12 * matches(half, "pm"))
+    zone = (60 * zone_hour + zone_minute) * np.where(matches(parts.field("sign"), "-"), -1, 1)
+    return np.rint((60 * (60 * hour + minute - zone) + second) * 1e6).astype("m8[us]")

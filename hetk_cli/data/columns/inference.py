@@ -1,0 +1,116 @@
+"""Decide each column's type from its cells, and say why."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.dates import DATES, read_dates
+from hetk_cli.data.columns.numbers import NUMBERS, implied_mark, read_numbers
+from hetk_cli.data.columns.readings import Readings, consensus
+from hetk_cli.data.readers import RawTable
+from hetk_cli.data.spec import ReadOptions
+from hetk_cli.data.table import Column
+
+DECLARED = "declared in the file"
+MIXED = "whole numbers beside text"
+_FEW_CODES = 12  # up to this many whole numbers beside a word are codes: 1, 2, 3, 4+
+_FEW_STRAYS = 3  # with more kinds of text than this, whole numbers are codes too, as zips are
+_MOSTLY = 0.8
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    reason: str
+    readings: Readings | None = None  # None: categorical
+
+
+def type_columns(
+    raw: RawTable, names: Iterable[str], forced: Mapping[str, str], options: ReadOptions
+) -> dict[Column, pd.Series]:
+    """The named columns, typed. `forced` holds the kinds that the user asked for."""
+    cells = {name: Cells(raw.cells[name]) for name in names}
+    verdicts = {
+        name: _judge(each, forced.get(name), raw.declared.get(name)) for name, each in cells.items()
+    }
+    read = [verdict.readings for verdict in verdicts.values() if verdict.readings]
+    proofs = {
+        notation.option: {each.proven for each in read if each.notation is notation}
+        for notation in (NUMBERS, DATES)
+    }
+
+    typed = {}
+    for name, verdict in verdicts.items():
+        if (readings := verdict.readings) is None:
+            typed[Column(name, "categorical", verdict.reason)] = cells[name].category()
+            continue
+        option = readings.notation.option
+        of_table = consensus(proofs[option], implied_mark(readings, raw.decimal))
+        convention = getattr(options, option) or readings.proven or of_table
+        way_out = f"Correct or empty the cell, or pass --categorical '{name}'."
+        values = readings.under(convention, way_out)
+        remembered: dict[str, Any] = {option: convention}
+        reason = verdict.reason + _remarks(readings, convention)
+        column = Column(name, readings.notation.kind, reason, **remembered)
+        typed[column] = pd.Series(values, index=raw.cells.index, name=name, copy=False)
+    return typed
+
+
+def _judge(cells: Cells, forced: str | None, declared: str | None) -> _Verdict:
+    kind, reason = (forced, f"--{forced}") if forced else (declared, DECLARED)
+    dtype = cells.series.dtype
+    if kind == "categorical":
+        return _Verdict(reason)
+    if kind == "date" or dtype.kind == "M":
+        return _Verdict(reason if kind else "dates", read_dates(cells))
+    if kind == "numeric":
+        numbers = read_numbers(cells)
+        dates = None if numbers.readable.any() else read_dates(cells)
+        return _Verdict(reason, dates if dates and dates.readable.any() else numbers)
+    if dtype.kind in "iuf":
+        return _Verdict("numbers", read_numbers(cells))
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _Verdict(DECLARED)
+    return _judge_text(cells)
+
+
+def _judge_text(cells: Cells) -> _Verdict:
+    """A column that is mostly numbers or dates is one, so that its other cells get named."""
+    filled = cells.by_row(cells.filled)
+    if not filled.any():
+        return _Verdict("text" if not cells.empty.all() else "no values")
+    if not matches(cells.text, r"(?s).*\d.*").any():
+        return _Verdict("text")
+    numbers = read_numbers(cells)
+    if numbers.readable.sum() >= _MOSTLY * filled.sum():
+        values = np.fmin(*numbers.values.values())[numbers.readable]
+        if (values % 1).any():
+            return _Verdict("numbers", numbers)
+        if (padded := cells.by_row(matches(cells.text, r"0\d+"))).any():
+            return _Verdict(f"codes with a leading zero, such as {cells.first(padded)}")
+        if matches(cells.text, r"\d{16,}").any() and abs(values).max() > 2**53:
+            return _Verdict("codes too long for a number")
+        strays = cells.series[filled & ~numbers.readable].nunique()
+        if not strays or (strays <= _FEW_STRAYS and len(np.unique(values)) > _FEW_CODES):
+            return _Verdict("whole numbers", numbers)
+        if len(np.unique(values)) > _FEW_CODES:
+            return _Verdict(f"{MIXED}, such as {cells.first(filled & ~numbers.readable)}")
+    elif (dates := read_dates(cells)).readable.sum() >= _MOSTLY * filled.sum():
+        return _Verdict("dates", dates)
+    if not numbers.readable.any() and not matches(cells.text, r"-?\d.*")[cells.filled].all():
+        return _Verdict("text")
+    return _Verdict(f"text, such as {cells.first(filled & ~numbers.readable)}")
+
+
+def _remarks(readings: Readings, convention: str | None) -> str:
+    cells, remarks = readings.cells, ""
+    if convention and convention != "." and (readings.proven or readings.ambiguous.any()):
+        remarks += f" with {readings.notation.conventions[convention]}"
+    if cells.series.dtype.kind not in "biufM":
+        placeholders = cells.by_row(~cells.filled & ~cells.empty)
+        if placeholders.any():
+            remarks += f"; {cells.first(placeholders)} is missing"
+    return remarks

@@ -1,1 +1,0 @@
-"""Configs, splits, tasks, where they run, the run store and the benchmarks."""

@@ -1,1 +1,0 @@
-"""Benchmarks: our kernels and solvers beside their peers, on the same data and cores."""

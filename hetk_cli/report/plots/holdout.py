@@ -1,0 +1,110 @@
+"""Plots of the predictions for held-out rows."""
+
+from collections.abc import Callable
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.metrics import auc, roc_curve
+
+from hetk_cli.report.plots.style import INK, MUTED, PALETTE, TILTED, label, new_panel
+from hetk_cli.report.search import Search
+
+_MOST_CURVES, _MOST_CLASSES, _MOST_POINTS = 4, 20, 5000
+
+
+def plots_for(search: Search) -> dict[str, Callable[[Search], Figure]]:
+    if search.winner.among(search.holdout).empty:
+        return {}
+    if search.about["problem"] == "regression":
+        return {"predictions": predictions, "residuals": residuals}
+    has_curve = search.about["problem"] == "binary" and search.best.holdout_auc.count()
+    return ({"roc": roc} if has_curve else {}) | {"confusion": confusion}
+
+
+def roc(search: Search) -> Figure:
+    figure, ax = new_panel()
+    positive = search.about["classes"][1]
+    dashes = cycle(["-", "--", "-.", ":"])
+    for entry, colour, dash in zip(search.contenders[:_MOST_CURVES], PALETTE, dashes, strict=False):
+        if (curve := mean_roc(entry.among(search.holdout), positive)) is not None:
+            ax.plot(*curve, c=colour, ls=dash, label=f"{entry.name}, AUC {auc(*curve):.3f}")
+    ax.plot([0, 1], [0, 1], c=MUTED, lw=0.8)
+    ax.set(xlabel="false positive rate", ylabel=f"true positive rate ({label(positive)})")
+    ax.set_title(f"ROC on {_rows(search, 'mean of')}", fontsize=11)
+    ax.legend(loc="lower right", fontsize=8)
+    return figure
+
+
+def mean_roc(rows: pd.DataFrame, positive: str) -> tuple[np.ndarray, np.ndarray] | None:
+    """The mean height of the repeats' curves. Their scores have no common scale to pool them on."""
+    curves = [
+        roc_curve(own.truth == positive, own.score)[:2]
+        for _, own in rows.dropna(subset="score").groupby("repeat")
+        if own.truth.nunique() == 2
+    ]
+    if len(curves) < 2:
+        return next(iter(curves), None)
+    corners = np.unique(np.concatenate([across for across, _ in curves]))
+    rates = np.column_stack([corners - 1e-12, corners]).ravel()  # the foot and top of each step
+    return rates, np.mean([np.interp(rates, x, y, left=0) for x, y in curves], axis=0)
+
+
+def confusion(search: Search) -> Figure:
+    figure, ax = new_panel()
+    rows, classes = search.winner.among(search.holdout), search.about["classes"]
+    counts = pd.crosstab(rows.truth, rows.prediction)
+    counts = counts.reindex(index=classes, columns=classes, fill_value=0)
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
+    commonest = counts.sum(axis=1).nlargest(_MOST_CLASSES).index
+    shown = [name for name in classes if name in commonest]
+    counts, shares = (each.loc[shown, shown].to_numpy() for each in (counts, shares))
+    edges = np.arange(len(shown) + 1) - 0.5
+    ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, ec="white", lw=1)
+    size = float(np.clip(60 / len(shown), 5, 11))
+    for row, column in np.argwhere((counts > 0) | (len(shown) <= 4)):
+        share = shares[row, column]
+        text = f"{counts[row, column]:,}" + f"\n{share:.0%}" * (len(shown) <= 4)
+        colour = "white" if share > 0.55 else INK
+        ax.text(column, row, text, c=colour, size=size, ha="center", va="center")
+    names = [label(name, 16) for name in shown]
+    tilted = len(names) * max(map(len, names)) > 40
+    ax.set_xticks(range(len(shown)), names, fontsize=min(size + 1, 9), **TILTED if tilted else {})
+    ax.set_yticks(range(len(shown)), names, fontsize=min(size + 1, 9))
+    cut = f" (the {len(shown)} commonest)" * (len(shown) < len(classes))
+    ax.set(xlabel=f"predicted by {search.winner.name}", ylabel=f"true class{cut}")
+    ax.set_title(f"Counts on {_rows(search, 'sum of')}", fontsize=11)
+    ax.invert_yaxis()
+    ax.spines[:].set_visible(False)
+    ax.grid(False)
+    return figure
+
+
+def predictions(search: Search) -> Figure:
+    return _against_prediction(search, as_residual=False)
+
+
+def residuals(search: Search) -> Figure:
+    return _against_prediction(search, as_residual=True)
+
+
+def _against_prediction(search: Search, as_residual: bool) -> Figure:
+    figure, ax = new_panel()
+    rows, target = search.winner.among(search.holdout), label(search.about["target"])
+    rows = rows.sample(min(len(rows), _MOST_POINTS), random_state=0)
+    truth, predicted = rows.truth.astype(float), rows.prediction.astype(float)
+    heights = truth - predicted if as_residual else truth
+    ax.scatter(predicted, heights, s=16, c=PALETTE[0], alpha=0.6, lw=0, rasterized=len(rows) > 200)
+    middle = predicted.mean()
+    ax.axline((middle, 0 if as_residual else middle), slope=int(not as_residual), c=MUTED, lw=1)
+    ax.set_xlabel(f"{target} predicted by {search.winner.name}")
+    ax.set_ylabel(f"true − predicted {target}" if as_residual else f"true {target}")
+    kind = "Residuals" if as_residual else "Predictions"
+    ax.set_title(f"{kind} on {_rows(search, 'all')}", fontsize=11)
+    ax.locator_params(nbins=6)
+    return figure
+
+
+def _rows(search: Search, combined: str) -> str:
+    return "held-out rows" + f", {combined} {search.repeats} repeats" * (search.repeats > 1)

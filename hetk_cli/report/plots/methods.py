@@ -1,0 +1,74 @@
+"""Plots that compare the methods of a search on one table, and a run's overview."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hetk_cli.report import wording
+from hetk_cli.report.plots.grid import draw_heat_map
+from hetk_cli.report.plots.overall import across_tables
+from hetk_cli.report.plots.style import PALETTE, label, new_figure
+from hetk_cli.report.run import Run
+from hetk_cli.report.search import Search
+
+_BLUE, _ORANGE, _GREY = PALETTE[0], PALETTE[1], PALETTE[-1]
+
+
+def overview(folder: Path) -> Figure:
+    """One table: scores, costs and the winner's grid. Several: how far each method is behind."""
+    run = Run(folder)
+    return across_tables(run) if len(run.searches) > 1 else one_table(run.searches[0])
+
+
+def one_table(search: Search, with_grid: bool = True) -> Figure:
+    with_grid = with_grid and not search.candidates.empty
+    height = max(4.0 if with_grid else 2.6, 1.6 + 0.36 * len(search.entries))
+    figure, (axes,) = new_figure(
+        1, 2 + with_grid, size=(11, height), width_ratios=[2.1, 1, 2.3][: 2 + with_grid]
+    )
+    _scores(axes[0], search)
+    _search_times(axes[1], search)
+    if with_grid:
+        draw_heat_map(axes[2], search, search.winner)
+        figure.suptitle(f"{label(search.name)}: {wording.headline(search)}", fontweight="bold")
+    figure.legend(loc="outside lower left", ncols=2, frameon=False)
+    return figure
+
+
+def _scores(ax: Axes, search: Search) -> None:
+    entries, over = search.entries, "repeats" if search.repeats > 1 else "folds"
+    places = np.arange(len(entries))
+    for side, shift, colour, marker, name in (
+        ("cv", -0.13, _BLUE, "o", f"cross-validated, ± one deviation over {over}"),
+        ("holdout", 0.13, _ORANGE, "D", "held out"),
+    ):
+        mean, deviation = np.transpose([search.spread(entry, side) for entry in entries])
+        if np.isfinite(mean).any():
+            bars = deviation if np.isfinite(deviation).any() else None
+            ax.errorbar(mean, places + shift, xerr=bars, fmt=marker, c=colour, lw=1.4, label=name)
+    won = entries.index(search.winner)
+    ax.axhspan(won - 0.45, won + 0.45, color=_BLUE, alpha=0.08, lw=0)
+    ax.set_yticks(places, [entry.name for entry in entries])
+    ax.get_yticklabels()[won].set_fontweight("bold")
+    better = "higher" if search.sign > 0 else "lower"
+    ax.set(xlabel=f"{wording.metric_name(search.metric)} ({better} is better)")
+    ax.set(ylim=(len(entries) - 0.5, -0.5))
+    ax.set_title("Best of each method", fontsize=11)
+    ax.locator_params("x", nbins=5)
+    ax.grid(False, axis="y")
+
+
+def _search_times(ax: Axes, search: Search) -> None:
+    times = [entry.mean("search_seconds") for entry in search.entries]
+    colours = [_BLUE if entry is search.winner else _GREY for entry in search.entries]
+    bars = ax.barh(
+        range(len(times)), np.nan_to_num(times), min(0.5, 0.12 * len(times)), color=colours
+    )
+    ax.bar_label(bars, [wording.seconds(each) for each in times], padding=3, fontsize=9)
+    ax.set(xlabel="time in all its fits (s)", yticks=[], ylim=(len(times) - 0.5, -0.5))
+    ax.set_title("Cost of its search", fontsize=11)
+    ax.set_visible(bool(np.isfinite(times).any()))
+    ax.margins(x=0.5)
+    ax.grid(False)

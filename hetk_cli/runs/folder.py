@@ -1,0 +1,149 @@
+"""A run's folder: one process at a time, and no earlier run overwritten."""
+
+import json
+import logging
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import metadata
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+
+from hetk_cli import __version__
+from hetk_cli.config.base import RunConfig
+from hetk_cli.data.checks import table_warnings
+from hetk_cli.data.output import write_csv
+from hetk_cli.data.table import Table
+from hetk_cli.errors import InputError
+from hetk_cli.files import replacing
+from hetk_cli.machine import processor
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+RUNS = Path("results/runs")
+_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "scikit-learn-intelex")
+_HOW_IT_RAN = {"out", "jobs", "memory", "fit_timeout", "scheduler"}
+
+
+class RunFolder:
+    """`record` is the content of `run.json`; it is saved again with every file."""
+
+    def __init__(self, path: Path, record: dict[str, Any]) -> None:
+        self.path, self.record = path, record
+
+    def write_table(self, name: str, frame: pd.DataFrame) -> None:
+        write_csv(frame, self.claim(name))
+
+    def claim(self, name: str) -> Path:
+        """The path for one of the run's files, which is then listed in `run.json`."""
+        if name not in self.record["files"]:
+            self.record["files"].append(name)
+            self.save()
+        return self.path / name
+
+    def save(self) -> None:
+        with replacing(self.path / "run.json") as scratch:
+            scratch.write_text(json.dumps(self.record, indent=1), encoding="utf-8")
+
+
+@contextmanager
+def open_run(command: str, config: RunConfig, tables: Sequence[Table] = ()) -> Iterator[RunFolder]:
+    """Lock `config.out`, or a folder under `results/runs`, and record what is about to run."""
+    words = [command, *(table.name for table in tables if len(tables) == 1)]
+    path = config.out or RUNS / re.sub(r"[^\w.]+", "-", " ".join(words))
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(path / ".lock").acquire(timeout=1)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another hetk is running in {path}. Wait for it, stop it, or choose another --out."
+        ) from None
+    with lock:
+        folder = RunFolder(path, _record(command, config, tables))
+        for leftover in path.glob(".partial-*"):
+            leftover.unlink()
+        if (path / "run.json").exists():
+            _make_room(folder, read_record(path))
+        folder.save()
+        yield folder
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    file = path / "run.json"
+    try:
+        record = json.loads(file.read_bytes())
+        is_newer = record["format_version"] > FORMAT_VERSION
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{path} holds no run.json. Give the folder that a run wrote.") from None
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{file} is damaged. Remove it and repeat the run's command.") from None
+    if is_newer:
+        raise InputError(f"The run in {path} was written by a newer hetk. Upgrade hetk.")
+    return record
+
+
+def _record(command: str, config: RunConfig, tables: Sequence[Table]) -> dict[str, Any]:
+    folds = getattr(config, "folds", 5)
+    return {
+        "format_version": FORMAT_VERSION,
+        "command": command,
+        "config": config.model_dump(mode="json", exclude_none=True),
+        "tables": {
+            table.name: {
+                "checksum": table.checksum,
+                "rows": len(table.target),
+                "target": table.target_name,
+                "problem": table.problem,
+                "classes": list(table.classes),
+                "columns": {column.name: column.kind for column in table.columns},
+                "notes": list(table.notes),
+                "warnings": table_warnings(table, folds),
+            }
+            for table in tables
+        },
+        "versions": {"hetk": __version__, "python": platform.python_version()} | _versions(),
+        "processor": processor(),
+        "threads": config.threads,
+        "files": [],
+    }
+
+
+def _versions() -> dict[str, str]:
+    versions = {}
+    for name in _LIBRARIES:
+        try:
+            versions[name] = metadata.version(name)
+        except metadata.PackageNotFoundError:
+            continue
+    return versions
+
+
+def _make_room(folder: RunFolder, earlier: dict[str, Any]) -> None:
+    """Move the files of a run that asked another question to `earlier/N`."""
+    old, new = _question(earlier), _question(folder.record)
+    changed = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
+    if not changed:
+        folder.record["files"] = earlier["files"]
+        return
+    names = [Path(name).name for name in (*earlier["files"], "report.html", "report")]
+    if files := [file for name in names if (file := folder.path / name).exists()]:
+        shelves = (folder.path / "earlier" / str(number) for number in count(1))
+        shelf = next(shelf for shelf in shelves if not (shelf / "run.json").exists())
+        shelf.mkdir(parents=True, exist_ok=True)
+        for file in (*files, folder.path / "run.json"):
+            file.rename(shelf / file.name)
+        log.warning(
+            f"{folder.path} held a run with other {', '.join(changed)}. It is now in {shelf}."
+        )
+
+
+def _question(record: dict[str, Any]) -> dict[str, Any]:
+    settings = {key: value for key, value in record["config"].items() if key not in _HOW_IT_RAN}
+    data = {name: table["checksum"] for name, table in record["tables"].items()}
+    return settings | {"command": record["command"], "data": data}

@@ -1,0 +1,1 @@
+"""Grid, splits and tasks: a cross-validated search, and its winner."""

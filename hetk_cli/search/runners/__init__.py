@@ -1,0 +1,1 @@
+"""Where a search's tasks run."""

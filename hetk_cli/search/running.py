@@ -1,0 +1,167 @@
+"""A cross-validated search: score every candidate, refit the winners, and write the tables."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from hetk_cli.config.search import SearchConfig
+from hetk_cli.data.table import Table
+from hetk_cli.errors import InputError
+from hetk_cli.machine import format_bytes
+from hetk_cli.models.warm_up import warm_up
+from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runs.store import Outcomes, Store, open_store
+from hetk_cli.search import results
+from hetk_cli.search.plan import Plan
+from hetk_cli.search.progress import Progress
+from hetk_cli.search.runners.base import Batch, Runner
+from hetk_cli.search.runners.local import LocalRunner
+from hetk_cli.search.splits import HELD_OUT
+from hetk_cli.search.task import Task
+from hetk_cli.solvers.gram import MOST_STORED
+
+log = logging.getLogger(__name__)
+
+_BATCH_SECONDS = 0.1  # small tasks travel together, up to this much estimated work
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    cv: pd.DataFrame
+    best: pd.DataFrame
+
+
+def plan_search(config: SearchConfig, tables: Sequence[Table]) -> tuple[list[Plan], list[str]]:
+    """A plan for each table that allows one, and the reason for each that does not."""
+    plans, problems = [], []
+    for table in tables:
+        try:
+            plans.append(Plan(config, table))
+        except InputError as error:
+            problems.append(str(error) if len(tables) == 1 else f"{table.name}: {error}")
+    if not plans:
+        raise InputError(problems[0])
+    return plans, problems
+
+
+@contextmanager
+def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
+    """The cluster, or this machine if the work fits its memory."""
+    materials = {plan.table.name: plan.material for plan in plans}
+    if config.scheduler:
+        from hetk_cli.search.runners.cluster import ClusterRunner, connect
+
+        with connect(config.scheduler) as client:
+            yield ClusterRunner(client, materials, config.memory, config.fit_timeout)
+        return
+    memory = config.budget
+    for plan in plans:
+        if (needed := max(map(plan.least_memory, plan.tasks(0, [0], plan.slots[0])))) > memory:
+            raise InputError(
+                f"A fit on {plan.table.name} needs about {format_bytes(needed)}, and the memory "
+                f"budget is {format_bytes(memory)}. Raise --memory; or use the hetero encoding, "
+                "fewer values of C or alpha, or fewer centres."
+            )
+    warm_up(rough=any(2 * len(material.raw) > MOST_STORED for material in materials.values()))
+    yield LocalRunner(materials, config.threads, memory, config.fit_timeout)
+
+
+def run_search(
+    plans: Sequence[Plan],
+    runner: Runner,
+    folder: RunFolder,
+    only_folds: Collection[int] | None = None,
+) -> SearchResult:
+    """With `only_folds`, the winners are not refitted."""
+    start, config = time.perf_counter(), plans[0].config
+    folds = sorted(only_folds or range(config.folds))
+    by_name = {plan.table.name: plan for plan in plans}
+    rounds = [(plan, repeat) for plan in plans for repeat in range(config.repeats)]
+    folder.write_table("splits.csv", pd.concat(map(results.splits_table, plans)))
+    with open_store(folder.path / "store.sqlite") as store:
+        tasks = [task for p, repeat in rounds for task in p.tasks(repeat, folds, p.slots[repeat])]
+        outcomes = _complete("Searching", tasks, by_name, runner, store)
+        parts = [results.cv_table(plan, repeat, folds, outcomes) for plan, repeat in rounds]
+        cv = pd.concat(parts, ignore_index=True).reindex(columns=results.CV_COLUMNS)
+        folder.write_table("cv.csv", cv)
+        best = [
+            row
+            for (plan, _), part in zip(rounds, parts, strict=True)
+            for row in results.winners(part, plan.metric)
+        ]
+        if config.holdout and only_folds is None:
+            _refit(best, by_name, runner, store)
+    if held := [results.holdout_table(by_name[r["dataset"]], r) for r in best if "prediction" in r]:
+        folder.write_table("holdout.csv", pd.concat(held))
+    result = SearchResult(cv, pd.DataFrame(best, columns=results.BEST_COLUMNS))
+    folder.write_table("best.csv", result.best)
+    folder.record["seconds"] = time.perf_counter() - start
+    folder.save()
+    return result
+
+
+def _refit(
+    best: list[dict[str, Any]], plans: dict[str, Plan], runner: Runner, store: Store
+) -> None:
+    """Add to each winner its scores on the held-out rows."""
+    tasks: list[Task] = []
+    for row in best:
+        plan, repeat = plans[row["dataset"]], row["repeat"]
+        tasks += plan.tasks(repeat, [HELD_OUT], [plan.slots[repeat][row["candidate"]]])
+    outcomes = _complete("Refitting", tasks, plans, runner, store)
+    for row, task in zip(best, tasks, strict=True):
+        outcome = outcomes[task.key][task.path[0]]
+        row |= outcome | {
+            "status": max(row["status"], outcome["status"], key=results.STATUSES.index)
+        }
+
+
+def _complete(
+    title: str, tasks: list[Task], plans: dict[str, Plan], runner: Runner, store: Store
+) -> dict[str, Outcomes]:
+    """The outcomes of all tasks: from the store, after computing what it lacks."""
+    outcomes = store.read(task.key for task in tasks)
+    lacking = [
+        replace(task, path=path)
+        for task in tasks
+        if (path := tuple(point for point in task.path if point not in outcomes[task.key]))
+    ]
+    wanted, new = (sum(len(task.path) for task in each) for each in (tasks, lacking))
+    if new < wanted:
+        log.info(f"{title}: kept {wanted - new:,} of {wanted:,} fits from before; {new:,} to go.")
+    if not lacking:
+        return outcomes
+    least_memory = max(plans[task.table].least_memory(task) for task in lacking)
+    finishing = runner.run(_batches(lacking), least_memory)
+    with Progress(title, lacking) as progress, closing(finishing):
+        for batch, finished in finishing:
+            pairs = list(zip(batch, finished, strict=True))
+            fresh = {task.key: dict(zip(task.path, each, strict=True)) for task, each in pairs}
+            store.add(fresh)
+            for task, each in pairs:
+                outcomes[task.key] |= fresh[task.key]
+                progress.finish(task, sum(outcome.get("seconds", 0) for outcome in each))
+    return outcomes
+
+
+def _batches(tasks: list[Task]) -> list[Batch]:
+    """Fold by fold, so that the estimate soon knows every setup; in each, the costliest first."""
+    groups = defaultdict(list)
+    for task in tasks:
+        groups[task.repeat, task.fold, task.table, task.setup.encoding].append(task)
+    batches: list[Batch] = []
+    for group in groups.values():
+        cost = _BATCH_SECONDS
+        for task in group:
+            if cost + task.cost > _BATCH_SECONDS:
+                batches.append(())
+                cost = 0
+            batches[-1] += (task,)
+            cost += task.cost
+    return sorted(batches, key=lambda b: (b[0].repeat, b[0].fold, -sum(task.cost for task in b)))

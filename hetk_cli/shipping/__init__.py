@@ -1,0 +1,1 @@
+"""Training the model to keep, and using it on files."""

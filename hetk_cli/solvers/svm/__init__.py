@@ -1,0 +1,1 @@
+"""The SVM's dual problem, and the methods that solve it."""
