@@ -71,14 +71,14 @@ class FitCase(RaceCase, Settings):
         return self
 
 
-class FitConfig(CasesConfig[FitCase]):
+class FitBenchConfig(CasesConfig[FitCase]):
     holdout: float = Field(0.15, gt=0, lt=1)
 
     def specs(self, case: FitCase) -> list[TableSpec]:
         return [] if case.generated and not case.datasets else case.specs(self)
 
 
-def bench_fit(config: FitConfig, tables: Sequence[Table], folder: RunFolder) -> pd.DataFrame:
+def bench_fit(config: FitBenchConfig, tables: Sequence[Table], folder: RunFolder) -> pd.DataFrame:
     """Cases are left out whose table is not among `tables`."""
 
     def derive(frame: pd.DataFrame) -> pd.DataFrame:
@@ -97,14 +97,14 @@ def bench_fit(config: FitConfig, tables: Sequence[Table], folder: RunFolder) -> 
     return ledger.frame
 
 
-def _loaders(config: FitConfig, case: FitCase, at_hand: set[str]) -> list[Callable[[], Table]]:
+def _loaders(config: FitBenchConfig, case: FitCase, at_hand: set[str]) -> list[Callable[[], Table]]:
     """Each process loads its own table, so that its peak memory is that of a whole run."""
     specs = [spec for spec in config.specs(case) if table_name(spec) in at_hand]
     made = [partial(each.table, config.holdout, config.seed) for each in case.generated or ()]
     return [*(partial(load_table, spec) for spec in specs), *made]
 
 
-def _contest(config: FitConfig, case: FitCase, load: Callable[[], Table]) -> Iterator[Row]:
+def _contest(config: FitBenchConfig, case: FitCase, load: Callable[[], Table]) -> Iterator[Row]:
     seen = Problem(load(), case, config)
     about = {"case": case.name, "dataset": seen.table.name, "rows": len(seen.split[0])}
     about |= {"model": case.model, "kernel": case.kernel, "approximate": False}

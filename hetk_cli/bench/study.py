@@ -65,8 +65,9 @@ class StudyConfig(Strict):
 
 def run_study(config: StudyConfig, only: Collection[str] = (), force: bool = False) -> list[str]:
     """Run the steps that `config.out` lacks. Returns the names of those that failed."""
-    for name in set(only) - config.steps.keys():
-        raise InputError(f"The study has no step '{name}'. {suggestion(name, config.steps)}")
+    if unknown := [name for name in only if name not in config.steps]:
+        hint = suggestion(unknown[0], config.steps)
+        raise InputError(f"The study has no step '{unknown[0]}'. {hint}")
     ledger, failed = config.out / "study.json", []
     done = _finished_steps(ledger)
     for name, step in config.steps.items():

@@ -97,9 +97,9 @@ def fit(cases: tuple[str, ...], **flags: Any) -> None:
 
     With --dataset, the cases run on that table in place of their own.
     """
-    from hetk_cli.bench.fit import FitConfig, bench_fit
+    from hetk_cli.bench.fit import FitBenchConfig, bench_fit
 
-    _race("fit", FitConfig, bench_fit, ["auc", "r2", "objective", "gap"], cases, flags)
+    _race("fit", FitBenchConfig, bench_fit, ["auc", "r2", "objective", "gap"], cases, flags)
 
 
 @bench.command()

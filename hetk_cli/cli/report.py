@@ -13,6 +13,11 @@ def report(run: Path) -> None:
     RUN is the folder of a gridsearch, compare or bench. The page is RUN/report.html, and needs no
     network. Plots (PNG, SVG) and tables (Markdown, LaTeX) go into RUN/report.
     """
+    from hetk_cli.bench.report.contents import measurements_page
+    from hetk_cli.report.contents import search_page
     from hetk_cli.report.page import write_report
+    from hetk_cli.report.run import Run
 
-    click.echo(write_report(run))
+    stored = Run(run)
+    page = search_page(stored) if stored.is_search else measurements_page(stored)
+    click.echo(write_report(stored, page))

@@ -1,15 +1,10 @@
-"""What a run's page says and shows, in order. Plots are named here, and drawn later."""
+"""What a search's page says and shows, in order."""
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from hetk_cli.bench.report import views
-from hetk_cli.errors import InputError
 from hetk_cli.report import tables, wording
 from hetk_cli.report.evidence import rank_methods
 from hetk_cli.report.plots import grid as grid_plots
@@ -18,64 +13,22 @@ from hetk_cli.report.plots import methods as search_plots
 from hetk_cli.report.plots import overall as overall_plots
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
-from hetk_cli.report.tables import Sheet
-from hetk_cli.search.results import read_table
+from hetk_cli.report.sections import Plot, Section, slug
 
 _HEAT_MAPS = 18  # in the whole page; each table has its winner's at least
-_TITLES = {
-    "compare": "The heterogeneous kernel beside one-hot",
-    "bench memory": "The memory of a Gram matrix",
-    "bench runtime": "The time of a Gram matrix",
-    "bench fit": "One fit beside its peers",
-    "bench search": "A whole search beside its peers",
-}
 
 
-@dataclass(frozen=True)
-class Plot:
-    name: str
-    description: str
-    draw: Callable[[], Figure]
-
-
-@dataclass
-class Section:
-    """Shown in the order of these fields. One with a `summary` starts folded."""
-
-    title: str
-    summary: str = ""
-    key_figures: dict[str, str] = field(default_factory=dict)
-    lines: list[str] = field(default_factory=list)
-    command: tuple[str, str] | None = None
-    warnings: list[str] = field(default_factory=list)
-    plots: list[Plot] = field(default_factory=list)
-    note: str = ""
-    sheets: list[Sheet] = field(default_factory=list)
-    parts: list["Section"] = field(default_factory=list)
-
-    def walk(self) -> Iterator["Section"]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
-
-
-def contents(run: Run) -> Section:
+def search_page(run: Run) -> Section:
     """The answer, with everything else as its parts."""
-    if not run.is_search:
-        page = _measurements(run)
-    elif len(run.searches) == 1:
-        page = _table(run, run.searches[0], "")
-    else:
-        page = _tables(run)
-    page.parts += [_convergence(run)] if run.is_search else []
-    page.parts += [_data(run)] if run.record["tables"] else []
+    page = _table(run, run.searches[0], "") if len(run.searches) == 1 else _tables(run)
+    page.parts += [_convergence(run), *about_the_data(run)]
     return page
 
 
 def _table(run: Run, search: Search, prefix: str) -> Section:
     def plot(name: str, description: str, draw: Callable[..., Figure], *more: object) -> Plot:
         return Plot(
-            prefix + _slug(name), f"{search.name}: {description}", partial(draw, search, *more)
+            prefix + slug(name), f"{search.name}: {description}", partial(draw, search, *more)
         )
 
     methods = Section(
@@ -116,7 +69,7 @@ def _tables(run: Run) -> Section:
     gaps = Plot(
         "overview",
         "each method's gap to the best, and its cost",
-        partial(_already_drawn, overall_plots.across_tables(run)),
+        partial(overall_plots.across_tables, run),
     )
     across = Section("Across the tables", plots=[gaps])
     if ranking:
@@ -127,7 +80,7 @@ def _tables(run: Run) -> Section:
         "Table by table", lines=["Open one for its plots, and the command that fits its winner."]
     )
     for number, search in enumerate(run.searches, 1):
-        section = _table(run, search, f"{number:02}-{_slug(search.name)}-")
+        section = _table(run, search, f"{number:02}-{slug(search.name)}-")
         section.title, section.summary = search.name, section.title
         each.parts.append(section)
     return Section(
@@ -136,31 +89,6 @@ def _tables(run: Run) -> Section:
         sheets=[tables.winners(run)],
         parts=[across, each],
     )
-
-
-def _measurements(run: Run) -> Section:
-    files = [Path(name).name for name in run.record["files"] if name.endswith(".csv")]
-    sheets = [
-        Sheet.of(_slug(name.removesuffix(".csv")), f"From {name}.", read_table(run.folder / name))
-        for name in files
-        if name != "splits.csv"
-    ]
-    if not sheets:
-        raise InputError(f"The run in {run.folder} has no results yet. Repeat its command.")
-    plots = [
-        Plot(_slug(name), name, partial(_already_drawn, figure))
-        for name, figure in views.figures(run.command, run.folder).items()
-    ]
-    return Section(
-        _TITLES.get(run.command, run.command),
-        lines=views.headline(run.command, run.folder),
-        plots=plots,
-        parts=[Section("Measurements", sheets=sheets)],
-    )
-
-
-def _already_drawn(figure: Figure) -> Figure:
-    return figure
 
 
 def _convergence(run: Run) -> Section:
@@ -184,13 +112,10 @@ def _convergence(run: Run) -> Section:
     return section
 
 
-def _data(run: Run) -> Section:
-    about = run.record["tables"]
+def about_the_data(run: Run) -> list[Section]:
+    if not (about := run.record["tables"]):
+        return []
     section = Section("The data", sheets=[tables.data(about)])
     if len(about) > 1 or not run.is_search:  # a lone table's warnings stand beside the answer
         section.warnings = [f"{name}: {text}" for name in about for text in about[name]["warnings"]]
-    return section
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:50]
+    return [section]

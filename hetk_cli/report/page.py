@@ -12,9 +12,9 @@ from tqdm import tqdm
 from hetk_cli.files import replacing
 from hetk_cli.machine import available_cores
 from hetk_cli.report import wording
-from hetk_cli.report.contents import Plot, contents
 from hetk_cli.report.plots.style import save_png_and_svg
 from hetk_cli.report.run import Run
+from hetk_cli.report.sections import Plot, Section
 
 _PLOTS_PER_PROCESS = 15  # fewer are drawn sooner than a process starts
 _MOST_ROWS = 200  # of a table on the page; its exports have them all
@@ -25,9 +25,8 @@ class Picture(NamedTuple):
     inches: tuple[float, float]
 
 
-def write_report(folder: Path) -> Path:
-    run, exports = Run(folder), folder / "report"
-    page = contents(run)
+def write_report(run: Run, page: Section) -> Path:
+    exports = run.folder / "report"
     plots = [plot for section in page.walk() for plot in section.plots]
     config = {key: value for key, value in run.record["config"].items() if key != "out"}
     texts = {
@@ -59,8 +58,8 @@ def write_report(folder: Path) -> Path:
         duration=wording.seconds(run.record.get("seconds", float("nan"))),
         most_rows=_MOST_ROWS,
     )
-    _write(html, folder / "report.html")
-    return folder / "report.html"
+    _write(html, run.folder / "report.html")
+    return run.folder / "report.html"
 
 
 def _draw(plot: Plot, exports: Path) -> Picture:

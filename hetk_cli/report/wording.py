@@ -49,10 +49,9 @@ def kernel_name(kernel: str) -> str:
 def parameters(row: pd.Series) -> str:
     given = row[list(PARAMETERS[2:])].dropna()
     words = [kernel_name(given.pop("kernel"))] if "kernel" in given else []
-    hidden = ["gamma_scale"] * ("gamma" in given)  # it only says how gamma was found
-    return ", ".join(
-        words + [f"{k}={setting(v)}" for k, v in given.drop(hidden, errors="ignore").items()]
-    )
+    if "gamma" in given:  # gamma_scale then only says how gamma was found
+        given = given.drop("gamma_scale", errors="ignore")
+    return ", ".join(words + [f"{key}={setting(value)}" for key, value in given.items()])
 
 
 def interval(lead: Difference) -> str:
@@ -93,17 +92,16 @@ def headline(search: Search) -> str:
 def findings(search: Search) -> list[str]:
     """By how much the winner won, and what qualifies that."""
     winner, rivals = search.winner, search.contenders[1:]
-    over = f" over all {search.repeats} repeats" * (search.repeats > 1)
+    over = f" over all {search.repeats} repeats" if search.repeats > 1 else ""
     lines = [f"Best setting{over}: {parameters(search.setting(winner))}."]
     yardsticks = [entry for entry in rivals[1:] if entry.model == "boosting"]
     lines += [_against(search, rival) for rival in rivals[:1] + yardsticks]
     if twins := [entry for entry in search.entries if entry not in search.contenders]:
         first = next(entry for entry in search.contenders if entry.family == twins[0].family)
         costs = (f"{_cost(entry)} as {entry.encoding}" for entry in (first, twins[0]))
-        lines.append(
-            "hetero and ohe are one model, and differ in cost only."
-            + f" One {first.model} fit takes {', and '.join(costs)}." * bool(_cost(first))
-        )
+        lines.append("hetero and ohe are one model, and differ in cost only.")
+        if _cost(first):
+            lines[-1] += f" One {first.model} fit takes {', and '.join(costs)}."
     if winner.approximate:
         lines.append("The winner is a Nyström approximation, not the exact kernel model.")
     if winner.status != "ok":

@@ -4,7 +4,7 @@ import pytest
 
 from hetk_cli.bench import runtime
 from hetk_cli.bench.compare import CompareConfig
-from hetk_cli.bench.fit import FitConfig
+from hetk_cli.bench.fit import FitBenchConfig
 from hetk_cli.bench.memory import MemoryConfig
 from hetk_cli.bench.report.views import figures, headline
 from hetk_cli.bench.search import SearchBenchConfig
@@ -19,7 +19,7 @@ SWEEP = {"name": "rows", "rows": [40, 20], "routes": ["hetero", "sparse", "naive
         (CompareConfig, "compare"),
         (MemoryConfig, "bench-memory"),
         (runtime.RuntimeConfig, "bench-runtime"),
-        (FitConfig, "bench-fit"),
+        (FitBenchConfig, "bench-fit"),
         (SearchBenchConfig, "bench-search"),
     ],
 )

@@ -29,9 +29,11 @@ class RaceCase(Case):
         known = {table_name(spec): spec for spec in config.datasets}
         if not known:
             raise InputError(f"The case '{self.name}' has no table. List datasets, or give one.")
-        for name in set(self.datasets or ()) - known.keys():
-            hint = suggestion(name, known)
-            raise InputError(f"The case '{self.name}' names '{name}', not among datasets. {hint}")
+        if unknown := [name for name in self.datasets or () if name not in known]:
+            raise InputError(
+                f"The case '{self.name}' names '{unknown[0]}', not among datasets. "
+                + suggestion(unknown[0], known)
+            )
         return [known[name] for name in self.datasets or known]
 
     def race(
@@ -57,8 +59,8 @@ class CasesConfig(RunConfig, Generic[CaseT]):
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
         names = [case.name for case in self.cases]
-        for name in (name for name in names if names.count(name) > 1):
-            raise InputError(f"Two cases are called '{name}'. Rename one.")
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"Two cases are called '{repeated[0]}'. Rename one.")
         return self
 
     def choose(self, names: Sequence[str], own_tables: bool = False) -> Self:
@@ -68,8 +70,8 @@ class CasesConfig(RunConfig, Generic[CaseT]):
         is the default.
         """
         known = {case.name: case for case in self.cases}
-        for name in set(names) - {*known, "all"}:
-            raise InputError(f"There is no case '{name}'. {suggestion(name, known)}")
+        if unknown := [name for name in names if name not in (*known, "all")]:
+            raise InputError(f"There is no case '{unknown[0]}'. {suggestion(unknown[0], known)}")
         if "all" in names:
             names = list(known)
         defaults = [case.name for case in self.cases if case.default]

@@ -96,7 +96,7 @@ def contests(frame: pd.DataFrame) -> Iterator[str]:
             for peer in bests.itertuples():
                 ratio = peer.seconds / ours.seconds
                 if peer.status == "ok" or ratio > 1:
-                    bound = "at least " * (peer.status == "capped")
+                    bound = "at least " if peer.status == "capped" else ""
                     sentence += f", {bound}{_speed(ratio)} than {peer.label}"
             yield sentence + "."
 

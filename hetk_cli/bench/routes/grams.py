@@ -69,7 +69,7 @@ class Sample:
         return sparse.hstack([numbers, self.one_hot()], format="csr")
 
     def bytes_for(self, route: RouteName) -> float:
-        width = self.numbers.shape[1] + self.one_hot().shape[1] * route.startswith("dense")
+        width = self.numbers.shape[1] + (self.one_hot().shape[1] if "dense" in route else 0)
         grams = 2 if route in ("dense", "sparse") else 1  # the library may make a temporary
         return np.dtype(self.dtype).itemsize * len(self) * (grams * len(self) + width)
 

@@ -22,7 +22,7 @@ _REACH = 1.25  # the points lie in about [-1, 1]
 
 
 @dataclass(frozen=True)
-class Panel:
+class Sketch:
     title: str
     model: Any
     X: np.ndarray
@@ -39,7 +39,7 @@ def margin(rng: np.random.Generator) -> Figure:
     return _boundaries(
         "A linear SVM: the larger C is, the narrower the margin",
         [
-            [Panel(f"{name}, C = {C:g}", _svm(kernel="linear", C=C), X, y) for C in (0.3, 3, 1000)]
+            [Sketch(f"{name}, C = {C:g}", _svm(kernel="linear", C=C), X, y) for C in (0.3, 3, 1000)]
             for name, X in clouds.items()
         ],
     )
@@ -51,7 +51,7 @@ def poly(rng: np.random.Generator) -> Figure:
     models = {degree: _svm(kernel="poly", degree=degree, coef0=1, C=100) for degree in (1, 2, 3)}
     return _boundaries(
         "A polynomial SVM on points that a cubic divides",
-        [[Panel(f"degree {degree}", model, X, y) for degree, model in models.items()]],
+        [[Sketch(f"degree {degree}", model, X, y) for degree, model in models.items()]],
     )
 
 
@@ -60,7 +60,7 @@ def xor(rng: np.random.Generator) -> Figure:
     y = (X.prod(axis=1) < 0).astype(int)
     return _boundaries(
         "An RBF SVM on XOR: as gamma grows, each point reaches less far",
-        [[Panel(f"gamma = {g:g}", _svm(gamma=g, C=10), X, y) for g in (0.1, 1, 10, 100)]],
+        [[Sketch(f"gamma = {g:g}", _svm(gamma=g, C=10), X, y) for g in (0.1, 1, 10, 100)]],
     )
 
 
@@ -74,7 +74,7 @@ def disc(rng: np.random.Generator) -> Figure:
     return _boundaries(
         "A noisy disc: an RBF SVM above Gaussian-weighted k-NN",
         [
-            [Panel(f"{name}, gamma = {g:g}", make(g), X, y) for g in (0.5, 3, 20, 150)]
+            [Sketch(f"{name}, gamma = {g:g}", make(g), X, y) for g in (0.5, 3, 20, 150)]
             for name, make in models.items()
         ],
     )
@@ -100,12 +100,12 @@ def _neighbours(kind: Any, gamma: float) -> Any:
     return kind(gamma=gamma, n_neighbors="all", scaling="none")
 
 
-def _boundaries(title: str, panels: list[list[Panel]]) -> Figure:
-    rows, columns = len(panels), len(panels[0])
+def _boundaries(title: str, sketches: list[list[Sketch]]) -> Figure:
+    rows, columns = len(sketches), len(sketches[0])
     size = 2.9 * columns + 0.5, 3.25 * rows + 1.1
     figure, axes = new_figure(rows, columns, size=size, sharex=True, sharey=True)
     for at, ax in np.ndenumerate(axes):
-        _boundary(ax, panels[at[0]][at[1]])
+        _boundary(ax, sketches[at[0]][at[1]])
         ax.label_outer()
     key = [
         *(
@@ -121,8 +121,8 @@ def _boundaries(title: str, panels: list[list[Panel]]) -> Figure:
     return figure
 
 
-def _boundary(ax: Axes, panel: Panel) -> None:
-    model, ticks = panel.model.fit(panel.X, panel.y), np.linspace(-_REACH, _REACH, 161)
+def _boundary(ax: Axes, sketch: Sketch) -> None:
+    model, ticks = sketch.model.fit(sketch.X, sketch.y), np.linspace(-_REACH, _REACH, 161)
     grid = np.stack(np.meshgrid(ticks, ticks), axis=-1)
     values = model.decision_function(grid.reshape(-1, 2)).reshape(grid.shape[:2])
     extent = (-_REACH, _REACH, -_REACH, _REACH)
@@ -130,15 +130,15 @@ def _boundary(ax: Axes, panel: Panel) -> None:
     ax.imshow(shade, SIGNED, vmin=-1.5, vmax=1.5, extent=extent, origin="lower", aspect="auto")
     ax.contour(ticks, ticks, values, [0], colors=INK, linewidths=1.5)
     for k in (0, 1):
-        across, up = panel.X[panel.y == k].T
+        across, up = sketch.X[sketch.y == k].T
         ax.scatter(across, up, s=20, c=PALETTE[k], marker=MARKERS[k], lw=0, zorder=3)
-    about = f"{model.score(panel.X, panel.y):.0%} fitted"
+    about = f"{model.score(sketch.X, sketch.y):.0%} fitted"
     if model.model == "svm":
         support = model.predictor_.basis.numbers
         ax.contour(ticks, ticks, values, [-1, 1], colors=MUTED, linestyles="--", linewidths=0.9)
         ax.scatter(*support.T, **_RING)
         about += f", {len(support)} support vectors"
-    ax.set_title(f"{panel.title}\n{about}", fontsize=10)
+    ax.set_title(f"{sketch.title}\n{about}", fontsize=10)
     ax.set(xlabel="x₁", ylabel="x₂", xticks=[-1, 0, 1], yticks=[-1, 0, 1])
     ax.set(xlim=extent[:2], ylim=extent[2:])
     ax.grid(False)

@@ -58,7 +58,7 @@ def draw_heat_map(ax: Axes, search: Search, entry: Entry) -> None:
     size = 7 if len(columns) > 6 else 9
     unsound = candidates.isin(search.candidates.index[~search.candidates.ok]).to_numpy()
     for row, at in np.argwhere((np.isfinite(scores) & numbered) | unsound):
-        text = _short(scores[row, at]) * numbered + "*" * int(unsound[row, at])
+        text = (_short(scores[row, at]) if numbered else "") + ("*" if unsound[row, at] else "")
         _, green, _, opacity = mesh.to_rgba(scores[row, at])
         look: dict[str, Any] = {
             "c": "white" if opacity and green < 0.6 else INK,
@@ -117,8 +117,8 @@ def _name_columns(ax: Axes, columns: pd.DataFrame) -> None:
         }
         ax.text(block.middle.mean(), 1.02, kernel, **above)
     meanings = ticked.groupby("parameter", sort=False).kernel.unique()
-    several = len(meanings) > 1
-    ax.set_xlabel("; ".join(f"{', '.join(k)}: " * several + name for name, k in meanings.items()))
+    by_kernel = (f"{', '.join(kernels)}: {name}" for name, kernels in meanings.items())
+    ax.set_xlabel("; ".join(by_kernel if len(meanings) > 1 else meanings.index))
 
 
 def _tick(value: float) -> str:
@@ -156,14 +156,14 @@ def train_against_test(search: Search) -> Figure:
     metric = wording.metric_name(search.metric)
     ax.set(
         xlabel=f"{metric} on training folds",
-        ylabel=f"{metric} on test folds" + ", where above 0" * int(cut),
+        ylabel=f"{metric} on test folds" + (", where above 0" if cut else ""),
         **limits,
     )
     ax.set_title("Train against test, for each candidate", fontsize=11)
     ax.locator_params(nbins=6)
     figure.legend(
         loc="outside lower center",
-        ncols=3 - any(e.approximate for e in search.entries),
+        ncols=2 if any(e.approximate for e in search.entries) else 3,
         fontsize=8,
         frameon=False,
     )

@@ -65,14 +65,14 @@ def confusion(search: Search) -> Figure:
     size = float(np.clip(60 / len(shown), 5, 11))
     for row, column in np.argwhere((counts > 0) | (len(shown) <= 4)):
         share = shares[row, column]
-        text = f"{counts[row, column]:,}" + f"\n{share:.0%}" * (len(shown) <= 4)
+        text = f"{counts[row, column]:,}" + (f"\n{share:.0%}" if len(shown) <= 4 else "")
         colour = "white" if share > 0.55 else INK
         ax.text(column, row, text, c=colour, size=size, ha="center", va="center")
     names = [label(name, 16) for name in shown]
     tilted = len(names) * max(map(len, names)) > 40
     ax.set_xticks(range(len(shown)), names, fontsize=min(size + 1, 9), **TILTED if tilted else {})
     ax.set_yticks(range(len(shown)), names, fontsize=min(size + 1, 9))
-    cut = f" (the {len(shown)} commonest)" * (len(shown) < len(classes))
+    cut = f" (the {len(shown)} commonest)" if len(shown) < len(classes) else ""
     ax.set(xlabel=f"predicted by {search.winner.name}", ylabel=f"true class{cut}")
     ax.set_title(f"Counts on {_rows(search, 'sum of')}", fontsize=11)
     ax.invert_yaxis()
@@ -107,4 +107,6 @@ def _against_prediction(search: Search, as_residual: bool) -> Figure:
 
 
 def _rows(search: Search, combined: str) -> str:
-    return "held-out rows" + f", {combined} {search.repeats} repeats" * (search.repeats > 1)
+    return "held-out rows" + (
+        f", {combined} {search.repeats} repeats" if search.repeats > 1 else ""
+    )

@@ -25,9 +25,8 @@ def overview(folder: Path) -> Figure:
 def one_table(search: Search, with_grid: bool = True) -> Figure:
     with_grid = with_grid and not search.candidates.empty
     height = max(4.0 if with_grid else 2.6, 1.6 + 0.36 * len(search.entries))
-    figure, (axes,) = new_figure(
-        1, 2 + with_grid, size=(11, height), width_ratios=[2.1, 1, 2.3][: 2 + with_grid]
-    )
+    widths = [2.1, 1, 2.3] if with_grid else [2.1, 1]
+    figure, (axes,) = new_figure(1, len(widths), size=(11, height), width_ratios=widths)
     _scores(axes[0], search)
     _search_times(axes[1], search)
     if with_grid:

@@ -32,7 +32,7 @@ def across_tables(run: Run) -> Figure:
     _costs(axes[-1], run, looks)
     if has_rivals:
         _gaps(axes[0], behind, looks)
-        as_shares = " (errors: as a share)" * any(_in_units(run))
+        as_shares = " (errors: as a share)" if any(_in_units(run)) else ""
         axes[0].set_xlabel(f"cross-validated score behind the table's best{as_shares}")
         figure.legend(loc="outside lower center", ncols=min(len(methods), 4), frameon=False)
     names = [
@@ -85,7 +85,7 @@ def _costs(ax: Axes, run: Run, looks: Looks) -> None:
             fill = "none" if entry.encoding == "ohe" else colour
             ax.plot(entry.mean("search_seconds"), place + shift, marker, c=colour, mfc=fill, ms=5)
     has_ohe = any("ohe" in method for method in looks)
-    ax.set_xlabel("time in a search's fits (s)" + "; hollow: ohe" * has_ohe)
+    ax.set_xlabel("time in a search's fits (s)" + ("; hollow: ohe" if has_ohe else ""))
     if any(search.best.search_seconds.max() > 0 for search in run.searches):
         ax.set_xscale("log")
         ax.xaxis.set_minor_formatter(NullFormatter())

@@ -1,0 +1,47 @@
+"""What the page of a comparison or a benchmark says and shows."""
+
+from functools import partial
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from hetk_cli.bench.report import views
+from hetk_cli.errors import InputError
+from hetk_cli.report.contents import about_the_data
+from hetk_cli.report.run import Run
+from hetk_cli.report.sections import Plot, Section, slug
+from hetk_cli.report.tables import Sheet
+from hetk_cli.search.results import read_table
+
+_TITLES = {
+    "compare": "The heterogeneous kernel beside one-hot",
+    "bench memory": "The memory of a Gram matrix",
+    "bench runtime": "The time of a Gram matrix",
+    "bench fit": "One fit beside its peers",
+    "bench search": "A whole search beside its peers",
+}
+
+
+def measurements_page(run: Run) -> Section:
+    files = [Path(name).name for name in run.record["files"] if name.endswith(".csv")]
+    sheets = [
+        Sheet.of(slug(name.removesuffix(".csv")), f"From {name}.", read_table(run.folder / name))
+        for name in files
+        if name != "splits.csv"
+    ]
+    if not sheets:
+        raise InputError(f"The run in {run.folder} has no results yet. Repeat its command.")
+    plots = [
+        Plot(slug(name), name, partial(_already_drawn, figure))
+        for name, figure in views.figures(run.command, run.folder).items()
+    ]
+    return Section(
+        _TITLES.get(run.command, run.command),
+        lines=views.headline(run.command, run.folder),
+        plots=plots,
+        parts=[Section("Measurements", sheets=sheets), *about_the_data(run)],
+    )
+
+
+def _already_drawn(figure: Figure) -> Figure:
+    return figure
