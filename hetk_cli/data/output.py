@@ -2,14 +2,17 @@
 
 import gzip
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
 from hetk_cli.data.columns.levels import to_arrow
 from hetk_cli.errors import InputError
@@ -23,7 +26,7 @@ _HARMLESS = r"^\s*([-+]+|[-+]([\d.,]+([eE][-+]?\d+)?%?|inf))$"
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     with replacing(path) as scratch:
-        _write_text([frame], scratch, path)
+        _write_text([_table(frame)], scratch, path)
 
 
 def write_batches(frames: Iterable[pd.DataFrame], path: Path) -> int:
@@ -31,37 +34,36 @@ def write_batches(frames: Iterable[pd.DataFrame], path: Path) -> int:
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip"):
         raise InputError(f"Cannot write {suffix} files. Use .csv, .tsv, .csv.gz or .parquet.")
-    write = _write_parquet if suffix in (".parquet", ".pq") else _write_text
     with replacing(path) as scratch:
-        return write(frames, scratch, path)
+        if suffix in (".parquet", ".pq"):
+            return _write_parquet(map(_table, frames), scratch)
+        return _write_text(map(_table, frames), scratch, path)
 
 
-def _write_parquet(frames: Iterable[pd.DataFrame], scratch: Path, path: Path) -> int:
+def _write_parquet(tables: Iterator[pa.Table], scratch: Path) -> int:
     import pyarrow.parquet as pq
 
-    tables = (pa.table(_arrays(frame), names=[*map(str, frame.columns)]) for frame in frames)
     first, rows = next(tables, pa.table({})), 0
-    with pq.ParquetWriter(scratch, first.schema) as writer:
+    with scratch.open("wb") as file, pq.ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table.cast(first.schema))
             rows += len(table)
     return rows
 
 
-def _write_text(frames: Iterable[pd.DataFrame], scratch: Path, path: Path) -> int:
+def _write_text(tables: Iterable[pa.Table], scratch: Path, path: Path) -> int:
     name = path.name.lower()
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     rows = defused = 0
     with gzip.open(scratch, "wb", 6) if name.endswith(".gz") else scratch.open("wb") as file:
-        for at, frame in enumerate(frames):
-            header = [pa.array([str(each)]) for each in frame.columns]
-            for arrays in [_arrays(frame)] if at else [header, _arrays(frame)]:
-                fields = [_fields(array, separator) for array in arrays]
-                defused += sum(count for _, count in fields)
-                lines = pc.binary_join_element_wise(*(text for text, _ in fields), separator)
-                # A line with one empty field must not look like a blank line.
-                file.write("".join((line or '""') + "\n" for line in lines.to_pylist()).encode())
-            rows += len(frame)
+        for at, table in enumerate(tables):
+            if at == 0:  # names are written as cells, since they too may be formulas
+                header = [pa.array([each]) for each in table.column_names]
+                defused += _write_rows(header, file, separator)
+            defused += _write_rows(
+                [each.combine_chunks() for each in table.columns], file, separator
+            )
+            rows += len(table)
     if defused:
         log.warning(
             f"{path}: put an apostrophe before {defused:,} cell(s) that a spreadsheet would run "
@@ -70,8 +72,38 @@ def _write_text(frames: Iterable[pd.DataFrame], scratch: Path, path: Path) -> in
     return rows
 
 
-def _arrays(frame: pd.DataFrame) -> list[pa.Array]:
-    return [_array(values) for _, values in frame.items()]
+def _write_rows(columns: list[pa.Array], file: IO[bytes] | gzip.GzipFile, separator: str) -> int:
+    """Returns how many cells were defused. Text is quoted only if some of it has to be."""
+    cells, quoting, defused = [_typed(column) for column in columns], "none", 0
+    for at, text in enumerate(cells):
+        if text.type != pa.string():
+            continue
+        holds = partial(pc.match_substring_regex, text)
+        if (formulas := holds(_FORMULA)).true_count:
+            formulas = pc.and_not(formulas, holds(_HARMLESS))
+            cells[at] = pc.if_else(formulas, pc.binary_join_element_wise("'", text, ""), text)
+            defused += formulas.true_count
+        if holds(f'[{separator};"\r\n]').true_count:
+            quoting = "needed"
+    if len(cells) == 1 and cells[0].null_count:  # a lone empty field would be a blank line
+        cells, quoting = [cells[0].cast(pa.string()).fill_null("")], "needed"
+    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+    csv.write_csv(pa.table(cells, names=[""] * len(cells)), file, options)
+    return defused
+
+
+def _typed(column: pa.Array) -> pa.Array:
+    """Arrow would write `true` for True, and `1` for 1.0, which reads back as an integer."""
+    if column.type == pa.bool_():
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):  # some number is not whole
+            return column.cast(pa.int64()).cast(pa.decimal128(20, 1))
+    return column
+
+
+def _table(frame: pd.DataFrame) -> pa.Table:
+    return pa.table([_array(values) for _, values in frame.items()], [*map(str, frame.columns)])
 
 
 def _array(values: pd.Series) -> pa.Array:
@@ -85,23 +117,3 @@ def _array(values: pd.Series) -> pa.Array:
         if not pa.types.is_nested(array.type):
             return array
     return to_arrow(values.astype(object).map(str, na_action="ignore")).cast(pa.string())
-
-
-def _fields(array: pa.Array, separator: str) -> tuple[pa.Array, int]:
-    """Each cell as it stands in the file, and how many were defused."""
-    encoded = array.dictionary_encode()
-    text, defused = encoded.dictionary.cast(pa.string()), 0
-    if pa.types.is_boolean(array.type):
-        text = pc.utf8_capitalize(text)
-    elif pa.types.is_floating(array.type):
-        whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))  # 1.0 must read back as a float
-        text = pc.if_else(whole, pc.binary_join_element_wise(text, ".0", ""), text)
-    elif pa.types.is_string(array.type):
-        runs = pc.and_not(
-            pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS)
-        )
-        defused = runs.take(encoded.indices).true_count
-        text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
-        text = pc.replace_substring(text, '"', '""')
-        text = pc.replace_substring_regex(text, f'(?s)^.*[{separator};"\r\n].*$', r'"\0"')
-    return text.take(encoded.indices).fill_null(""), defused

@@ -26,7 +26,13 @@ def test_pandas_reads_back_what_was_written(tmp_path):
 
 def test_mixed_and_lone_empty_cells(tmp_path):
     write_csv(pd.DataFrame({"gamma": ["scale", 0.5, None]}), path := tmp_path / "out.csv")
-    assert path.read_text() == 'gamma\nscale\n0.5\n""\n'
+    assert pd.read_csv(path, keep_default_na=False).gamma.tolist() == ["scale", "0.5", ""]
+
+
+def test_text_is_quoted_only_where_some_of_it_needs_quotes(tmp_path):
+    frames = [pd.DataFrame({"c": [text], "x": [1.0], "ok": [True]}) for text in ("a b", "a;b")]
+    write_batches(frames, path := tmp_path / "out.csv")
+    assert path.read_text().splitlines() == ["c,x,ok", "a b,1.0,True", '"a;b",1.0,"True"']
 
 
 def test_formulas_get_an_apostrophe_and_one_notice(tmp_path, caplog):
