@@ -4,6 +4,7 @@ import atexit
 import gc
 import platform
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +13,6 @@ import psutil
 from hetk_cli.errors import InputError
 
 DEFAULT_MEMORY_SHARE = 0.6
-_UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
 
 
 @cache
@@ -49,17 +49,20 @@ def memory_budget(wanted: int | float | str | None) -> int:
     """Bytes for a size such as `512MB`; for `None`, a share of what is available."""
     if wanted is None:
         return int(DEFAULT_MEMORY_SHARE * available_memory())
-    match = re.fullmatch(r"(\d+\.?\d*)\s*(?:([KMGT])(I?))?B?", str(wanted).strip().upper())
-    if not match or not float(match[1]):
-        raise InputError(f"'{wanted}' is not an amount of memory. Write it like 512MB or 4GB.")
-    unit = 1024 ** list(_UNITS).index(match[2]) if match[3] else _UNITS[match[2] or ""]
-    return int(float(match[1]) * unit)
+    from pydantic import ByteSize, TypeAdapter
+
+    text = str(wanted).strip().upper().removesuffix("B") + "B"  # 4G and 4Gi are sizes too
+    if ByteSize.byte_string_re.fullmatch(text):  # pydantic alone takes 1,5GB for one byte
+        with suppress(ValueError):
+            if count := TypeAdapter(ByteSize).validate_python(text):
+                return int(count)
+    raise InputError(f"'{wanted}' is not an amount of memory. Write it like 512MB or 4GB.")
 
 
 def format_bytes(count: float) -> str:
-    prefix = next((p for p, unit in _UNITS.items() if count < 999.5 * unit), "T")
-    scaled = count / _UNITS[prefix]
-    return f"{scaled:.{1 if scaled < 100 and prefix else 0}f} {prefix}B"
+    from pydantic import ByteSize
+
+    return ByteSize(count).human_readable(decimal=True, separator=" ")
 
 
 def collect_garbage_seldom() -> None:

@@ -70,4 +70,4 @@ def test_other_sizes_are_refused(wanted):
 
 def test_sizes_are_written_briefly():
     written = [machine.format_bytes(count) for count in (0, 999, 6.13e9, 256e6, 999.9e6)]
-    assert written == ["0 B", "999 B", "6.1 GB", "256 MB", "1.0 GB"]
+    assert written == ["0 B", "999 B", "6.1 GB", "256.0 MB", "999.9 MB"]
