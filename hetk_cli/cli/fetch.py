@@ -29,7 +29,13 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
 
     from hetk_cli.data.sources import cache
     from hetk_cli.data.sources.catalog import DEMO, catalog, is_remote_id
-    from hetk_cli.data.sources.fetching import WAYS_OUT, Outcome, copy_all, download_all, explain
+    from hetk_cli.data.sources.fetching import (
+        WAYS_OUT,
+        FetchResult,
+        copy_all,
+        download_all,
+        explain,
+    )
 
     wanted = [name for name in dict.fromkeys(names or catalog()) if name != DEMO]
     for name in wanted:
@@ -46,7 +52,7 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
         outcomes = copy_all(wanted, root)
     else:
         cached = [] if force else [name for name in wanted if cache.read(name)]
-        outcomes = [Outcome(name, "cached") for name in cached]
+        outcomes = [FetchResult(name, "cached") for name in cached]
         outcomes += download_all(name for name in wanted if name not in cached)
 
     if root and names:  # asked for by name, so its absence is a failure

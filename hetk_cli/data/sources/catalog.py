@@ -71,7 +71,7 @@ class Roles(_Record):
         return spec.model_copy(update=merged)
 
 
-class Layout(_Record):
+class FileLayout(_Record):
     """How to read a file that has no header. With no separator, any run of spaces is one."""
 
     columns: tuple[str, ...]
@@ -87,7 +87,7 @@ class Archive(_Record):
     legacy_folder: str
 
 
-class Entry(Roles):
+class CatalogEntry(Roles):
     name: str
     source: str
     credit: str
@@ -95,16 +95,16 @@ class Entry(Roles):
     files: dict[str, str | None]  # name -> `algorithm:digest`, where one is known
     shape: tuple[int, int]
     archive: Archive | None = None
-    layout: Layout | None = None
+    layout: FileLayout | None = None
     indicators: dict[str, str] = {}  # column -> the level that counts as 1; the others are 0
     by_hand: str | None = None  # how to get a table that cannot be downloaded
 
 
 @cache
-def catalog() -> dict[str, Entry]:
+def catalog() -> dict[str, CatalogEntry]:
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # ten times faster, where it is built
     entries = yaml.load(bundled("datasets.yaml").read_bytes(), loader)
-    return {name: Entry(name=name, **fields) for name, fields in entries.items()}
+    return {name: CatalogEntry(name=name, **fields) for name, fields in entries.items()}
 
 
 def is_catalog_name(name: str) -> bool:

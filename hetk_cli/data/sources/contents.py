@@ -11,7 +11,7 @@ import pandas as pd
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.numbers import read_numbers
 from hetk_cli.data.readers import RawTable, read_file
-from hetk_cli.data.sources.catalog import Entry, Layout
+from hetk_cli.data.sources.catalog import CatalogEntry, FileLayout
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError, WorkError
 
@@ -40,7 +40,7 @@ def parse(filename: str, content: bytes) -> RawTable:
             raise WorkError(str(error).replace(str(path), filename)) from error
 
 
-def assemble(entry: Entry, files: Mapping[str, bytes]) -> RawTable:
+def assemble(entry: CatalogEntry, files: Mapping[str, bytes]) -> RawTable:
     """The catalog table that `files` hold, or an error if they hold anything else."""
     for filename, checksum in entry.files.items():
         verify(filename, files[filename], checksum)
@@ -61,7 +61,7 @@ def assemble(entry: Entry, files: Mapping[str, bytes]) -> RawTable:
     raise WorkError(f"{' + '.join(entry.files)} has {fault}. Get the publisher's file again.")
 
 
-def _headerless(filename: str, content: bytes, layout: Layout) -> pd.DataFrame:
+def _headerless(filename: str, content: bytes, layout: FileLayout) -> pd.DataFrame:
     lines = content.decode(layout.charset, errors="replace").splitlines()
     rows = [line.split(layout.separator) for line in lines if line.strip()]
     if any(len(row) != len(layout.columns) for row in rows):

@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -19,41 +18,46 @@ WAYS_OUT = (
 )
 
 
-class Outcome(NamedTuple):
+class FetchResult(NamedTuple):
     name: str
     status: Literal["fetched", "cached", "skipped", "failed"]
     detail: str = ""
 
 
-def download_all(names: Iterable[str]) -> list[Outcome]:
+def download_all(names: Iterable[str]) -> list[FetchResult]:
     """Download catalog names and remote ids. Servers are asked side by side, each in turn."""
     sources = {name: catalog()[name].source if name in catalog() else name for name in names}
     queues = defaultdict(list)
     for name, source in sources.items():
         queues[source.partition(":")[0]].append(name)
-    running = [network.in_background(partial(_download_in_turn, each)) for each in queues.values()]
-    outcomes = {outcome.name: outcome for queue in running for outcome in queue.result()}
+    if not queues:
+        return []
+    from joblib import Parallel, delayed
+
+    side_by_side = Parallel(len(queues), backend="threading")
+    done = side_by_side(map(delayed(_download_in_turn), queues.values()))
+    outcomes = {outcome.name: outcome for queue in done for outcome in queue}
     return [outcomes[name] for name in sources]
 
 
-def copy_all(names: Iterable[str], root: Path) -> list[Outcome]:
+def copy_all(names: Iterable[str], root: Path) -> list[FetchResult]:
     """Cache the catalog tables whose files are under `root`."""
     folder = local.Folder(root)
 
-    def copy(name: str) -> Outcome:
+    def copy(name: str) -> FetchResult:
         entry = catalog()[name]
         if lacking := folder.lacks(entry):
             detail = f"No {' or '.join(lacking)} under {root}. {entry.by_hand or ''}"
-            return Outcome(name, "skipped", detail.strip())
+            return FetchResult(name, "skipped", detail.strip())
         try:
             return _store(name, folder.read(entry))
         except WorkError as error:
-            return Outcome(name, "failed", str(error))
+            return FetchResult(name, "failed", str(error))
 
     return [copy(name) for name in names]
 
 
-def explain(outcomes: Iterable[Outcome]) -> list[str]:
+def explain(outcomes: Iterable[FetchResult]) -> list[str]:
     """One line for each cause, naming the tables that it struck."""
     struck = defaultdict(list)
     for outcome in outcomes:
@@ -61,22 +65,22 @@ def explain(outcomes: Iterable[Outcome]) -> list[str]:
     return [f"{', '.join(names)}: {detail}" for detail, names in struck.items()]
 
 
-def _download_in_turn(names: list[str]) -> list[Outcome]:
+def _download_in_turn(names: list[str]) -> list[FetchResult]:
     outcomes = []
     for position, name in enumerate(names):
         try:
             outcomes.append(_download(name))
         except network.Unreachable as error:
-            return outcomes + [Outcome(each, "failed", str(error)) for each in names[position:]]
+            return outcomes + [FetchResult(each, "failed", str(error)) for each in names[position:]]
         except WorkError as error:
-            outcomes.append(Outcome(name, "failed", str(error)))
+            outcomes.append(FetchResult(name, "failed", str(error)))
     return outcomes
 
 
-def _download(name: str) -> Outcome:
+def _download(name: str) -> FetchResult:
     entry = catalog().get(name)
     if entry and entry.by_hand:
-        return Outcome(name, "skipped", entry.by_hand)
+        return FetchResult(name, "skipped", entry.by_hand)
     publisher, number = (entry.source if entry else name).split(":")
     log.info("Fetching %s%s", name, f" from {entry.source}" if entry else "")
     if entry:
@@ -84,6 +88,6 @@ def _download(name: str) -> Outcome:
     return _store(name, PUBLISHERS[publisher].download_id(int(number)))
 
 
-def _store(name: str, table: cache.Published) -> Outcome:
+def _store(name: str, table: cache.Published) -> FetchResult:
     cache.write(name, table)
-    return Outcome(name, "fetched")
+    return FetchResult(name, "fetched")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hetk_cli.data.sources import contents
 from hetk_cli.data.sources.cache import Published
-from hetk_cli.data.sources.catalog import Entry
+from hetk_cli.data.sources.catalog import CatalogEntry
 from hetk_cli.errors import WorkError
 
 
@@ -18,10 +18,10 @@ class Folder:
         for path in sorted(root.rglob("*")):
             self._copies[path.name.removesuffix(".gz")].append(path)
 
-    def lacks(self, entry: Entry) -> list[str]:
+    def lacks(self, entry: CatalogEntry) -> list[str]:
         return [name for name in entry.files if not self._copies[name]]
 
-    def read(self, entry: Entry) -> Published:
+    def read(self, entry: CatalogEntry) -> Published:
         """The first copy that passes the catalog's checks."""
         faults = []
         for paths in itertools.product(*(self._copies[name] for name in entry.files)):

@@ -3,20 +3,14 @@
 import io
 import math
 import os
-import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import contextmanager
-from functools import cache
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
 from hetk_cli.errors import InputError, WorkError
-
-T = TypeVar("T")
 
 SLOWEST_BYTES_PER_SECOND = 2_000
 
@@ -28,11 +22,9 @@ class Unreachable(WorkError):
 def patience() -> float:
     """The seconds for which a server may be silent."""
     text = os.environ.get("HETK_FETCH_TIMEOUT") or "10"
-    try:
+    with suppress(ValueError):
         if 0 < float(text) < math.inf:
             return min(float(text), 86_400)
-    except ValueError:
-        pass
     raise InputError(f"HETK_FETCH_TIMEOUT must be a positive number of seconds, not '{text}'.")
 
 
@@ -43,82 +35,47 @@ def server(variable: str, default: str) -> str:
     return url.rstrip("/")
 
 
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's, this thread can be abandoned: it does not hold up exit or Ctrl-C."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
-
-
-@cache
-def knock(url: str) -> None:
-    """Raise unless something answers at `url`. What it says does not matter."""
-    import requests
-
-    seconds = patience()
-    with translated(url):
-        in_background(lambda: requests.head(url, timeout=seconds)).result(seconds)
-
-
 def get(url: str, label: str) -> bytes:
     """The body at `url`. Each byte earns a little more time, so a trickle ends as silence does."""
     import requests
 
     body, seconds, start = io.BytesIO(), patience(), time.monotonic()
-    bar = tqdm(desc=label, unit="B", unit_scale=True, leave=False, disable=None, delay=0.3)
-
-    def receive() -> None:
-        with requests.get(url, stream=True, timeout=seconds) as reply:
-            if not reply.ok:
-                raise WorkError(f"{url} answered HTTP {reply.status_code} {reply.reason}.")
-            length = reply.headers.get("Content-Length", "")
-            if length.isdecimal() and "Content-Encoding" not in reply.headers:
-                bar.total = int(length)
-            for chunk in reply.iter_content(8192):
-                bar.update(body.write(chunk))
-
-    transfer = in_background(receive)
-    with bar, translated(url):
-        while (
-            left := start + seconds + body.tell() / SLOWEST_BYTES_PER_SECOND - time.monotonic()
-        ) > 0:
-            if wait([transfer], left).done:
-                break
-        transfer.result(timeout=0)
+    with translated(url), requests.get(url, stream=True, timeout=seconds) as reply:
+        if not reply.ok:
+            raise WorkError(f"{url} answered HTTP {reply.status_code} {reply.reason}.")
+        size = reply.raw.length_remaining
+        with tqdm(
+            desc=label, total=size, unit="B", unit_scale=True, leave=False, disable=None
+        ) as bar:
+            while chunk := reply.raw.read1(2**16, decode_content=True):
+                body.write(chunk)
+                bar.update(reply.raw.tell() - bar.n)
+                if time.monotonic() - start > seconds + body.tell() / SLOWEST_BYTES_PER_SECOND:
+                    raise TimeoutError
     return body.getvalue()
 
 
 @contextmanager
 def translated(url: str) -> Iterator[None]:
     """Put the failures of a connection to `url` into plain words."""
-    from requests import exceptions
-    from urllib3.exceptions import ProtocolError, ReadTimeoutError
+    import requests
+    from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
 
     host = urlsplit(url).netloc
     try:
         yield
-    except (TimeoutError, exceptions.RequestException) as error:
-        cause = error.args[0] if error.args else None  # requests wraps what urllib3 raised
-        if isinstance(error, TimeoutError | exceptions.Timeout) or isinstance(
-            cause, ReadTimeoutError
-        ):
-            raise Unreachable(
-                f"{host} did not answer in time. Try later, or raise HETK_FETCH_TIMEOUT "
-                f"(now {patience():g} seconds)."
-            ) from error
-        if isinstance(error, exceptions.SSLError):
-            raise Unreachable(
-                f"{host} offers no secure connection; its certificate may have expired. Try later."
-            ) from error
-        if isinstance(cause, ProtocolError):
+    except (TimeoutError, requests.Timeout, ReadTimeoutError) as error:
+        raise Unreachable(
+            f"{host} did not answer in time. Try later, or raise HETK_FETCH_TIMEOUT "
+            f"(now {patience():g} seconds)."
+        ) from error
+    except requests.exceptions.SSLError as error:
+        raise Unreachable(
+            f"{host} offers no secure connection; its certificate may have expired. Try later."
+        ) from error
+    except (requests.RequestException, HTTPError) as error:
+        if any(isinstance(each, ProtocolError) for each in (error, *error.args)):
             raise WorkError(f"{host} cut the connection. Try again.") from error
-        if isinstance(error, exceptions.ConnectionError):
+        if isinstance(error, requests.ConnectionError):
             raise Unreachable(f"Cannot connect to {host}. Check the network.") from error
         raise WorkError(f"Cannot download {url}: {error}") from error

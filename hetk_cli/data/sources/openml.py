@@ -6,17 +6,18 @@ The client's own download has no timeout and no progress, and its Parquet route 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
 from hetk_cli.data.sources import contents, network
 from hetk_cli.data.sources.cache import Published
-from hetk_cli.data.sources.catalog import Entry, Roles
+from hetk_cli.data.sources.catalog import CatalogEntry, Roles
 from hetk_cli.errors import WorkError
 
 
-def download_entry(entry: Entry, number: int) -> Published:
+def download_entry(entry: CatalogEntry, number: int) -> Published:
     (filename,) = entry.files
     content = _arff(_describe(number), entry.name)
     return Published(contents.assemble(entry, {filename: content}))
@@ -45,15 +46,22 @@ def _arff(dataset: Any, label: str) -> bytes:
 
 
 def _describe(number: int) -> Any:
+    import requests
+
     url = network.server("HETK_OPENML_SERVER", "https://www.openml.org")
     url += "" if urlsplit(url).path else "/api/v1/xml"
-    network.knock(url)  # the client takes seconds to import: spare them when offline
     seconds = network.patience()
-    with _client(url) as openml, network.translated(url):
+    with network.translated(url):  # the client takes seconds to import: spare them when offline
+        requests.head(url, timeout=seconds)
+    # The client has no timeout, so it runs in a thread that can be abandoned.
+    with _client(url) as openml, network.translated(url), ThreadPool(1) as thread:
         errors = openml.exceptions
-        reply = network.in_background(lambda: openml.datasets.get_dataset(number))
+        reply = thread.apply_async(openml.datasets.get_dataset, [number])
+        reply.wait(seconds)
+        if not reply.ready():
+            raise TimeoutError
         try:
-            return reply.result(seconds)
+            return reply.get()
         except errors.OpenMLServerNoResult as error:
             raise WorkError(f"OpenML has no data set {number}. Check the id.") from error
         except errors.OpenMLPrivateDatasetError as error:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.sources import contents, network
 from hetk_cli.data.sources.cache import Published
-from hetk_cli.data.sources.catalog import Entry, Roles
+from hetk_cli.data.sources.catalog import CatalogEntry, Roles
 from hetk_cli.errors import WorkError
 
 HOME = "https://archive.ics.uci.edu"
@@ -22,7 +22,7 @@ class _Variable(BaseModel):
     type: str | None = None
 
 
-class _Record(BaseModel):
+class _Description(BaseModel):
     data_url: str | None = None
     target_col: list[str] | None = None
     index_col: list[str] | None = None
@@ -33,10 +33,10 @@ class _Record(BaseModel):
 class _Reply(BaseModel):
     status: int
     message: str = "no reason given"
-    data: _Record | None = None
+    data: _Description | None = None
 
 
-def download_entry(entry: Entry, number: int) -> Published:
+def download_entry(entry: CatalogEntry, number: int) -> Published:
     assert entry.archive, "a table from UCI names its archive"
     try:
         files = _unzip(f"{_server()}/static/public/{number}/{entry.archive.zip}", entry)
@@ -77,7 +77,7 @@ def _server() -> str:
     return network.server("HETK_UCI_SERVER", HOME)
 
 
-def _describe(number: int) -> _Record:
+def _describe(number: int) -> _Description:
     url = f"{_server()}/api/dataset?id={number}"
     try:
         reply = _Reply.model_validate_json(network.get(url, f"uci:{number}"))
@@ -93,7 +93,7 @@ def _describe(number: int) -> _Record:
     return reply.data
 
 
-def _unzip(url: str, entry: Entry) -> dict[str, bytes]:
+def _unzip(url: str, entry: CatalogEntry) -> dict[str, bytes]:
     try:
         with ZipFile(io.BytesIO(network.get(url, entry.name))) as archive:
             members = {member.rpartition("/")[2]: member for member in archive.namelist()}

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from hetk_cli.cli.main import hetk
-from hetk_cli.data.sources.catalog import Entry, catalog
+from hetk_cli.data.sources.catalog import CatalogEntry, catalog
 
 PLANTS = b"""@relation plants
 @attribute id numeric
@@ -106,7 +106,7 @@ def small_catalog():
     common = {"credit": "nobody", "licence": "none"}
     plants = common | {"shape": (24, 5), "target": "kind", "drop": ["id"]}
     entries = [
-        Entry(
+        CatalogEntry(
             name="plants",
             source="openml:7",
             files={"plants.arff": f"md5:{md5(PLANTS)}"},
@@ -114,8 +114,8 @@ def small_catalog():
             binarize=True,
             **plants,
         ),
-        Entry(name="weeds", source="openml:8", files={"weeds.arff": None}, **plants),
-        Entry(
+        CatalogEntry(name="weeds", source="openml:8", files={"weeds.arff": None}, **plants),
+        CatalogEntry(
             name="fever",
             source="uci:9",
             files={"fever.data": None},
@@ -130,7 +130,7 @@ def small_catalog():
             target="illness",
             **common,
         ),
-        Entry(
+        CatalogEntry(
             name="locked",
             source="kaggle:locked",
             files={"locked.arff": None},
