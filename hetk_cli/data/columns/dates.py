@@ -75,6 +75,6 @@ def _time_of_day(parts: pa.StructArray) -> np.ndarray:
         for name in ("hour", "minute", "second", "zone_h", "zone_m")
     )
     half = pc.utf8_lower(parts.field("half"))
-    hour = np.where(matches(half, ""), hour, hour % 12 + 12 * matches(half, "pm"))
+    hour = np.select([matches(half, "am"), matches(half, "pm")], [hour % 12, hour % 12 + 12], hour)
     zone = (60 * zone_hour + zone_minute) * np.where(matches(parts.field("sign"), "-"), -1, 1)
     return np.rint((60 * (60 * hour + minute - zone) + second) * 1e6).astype("m8[us]")

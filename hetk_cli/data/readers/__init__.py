@@ -1,8 +1,9 @@
 """A file becomes a table of cells. Its format is told by its content, not by its name."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ from hetk_cli.errors import InputError
 __all__ = ["RawTable", "read_file", "stream_file"]
 
 _BY_SIGNATURE = {b"PAR1": parquet, b"PK\x03\x04": workbook, b"\xd0\xcf\x11\xe0": workbook}
+_HEAD = 2**16  # characters that are looked at to find the format and the separator
 
 
 def read_file(path: Path, options: ReadOptions) -> RawTable:
@@ -48,7 +50,13 @@ def stream_file(
 
 
 def _read_text(path: Path, options: ReadOptions, rows: int) -> Iterator[RawTable]:
-    with text.open_lines(path, options.charset) as (head, lines):
+    with closing(text.read_lines(path, options.charset)) as rest:
+        head: list[str] = []
+        length = 0
+        while (length < _HEAD or len(head) < 10) and (line := next(rest, "")):
+            head.append(line)
+            length += len(line)
+        lines = chain(head, rest)
         if arff.begins(head):
             yield from arff.read(lines, rows)
         else:

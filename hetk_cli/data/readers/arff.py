@@ -1,10 +1,8 @@
-"""ARFF, dense or sparse. liac-arff is not used: it reads neither dates nor trailing comments."""
+"""ARFF, dense or sparse, as Weka reads it."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -96,18 +94,8 @@ def _header(statements: Iterator[tuple[int, str]]) -> list[_Attribute]:
 
 def _rows(statements: Iterator[tuple[int, str]], attributes: list[_Attribute]) -> Iterator[Row]:
     omitted = [attribute.omitted for attribute in attributes]
-    cells: list[Any]
     for number, line in statements:
-        if line[0] == "{":
-            cells = _sparse_row(line, omitted, number)
-        elif "'" in line or '"' in line:
-            cells = list(map(_value, line.split(",")))
-            if None in cells:
-                cells = [_unquote(field) for field in _split(line)]
-        elif " " in line or "\t" in line:
-            cells = [field.strip() for field in line.split("," if "," in line else "\t")]
-        else:
-            cells = line.split(",")
+        cells = _sparse_row(line, omitted, number) if line[0] == "{" else _dense_row(line)
         if len(cells) == len(omitted) + 1 and not cells[-1]:
             cells.pop()
         if len(cells) != len(omitted):
@@ -131,11 +119,10 @@ def _sparse_row(line: str, omitted: list[str], number: int) -> list[str]:
     return cells
 
 
-@lru_cache(maxsize=4096)
-def _value(piece: str) -> str | None:
-    """The value between two commas, or None if one of them is inside quotes."""
-    piece = piece.strip()
-    return None if piece[:1] in ("'", '"') and not re.fullmatch(_QUOTED, piece) else _unquote(piece)
+def _dense_row(line: str) -> list[str]:
+    if "'" in line or '"' in line:
+        return [_unquote(field) for field in _split(line)]
+    return [field.strip() for field in line.split("," if "," in line else "\t")]
 
 
 def _split(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from hetk_cli.data.limits import MAX_LINE
 from hetk_cli.data.readers.layout import find_table
 from hetk_cli.data.readers.raw import RawTable, Row, batched, text_frame, tidy
+from hetk_cli.data.readers.text import CHARSET_ADVICE
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError
 
@@ -21,6 +22,8 @@ def read(
     head: list[str], lines: Iterator[str], options: ReadOptions, rows: int, path: Path
 ) -> Iterator[RawTable]:
     csv.field_size_limit(MAX_LINE)
+    if (start := "".join(head[:2])).count("\0") * 3 > len(start) or "\0\1" in start:
+        raise InputError(f"The file is not text. {CHARSET_ADVICE}")
     if head and re.match(r'\s*(<[?!a-zA-Z]|\[?\s*\{\s*"|[\[{]\s*$)', head[0]):
         raise InputError("This is JSON, XML or a web page. Save the table as CSV.")
     announced = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None  # a hint for Excel
@@ -28,7 +31,7 @@ def read(
     separator = _NAMED.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator takes one character, 'tab' or 'space', not {separator!r}.")
-    records = islice(_records(lines, separator), bool(announced), None)
+    records = islice(_records(lines, separator), 1 if announced else 0, None)
     names, body = find_table(records, options.header_row)
     for numbers, cells in batched(body, rows, len(names)):
         frame = text_frame(tidy(cells), names, numbers)

@@ -91,7 +91,7 @@ def _body(rows: Iterator[Row], width: int, header: list[Any] | None) -> Iterator
         cells = cells or [""]  # in a table of one column, a blank line is a missing value
         first = cells[0].strip() if isinstance(cells[0], str) else None
         if cells == header or (first == "" and width > 1 and _is_empty(cells)):
-            skipped += len(cells) > 1
+            skipped += 1 if len(cells) > 1 else 0
             continue
         if len(cells) != width:
             if len(cells) < width or not _is_empty(cells[width:]):
