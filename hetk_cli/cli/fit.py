@@ -45,10 +45,13 @@ def fit(
     from hetk_cli.config.base import find_config, load_config
     from hetk_cli.data.checks import table_warnings
     from hetk_cli.data.load import load_table
-    from hetk_cli.models.storage import save_model
+    from hetk_cli.models.storage import is_model_file, save_model
     from hetk_cli.shipping.fitting import EarlierRun, FitConfig, fit_table
 
     options.protect(out, Path(dataset))
+    options.require_writable(out)
+    if out.is_file() and out.stat().st_size and out.suffix != ".hetk" and not is_model_file(out):
+        raise InputError(f"{out} is there already, and is no model. Choose another --out.")
     path = find_config(config_path, "fit.yaml")
     config = load_config(FitConfig, path, flags | {"datasets": [dataset]}, table_flags)
     config = config.model_copy(update={"params": config.params | dict(map(_parameter, pairs))})

@@ -1,5 +1,6 @@
 """Flags that several commands share. Each hands its value on under its config key."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -53,3 +54,10 @@ run = together(config, datasets, seed, out, resources)
 def protect(out: Path, *inputs: Path) -> None:
     if any(each.exists() and out.exists() and out.samefile(each) for each in inputs):
         raise click.UsageError(f"--out would overwrite the input {out}. Choose another name.")
+
+
+def require_writable(out: Path) -> None:
+    """Fail now, and not after the work, if `out` cannot be written."""
+    folder = next(parent for parent in out.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(out if out.exists() else folder, os.W_OK):
+        raise click.UsageError(f"Cannot write {out}: check {folder}, or choose another --out.")

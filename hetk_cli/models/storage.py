@@ -109,6 +109,10 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     )
 
 
+def is_model_file(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, "model.json").exists()
+
+
 def _restore(document: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> KernelModel:
     parameters, classes = document["parameters"], document["classes"]
     if isinstance(parameters.get("class_weight"), list):

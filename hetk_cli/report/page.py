@@ -15,6 +15,7 @@ from hetk_cli.report import wording
 from hetk_cli.report.plots.style import save_png_and_svg
 from hetk_cli.report.run import Run
 from hetk_cli.report.sections import Plot, Section
+from hetk_cli.runs.folder import RunFolder
 
 _PLOTS_PER_PROCESS = 15  # fewer are drawn sooner than a process starts
 _MOST_ROWS = 200  # of a table on the page; its exports have them all
@@ -36,6 +37,8 @@ def write_report(run: Run, page: Section) -> Path:
     }
     for sheet in (sheet for section in page.walk() for sheet in section.sheets):
         texts |= {f"{sheet.name}.md": sheet.markdown(), f"{sheet.name}.tex": sheet.latex()}
+    figures = [f"{plot.name}.{kind}" for plot in plots for kind in ("png", "svg")]
+    RunFolder(run.folder, run.record).claim_report([*texts, *figures])
     for name, text in texts.items():
         _write(text, exports / name)
     processes = max(1, min(available_cores(), len(plots) // _PLOTS_PER_PROCESS))

@@ -22,10 +22,6 @@ _NEEDED = {
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder, self.record = folder, read_record(folder)
-        if absent := {"command", "config", "tables", "files"} - self.record.keys():
-            raise InputError(
-                f"{folder / 'run.json'} lacks '{min(absent)}'. Repeat the run's command."
-            )
         self.command: str = self.record["command"]
 
     @property

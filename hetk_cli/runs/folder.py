@@ -1,11 +1,12 @@
-"""A run's folder: one process at a time, and no earlier run overwritten."""
+"""A run's folder: one process at a time, and nothing in it overwritten but its own results."""
 
 import json
 import logging
+import os
 import platform
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from itertools import count
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 import filelock
 import pandas as pd
+from pydantic import ValidationError
 
 from hetk_cli import __version__
 from hetk_cli.config.base import RunConfig
@@ -22,6 +24,7 @@ from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 from hetk_cli.files import replacing
 from hetk_cli.machine import processor
+from hetk_cli.runs import ownership
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +46,20 @@ class RunFolder:
     def claim(self, name: str) -> Path:
         """The path for one of the run's files, which is then listed in `run.json`."""
         if name not in self.record["files"]:
+            ownership.refuse_foreign([self.path / name], set())
             self.record["files"].append(name)
             self.save()
         return self.path / name
+
+    def claim_report(self, exports: Iterable[str]) -> None:
+        """Refuse a report that would replace a user's file; else list what goes in `report/`."""
+        own, place = ownership.written_by(self.record, self.path), self.path / ownership.EXPORTS
+        wanted = {place / name for name in exports}
+        if place.is_file():
+            wanted.add(place)
+        ownership.refuse_foreign([self.path / ownership.PAGE, *wanted], own)
+        self.record["exports"] = sorted(file.name for file in own | wanted if file.parent == place)
+        self.save()
 
     def save(self) -> None:
         with replacing(self.path / "run.json") as scratch:
@@ -65,11 +79,17 @@ def open_run(command: str, config: RunConfig, tables: Sequence[Table] = ()) -> I
             f"Another hetk is running in {path}. Wait for it, stop it, or choose another --out."
         ) from None
     with lock:
+        earlier = read_record(path) if (path / "run.json").exists() else None
+        own = ownership.written_by(earlier, path) if earlier else set()
+        ownership.refuse_foreign(ownership.in_the_way(path, command), own)
+        ownership.refuse_inputs((Path(spec.path).expanduser() for spec in config.datasets), own)
         folder = RunFolder(path, _record(command, config, tables))
         for leftover in path.glob(".partial-*"):
             leftover.unlink()
-        if (path / "run.json").exists():
-            _make_room(folder, read_record(path))
+        if earlier and (changed := _changes(earlier, folder.record, config)):
+            _shelve(path, own, changed)
+        elif earlier:
+            folder.record |= {key: earlier[key] for key in ("files", "exports") if key in earlier}
         folder.save()
         yield folder
 
@@ -82,9 +102,13 @@ def read_record(path: Path) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{path} holds no run.json. Give the folder that a run wrote.") from None
     except (ValueError, LookupError, TypeError):
-        raise InputError(f"{file} is damaged. Remove it and repeat the run's command.") from None
+        raise InputError(
+            f"{file} is damaged, or is not hetk's. Run the command with another --out."
+        ) from None
     if is_newer:
         raise InputError(f"The run in {path} was written by a newer hetk. Upgrade hetk.")
+    if absent := {"command", "config", "tables", "files"} - record.keys():
+        raise InputError(f"{file} lacks '{min(absent)}'. Run the command with another --out.")
     return record
 
 
@@ -124,23 +148,24 @@ def _versions() -> dict[str, str]:
     return versions
 
 
-def _make_room(folder: RunFolder, earlier: dict[str, Any]) -> None:
+def _changes(earlier: dict[str, Any], now: dict[str, Any], config: RunConfig) -> list[str]:
+    """What differs between two runs. A config key that is new since counts by its default."""
+    with suppress(ValidationError):  # it is another command's config
+        filled = type(config).model_validate(earlier["config"])
+        earlier = earlier | {"config": filled.model_dump(mode="json", exclude_none=True)}
+    old, new = _question(earlier), _question(now)
+    return sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
+
+
+def _shelve(path: Path, files: set[Path], changed: list[str]) -> None:
     """Move the files of a run that asked another question to `earlier/N`."""
-    old, new = _question(earlier), _question(folder.record)
-    changed = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
-    if not changed:
-        folder.record["files"] = earlier["files"]
+    if not files:
         return
-    names = [Path(name).name for name in (*earlier["files"], "report.html", "report")]
-    if files := [file for name in names if (file := folder.path / name).exists()]:
-        shelves = (folder.path / "earlier" / str(number) for number in count(1))
-        shelf = next(shelf for shelf in shelves if not (shelf / "run.json").exists())
-        shelf.mkdir(parents=True, exist_ok=True)
-        for file in (*files, folder.path / "run.json"):
-            file.rename(shelf / file.name)
-        log.warning(
-            f"{folder.path} held a run with other {', '.join(changed)}. It is now in {shelf}."
-        )
+    shelves = (path / "earlier" / str(number) for number in count(1))
+    shelf = next(shelf for shelf in shelves if not shelf.exists())
+    for file in (*files, path / "run.json"):
+        os.renames(file, shelf / file.relative_to(path))
+    log.warning(f"{path} held a run with other {', '.join(changed)}. It is now in {shelf}.")
 
 
 def _question(record: dict[str, Any]) -> dict[str, Any]:

@@ -58,6 +58,8 @@ def open_store(path: Path) -> Iterator[Store]:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise InputError(f"{path} was written by a newer hetk. Upgrade hetk.")
+            if {*connection.execute("SELECT name FROM sqlite_master")} - {("outcomes",)}:
+                raise InputError(f"{path} is another program's. Move it, or choose another --out.")
             connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
             if not version:
                 connection.executescript(_CREATE)

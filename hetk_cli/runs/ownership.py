@@ -1,0 +1,64 @@
+"""Which of a folder's files `hetk` wrote. It replaces or moves no other."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from hetk_cli.errors import InputError
+
+PAGE, EXPORTS = "report.html", "report"
+_SEARCH_TABLES = ("splits.csv", "cv.csv", "holdout.csv", "best.csv")
+_SEARCH_HEADER = b"dataset,repeat,"
+_EXPORT_SUFFIXES = (".png", ".svg", ".md", ".tex", ".yaml")
+
+
+def in_the_way(folder: Path, command: str) -> Iterator[Path]:
+    """What stands under a name that `command`, or a report of its run, would write."""
+    if command == "gridsearch":
+        patterns = [*_SEARCH_TABLES, "overview.png"]
+    else:
+        word = command.split()[-1]
+        patterns = [f"{word}.csv", f"{word}-tables.csv", f"{word}.png", f"{word}-*.png"]
+    for pattern in (*patterns, PAGE):
+        yield from folder.glob(pattern)
+    if (exports := folder / EXPORTS).is_file() or not (folder / "run.json").exists():
+        yield from [exports] if exports.is_file() else folder.glob(f"{EXPORTS}/*")
+
+
+def written_by(record: dict[str, Any], folder: Path) -> set[Path]:
+    """The files of the run in `folder`, and of its report, that are still there."""
+    files = {folder / Path(name).name for name in record["files"]}
+    files |= {folder / EXPORTS / Path(name).name for name in record.get("exports", ())}
+    if b"<title>hetk " in _start(folder / PAGE):
+        files.add(folder / PAGE)
+        if "exports" not in record:  # the first release kept no list of them
+            files |= {f for f in folder.glob(f"{EXPORTS}/*") if f.suffix in _EXPORT_SUFFIXES}
+    return {file for file in files if file.is_file() and not _was_replaced(file)}
+
+
+def refuse_foreign(wanted: Iterable[Path], own: set[Path]) -> None:
+    if foreign := sorted(path for path in wanted if path.exists() and path not in own):
+        raise InputError(
+            f"{foreign[0]} is in the way, and hetk did not write it there. "
+            "Move it, or use another folder."
+        )
+
+
+def refuse_inputs(inputs: Iterable[Path], own: set[Path]) -> None:
+    """A result of an earlier run may be the input of the next, which must then leave it be."""
+    for path in inputs:
+        if path.is_file() and any(path.samefile(file) for file in own):
+            raise InputError(f"This run would replace its own input {path}. Choose another --out.")
+
+
+def _was_replaced(file: Path) -> bool:
+    """Users' own tables go by these names too. One of ours may be cut short, even to nothing."""
+    start = _start(file)[: len(_SEARCH_HEADER)]
+    return file.name in _SEARCH_TABLES and not _SEARCH_HEADER.startswith(start)
+
+
+def _start(file: Path) -> bytes:
+    if not file.is_file():
+        return b""
+    with file.open("rb") as opened:
+        return opened.read(1000)
