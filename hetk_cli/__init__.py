@@ -6,8 +6,8 @@ from typing import Any
 __version__ = "0.1.0"
 
 _EXPORTS = {
-    "models.transformer": ["HeterogeneousKernel"],
-    "models.estimators": [
+    "models.estimators.transformer": ["HeterogeneousKernel"],
+    "models.estimators.kernel_models": [
         "KernelSVC",
         "KernelSVR",
         "KernelRidge",
@@ -16,7 +16,7 @@ _EXPORTS = {
         "KernelKNeighborsClassifier",
         "KernelKNeighborsRegressor",
     ],
-    "models.storage": ["load_model", "save_model"],
+    "models.estimators.saving": ["load_model", "save_model"],
     "kernels.elementary": ["Linear", "Polynomial", "RBF", "Laplace", "Delta"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

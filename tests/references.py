@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from hetk_cli.encoding.encoder import Encoding
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.parts import ENCODINGS
 
 # Relative to the largest expected value.
 PRECISION = {np.float64: 1e-12, np.float32: 1e-5}
@@ -101,5 +101,5 @@ def feature_map(matrix):
 def encoded(train, *others, name="hetero", scaling="standard"):
     """hetk's own rows for `train` and each of `others`."""
     schema = Schema.of(train)
-    encoder, rows = Encoding(name, scaling).fit(schema.rows(train), Targets(np.zeros(len(train))))
+    encoder, rows = ENCODINGS[name](scaling).fit(schema.rows(train), Targets(np.zeros(len(train))))
     return [rows, *(encoder.transform(schema.rows(other)) for other in others)]

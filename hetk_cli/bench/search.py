@@ -19,7 +19,8 @@ from hetk_cli.bench.harness.worker import PYTHON, Worker, measure_afresh
 from hetk_cli.bench.routes.grid_peer import GridProblem, search_peer
 from hetk_cli.bench.routes.peers import Peer
 from hetk_cli.config.base import Many, find_config, load_config
-from hetk_cli.config.search import GridEntry, SearchConfig
+from hetk_cli.config.grid import GridEntry
+from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.load import table_name
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table

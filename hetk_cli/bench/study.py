@@ -18,7 +18,7 @@ from hetk_cli.config.yaml_file import read_yaml
 from hetk_cli.data.output import write_csv
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.files import replacing
-from hetk_cli.search.results import read_table
+from hetk_cli.runs.tables import read_table
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ import click
 from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
 from hetk_cli.errors import InputError
+from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +25,9 @@ log = logging.getLogger(__name__)
     metavar="RUN",
     help="Take the target, columns and winner of this search. The next three flags narrow it.",
 )
-@click.option("--encoding", type=click.Choice(options.ENCODINGS))
-@click.option("--model", type=click.Choice(options.MODELS))
-@click.option("--kernel", type=click.Choice(options.KERNELS))
+@click.option("--encoding", type=click.Choice([*ENCODINGS]))
+@click.option("--model", type=click.Choice([*LEARNERS]))
+@click.option("--kernel", type=click.Choice([*KERNELS]))
 @click.option(
     "--param", "pairs", multiple=True, metavar="NAME=VALUE", help="Such as C=10. Repeatable."
 )
@@ -43,10 +44,9 @@ def fit(
 ) -> None:
     """Train a model on all rows of DATASET, and save it."""
     from hetk_cli.config.base import find_config, load_config
-    from hetk_cli.data.checks import table_warnings
-    from hetk_cli.data.load import load_table
-    from hetk_cli.models.storage import is_model_file, save_model
-    from hetk_cli.shipping.fitting import EarlierRun, FitConfig, fit_table
+    from hetk_cli.config.fit import FitConfig
+    from hetk_cli.models.files.archive import Saved, is_model_file, write_model
+    from hetk_cli.shipping import fitting
 
     options.protect(out, Path(dataset))
     options.require_writable(out)
@@ -55,23 +55,14 @@ def fit(
     path = find_config(config_path, "fit.yaml")
     config = load_config(FitConfig, path, flags | {"datasets": [dataset]}, table_flags)
     config = config.model_copy(update={"params": config.params | dict(map(_parameter, pairs))})
-    if from_run:
-        run = EarlierRun(from_run, config.datasets[0])
-        choice = run.winner({k: flags[k] for k in ("encoding", "model", "kernel") if flags[k]})
-        choice |= {} if flags["seed"] is None else {"random_state": config.seed}
-        table = run.searched_columns(load_table(run.spec))
-    else:
-        choice, table = config.choice, load_table(config.datasets[0])
-    log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(table.notes)}")
-    for warning in table_warnings(table):
-        log.warning(warning)
-
-    model = fit_table(table, choice, config)
-    save_model(model, out)
-    if not model.converged_:
+    chosen = {k: flags[k] for k in ("encoding", "model", "kernel", "seed") if flags[k] is not None}
+    fitted = fitting.fit(config, from_run, chosen)
+    write_model(Saved(fitted), out)
+    (report,) = fitted.reports
+    if not report.converged:
         log.warning("The fit did not converge. Raise --fit-timeout, or regularise more strongly.")
-    exactness = "approximate (Nyström)" if getattr(model, "centres", None) else "exact"
-    click.echo(f"{' '.join(repr(model).split())}\n{exactness}, by {model.solver_}; saved to {out}")
+    exactness = "approximate" if fitted.is_approximate else "exact"
+    click.echo(f"{fitted.recipe}\n{exactness}, by {report.solver}; saved to {out}")
 
 
 def _parameter(pair: str) -> tuple[str, Any]:

@@ -9,21 +9,22 @@ import click
 from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
 from hetk_cli.errors import InputError, WorkError
+from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS, Parts
 
 log = logging.getLogger(__name__)
 
 
-def _repeatable(flag: str, names: tuple[str, ...]) -> options.Decorator:
+def _repeatable(flag: str, parts: Parts) -> options.Decorator:
     return click.option(
-        f"--{flag}", f"{flag}s", multiple=True, type=click.Choice(names), help="Repeatable."
+        f"--{flag}", f"{flag}s", multiple=True, type=click.Choice([*parts]), help="Repeatable."
     )
 
 
 @click.command()
 @options.run
-@_repeatable("encoding", options.ENCODINGS)
-@_repeatable("model", options.MODELS)
-@_repeatable("kernel", options.KERNELS)
+@_repeatable("encoding", ENCODINGS)
+@_repeatable("model", LEARNERS)
+@_repeatable("kernel", KERNELS)
 @click.option("--metric", help="What selects the winner, such as auc, f1, r2 or rmse.")
 @click.option("--class-weight", type=click.Choice(["balanced"]), help="Weigh rare classes up.")
 @click.option(
@@ -49,8 +50,8 @@ def gridsearch(
     from hetk_cli.data.load import load_tables
     from hetk_cli.data.sources.catalog import is_catalog_name
     from hetk_cli.report import terminal
-    from hetk_cli.runs.folder import RUNS, open_run
-    from hetk_cli.search.running import plan_search, run_search, runner_for
+    from hetk_cli.runs.folder import RUNS
+    from hetk_cli.search.whole import search
 
     default = "gridsearch.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
     flags["max_rows"] = {} if flags["models"] else None  # a model that is asked for runs
@@ -60,32 +61,19 @@ def gridsearch(
     if config_path and not config.out:
         config = config.model_copy(update={"out": RUNS / config_path.stem})
     tables, unavailable = load_tables(config.datasets)
-    plans, problems = plan_search(config, tables)
-    for problem in (problems := unavailable + problems):
+    for problem in unavailable:
         log.warning(f"Leaving out {problem}")
 
-    tables = [plan.table for plan in plans]
-    with runner_for(config, plans) as runner, open_run("gridsearch", config, tables) as folder:
-        for name, about in folder.record["tables"].items():
-            if len(tables) == 1 or not is_catalog_name(name):
-                log.info(f"{name}: {about['rows']:,} rows. {' '.join(about['notes'])}")
-            for warning in about["warnings"]:
-                log.warning(f"{name}: {warning}")
-        try:
-            result = run_search(plans, runner, folder)
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt(
-                f"Finished fits are kept in {folder.path}. Repeat the command to go on."
-            ) from None
-        click.echo(terminal.best_table(result.best))
-        if plot and len(result.best):
+    with search(config, tables) as searched:
+        folder = searched.folder
+        click.echo(terminal.summary(searched))
+        if plot and len(searched.best):
             from hetk_cli.report.plots.methods import overview
             from hetk_cli.report.plots.style import save
 
             save(overview(folder.path), folder.claim("overview.png"))
-
-    for caution in terminal.cautions(plans, result):
+    for caution in terminal.cautions(searched):
         log.warning(caution)
     log.info(f"Tables are in {folder.path}. For a page with plots: hetk report {folder.path}")
-    if problems := problems + list(terminal.failures(plans, result)):
+    if problems := [*unavailable, *searched.left_out, *terminal.failures(searched)]:
         raise WorkError("\n".join(["Some work failed.", *problems]))

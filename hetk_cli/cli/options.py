@@ -9,10 +9,6 @@ import click
 
 Decorator = Callable[[Any], Any]
 
-ENCODINGS = ("hetero", "ohe", "target")
-MODELS = ("svm", "ridge", "logistic", "knn", "boosting")
-KERNELS = ("linear", "poly", "rbf", "laplace", "delta")
-
 
 def together(*decorators: Decorator) -> Decorator:
     def decorate(command: Any) -> Any:

@@ -43,7 +43,7 @@ def plot(
     """
     import numpy as np
 
-    from hetk_cli.models.storage import load_model
+    from hetk_cli.models.estimators.saving import load_model
     from hetk_cli.report.plots.examples import EXAMPLES
     from hetk_cli.report.plots.model import model_figure
     from hetk_cli.report.plots.style import save_png_and_svg
@@ -61,7 +61,7 @@ def plot(
     else:
         model = load_model(subject)
         if not (dataset and x and y):
-            columns = ", ".join(model.schema_.layout.names[:30])
+            columns = ", ".join(model.inputs_.schema.layout.names[:30])
             raise InputError(f"A model needs --dataset, --x and --y. Its columns: {columns}.")
         name = re.sub(r"\W+", "-", f"{Path(subject).stem} {x} {y}").strip("-")[:60]
         figures = {name: model_figure(model, *_rows(model, dataset, table_flags), x, y, seed)}
@@ -76,12 +76,8 @@ def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:
     from hetk_cli.data.batches import read_batches, typed_frame
     from hetk_cli.data.load import load_table
     from hetk_cli.data.spec import TableSpec
-    from hetk_cli.data.table import Column
 
-    columns = model.columns_ or [
-        Column(name, "categorical" if name in model.schema_.levels else "numeric")
-        for name in model.schema_.layout.names
-    ]
+    columns = model.inputs_.columns
     as_trained: dict[str, Any] = {
         "task": "classification" if hasattr(model, "classes_") else "regression",
         "categorical": [column.name for column in columns if column.kind == "categorical"],

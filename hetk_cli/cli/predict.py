@@ -37,12 +37,12 @@ def predict(
     from hetk_cli.data.output import write_batches
     from hetk_cli.data.spec import ReadOptions
     from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
-    from hetk_cli.models.storage import load_model
+    from hetk_cli.models.files.archive import read_model
     from hetk_cli.shipping.predicting import predictions
 
     options.protect(out, model_path, file)
-    model = load_model(model_path)
+    model = read_model(model_path).fitted
     with limit_threads(jobs or thread_count()):
         rows = write_batches(predictions(model, file, ReadOptions(**table_flags), keep), out)
-    how = " by an approximate (Nyström) model" if getattr(model, "centres", None) else ""
+    how = " by an approximate model" if model.is_approximate else ""
     log.info(f"Predicted {rows:,} rows{how} into {out}.")

@@ -21,6 +21,7 @@ from hetk_cli.encoding.scaling import Scaling
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.files import bundled
 from hetk_cli.machine import available_cores, memory_budget
+from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
 from hetk_cli.solvers.limits import DEFAULT_SECONDS
 
 T = TypeVar("T")
@@ -37,6 +38,9 @@ def _an_amount(memory: str) -> str:
 
 
 Many = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]  # one value or several
+EncodingName = Annotated[str, BeforeValidator(ENCODINGS.known)]
+ModelName = Annotated[str, BeforeValidator(LEARNERS.known)]
+KernelName = Annotated[str, BeforeValidator(KERNELS.known)]
 Memory = Annotated[str, AfterValidator(_an_amount)]
 
 
@@ -124,9 +128,9 @@ def validated(kind: Any, document: Any, source: str, flags: Mapping[str, Any] = 
 
 
 def _check_keys(given: Any, kind: type[BaseModel]) -> Any:
-    for key in given if isinstance(given, dict) else ():
-        if key not in kind.model_fields:
-            raise InputError(f"Unknown key '{key}'. {suggestion(key, kind.model_fields)}")
+    keys = given if isinstance(given, dict) else ()
+    if unknown := [key for key in keys if key not in kind.model_fields]:
+        raise InputError(f"Unknown key '{unknown[0]}'. {suggestion(unknown[0], kind.model_fields)}")
     return given
 
 

@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from hetk_cli.encoding.targets import Targets
 
@@ -14,6 +13,9 @@ def most_folds(targets: Targets) -> int:
 
 def assign_folds(targets: Targets, count: int, seed: int) -> np.ndarray:
     """The fold of each row."""
+    # Here, since a saved model predicts without scikit-learn, which is slow to import.
+    from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
     stratify = targets.classes and np.bincount(targets.values).max() >= count
     if targets.groups is None:
         splitter = StratifiedKFold if stratify else KFold

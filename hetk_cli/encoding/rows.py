@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from hetk_cli.storable import storable
+
 Index = np.ndarray | slice
 
 
+@storable
 @dataclass(frozen=True)
 class Layout:
     """The table column behind each column of the arrays, so that kernels can go by name."""
@@ -25,6 +28,7 @@ class Layout:
         return tuple(dict.fromkeys(self.numbers + self.codes + self.onehot))
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Rows:
     """C-ordered float64 `numbers`, and categories as unsigned `codes` or as a `onehot` matrix."""
@@ -33,13 +37,16 @@ class Rows:
     codes: np.ndarray
     layout: Layout
     onehot: Any = None  # a CSR array
+    for_matching: "Rows | None" = None  # with codes, where numbers have taken the place of levels
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, index: Index) -> "Rows":
         onehot = None if self.onehot is None else self.onehot[index]
-        return Rows(_take(self.numbers, index), _take(self.codes, index), self.layout, onehot)
+        plain = None if self.for_matching is None else self.for_matching[index]
+        numbers, codes = _take(self.numbers, index), _take(self.codes, index)
+        return Rows(numbers, codes, self.layout, onehot, plain)
 
     @property
     def widths(self) -> tuple[int, int, int]:

@@ -10,10 +10,12 @@ import pandas as pd
 from hetk_cli.data.columns.levels import factorize_text, levels_of
 from hetk_cli.encoding.rows import Layout, Rows, code_type
 from hetk_cli.errors import InputError, suggestion
+from hetk_cli.storable import storable
 
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Schema:
     """The names of the numeric columns, and the levels of each categorical one."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hetk_cli.data.table import Table
 from hetk_cli.encoding.rows import Index
 
 
@@ -15,12 +16,21 @@ class Targets:
     classes: int = 0
     groups: np.ndarray | None = None
 
+    @classmethod
+    def of(cls, table: Table) -> "Targets":
+        values = table.target.astype(np.intp if table.classes else np.float64)
+        return cls(values, len(table.classes), table.groups)
+
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, index: Index) -> "Targets":
         groups = None if self.groups is None else self.groups[index]
         return Targets(self.values[index], self.classes, groups)
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 else 1
 
     @property
     def columns(self) -> np.ndarray:

@@ -68,3 +68,9 @@ class Multiple(Kernel):
 
     def scaled_to(self, rows: Rows, gamma_scale: float = 1.0) -> Kernel:
         return replace(self, kernel=self.kernel.scaled_to(rows, gamma_scale))
+
+
+def elementary_parts(kernel: Kernel) -> list[Kernel]:
+    if isinstance(kernel, Combination):
+        return [each for part in kernel.parts for each in elementary_parts(part)]
+    return elementary_parts(kernel.kernel) if isinstance(kernel, Multiple) else [kernel]

@@ -4,22 +4,19 @@ dot = x·x' + m, and the categorical part of a distance is 2(p − m), as after 
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy import sparse
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.errors import InputError
 from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, IDENTITY, IS_ZERO, POWER, SQUARED, Form
 from hetk_cli.kernels.fused import FusedKernel
+from hetk_cli.parameters import NotNegative, Positive
 
 _HIGHEST_DEGREE = 100  # the loops multiply that many times, and cannot be interrupted meanwhile
-
-
-def _require(holds: bool, rule: str, value: object) -> None:
-    if not holds:
-        raise InputError(f"{rule}, not {value}.")
+Gamma = Positive | Literal["scale"]
 
 
 @dataclass(frozen=True)
@@ -53,16 +50,12 @@ class Linear(FusedKernel):
 class Polynomial(FusedKernel):
     """(gamma·dot + coef0)^degree"""
 
-    degree: int = 3
-    gamma: float = 1.0
-    coef0: float = 0.0
+    degree: Annotated[int, Field(ge=1, le=_HIGHEST_DEGREE)] = 3
+    gamma: Gamma = 1.0
+    coef0: NotNegative = 0.0
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        rule = f"degree must be a whole number from 1 to {_HIGHEST_DEGREE}"
-        _require(1 <= self.degree <= _HIGHEST_DEGREE and self.degree % 1 == 0, rule, self.degree)
-        _require(0 < self.gamma < np.inf, "gamma must be above zero", self.gamma)
-        _require(0 <= self.coef0 < np.inf, "coef0 must be zero or more", self.coef0)
+    def scaled_to(self, rows: Rows, gamma_scale: float = 1.0) -> "Polynomial":
+        return replace(self, gamma=_scikit_learn_gamma(rows)) if self.gamma == "scale" else self
 
     @property
     def form(self) -> Form:
@@ -74,13 +67,13 @@ class Polynomial(FusedKernel):
 
     def diagonal(self, a: Rows) -> np.ndarray:
         with np.errstate(over="ignore"):
-            return (self.gamma * self.dot.diagonal(a) + self.coef0) ** self.degree
+            return (self.form.gamma * self.dot.diagonal(a) + self.coef0) ** self.degree
 
     def features(self, rows: Rows) -> Any | None:
         if self.degree > 1:
             return None
         constant = sparse.csr_array(np.full((len(rows), 1), np.sqrt(self.coef0)))
-        return sparse.hstack([self.dot.features(rows) * np.sqrt(self.gamma), constant], "csr")
+        return sparse.hstack([self.dot.features(rows) * np.sqrt(self.form.gamma), constant], "csr")
 
 
 @dataclass(frozen=True)
@@ -88,12 +81,7 @@ class Radial(FusedKernel):
     """exp(−gamma·distance). Left open, gamma becomes one over the mean distance between rows."""
 
     measure: ClassVar[int]
-    gamma: float | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        valid = self.gamma is None or 0 < self.gamma < np.inf
-        _require(valid, "gamma must be above zero", self.gamma)
+    gamma: Gamma | None = None
 
     @property
     def form(self) -> Form:
@@ -107,6 +95,8 @@ class Radial(FusedKernel):
         return self._block(Form(self.measure, IDENTITY), a, b, np.float64)
 
     def scaled_to(self, rows: Rows, gamma_scale: float = 1.0) -> "Radial":
+        if self.gamma == "scale":
+            return replace(self, gamma=_scikit_learn_gamma(rows))
         if self.gamma is not None:
             return self
         return replace(self, gamma=gamma_scale / (self.mean_distance(rows) or 1.0))
@@ -154,7 +144,19 @@ class Delta(FusedKernel):
         """Weights only choose columns here. Their rounding would set equal one-hot rows apart."""
         chosen = {name: float(weight > 0) for name, weight in dict(self.weights).items()}
         plain = replace(self, weights=chosen, cat_weight=float(self.cat_weight > 0))
-        return FusedKernel.weighted(plain, rows)
+        return FusedKernel.weighted(plain, rows if rows.for_matching is None else rows.for_matching)
 
     def diagonal(self, a: Rows) -> np.ndarray:
         return np.ones(len(a))
+
+
+def _scikit_learn_gamma(rows: Rows) -> float:
+    """1 / (columns · variance of all entries) of the one-hot matrix, without building it."""
+    ones = rows.codes.size + (0 if rows.onehot is None else rows.onehot.nnz)
+    axes = sum(len(np.unique(codes)) for codes in rows.codes.T)
+    axes += 0 if rows.onehot is None else len(np.unique(rows.onehot.indices))
+    entries = len(rows) * (rows.numbers.shape[1] + axes)
+    mean = (rows.numbers.sum() + ones) / entries
+    zeros = entries - rows.numbers.size - ones
+    squares = np.square(rows.numbers - mean).sum() + ones * (1 - mean) ** 2 + zeros * mean**2
+    return float(len(rows) / squares) if squares else 1.0

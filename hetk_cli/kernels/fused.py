@@ -18,13 +18,14 @@ from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, Form
 from hetk_cli.kernels.cpu.onehot import empty_panel, sliced, sparse_part
 from hetk_cli.kernels.cpu.simd import LANES, aligned, padded
 from hetk_cli.kernels.cpu.threads import spread, spread_with_blas
+from hetk_cli.parameters import Checked, NotNegative
 
 _WIDE = 40  # numeric columns from which BLAS beats the fused loop
 _LONGEST_RUN = 30_000  # unequal codes are counted in 16 bits
 
 
 @dataclass(frozen=True, kw_only=True)
-class FusedKernel(Kernel):
+class FusedKernel(Checked, Kernel):
     """A profile applied to a dot product or a distance, over `columns` (by default, all).
 
     A column's term is multiplied by its entry in `weights`; without one, by `cat_weight` if the
@@ -32,17 +33,16 @@ class FusedKernel(Kernel):
     """
 
     columns: Sequence[str] | None = None
-    weights: Mapping[str, float] | Sequence[tuple[str, float]] = ()
-    cat_weight: float = 1.0
+    weights: Mapping[str, NotNegative] | Sequence[tuple[str, NotNegative]] = ()
+    cat_weight: NotNegative = 1.0
 
     def __post_init__(self) -> None:
-        weights = {str(name): float(weight) for name, weight in dict(self.weights).items()}
-        if not all(0 <= weight < np.inf for weight in (self.cat_weight, *weights.values())):
-            raise InputError("Column weights and cat_weight must be finite, and zero or more.")
+        weights = {str(name): weight for name, weight in dict(self.weights).items()}
         object.__setattr__(self, "weights", tuple(sorted(weights.items())))
         if self.columns is not None:
             columns = [self.columns] if isinstance(self.columns, str) else self.columns
             object.__setattr__(self, "columns", tuple(map(str, columns)))
+        super().__post_init__()
 
     @property
     @abstractmethod

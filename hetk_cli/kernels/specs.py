@@ -5,30 +5,16 @@ them may carry a `factor`.
 """
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.combined import Combination, Multiple, Product, Sum
-from hetk_cli.kernels.elementary import RBF, Delta, Laplace, Linear, Polynomial
-from hetk_cli.kernels.fused import FusedKernel
+from hetk_cli.parameters import changed_parameters, parameters_of
+from hetk_cli.parts import KERNELS
 
-KERNELS: dict[str, type[FusedKernel]] = {
-    "linear": Linear,
-    "poly": Polynomial,
-    "rbf": RBF,
-    "laplace": Laplace,
-    "delta": Delta,
-}
 COMBINATIONS: dict[str, type[Combination]] = {"sum": Sum, "product": Product}
-_NAMES = {kind: name for name, kind in (KERNELS | COMBINATIONS).items()}
-
-
-def parameters_of(name: object) -> list[str]:
-    if not isinstance(name, str) or name not in KERNELS:
-        raise InputError(f"Unknown kernel '{name}'. {suggestion(name, KERNELS)}")
-    return [field.name for field in fields(KERNELS[name])]
+_ALWAYS_WRITTEN = ("degree", "gamma", "coef0")  # the others only where they are not the default
 
 
 def from_spec(spec: Any) -> Kernel:
@@ -48,9 +34,9 @@ def from_spec(spec: Any) -> Kernel:
                 return combination(tuple(from_spec(part) for part in rest[name]))
         if "kernel" not in rest:
             raise InputError(f"{spec} names no kernel. Add 'kernel', 'sum' or 'product'.")
-        name = rest.pop("kernel")
-        known = parameters_of(name)
-        for key in rest.keys() - known:
+        name = KERNELS.known(rest.pop("kernel"))
+        known = parameters_of(KERNELS[name])
+        if key := next((key for key in rest if key not in known), None):
             raise InputError(f"The {name} kernel has no '{key}'. {suggestion(key, known)}")
         return KERNELS[name](**rest)
     except InputError:
@@ -63,11 +49,11 @@ def to_spec(kernel: Kernel) -> dict[str, Any]:
     if isinstance(kernel, Multiple):
         inner = to_spec(kernel.kernel)
         return inner | {"factor": float(kernel.factor * inner.get("factor", 1))}
-    if type(kernel) not in _NAMES:
+    for key, combination in COMBINATIONS.items():
+        if isinstance(kernel, combination):
+            return {key: [to_spec(part) for part in kernel.parts]}
+    if (name := KERNELS.name_of(kernel)) is None:
         raise InputError(f"{type(kernel).__name__} cannot be saved until it is listed in KERNELS.")
-    if isinstance(kernel, Combination):
-        return {_NAMES[type(kernel)]: [to_spec(part) for part in kernel.parts]}
-    assert isinstance(kernel, FusedKernel)
-    spec = {"kernel": _NAMES[type(kernel)]} | vars(kernel) | {"weights": dict(kernel.weights)}
-    unset: dict[str, Any] = {"columns": None, "weights": {}, "cat_weight": 1}
-    return {key: value for key, value in spec.items() if key not in unset or value != unset[key]}
+    spec = {key: getattr(kernel, key) for key in _ALWAYS_WRITTEN if hasattr(kernel, key)}
+    spec = {"kernel": name} | spec | changed_parameters(kernel)
+    return spec | ({"weights": dict(spec["weights"])} if "weights" in spec else {})

@@ -1,1 +1,1 @@
-"""Estimators over the kernels and solvers, and the model file."""
+"""What a model is (`Recipe`), how it is trained (`Training`), and what results (`Fitted`)."""

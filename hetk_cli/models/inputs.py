@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_array, column_or_1d
 
 from hetk_cli.errors import InputError
 
@@ -20,18 +19,20 @@ def as_frame(X: Any) -> pd.DataFrame:
         raise InputError(f"Expected at least one row and one column, got shape {frame.shape}.")
     names = frame.columns if has_names(X) else (f"x{k}" for k in range(frame.shape[1]))
     frame = frame.set_axis([str(name) for name in names], axis=1)
-    for twice in frame.columns[frame.columns.duplicated()]:
-        raise InputError(f"Two columns are called '{twice}'. Rename or drop one.")
+    if len(twice := frame.columns[frame.columns.duplicated()]):
+        raise InputError(f"Two columns are called '{twice[0]}'. Rename or drop one.")
     return frame
 
 
 def as_vector(values: Any, name: str, rows: int) -> np.ndarray:
     """One value, not missing, for each row of X."""
+    from sklearn.utils.validation import column_or_1d
+
     values = column_or_1d(values, warn=True)
     if len(values) != rows:
         raise InputError(f"X has {rows} rows but {name} has {len(values)}. They must match.")
-    for row in np.flatnonzero(pd.isna(values)):
-        raise InputError(f"{name} is missing at position {row} (NaN or None). Drop such rows.")
+    if len(gaps := np.flatnonzero(pd.isna(values))):
+        raise InputError(f"{name} is missing at position {gaps[0]} (NaN or None). Drop such rows.")
     return values
 
 
@@ -50,6 +51,8 @@ def column_names(chosen: Any, frame: pd.DataFrame) -> list[str]:
 
 
 def _typed_by_value(X: Any) -> pd.DataFrame:
+    from sklearn.utils.validation import check_array
+
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.asarray(X, dtype=object)  # or numbers beside text would become text
     cells = check_array(X, dtype=None, ensure_all_finite=False)

@@ -16,8 +16,10 @@ from scipy.special import expit, log_softmax, softmax
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Radial
+from hetk_cli.storable import storable
 
 _DISTANCES_AT_ONCE = 2**20
+_NEVER = -1e3  # the score of a class that the training rows lack
 _TIE = 1e-12  # the relative difference within which two distances are equal
 
 
@@ -38,6 +40,7 @@ def scores_of(probabilities: np.ndarray) -> np.ndarray:
     return np.diff(logs) if logs.shape[-1] == 2 else logs
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Expansion:
     """Σᵢ k(x, basis[i])·coefficients[i] + bias"""
@@ -53,11 +56,29 @@ class Expansion:
         return values.reshape(len(rows), *self.bias.shape) + self.bias
 
 
+@storable
 class Multinomial(Expansion):
     def scores(self, rows: Rows) -> np.ndarray:
         return log_softmax(super().scores(rows), axis=-1)
 
 
+@storable
+@dataclass(frozen=True, eq=False)
+class SomeClasses:
+    """Scores for all `classes`, from a predictor that knows only those that were `present`."""
+
+    predictor: Predictor
+    present: np.ndarray
+    classes: int
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        scores = self.predictor.scores(rows)
+        full = np.full((*scores.shape[:2], self.classes), _NEVER)
+        full[..., self.present] = scores * [-0.5, 0.5] if len(self.present) == 2 else scores
+        return full
+
+
+@storable
 @dataclass(frozen=True, eq=False)
 class OneVsOne:
     """Votes of a machine for each pair of classes, with their summed margins to break ties.
@@ -96,6 +117,7 @@ class OneVsOne:
         return votes + margins / (3 * (np.abs(margins) + 1))  # too little to outweigh a vote
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Neighbours:
     """The kernel-weighted mean of `values` over the nearest `counts[point]` rows.

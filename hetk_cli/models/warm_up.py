@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from hetk_cli.encoding.encoder import Encoding
+from hetk_cli.encoding.one_hot import OneHot
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.elementary import RBF
@@ -22,7 +22,7 @@ def warm_up(rough: bool = True) -> None:
         for precision in {False, rough}:
             gram.product(index, zeros, rough=precision)
             smo(gram.square(index, precision), zeros, zeros, zeros, zeros, 1.0, 1)
-    onehot = Encoding("ohe").fit(Rows.of(np.eye(3), np.eye(3, dtype=int)), Targets(np.zeros(3)))[1]
+    onehot = OneHot().fit(Rows.of(np.eye(3), np.eye(3, dtype=int)), Targets(np.zeros(3)))[1]
     for precision in {False, rough}:
         Gram(RBF(), onehot).square(index, precision)
     FeatureSystem(sparse.eye_array(200, format="csr")).factor(np.ones(200))

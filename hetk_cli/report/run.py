@@ -8,13 +8,11 @@ import pandas as pd
 from hetk_cli.errors import InputError
 from hetk_cli.report.search import Entry, Search, method_name
 from hetk_cli.runs.folder import read_record
-from hetk_cli.search.grid import PARAMETERS
-from hetk_cli.search.results import BEST_COLUMNS, read_table
+from hetk_cli.runs.tables import BEST_COLUMNS, read_table, read_whole_cv
 
 _KEYS = ["dataset", "repeat", "encoding", "model"]
 _NEEDED = {
     "best.csv": _KEYS,
-    "cv.csv": [*_KEYS, *PARAMETERS, "candidate", "fold", "status", "message"],
     "holdout.csv": [*_KEYS, "truth", "prediction", "score"],
 }
 
@@ -43,7 +41,9 @@ class Run:
 
     @cached_property
     def cv(self) -> pd.DataFrame:
-        return self._read("cv.csv", optional=True)
+        if not (self.folder / "cv.csv").exists():
+            return pd.DataFrame(columns=["dataset"])
+        return read_whole_cv(self.folder, self.record, self._read("best.csv"))
 
     def scores(self, held_out: bool) -> pd.DataFrame:
         """Tables by methods, signed so that more is better. A family of encodings counts once."""

@@ -10,8 +10,8 @@ import pandas as pd
 from hetk_cli.errors import InputError
 from hetk_cli.models.metrics import METRICS, sign_of
 from hetk_cli.report.evidence import Difference, paired_difference
-from hetk_cli.search.grid import PARAMETERS
-from hetk_cli.search.results import STATUSES, TIE, choose
+from hetk_cli.runs.tables import PARAMETERS, STATUSES
+from hetk_cli.search.winner import standings
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class Entry:
     model: str
     encoding: str
     rows: pd.DataFrame
+    standing: pd.Series  # its row in `winner.standings`
 
     @cached_property
     def approximate(self) -> bool:
@@ -54,7 +55,7 @@ def method_name(model: str, encoding: str, approximate: bool = False) -> str:
 class Search:
     """The search of one table. `cv` and `holdout` are empty where their files are absent.
 
-    Of `cv` it keeps two small digests, so that it is cheap to send to a process that draws.
+    Of `cv` it keeps small digests, so that it is cheap to send to a process that draws.
     """
 
     def __init__(
@@ -72,8 +73,9 @@ class Search:
             raise InputError(f"best.csv has no score for {name}. Repeat the run's command.")
         self.metric: str = next(iter(best.metric.dropna()), scored[0])
         self.candidates = self.winning_folds = pd.DataFrame()
+        self._standings = standings(_as_cv(best, self.metric) if cv.empty else cv, self.metric)
         if not cv.empty:
-            self.candidates = _candidates(cv, self.metric)
+            self.candidates = _candidates(cv, self.metric, self._standings.candidate)
             self.winning_folds = cv.merge(best[["repeat", "candidate"]].dropna())
 
     @property
@@ -86,27 +88,17 @@ class Search:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Best first, by the search's rule: soundest, then cross-validated score, then order."""
-        groups = self.best.groupby(["model", "encoding"], sort=False)
-        left, ordered = [Entry(model, name, rows) for (model, name), rows in groups], []
-        while left:
-            soundest = min((entry.status for entry in left), key=STATUSES.index)
-            merits = {e: self.sign * self.cv_score(e) for e in left if e.status == soundest}
-            top = max(np.nan_to_num(list(merits.values()), nan=-np.inf))
-            ordered.append(next(entry for entry, merit in merits.items() if not merit < top - TIE))
-            left.remove(ordered[-1])
-        return ordered
+        """Best first, by the search's own rule."""
+        groups = self.best.groupby(["model", "encoding"])
+        return [
+            Entry(row.model, row.encoding, groups.get_group((row.model, row.encoding)), row)
+            for _, row in self._standings.iterrows()
+        ]
 
     @cached_property
     def contenders(self) -> list[Entry]:
-        """`entries` with each family once: as `hetero`, unless `ohe` was the sounder."""
-        families: dict[tuple[str, str], list[Entry]] = {}
-        for entry in self.entries:
-            families.setdefault(entry.family, []).append(entry)
-        return [
-            min(twins, key=lambda entry: (STATUSES.index(entry.status), entry.encoding))
-            for twins in families.values()
-        ]
+        """`entries` with `hetero` and `ohe` as one."""
+        return [entry for entry in self.entries if not entry.standing.is_twin]
 
     @property
     def winner(self) -> Entry:
@@ -119,13 +111,15 @@ class Search:
         return entry.rows.loc[(self.sign * entry.rows[f"cv_{self.metric}"]).idxmax()]
 
     def cv_score(self, entry: Entry) -> float:
-        return entry.mean(f"cv_{self.metric}")
+        return entry.standing.score
 
     def holdout_score(self, entry: Entry) -> float:
         return entry.mean(f"holdout_{self.metric}")
 
     def spread(self, entry: Entry, side: str) -> tuple[float, float]:
         """The mean `cv` or `holdout` score, and its deviation over repeats, or else over folds."""
+        if side == "cv" and len(self.candidates):
+            return entry.standing.score, entry.standing.deviation
         scores = entry.rows[f"{side}_{self.metric}"]
         over_folds = entry.mean(f"cv_{self.metric}_std") if side == "cv" else np.nan
         return scores.mean(), scores.std() if self.repeats > 1 else over_folds
@@ -153,10 +147,16 @@ class Search:
         return folds.set_index(["repeat", "fold"])[f"test_{self.metric}"]
 
 
-def _candidates(cv: pd.DataFrame, metric: str) -> pd.DataFrame:
+def _as_cv(best: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Where only `best.csv` was kept, each encoding and model stands as one candidate."""
+    candidate = best.groupby(["model", "encoding"], sort=False).ngroup()
+    scores = {f"test_{metric}": best[f"cv_{metric}"], "status": best.status.fillna("ok")}
+    return best.assign(candidate=candidate, **scores)
+
+
+def _candidates(cv: pd.DataFrame, metric: str, winners: pd.Series) -> pd.DataFrame:
     """Each one's parameters, mean `train` and `test` score, and whether it was `ok` and `won`."""
     means = cv.reindex(columns=[f"train_{metric}", f"test_{metric}"]).groupby(cv.candidate).mean()
-    winners = [choose(own, metric) for _, own in cv.groupby(["model", "encoding"])]
     table = cv.drop_duplicates("candidate").set_index("candidate")[list(PARAMETERS)]
     table[["train", "test"]] = means
     all_ok = cv.status.eq("ok").groupby(cv.candidate).all()

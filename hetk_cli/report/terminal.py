@@ -1,38 +1,56 @@
 """What a search says on the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
 
 from hetk_cli.data.sources.catalog import is_catalog_name
-from hetk_cli.search.grid import PARAMETERS, edge_notes
-from hetk_cli.search.plan import Plan
-from hetk_cli.search.running import SearchResult
+from hetk_cli.runs.tables import PARAMETERS
+from hetk_cli.search.grid import edge_notes
+from hetk_cli.search.whole import Searched
+from hetk_cli.search.winner import can_be_saved, standings, worst_status
 
 _SIDE_METRICS = {"auc": ("accuracy", "kappa"), "r2": ("rmse",)}
 
 
-def best_table(best: pd.DataFrame) -> str:
-    """The winners, a table for each metric. Over repeats: the commonest winner, and mean scores."""
-    tables = []
-    for metric, rows in best.groupby("metric", sort=False):
-        lines = [
-            _line(group, str(metric))
-            for _, group in rows.groupby(["dataset", "encoding", "model"], sort=False)
-        ]
-        tables.append(tabulate(lines, "keys", disable_numparse=True))
-    return "\n\n".join(tables)
+def summary(searched: Searched) -> str:
+    """A table for each metric, with each encoding and model's best candidate; then the winners."""
+    lines: dict[str, list[dict[str, str]]] = {}
+    verdicts = []
+    for plan in searched.plans:
+        name, metric = plan.table.name, plan.metric
+        if (ranked := standings(searched.cv[searched.cv.dataset == name], metric)).empty:
+            continue
+        best = searched.best[searched.best.dataset == name].groupby(["encoding", "model"])
+        for _, row in ranked.sort_values("candidate").iterrows():
+            line = _line(row.dropna(), best.get_group((row.encoding, row.model)), metric)
+            lines.setdefault(metric, []).append(line)
+        verdicts.append(_verdict(ranked, metric))
+    tables = [tabulate(each, "keys", disable_numparse=True) for each in lines.values()]
+    return "\n\n".join([*tables, "\n".join(verdicts)])
 
 
-def _line(repeats: pd.DataFrame, metric: str) -> dict[str, str]:
-    row = repeats[repeats.candidate == repeats.candidate.mode()[0]].iloc[0].dropna()
+def _verdict(ranked: pd.DataFrame, metric: str) -> str:
+    def named(row: pd.Series) -> str:
+        words = f"{row.model} · {row.encoding} {_describe(row.dropna())}".strip()
+        return f"{words}, with cv {metric} {_number(row.score)}"
+
+    winner, kept = ranked.iloc[0], can_be_saved(ranked)
+    verdict = f"The winner on {winner.dataset} is {named(winner)}."
+    if len(kept) and kept.candidate.iloc[0] != winner.candidate:
+        verdict += f" The best that can be saved is {named(kept.iloc[0])}."
+    return verdict
+
+
+def _line(row: pd.Series, repeats: pd.DataFrame, metric: str) -> dict[str, str]:
+    """Training and held-out scores are those of each repeat's own best candidate."""
     line = {key: row[key] for key in ("dataset", "encoding", "model")}
-    title = "winner" if len(repeats) == 1 else "most frequent winner"
-    line[title] = _describe(row) + "".join(f" ({s})" for s in set(repeats.status) - {"ok"})
+    status = worst_status((row.status, *repeats.status))
+    line["best setting"] = _describe(row) + ("" if status == "ok" else f" ({status})")
     line[f"train {metric}"] = _spread(repeats[f"train_{metric}"])
-    line[f"cv {metric}"] = _spread(repeats[f"cv_{metric}"], row[f"cv_{metric}_std"])
+    line[f"cv {metric}"] = _number(row.score, row.get("deviation"))
     line[f"held-out {metric}"] = _spread(repeats[f"holdout_{metric}"])
     return line | {
         name: _spread(repeats[f"holdout_{name}"]) for name in _SIDE_METRICS.get(metric, ())
@@ -46,35 +64,38 @@ def _describe(row: Any) -> str:
         if key in row and key != "gamma_scale":
             value = row[key]
             words.append(f"{key}={value if isinstance(value, str) else format(value, '.4g')}")
-    return " ".join(words + ["(approximate)"] * bool(row["approximate"])).strip()
+    return " ".join([*words, "(approximate)" if row["approximate"] else ""]).strip()
 
 
-def _spread(values: pd.Series, over_folds: float | None = None) -> str:
+def _spread(values: pd.Series) -> str:
     if values.isna().all():
         return ""
-    deviation = values.std() if len(values) > 1 else over_folds
-    style = ".3f" if abs(values.mean()) < 1000 else ",.0f"
-    return f"{values.mean():{style}}" + ("" if deviation is None else f" ± {deviation:{style}}")
+    return _number(values.mean(), values.std() if len(values) > 1 else None)
 
 
-def failures(plans: Sequence[Plan], result: SearchResult) -> Iterator[str]:
+def _number(mean: float, deviation: float | None = None) -> str:
+    style = ".3f" if abs(mean) < 1000 else ",.0f"
+    return f"{mean:{style}}" + ("" if deviation is None else f" ± {deviation:{style}}")
+
+
+def failures(result: Searched) -> Iterator[str]:
     for table in (result.cv, result.best.dropna(subset="message")):
         failed = table[table.status == "failed"]
         for (dataset, message), rows in failed.groupby(["dataset", "message"], sort=False):
             yield f"{dataset}: {len(rows):,} of its fits failed. {message}"
-    for plan in plans:
+    for plan in result.plans:
         if plan.table.name not in set(result.best.dataset):
             yield f"{plan.table.name}: no candidate has a {plan.metric}. Try fewer --folds."
 
 
-def cautions(plans: Sequence[Plan], result: SearchResult) -> Iterator[str]:
+def cautions(result: Searched) -> Iterator[str]:
     stopped = result.cv.dataset[result.cv.status == "not-converged"]
     for dataset, count in stopped.value_counts(sort=False).items():
         yield (
             f"{dataset}: {count:,} of its fits did not converge, and are marked in cv.csv. "
             "Repeat the command with a longer --fit-timeout to try them again."
         )
-    for plan in plans:
+    for plan in result.plans:
         if is_catalog_name(plan.table.name):  # the thesis's grid is not ours to widen
             continue
         own = result.best[(result.best.dataset == plan.table.name) & (result.best.repeat == 0)]

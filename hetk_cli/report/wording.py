@@ -14,7 +14,7 @@ from hetk_cli.machine import format_bytes
 from hetk_cli.report.evidence import LEVEL, Difference, Ranking
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Entry, Search
-from hetk_cli.search.grid import PARAMETERS
+from hetk_cli.runs.tables import PARAMETERS
 
 _METRICS = {"auc": "AUC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "f1": "F1", "brier": "Brier"}
 

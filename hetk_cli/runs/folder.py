@@ -28,7 +28,7 @@ from hetk_cli.runs import ownership
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUNS = Path("results/runs")
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "scikit-learn-intelex")
 _HOW_IT_RAN = {"out", "jobs", "memory", "fit_timeout", "scheduler"}

@@ -15,7 +15,7 @@ _EXPORT_SUFFIXES = (".png", ".svg", ".md", ".tex", ".yaml")
 def in_the_way(folder: Path, command: str) -> Iterator[Path]:
     """What stands under a name that `command`, or a report of its run, would write."""
     if command == "gridsearch":
-        patterns = [*_SEARCH_TABLES, "overview.png"]
+        patterns = [*_SEARCH_TABLES, "recipes.json", "overview.png"]
     else:
         word = command.split()[-1]
         patterns = [f"{word}.csv", f"{word}-tables.csv", f"{word}.png", f"{word}-*.png"]

@@ -1,6 +1,5 @@
 """A config's grid becomes the list of candidates for one table."""
 
-import json
 import math
 from collections.abc import Iterator
 from functools import cache
@@ -8,19 +7,16 @@ from itertools import product
 from typing import Any
 
 from hetk_cli.config.base import find_config, load_config
-from hetk_cli.config.search import MOST_CANDIDATES, GridEntry, SearchConfig
+from hetk_cli.config.grid import MOST_CANDIDATES, GridEntry, serves
+from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.specs import KERNELS, parameters_of
-from hetk_cli.models.learners import LEARNERS
 from hetk_cli.models.metrics import CLASS_METRICS, PROBABILITY_METRICS, REGRESSION_METRICS
+from hetk_cli.models.recipe import is_radial, kernel_parameters
+from hetk_cli.parameters import parameters_of
+from hetk_cli.parts import ENCODINGS, LEARNERS
 
-# The columns that describe a candidate in the result tables.
-PARAMETERS = ("encoding", "model", *list(GridEntry.model_fields)[1:])
-KERNEL_PARAMETERS = {name for kernel in KERNELS for name in parameters_of(kernel)}
-_DISTANCES = ("rbf", "laplace")
-
-Candidate = dict[str, Any]  # flat: a combined `kernel`, `weights` and `columns` are JSON text
+Candidate = dict[str, Any]  # one value for each grid key that applies to it
 
 
 @cache
@@ -34,7 +30,7 @@ def candidates(config: SearchConfig, table: Table) -> list[Candidate]:
     blocks = [
         _axes(config, entry, {"encoding": encoding, "model": model, "kernel": kernel}, classifies)
         for model in models_for(config, table)
-        for encoding in (["native"] if model == "boosting" else config.encodings)
+        for encoding in _encodings(config, model)
         for entry, kernel in _entries(config, model)
     ]
     if (size := sum(math.prod(map(len, axes.values())) for axes in blocks)) > MOST_CANDIDATES:
@@ -42,27 +38,25 @@ def candidates(config: SearchConfig, table: Table) -> list[Candidate]:
             f"The grid has {size:,} candidates for {table.name}; the limit is {MOST_CANDIDATES:,}. "
             "Search coarsely first, then around the winner."
         )
-    distinct = {
-        frozenset(candidate.items()): candidate
-        for axes in blocks
-        for candidate in _combinations(axes)
-    }
-    return list(distinct.values())
+    every = (candidate for axes in blocks for candidate in _combinations(axes))
+    return list({repr(sorted(candidate.items())): candidate for candidate in every}.values())
 
 
 def models_for(config: SearchConfig, table: Table) -> list[str]:
     """Those asked for; else those that the grid names, or else implies by C, alpha, k or trees."""
     classifies = bool(table.classes)
     if not (models := config.models.choose(classifies)):
-        by_path = {learner.path: name for name, learner in reversed(LEARNERS.items())}
+        by_path = {learner.path: name for name, learner in reversed([*LEARNERS.items()])}
         models = [
             model
             for entry in config.grid or ()
-            for model in entry.model or [by_path[k] for k in entry.given if k in by_path] or ["svm"]
+            for model in entry.get("model")
+            or [by_path[k] for k in entry if k in by_path]
+            or ["svm"]
         ]
     limits = config.max_rows if models else default_search().max_rows | config.max_rows
     models = list(dict.fromkeys(models or default_search().models.choose(classifies) or ()))
-    able = [name for name in models if classifies or LEARNERS[name].regressor_options is not None]
+    able = [name for name in models if classifies or LEARNERS[name].regresses]
     if not able:
         raise InputError(
             f"{table.name} is a regression, which {models[0]} cannot do. Choose another --model, "
@@ -76,30 +70,39 @@ def metric_for(config: SearchConfig, table: Table) -> str:
     metric = config.metric.choose(bool(table.classes)) or ("auc" if table.classes else "r2")
     if metric not in valid:
         raise InputError(f"{metric} does not suit {table.name}. Choose from: {', '.join(valid)}.")
-    for model in models_for(config, table):
-        if metric in PROBABILITY_METRICS and not LEARNERS[model].has_probabilities:
-            raise InputError(
-                f"{metric} needs probabilities, which {model} does not give. "
-                "Use --model logistic, knn or boosting, or another metric."
-            )
+    able = [name for name, learner in LEARNERS.items() if learner.has_probabilities]
+    unable = [model for model in models_for(config, table) if model not in able]
+    if metric in PROBABILITY_METRICS and unable:
+        raise InputError(
+            f"{metric} needs probabilities, which {unable[0]} does not give. "
+            f"Use another metric, or one of these as --model: {', '.join(able)}."
+        )
     return metric
 
 
+def _encodings(config: SearchConfig, model: str) -> list[str]:
+    return [own] if (own := LEARNERS[model].own_encoding) else config.encodings
+
+
 def _entries(config: SearchConfig, model: str) -> list[tuple[GridEntry, Any]]:
-    """The entries for `model`, kernel by kernel. The default grid fills any gaps."""
+    """The entries for `model`, kernel by kernel. The default grid, or defaults, fill any gaps."""
     own, default = (
-        [(e, kernel) for e in grid or () if e.serves(model) for kernel in e.kernel or ["rbf"]]
+        [(e, kernel) for e in grid or () if serves(e, model) for kernel in e.get("kernel", ["rbf"])]
         for grid in (config.grid, default_search().grid)
     )
-    if model == "boosting":
-        return [(entry, None) for entry, _ in own or default]
-    if model == "knn":
-        own = [(entry, kernel) for entry, kernel in own if entry.model or kernel in _DISTANCES]
+    learner = LEARNERS[model]
+    if learner.own_encoding:
+        return [(entry, None) for entry, _ in own or default or [({}, None)]]
+    if learner.needs_distance:
+        own = [(entry, kernel) for entry, kernel in own if "model" in entry or is_radial(kernel)]
     if wanted := config.kernels or (None if own else default_search().kernels):
-        lacking = [name for name in wanted if all(kernel != name for _, kernel in own)]
-        own = [pair for pair in own if pair[1] in wanted] + [p for p in default if p[1] in lacking]
-    if model == "knn" and (not own or any(kernel not in _DISTANCES for _, kernel in own)):
-        raise InputError("k-NN needs a distance. Use the rbf or the laplace kernel.")
+        own = [pair for pair in own if pair[1] in wanted]
+        bare: list[tuple[GridEntry, Any]] = [({}, name) for name in wanted]
+        for others in (default, bare):
+            covered = [kernel for _, kernel in own]
+            own += [pair for pair in others if pair[1] in wanted and pair[1] not in covered]
+    if learner.needs_distance and not all(is_radial(kernel) for _, kernel in own):
+        raise InputError(f"{model} needs a distance. Use the rbf or the laplace kernel.")
     return own
 
 
@@ -107,39 +110,28 @@ def _axes(
     config: SearchConfig, entry: GridEntry, fixed: dict[str, Any], classifies: bool
 ) -> dict[Any, list[Any]]:
     """The values of each parameter that applies. The weight of a column is keyed by a tuple."""
-    model, kernel = fixed["model"], fixed["kernel"]
-    learner = LEARNERS[model]
-    defaults: dict[str, Any] = {learner.path: [learner.default]}
-    if fixed["encoding"] == "target":
-        defaults["smoothing"] = config.smoothing
-    if config.centres and model != "boosting":
-        defaults["centres"] = [config.centres]
-    if kernel == "poly":
-        defaults |= {"degree": [3], "coef0": [0.0]}
-    if kernel in _DISTANCES and not entry.gamma:
-        defaults["gamma_scale"] = [1.0]
+    learner, kernel = LEARNERS[fixed["model"]], fixed["kernel"]
+    declared = parameters_of(learner)
+    applies = {name for name, each in declared.items() if each.suits(classifies)}
+    shown: dict[str, Any] = {learner.path: [declared[learner.path].default]} if learner.path else {}
+    if kernel:
+        applies |= {*parameters_of(ENCODINGS[fixed["encoding"]]), *kernel_parameters(kernel)}
+        shown |= {"smoothing": config.smoothing, "degree": [3], "coef0": [0.0]}
+        shown |= {"centres": [config.centres]} if config.centres else {}
+        shown |= {"gamma_scale": [1.0]} if is_radial(kernel) and "gamma" not in entry else {}
+    given = entry | {key: values for key, values in shown.items() if key not in entry}
+    if "centres" in given and "centres" not in applies:
+        raise InputError(
+            f"Nyström centres suit ridge and logistic, not {fixed['model']}. Change --model."
+        )
 
-    applies = {*defaults, *learner.options(classifies), *_kernel_keys(kernel)}
-    given = entry.given | {key: value for key, value in defaults.items() if key not in entry.given}
-    if "centres" in given and "centres" not in learner.options(classifies):
-        raise InputError(f"Nyström centres suit ridge and logistic, not {model}. Change --model.")
-    meant = {key for each in entry.kernel or ["rbf"] for key in _kernel_keys(each)}
-    for key in (given.keys() & {*KERNEL_PARAMETERS, "gamma_scale"}) - meant:
-        raise InputError(f"'{key}' does not apply to the kernel {kernel}. Remove it from the grid.")
-
-    fixed = fixed | {"kernel": json.dumps(kernel) if isinstance(kernel, dict) else kernel}
     axes: dict[Any, list[Any]] = {key: [value] for key, value in fixed.items() if value}
-    for key, values in given.items():
-        if key == "weights" and key in applies:
-            axes |= {(column,): weights for column, weights in values.items()}
-        elif key in applies:
-            axes[key] = [json.dumps(values)] if key == "columns" else values
+    for key in (key for key in given if key in applies):
+        if key == "weights":
+            axes |= {(column,): weights for column, weights in given[key].items()}
+        else:
+            axes[key] = [given[key]] if key == "columns" else given[key]
     return axes
-
-
-def _kernel_keys(kernel: Any) -> list[str]:
-    scales = isinstance(kernel, dict) or kernel in _DISTANCES
-    return ["gamma_scale"] * scales + (parameters_of(kernel) if isinstance(kernel, str) else [])
 
 
 def _combinations(axes: dict[Any, list[Any]]) -> Iterator[Candidate]:
@@ -147,7 +139,7 @@ def _combinations(axes: dict[Any, list[Any]]) -> Iterator[Candidate]:
     for values in product(*axes.values()):
         parameters = dict(zip(axes, values, strict=True))
         if weighted:
-            parameters["weights"] = json.dumps({key[0]: parameters.pop(key) for key in weighted})
+            parameters["weights"] = {key[0]: parameters.pop(key) for key in weighted}
         yield parameters
 
 
@@ -156,11 +148,11 @@ def edge_notes(winner: Candidate, searched: list[Candidate]) -> list[str]:
     kin = [
         candidate
         for candidate in searched
-        if all(candidate.get(key) == winner.get(key) for key in PARAMETERS[:3])
+        if all(candidate.get(key) == winner.get(key) for key in ("encoding", "model", "kernel"))
     ]
     notes = []
     for key in ("C", "alpha", "gamma", "gamma_scale", "k", "trees", "cat_weight"):
-        values = {each[key] for each in kin if key in each}
+        values = {each[key] for each in kin if key in each} - {"scale"}
         if len(values) >= 3:
             values = {math.inf if value == "all" else value for value in values}
             for side, edge in (("smallest", min(values)), ("largest", max(values))):

@@ -9,7 +9,7 @@ from hetk_cli.search.task import Task
 
 
 class Estimate:
-    """A setup that has run in one fold is expected to take as long in the others.
+    """A recipe that has run in one fold is expected to take as long in the others.
 
     One that has not gets its first guess, scaled by how wrong the guesses have been so far.
     """
@@ -63,4 +63,4 @@ class Progress(tqdm):
 
 
 def _kind(task: Task) -> tuple[str, str]:
-    return task.table, task.setup.digest
+    return task.table, task.key.rpartition("/")[2]

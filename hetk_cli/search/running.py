@@ -5,18 +5,18 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from hetk_cli.config.search import SearchConfig
-from hetk_cli.data.table import Table
-from hetk_cli.errors import InputError
-from hetk_cli.machine import format_bytes
+from hetk_cli.models.training import too_little_memory
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runs.recipes import write_recipes
 from hetk_cli.runs.store import Outcomes, Store, open_store
+from hetk_cli.runs.tables import BEST_COLUMNS, CV_COLUMNS
 from hetk_cli.search import results
 from hetk_cli.search.plan import Plan
 from hetk_cli.search.progress import Progress
@@ -24,30 +24,12 @@ from hetk_cli.search.runners.base import Batch, Runner
 from hetk_cli.search.runners.local import LocalRunner
 from hetk_cli.search.splits import HELD_OUT
 from hetk_cli.search.task import Task
+from hetk_cli.search.winner import worst_status
 from hetk_cli.solvers.gram import MOST_STORED
 
 log = logging.getLogger(__name__)
 
 _BATCH_SECONDS = 0.1  # small tasks travel together, up to this much estimated work
-
-
-@dataclass(frozen=True, eq=False)
-class SearchResult:
-    cv: pd.DataFrame
-    best: pd.DataFrame
-
-
-def plan_search(config: SearchConfig, tables: Sequence[Table]) -> tuple[list[Plan], list[str]]:
-    """A plan for each table that allows one, and the reason for each that does not."""
-    plans, problems = [], []
-    for table in tables:
-        try:
-            plans.append(Plan(config, table))
-        except InputError as error:
-            problems.append(str(error) if len(tables) == 1 else f"{table.name}: {error}")
-    if not plans:
-        raise InputError(problems[0])
-    return plans, problems
 
 
 @contextmanager
@@ -63,12 +45,8 @@ def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
     memory = config.budget
     for plan in plans:
         if (needed := max(map(plan.least_memory, plan.tasks(0, [0], plan.slots[0])))) > memory:
-            raise InputError(
-                f"A fit on {plan.table.name} needs about {format_bytes(needed)}, and the memory "
-                f"budget is {format_bytes(memory)}. Raise --memory; or use the hetero encoding, "
-                "fewer values of C or alpha, or fewer centres."
-            )
-    warm_up(rough=any(2 * len(material.raw) > MOST_STORED for material in materials.values()))
+            raise too_little_memory(plan.table.name, needed, memory)
+    warm_up(rough=any(2 * len(material.training) > MOST_STORED for material in materials.values()))
     yield LocalRunner(materials, config.threads, memory, config.fit_timeout)
 
 
@@ -77,18 +55,20 @@ def run_search(
     runner: Runner,
     folder: RunFolder,
     only_folds: Collection[int] | None = None,
-) -> SearchResult:
-    """With `only_folds`, the winners are not refitted."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables `cv` and `best`. With `only_folds`, the winners are not refitted."""
     start, config = time.perf_counter(), plans[0].config
     folds = sorted(only_folds or range(config.folds))
     by_name = {plan.table.name: plan for plan in plans}
     rounds = [(plan, repeat) for plan in plans for repeat in range(config.repeats)]
     folder.write_table("splits.csv", pd.concat(map(results.splits_table, plans)))
+    write_recipes(folder, {p.table.name: [s.parameters for s in p.slots[0]] for p in plans})
     with open_store(folder.path / "store.sqlite") as store:
         tasks = [task for p, repeat in rounds for task in p.tasks(repeat, folds, p.slots[repeat])]
         outcomes = _complete("Searching", tasks, by_name, runner, store)
         parts = [results.cv_table(plan, repeat, folds, outcomes) for plan, repeat in rounds]
-        cv = pd.concat(parts, ignore_index=True).reindex(columns=results.CV_COLUMNS)
+        cv = pd.concat(parts, ignore_index=True).reindex(columns=CV_COLUMNS)
+        folder.record["cv_rows"] = len(cv)
         folder.write_table("cv.csv", cv)
         best = [
             row
@@ -99,11 +79,10 @@ def run_search(
             _refit(best, by_name, runner, store)
     if held := [results.holdout_table(by_name[r["dataset"]], r) for r in best if "prediction" in r]:
         folder.write_table("holdout.csv", pd.concat(held))
-    result = SearchResult(cv, pd.DataFrame(best, columns=results.BEST_COLUMNS))
-    folder.write_table("best.csv", result.best)
+    folder.write_table("best.csv", winners := pd.DataFrame(best, columns=BEST_COLUMNS))
     folder.record["seconds"] = time.perf_counter() - start
     folder.save()
-    return result
+    return cv, winners
 
 
 def _refit(
@@ -117,9 +96,7 @@ def _refit(
     outcomes = _complete("Refitting", tasks, plans, runner, store)
     for row, task in zip(best, tasks, strict=True):
         outcome = outcomes[task.key][task.path[0]]
-        row |= outcome | {
-            "status": max(row["status"], outcome["status"], key=results.STATUSES.index)
-        }
+        row |= outcome | {"status": worst_status((row["status"], outcome["status"]))}
 
 
 def _complete(
@@ -151,10 +128,10 @@ def _complete(
 
 
 def _batches(tasks: list[Task]) -> list[Batch]:
-    """Fold by fold, so that the estimate soon knows every setup; in each, the costliest first."""
+    """Fold by fold, so that the estimate soon knows every recipe; in each, the costliest first."""
     groups = defaultdict(list)
     for task in tasks:
-        groups[task.repeat, task.fold, task.table, task.setup.encoding].append(task)
+        groups[task.repeat, task.fold, task.table, task.recipe.encoding].append(task)
     batches: list[Batch] = []
     for group in groups.values():
         cost = _BATCH_SECONDS

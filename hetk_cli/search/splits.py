@@ -11,11 +11,6 @@ from hetk_cli.errors import InputError
 HELD_OUT = -1
 
 
-def targets_of(table: Table) -> Targets:
-    values = table.target.astype(np.intp if table.classes else np.float64)
-    return Targets(values, len(table.classes), table.groups)
-
-
 def repeat_seed(seed: int, repeat: int) -> int:
     """Runs with neighbouring seeds share no split."""
     return int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
@@ -45,7 +40,7 @@ def held_out(targets: Targets, share: float, seed: int) -> np.ndarray:
 
 def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
     """The fold of each row, or `HELD_OUT`."""
-    targets = targets_of(table)
+    targets = Targets.of(table)
     kept = np.flatnonzero(~held_out(targets, holdout, seed))
     if (units := most_folds(targets[kept])) < folds:
         what = "rows" if targets.groups is None else "groups"

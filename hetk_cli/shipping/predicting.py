@@ -4,38 +4,34 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
 from hetk_cli.data.batches import read_batches
 from hetk_cli.data.spec import ReadOptions
-from hetk_cli.data.table import Column
 from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.errors import InputError
-from hetk_cli.models.predictors import predicted_classes, probabilities
+from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.predictors import probabilities
 
 log = logging.getLogger(__name__)
 
 
 def predictions(
-    model: Any, path: Path, options: ReadOptions, keep: Sequence[str]
+    model: Fitted, path: Path, options: ReadOptions, keep: Sequence[str]
 ) -> Iterator[pd.DataFrame]:
     """Batch by batch, in the file's order: the `keep` columns, `prediction`, and any scores."""
-    schema, unseen = model.schema_, Counter[str]()
-    columns = model.columns_ or [  # a model made in Python knows only numbers and categories
-        Column(name, "categorical" if name in schema.levels else "numeric")
-        for name in schema.layout.names
-    ]
+    schema, unseen = model.inputs.schema, Counter[str]()
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
-        for features, kept in read_batches(path, columns, options, keep):
+        for features, kept in read_batches(path, model.inputs.columns, options, keep):
             raw = schema.rows(features)
             counts = (raw.codes == UNSEEN).sum(axis=0).tolist()
             unseen += Counter(dict(zip(schema.levels, counts, strict=True)))
-            scored = _scored(model, model.predictor_.scores(model.encoder_.transform(raw))[:, 0])
-            for name in kept.columns.intersection(scored.columns):
-                raise InputError(f"The output has its own column '{name}'. Do not --keep it.")
+            scored = _scored(model, model.scores(raw))
+            if len(clashes := kept.columns.intersection(scored.columns)):
+                raise InputError(f"The output has its own column '{clashes[0]}'. Do not --keep it.")
             yield kept.reset_index(drop=True).join(scored)
             progress.update(len(features))
     if unseen:
@@ -43,14 +39,13 @@ def predictions(
         log.warning(f"Some cells hold levels unseen in training, which match no row: {listed}.")
 
 
-def _scored(model: Any, scores: Any) -> pd.DataFrame:
-    if not hasattr(model, "classes_"):
-        return pd.DataFrame({"prediction": scores[:, 0]})
-    classes = model.classes_
-    if hasattr(model, "predict_proba"):
+def _scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:
+    if (classes := model.classes) is None:
+        frame = pd.DataFrame(index=range(len(scores)))
+    elif model.has_probabilities:
         frame = pd.DataFrame(probabilities(scores), columns=[f"probability_{c}" for c in classes])
     else:
         names = ["score"] if len(classes) == 2 else [f"score_{label}" for label in classes]
         frame = pd.DataFrame(scores, columns=names)
-    frame.insert(0, "prediction", classes[predicted_classes(scores)])
+    frame.insert(0, "prediction", model.predictions(scores))
     return frame

@@ -21,6 +21,10 @@ class Report(NamedTuple):
     objective: float = np.nan
     gap: float = np.nan
 
+    @property
+    def is_approximate(self) -> bool:
+        return "nystrom" in self.solver
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:

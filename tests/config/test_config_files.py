@@ -2,14 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from hetk_cli.cli import options
 from hetk_cli.config.base import find_config, load_config
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.generated import demo_table
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.specs import KERNELS
-from hetk_cli.models.learners import LEARNERS
 from hetk_cli.search.grid import candidates
 
 BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
@@ -30,7 +27,7 @@ def load(tmp_path):
 def test_scalars_are_read_as_users_mean_them(load):
     config = load("datasets: [{path: a.csv, target: no, drop: [007, 2019]}]\ngrid: {gamma: [1e-3]}")
     assert (config.datasets[0].target, config.datasets[0].drop) == ("no", ("007", "2019"))
-    assert config.grid[0].gamma == [0.001]
+    assert config.grid[0]["gamma"] == [0.001]
 
 
 def test_a_flag_beats_the_config_and_keeps_a_chosen_table_s_settings(load):
@@ -57,7 +54,7 @@ def test_files_are_found_beside_the_config(load, tmp_path):
         ("grid: [{C: {logspace: [1, 2]}}]", "Write a range as"),
         ("grid: [{C: {logspace: [1, 2, 1000000000]}}]", "from 1 to 100,000"),
         ("grid: [{C: {logspace: [1, 999, 3]}}]", "finite"),
-        ("grid: [{kernel: {sum: [{kernel: rbf, gamma: [1, 2]}]}}]", "one number"),
+        ("grid: [{kernel: {sum: [{kernel: rbf, gamma: [1, 2]}]}}]", "be a valid number"),
         ("memory: lots", "512MB"),
         ("folds: 3\nfolds: 4", "line 2: 'folds' is given twice"),
         ("folds: [3", "line 1"),
@@ -111,7 +108,3 @@ def test_the_default_grid_leaves_ridge_out_on_large_tables(load, text, rows, mod
 def test_bundled_configs_are_found_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert find_config(Path("configs/large.yaml"), "").is_file()
-
-
-def test_the_flags_offer_every_model_and_kernel():
-    assert (tuple(LEARNERS), tuple(KERNELS)) == (options.MODELS, options.KERNELS)

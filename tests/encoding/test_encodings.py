@@ -5,18 +5,19 @@ from references import assert_close, encoded, labels, mixed_frame, one_hot, resp
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
 
-from hetk_cli.encoding.encoder import Encoding
 from hetk_cli.encoding.folds import assign_folds
+from hetk_cli.encoding.one_hot import OneHot
 from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import Schema
+from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 
 
-def target_encoded(train, targets, new=None, scaling="none", **settings):
+def target_encoded(train, targets, new=None, scaling="none", seed=0, **settings):
     """The numbers of the training rows, and of `new`."""
     schema = Schema.of(train)
-    encoder, rows = Encoding("target", scaling, **settings).fit(schema.rows(train), targets)
+    encoder, rows = TargetMeans(scaling, **settings).fit(schema.rows(train), targets, seed)
     return rows.numbers, encoder.transform(schema.rows(train if new is None else new)).numbers
 
 
@@ -130,9 +131,9 @@ def test_one_hot_is_really_built_with_axes_for_missing_and_unseen():
 def test_a_level_known_only_from_other_folds_is_unseen():
     frame = pd.DataFrame({"c": ["a", "c", "c", "b", "d"]})
     raw, targets = Schema.of(frame).rows(frame), Targets(np.array([3.0, 0, 0]))
-    one_hot_encoder, _ = Encoding("ohe").fit(raw[:3], targets)
+    one_hot_encoder, _ = OneHot().fit(raw[:3], targets)
     assert one_hot_encoder.transform(raw[3:]).onehot.toarray().tolist() == [[0, 1, 0, 0]] * 2
-    target_encoder, _ = Encoding("target", "none").fit(raw[:3], targets)
+    target_encoder, _ = TargetMeans("none").fit(raw[:3], targets)
     assert target_encoder.transform(raw[3:]).numbers.tolist() == [[1], [1]]
 
 

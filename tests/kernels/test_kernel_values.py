@@ -23,14 +23,14 @@ from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu import threads
 from hetk_cli.kernels.specs import from_spec, to_spec
+from hetk_cli.parts import KERNELS
 
-ELEMENTARY = {
-    "linear": {"kernel": "linear"},
-    "poly": {"kernel": "poly", "degree": 3, "gamma": 0.5, "coef0": 1.5},
-    "rbf": {"kernel": "rbf", "gamma": 0.05},
-    "laplace": {"kernel": "laplace", "gamma": 0.05},
-    "delta": {"kernel": "delta"},
+PARAMETERS = {
+    "poly": {"degree": 3, "gamma": 0.5, "coef0": 1.5},
+    "rbf": {"gamma": 0.05},
+    "laplace": {"gamma": 0.05},
 }
+ELEMENTARY = {name: {"kernel": name} | PARAMETERS.get(name, {}) for name in KERNELS}
 ON_NUMBERS = {"kernel": "rbf", "gamma": 0.3, "columns": ["n0", "n1"]}
 ON_LEVELS = {"kernel": "linear", "columns": ["c1", "c2"], "cat_weight": 0.3}
 COMBINED = {

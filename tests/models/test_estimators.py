@@ -34,7 +34,7 @@ from hetk_cli import (
     Linear,
 )
 from hetk_cli.errors import InputError
-from hetk_cli.models.estimators import ESTIMATORS
+from hetk_cli.models.estimators.kernel_models import ESTIMATORS
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -249,7 +249,7 @@ def test_columns_go_by_name_even_if_some_names_are_numbers():
         (KernelSVR(categorical=[True]), (TRAIN, Y), "mask of 4"),
         (KernelSVR(memory="1kB"), (TRAIN, Y), "needs about .* budget is 1.0 KB"),
         (KernelSVC(class_weight={"peer": 2}), (TRAIN, uneven_classes(2)), "Did you mean 'pear'"),
-        (KernelSVC(class_weight={"pear": 0}), (TRAIN, uneven_classes(2)), "above zero"),
+        (KernelSVC(class_weight={"pear": 0}), (TRAIN, uneven_classes(2)), "greater than 0"),
         (KernelKNeighborsRegressor(kernel="poly"), (TRAIN, Y), "needs a distance"),
         (HeterogeneousKernel(encoding="target"), (TRAIN,), "Target encoding needs y"),
         (HeterogeneousKernel(encoding="target"), (TRAIN, TRAIN["c0"]), "y is missing at position"),

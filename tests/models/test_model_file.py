@@ -11,7 +11,8 @@ from sklearn.base import clone, is_classifier
 
 from hetk_cli import RBF, Delta, HeterogeneousKernel, KernelSVC, KernelSVR, load_model, save_model
 from hetk_cli.errors import InputError
-from hetk_cli.models.estimators import ESTIMATORS
+from hetk_cli.models.estimators.kernel_models import ESTIMATORS
+from hetk_cli.parts import ENCODINGS
 
 TRAIN, NEW = mixed_frame(60), mixed_frame(20, levels=(4, 10), seed=1)
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -48,7 +49,7 @@ def npy(array):
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("encoding", ["hetero", "ohe", "target"])
+@pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("kind", ESTIMATORS.values())
 def test_every_model_survives_its_file(kind, encoding, path):
     model = kind(encoding=encoding, cat_weight=0.5, weights={"n0": 2})
@@ -56,7 +57,7 @@ def test_every_model_survives_its_file(kind, encoding, path):
     for y in several if is_classifier(model) else [response(TRAIN)]:
         assert assert_survives(model.fit(TRAIN, y), path).get_params() == model.get_params()
     with np.load(path, allow_pickle=False) as archive:
-        assert json.loads(archive["model.json"])["version"] == 1
+        assert json.loads(archive["model.json"])["version"] == 2
         assert all(archive[n].dtype.kind in "fiu" for n in archive if n != "model.json")
 
 
@@ -104,6 +105,20 @@ def test_a_model_of_format_1_still_opens():
     assert_close(model.decision_function(rows), rows[model.classes_].to_numpy())
 
 
+@pytest.mark.parametrize(
+    "file",
+    sorted(FORMAT_1.parent.glob("format-*/every-kind/*.hetk")),
+    ids=lambda file: f"{file.parts[-3]}/{file.stem}",
+)
+def test_every_kind_of_stored_model_still_scores_as_it_did(file):
+    rows, model = pd.read_csv(file.with_name("expected.csv")), load_model(file)
+    if hasattr(model, "predict_proba"):
+        scores = model.predict_proba(rows)[:, -1]
+    else:
+        scores = getattr(model, "decision_function", model.predict)(rows)
+    assert_close(scores, rows[file.stem])
+
+
 def test_a_damaged_file_is_refused_or_unharmed(path):
     model = KernelSVR(encoding="target").fit(TRAIN, response(TRAIN))
     save_model(model, path)
@@ -128,10 +143,10 @@ def test_a_damaged_file_is_refused_or_unharmed(path):
         {"model.json": None},
         {"model.json": "[]"},
         {"model.json": '{"version": 99}'},
-        {"basis/codes.npy": None},
-        {"basis/codes.npy": npy(np.zeros((1, 2), np.uint16))},
-        {"predictor/coefficients.npy": npy(np.zeros((1, 1, 1)))},
-        {"predictor/bias.npy": npy(np.array([[1.0]], object))},
+        {"fitted/predictor/basis/codes.npy": None},
+        {"fitted/predictor/basis/codes.npy": npy(np.zeros((1, 2), np.uint16))},
+        {"fitted/predictor/coefficients.npy": npy(np.zeros((1, 1, 1)))},
+        {"fitted/predictor/bias.npy": npy(np.array([[1.0]], object))},
     ],
     ids=["no text", "a list", "another's", "no codes", "few codes", "few coefficients", "pickle"],
 )
@@ -144,9 +159,9 @@ def test_parts_that_do_not_fit_are_refused(changes, path):
 
 def test_a_newer_file_names_the_version_that_reads_it(path):
     with zipfile.ZipFile(path, "w") as archive:
-        document = {"format": "hetk-model", "version": 2, "written_by": "9.1"}
+        document = {"format": "hetk-model", "version": 99, "written_by": "9.1"}
         archive.writestr("model.json", json.dumps(document))
-    with pytest.raises(InputError, match=r"model format 2.*Upgrade hetk to 9\.1"):
+    with pytest.raises(InputError, match=r"model format 99.*Upgrade hetk to 9\.1"):
         load_model(path)
 
 

@@ -27,10 +27,10 @@ from hetk_cli import (
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
-from hetk_cli.models.estimators import ESTIMATORS
-from hetk_cli.models.learners import LEARNERS
-from hetk_cli.models.learning import Job, Options
+from hetk_cli.models.estimators.kernel_models import ESTIMATORS
+from hetk_cli.models.learners.base import Job
 from hetk_cli.models.metrics import evaluate
+from hetk_cli.parts import LEARNERS
 from hetk_cli.solvers.limits import Limits
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -197,7 +197,7 @@ def test_a_fit_stopped_by_its_time_cap_warns_and_still_predicts(kind, kernel, cl
 
 ENDLESS_FIT = """
 import signal, numpy as np
-from hetk_cli.models.estimators import KernelSVC
+from hetk_cli.models.estimators.kernel_models import KernelSVC
 from hetk_cli.solvers.limits import Deadline
 
 def announce(deadline):
@@ -232,8 +232,8 @@ def test_boosting_takes_any_number_of_levels_and_gives_every_point_of_its_path(c
     raw = Schema.of(frame).rows(frame)
 
     def scores_along(path):
-        job = Job(None, raw[:600], targets[:600], path, Options(learning_rate=0.3), Limits())
-        return LEARNERS["boosting"].learn(job).predictor.scores(raw[600:])
+        job = Job(None, raw[:600], targets[:600], np.ones(600), path, Limits())
+        return LEARNERS["boosting"](learning_rate=0.3).learn(job).predictor.scores(raw[600:])
 
     both = scores_along([3, 10])
     assert_close(both[:, :1], scores_along([3]))

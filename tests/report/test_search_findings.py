@@ -11,7 +11,7 @@ from hetk_cli.report.plots.grid import grid_scores
 from hetk_cli.report.plots.holdout import mean_roc
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
-from hetk_cli.search.results import BEST_COLUMNS, read_table
+from hetk_cli.runs.tables import BEST_COLUMNS, read_table
 
 
 def made_up(**methods):

@@ -9,11 +9,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from hetk_cli.encoding.encoder import Encoding
-from hetk_cli.kernels.elementary import RBF
-from hetk_cli.models.learning import Options
+from hetk_cli.models.recipe import Recipe
 from hetk_cli.search.progress import Estimate
-from hetk_cli.search.task import Setup, Task
+from hetk_cli.search.task import Task
 
 
 def kept(run):
@@ -74,10 +72,26 @@ def test_a_run_of_format_1_still_resumes(hetk):
     pd.testing.assert_frame_equal(pd.read_csv("run/best.csv")[stored.columns], stored)
 
 
-def test_the_estimate_learns_that_one_setup_is_slow():
-    quick, slow = (Setup(Encoding(), "svm", RBF(gamma), Options()) for gamma in (1, 2))
+def test_every_model_of_format_1_resumes_after_the_grid_has_grown(hetk):
+    shutil.copytree(Path(__file__).with_name("format-1"), ".", dirs_exist_ok=True)
+    stored, config = pd.read_csv("every-model/cv.csv"), Path("every-model.yaml")
+    assert (
+        "winner's cross-validated auc"
+        in hetk("fit generated.csv --from-run every-model --out model.hetk").stderr
+    )
+    hetk("gridsearch --config every-model.yaml --no-plot")
+    assert not Path("every-model/earlier").exists()
+    config.write_text(config.read_text().replace("folds:", "  - {model: ridge, alpha: 3}\nfolds:"))
+    resumed = hetk("gridsearch --config every-model.yaml --no-plot")
+    assert kept(resumed) == len(stored)
+    assert set(stored.fit_seconds) < set(pd.read_csv("every-model/cv.csv").fit_seconds)
+
+
+def test_the_estimate_learns_that_one_recipe_is_slow():
     tasks = [
-        Task("t", 0, fold, setup, (1,), "", 100) for fold in range(5) for setup in (quick, slow)
+        Task("t", 0, fold, Recipe.of({"gamma": gamma}), (1,), f"split/{fold}/{gamma}", 100)
+        for fold in range(5)
+        for gamma in (1, 2)
     ]
     estimate = Estimate(tasks)
     estimate.finish(tasks[0], 1)

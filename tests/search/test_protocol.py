@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from hetk_cli.search.results import choose
+from hetk_cli.search.winner import choose
 
 SCORES = ["train_auc", "test_auc", "test_accuracy"]
 

@@ -14,7 +14,7 @@ from hetk_cli.data.table import Table
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.models.metrics import evaluate
-from hetk_cli.search.splits import held_out, targets_of
+from hetk_cli.search.splits import held_out
 
 KernelName = Literal["linear", "poly", "rbf"]
 SVR_EPSILON = 0.1
@@ -62,7 +62,7 @@ class Problem:
 
     @cached_property
     def targets(self) -> Targets:
-        return targets_of(self.table)
+        return Targets.of(self.table)
 
     @cached_property
     def split(self) -> tuple[np.ndarray, np.ndarray]:

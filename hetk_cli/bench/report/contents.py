@@ -11,7 +11,7 @@ from hetk_cli.report.contents import about_the_data
 from hetk_cli.report.run import Run
 from hetk_cli.report.sections import Plot, Section, slug
 from hetk_cli.report.tables import Sheet
-from hetk_cli.search.results import read_table
+from hetk_cli.runs.tables import read_table
 
 _TITLES = {
     "compare": "The heterogeneous kernel beside one-hot",

@@ -9,7 +9,7 @@ from hetk_cli.models.metrics import sign_of
 from hetk_cli.report import wording
 from hetk_cli.report.evidence import paired_difference
 from hetk_cli.runs.folder import read_record
-from hetk_cli.search.results import read_table
+from hetk_cli.runs.tables import read_table
 
 _COLUMNS = ["dataset", "metric", "hetero", "step", "encoding", "splits", "lead", "low", "high"]
 

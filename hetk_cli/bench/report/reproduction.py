@@ -8,7 +8,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from hetk_cli.bench.study import GRID_MEANS, StudyConfig
-from hetk_cli.search.results import read_table
+from hetk_cli.runs.tables import read_table
 
 _METRICS = ["accuracy", "kappa", "auc", "r2"]
 _ROUNDING = 0.005  # the thesis prints two decimals

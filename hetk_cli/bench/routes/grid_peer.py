@@ -18,7 +18,8 @@ from hetk_cli.bench.routes.onehot import one_hot
 from hetk_cli.bench.routes.peers import RIDGE_MATRICES, Peer
 from hetk_cli.config.base import RunConfig
 from hetk_cli.data.table import Table
-from hetk_cli.search.splits import HELD_OUT, targets_of
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.search.splits import HELD_OUT
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -48,7 +49,7 @@ class GridProblem:
         width = max(matrix.shape[1] for matrix in matrices)
         for matrix in matrices:
             matrix.resize(len(self.fold_of), width)
-        y = np.tile(targets_of(self.table).values, len(splits))
+        y = np.tile(Targets.of(self.table).values, len(splits))
         return sparse.vstack(matrices, format="csr"), y, splits
 
 

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from hetk_cli.bench.harness.clock import Row, timed
 from hetk_cli.bench.harness.problem import SVR_EPSILON, Problem
-from hetk_cli.models.estimators import ESTIMATORS
+from hetk_cli.models.estimators.kernel_models import ESTIMATORS
 from hetk_cli.models.warm_up import warm_up
 
 
@@ -25,7 +25,7 @@ def fit_ours(problem: Problem, encoding: str = "hetero", centres: int | None = N
     decide = estimator.decision_function if problem.targets.classes else estimator.predict
     objective = estimator.objective_
     if problem.settings.model == "ridge":
-        expansion = estimator.predictor_
+        expansion = estimator.fitted_.predictor
         squared_norm = np.vdot(expansion.coefficients, expansion.scores(expansion.basis))
         objective = problem.ridge_objective(decide(training), float(squared_norm))
     return problem.scored(decide(features.iloc[test])) | {

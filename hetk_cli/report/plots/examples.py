@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from hetk_cli.models.estimators import (
+from hetk_cli.models.estimators.kernel_models import (
     KernelKNeighborsClassifier,
     KernelKNeighborsRegressor,
     KernelRidge,
@@ -134,7 +134,7 @@ def _boundary(ax: Axes, sketch: Sketch) -> None:
         ax.scatter(across, up, s=20, c=PALETTE[k], marker=MARKERS[k], lw=0, zorder=3)
     about = f"{model.score(sketch.X, sketch.y):.0%} fitted"
     if model.model == "svm":
-        support = model.predictor_.basis.numbers
+        support = model.fitted_.predictor.basis.numbers
         ax.contour(ticks, ticks, values, [-1, 1], colors=MUTED, linestyles="--", linewidths=0.9)
         ax.scatter(*support.T, **_RING)
         about += f", {len(support)} support vectors"

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from hetk_cli.models.learners import LEARNERS
+from hetk_cli.parts import LEARNERS
 from hetk_cli.report import wording
 from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, TILTED, new_panel
 from hetk_cli.report.search import Entry, Search

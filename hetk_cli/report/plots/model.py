@@ -74,7 +74,7 @@ def model_figure(
     model: Any, features: pd.DataFrame, target: pd.Series | None, x: str, y: str, seed: int = 0
 ) -> Figure:
     """`features` are typed as the model's are. `target` holds class names or numbers."""
-    names = model.schema_.layout.names
+    names = model.inputs_.schema.layout.names
     for name in {x, y} - set(names):
         raise InputError(f"The model has no column '{name}'. {suggestion(name, names)}")
     if x == y:
@@ -96,7 +96,7 @@ def model_figure(
     across.annotate(ax.xaxis)
     up.annotate(ax.yaxis)
     ax.grid(False)
-    approximate = " (approximate)" if getattr(model, "centres", None) else ""
+    approximate = " (approximate)" if model.fitted_.is_approximate else ""
     kernel = model.kernel if isinstance(model.kernel, str) else "combined"
     title = f"{model.model}{approximate}, {kernel} kernel, {model.encoding} encoding"
     figure.suptitle(title, fontweight="bold")

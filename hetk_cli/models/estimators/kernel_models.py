@@ -1,15 +1,13 @@
-"""The scikit-learn estimators. All take DataFrames, and the parameters of `KernelModel`."""
+"""The scikit-learn estimators. All take DataFrames as they are."""
 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from hetk_cli.models.supervised import Classifier, KernelModel, ProbabilisticClassifier, Regressor
+from hetk_cli.models.estimators.base import Classifier, KernelParameters, Regressor
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class KernelSVC(Classifier):
+class KernelSVC(KernelParameters, Classifier):
     """The soft-margin C-SVM with a bias that LIBSVM solves; one against one for several classes."""
 
     model = "svm"
@@ -17,7 +15,7 @@ class KernelSVC(Classifier):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class KernelSVR(Regressor):
+class KernelSVR(KernelParameters, Regressor):
     """Epsilon-SVR. y is standardised by default, so `C` and `epsilon` suit any table alike."""
 
     model = "svm"
@@ -27,7 +25,12 @@ class KernelSVR(Regressor):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _Ridge(KernelModel):
+class KernelRidge(KernelParameters, Regressor):
+    """(K + alpha·I)⁻¹y, with y centred unless `fit_intercept` is off, as it is in scikit-learn.
+
+    `centres` asks for the Nyström approximation on that many random rows.
+    """
+
     model = "ridge"
     alpha: float = 1.0
     fit_intercept: bool = True
@@ -35,20 +38,17 @@ class _Ridge(KernelModel):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class KernelRidge(_Ridge, Regressor):
-    """(K + alpha·I)⁻¹y, with y centred unless `fit_intercept` is off, as it is in scikit-learn.
-
-    `centres` asks for the Nyström approximation on that many random rows.
-    """
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class KernelRidgeClassifier(_Ridge, Classifier):
+class KernelRidgeClassifier(KernelParameters, Classifier):
     """`KernelRidge` on targets of ±1; one against the rest for several classes."""
 
+    model = "ridge"
+    alpha: float = 1.0
+    fit_intercept: bool = True
+    centres: int | None = None
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class KernelLogisticRegression(ProbabilisticClassifier):
+class KernelLogisticRegression(KernelParameters, Classifier):
     """Summed log loss plus aᵀKa / (2C); multinomial for several classes.
 
     `centres` asks for the Nyström approximation on that many random rows.
@@ -60,22 +60,19 @@ class KernelLogisticRegression(ProbabilisticClassifier):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _Neighbours(KernelModel):
+class KernelKNeighborsClassifier(KernelParameters, Classifier):
+    """A vote of the `n_neighbors` nearest rows, or of `"all"`, weighted by `rbf` or `laplace`."""
+
     model = "knn"
     n_neighbors: int | str = 15
 
-    def _path_point(self) -> float:
-        return np.inf if self.n_neighbors == "all" else int(self.n_neighbors)
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class KernelKNeighborsClassifier(_Neighbours, ProbabilisticClassifier):
-    """A vote of the `n_neighbors` nearest rows, or of `"all"`, weighted by `rbf` or `laplace`."""
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class KernelKNeighborsRegressor(_Neighbours, Regressor):
+class KernelKNeighborsRegressor(KernelParameters, Regressor):
     """The mean of the `n_neighbors` nearest rows, or of `"all"`, weighted by `rbf` or `laplace`."""
+
+    model = "knn"
+    n_neighbors: int | str = 15
 
 
 # By model, and whether it classifies.

@@ -1,0 +1,77 @@
+"""An encoding learns, from training rows, the encoder that turns raw rows into a kernel's."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Protocol
+
+import numpy as np
+
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.scaling import Scaler, Scaling
+from hetk_cli.encoding.schema import UNSEEN
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.parameters import Checked, Use
+from hetk_cli.storable import storable
+
+ScalingParameter = Annotated[Scaling, Use.UNSEARCHED]
+
+
+class Encoder(Protocol):
+    def transform(self, raw: Rows) -> Rows: ...
+
+
+@dataclass(frozen=True)
+class Encoding(Checked, ABC):
+    """Its fields are its parameters."""
+
+    reads_targets: ClassVar[bool] = False
+    # Whether a search may settle an open gamma once, for all folds, so that they share a kernel.
+    shares_gamma: ClassVar[bool] = True
+
+    @abstractmethod
+    def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
+        """The encoder for new rows, and the training rows encoded."""
+
+    def for_matching(self) -> "Encoding":
+        """This encoding, for a kernel that asks whether two levels are the same."""
+        return self
+
+
+@storable
+@dataclass(frozen=True)
+class Native(Encoding):
+    """Raw rows as they are, for a learner that encodes them in its own way."""
+
+    def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
+        return self, raw
+
+    def transform(self, raw: Rows) -> Rows:
+        return raw
+
+
+@dataclass(frozen=True)
+class Hetero(Encoding):
+    """Numbers are scaled, and categories stay as codes."""
+
+    scaling: ScalingParameter = "standard"
+
+    def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
+        encoder = HeteroEncoder(Scaler.fit(raw.numbers, self.scaling))
+        return encoder, encoder.transform(raw)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class HeteroEncoder:
+    scaler: Scaler
+
+    def transform(self, raw: Rows) -> Rows:
+        return replace(raw, numbers=self.scaler.transform(raw.numbers))
+
+
+def look_up(lookups: tuple[np.ndarray, ...], codes: np.ndarray) -> list[np.ndarray]:
+    """Each column's codes in its lookup. Codes beyond the lookup were not seen in training."""
+    return [
+        lookup[np.where(column < len(lookup), column, UNSEEN)]
+        for lookup, column in zip(lookups, codes.T, strict=True)
+    ]

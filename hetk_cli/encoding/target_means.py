@@ -1,0 +1,79 @@
+"""The `target` encoding: each level becomes the mean target of its training rows."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+
+from hetk_cli.encoding.base import Encoder, Encoding, Hetero, look_up
+from hetk_cli.encoding.folds import assign_folds, most_folds
+from hetk_cli.encoding.rows import Layout, Rows
+from hetk_cli.encoding.scaling import Scaler
+from hetk_cli.encoding.schema import FIRST_LEVEL
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.parameters import NotNegative, Use
+from hetk_cli.storable import storable
+
+_CROSS_FIT_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class TargetMeans(Hetero):
+    """With `cross_fit`, training rows are encoded from other folds, so no row sees its own target.
+
+    They then differ from `encoder.transform(raw)`.
+    """
+
+    reads_targets = True
+    smoothing: NotNegative = 10.0
+    cross_fit: Annotated[bool, Use.UNSEARCHED] = True
+    keeps_levels: Annotated[bool, Use.UNSEARCHED] = False
+
+    def for_matching(self) -> Encoding:
+        """Means cannot tell: one level has a mean in each fold, and two levels may share one."""
+        return replace(self, keeps_levels=True)
+
+    def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
+        if not raw.codes.size:
+            return super().fit(raw, targets)
+        lookups = self._level_means(raw.codes, targets)
+        encoded = np.hstack(look_up(lookups, raw.codes))
+        count = min(_CROSS_FIT_FOLDS, most_folds(targets))
+        if self.cross_fit and count > 1:
+            folds = assign_folds(targets, count, seed)
+            for fold in range(count):
+                others = self._level_means(raw.codes[folds != fold], targets[folds != fold])
+                encoded[folds == fold] = np.hstack(look_up(others, raw.codes[folds == fold]))
+        numbers = np.hstack([raw.numbers, encoded])
+        encoder = MeansEncoder(Scaler.fit(numbers, self.scaling), lookups, self.keeps_levels)
+        return encoder, encoder.scaled(numbers, raw)
+
+    def _level_means(self, codes: np.ndarray, targets: Targets) -> tuple[np.ndarray, ...]:
+        """(n·level mean + s·overall mean) / (n + s), by code and column of the target."""
+        overall = (columns := targets.columns).mean(axis=0)
+        lookups = []
+        for column in codes.T:
+            counts = np.bincount(column, minlength=FIRST_LEVEL)
+            excess = [np.bincount(column, y, FIRST_LEVEL) for y in (columns - overall).T]
+            lookups.append(overall + (excess / (np.maximum(counts, 1) + self.smoothing)).T)
+        return tuple(lookups)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class MeansEncoder:
+    scaler: Scaler
+    lookups: tuple[np.ndarray, ...]
+    keeps_levels: bool = False
+
+    def transform(self, raw: Rows) -> Rows:
+        return self.scaled(np.hstack([raw.numbers, *look_up(self.lookups, raw.codes)]), raw)
+
+    def scaled(self, numbers: np.ndarray, raw: Rows) -> Rows:
+        each = self.lookups[0].shape[1]
+        names = raw.layout.numbers + tuple(name for name in raw.layout.codes for _ in range(each))
+        layout = Layout(names, categorical=raw.layout.categorical)
+        scaled = self.scaler.transform(numbers)
+        plain = Rows(scaled[:, : raw.numbers.shape[1]].copy(), raw.codes, raw.layout)
+        no_codes = raw.codes[:, :0].copy()
+        return Rows(scaled, no_codes, layout, for_matching=plain if self.keeps_levels else None)

@@ -1,0 +1,1 @@
+"""The scikit-learn interface: thin classes over `Recipe` and `Fitted`."""

@@ -1,0 +1,37 @@
+"""An estimator to and from a model file."""
+
+import os
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from hetk_cli.errors import InputError
+from hetk_cli.models.estimators.base import Model
+from hetk_cli.models.estimators.kernel_models import ESTIMATORS
+from hetk_cli.models.files.archive import Saved, read_model, write_model
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to `path`, whole or not at all."""
+    if not isinstance(model, Model):
+        raise InputError(
+            f"A model file holds one of hetk's classifiers or regressors, not a "
+            f"{type(model).__name__}. Use pickle for that."
+        )
+    check_is_fitted(model)
+    parameters = model.get_params(deep=False) | {"random_state": model.fitted_.recipe.seed}
+    names = list(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
+    write_model(Saved(model.fitted_, parameters, names), path)
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """The fitted estimator that `hetk fit` or `save_model` wrote to `path`."""
+    return as_estimator(read_model(path))
+
+
+def as_estimator(saved: Saved) -> Any:
+    fitted, parameters, names = saved
+    if (kind := ESTIMATORS.get((fitted.recipe.model, fitted.classes is not None))) is None:
+        raise InputError(f"{fitted.recipe.model} has no Python estimator. Use hetk predict.")
+    model = kind.following(fitted.recipe) if parameters is None else kind(**parameters)
+    return model.adopt(fitted, names or [column.name for column in fitted.inputs.typed] or None)

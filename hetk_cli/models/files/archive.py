@@ -1,0 +1,85 @@
+"""The model file: a NumPy `.npz` archive of arrays and one JSON document. It holds no pickle."""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli import __version__
+from hetk_cli.errors import InputError
+from hetk_cli.files import replacing
+from hetk_cli.models.files import version_1
+from hetk_cli.models.files.trees import pack, unpack
+from hetk_cli.models.fitted import Fitted
+
+FORMAT_VERSION = 2
+_FORMAT, _DOCUMENT = "hetk-model", "model.json"
+
+
+class Saved(NamedTuple):
+    """A model, with what its estimator needs besides: parameters as given, and column order."""
+
+    fitted: Fitted
+    parameters: dict[str, Any] | None = None
+    feature_names: list[str] | None = None
+
+
+def write_model(saved: Saved, path: str | os.PathLike[str]) -> None:
+    """Whole or not at all."""
+    arrays: dict[str, Any] = {}
+    document = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
+    document |= {name: pack(part, name, arrays) for name, part in saved._asdict().items()}
+    with replacing(Path(path)) as scratch:
+        with scratch.open("wb") as file:
+            np.savez_compressed(file, **arrays)
+        with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(_DOCUMENT, json.dumps(document, indent=1))
+
+
+def read_model(path: str | os.PathLike[str]) -> Saved:
+    if not Path(path).is_file():
+        raise InputError(
+            f"There is no model file '{path}'. Make one with: hetk fit DATASET --out MODEL"
+        )
+    with Path(path).open("rb") as file:
+        try:
+            archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            if archive.zip.testzip():  # NumPy would trust an array's header before its checksum
+                raise ValueError("A checksum does not match.")
+            document = json.loads(archive[_DOCUMENT])
+            if document["format"] != _FORMAT:
+                raise ValueError("It is in another format.")
+            if document["version"] <= FORMAT_VERSION:
+                return _tried(_restored(document, archive))
+        except MemoryError:
+            raise
+        except Exception as error:  # zip, its codecs, NumPy and JSON each have their own
+            raise InputError(
+                f"'{path}' is damaged, or is not a hetk model. Copy it again, or fit it again."
+            ) from error
+    raise InputError(
+        f"'{path}' has model format {document['version']}, and this hetk reads up to "
+        f"{FORMAT_VERSION}. Upgrade hetk to {document.get('written_by')} or newer."
+    )
+
+
+def is_model_file(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, _DOCUMENT).exists()
+
+
+def _restored(document: dict[str, Any], arrays: Any) -> Saved:
+    if document["version"] == 1:
+        fitted, parameters = version_1.restore(document, arrays)
+        return Saved(fitted, parameters, document["feature_names"])
+    return Saved(*(unpack(document[name], arrays) for name in Saved._fields))
+
+
+def _tried(saved: Saved) -> Saved:
+    """Fails now, and not at the first prediction, if the parts do not fit together."""
+    schema = saved.fitted.inputs.schema
+    saved.fitted.scores(schema.rows(pd.DataFrame(np.nan, [0], list(schema.layout.names))))
+    return saved

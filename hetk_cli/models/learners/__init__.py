@@ -1,0 +1,1 @@
+"""The learners: each turns targets into a solver's problem, and the solution into a predictor."""

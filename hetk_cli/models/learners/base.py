@@ -1,0 +1,85 @@
+"""What a learner is, what it is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.kernels.base import Kernel
+from hetk_cli.models.predictors import Expansion, Predictor
+from hetk_cli.parameters import Checked, Positive, Use
+from hetk_cli.solvers.limits import Limits
+from hetk_cli.solvers.solution import Report, Solution
+
+_TILES_AND_BLOCKS = 40e6
+ClassWeight = Literal["balanced"] | dict[Any, Positive] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Every class of `targets` occurs, `weights` has one for each row, and `path` rises."""
+
+    kernel: Kernel
+    rows: Rows
+    targets: Targets
+    weights: np.ndarray
+    path: Sequence[float]
+    limits: Limits
+    seed: int = 0
+
+
+class Fit(NamedTuple):
+    """`train_scores` is there where the solver had it anyway."""
+
+    predictor: Predictor
+    reports: list[Report]
+    train_scores: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Learner(Checked, ABC):
+    """Its fields are its parameters, and its class attributes say what it can do."""
+
+    path: ClassVar[str | None] = None  # the parameter that one fit sweeps
+    own_encoding: ClassVar[str | None] = None  # if it takes raw rows and no kernel: what to call it
+    regresses: ClassVar[bool] = True
+    has_probabilities: ClassVar[bool] = False
+    needs_distance: ClassVar[bool] = False
+    can_be_saved: ClassVar[bool] = True
+
+    class_weight: Annotated[ClassWeight, Use.CLASSIFICATION, Use.UNSEARCHED] = None
+
+    @abstractmethod
+    def learn(self, job: Job) -> Fit: ...
+
+    @property
+    def point(self) -> float:
+        """Where its own parameters lie on its path."""
+        value = getattr(self, self.path) if self.path else 1
+        return np.inf if value == "all" else value
+
+    @property
+    def absorbs_constants(self) -> bool:
+        """Whether its bias absorbs a constant added to the kernel, and its `C` a factor."""
+        return False
+
+    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+        """Bytes that a fit cannot do without. Solvers treat the rest of the budget as optional."""
+        vectors = 8 * len(targets) * (16 + 8 * points * targets.outputs)
+        return 3 * row_bytes + vectors + min(_TILES_AND_BLOCKS, 40 * len(targets) ** 2)
+
+    def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
+        """A first guess at a fit's time on one core, by which tasks are batched and ordered."""
+        return 2e-3 + 5e-9 * rows**2 * (1 + min(sum(np.log10(np.add(path, 2))), 20))
+
+
+def expansion(job: Job, solution: Solution, scale: float = 1, offset: Any = 0) -> Fit:
+    """`scale`·solution + `offset`, on the rows whose coefficients are not zero."""
+    support = np.flatnonzero(solution.coefficients.any(axis=(1, 2)))
+    coefficients, bias = scale * solution.coefficients[support], scale * solution.bias + offset
+    predictor = Expansion(job.kernel, solution.basis[support], coefficients, bias)
+    return Fit(predictor, solution.reports, scale * solution.fitted + offset)

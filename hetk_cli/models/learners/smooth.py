@@ -1,0 +1,62 @@
+"""Ridge and logistic regression: smooth losses, solved exactly or on Nyström centres."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from scipy.special import log_softmax
+
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.models.learners.base import Fit, Job, Learner, expansion
+from hetk_cli.models.predictors import Multinomial
+from hetk_cli.parameters import Count, Positive, Use
+from hetk_cli.solvers.logistic import logistic_path
+from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE, Nystrom
+from hetk_cli.solvers.ridge import ridge_path
+
+
+@dataclass(frozen=True)
+class Smooth(Learner):
+    centres: Count | None = None
+
+    def nystrom(self, job: Job) -> Nystrom | None:
+        return Nystrom(job.kernel, job.rows, self.centres, job.seed) if self.centres else None
+
+    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+        squares = min(self.centres or 0, len(targets)) ** 2 * targets.outputs
+        return super().least_memory(row_bytes, targets, points) + BYTES_PER_SQUARED_CENTRE * squares
+
+    def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
+        return 2e-3 + 3.5e-8 * rows * min(self.centres or rows, rows)
+
+
+@dataclass(frozen=True)
+class Ridge(Smooth):
+    path = "alpha"
+    alpha: Positive = 1.0
+    fit_intercept: Annotated[bool, Use.UNSEARCHED] = True
+
+    def learn(self, job: Job) -> Fit:
+        y = 2 * job.targets.columns - 1 if job.targets.classes else job.targets.columns
+        centre = np.average(y, axis=0, weights=job.weights) if self.fit_intercept else 0.0
+        problem = job.kernel, job.rows, y - centre, job.weights, job.path, job.limits
+        return expansion(job, ridge_path(*problem, self.nystrom(job)), offset=centre)
+
+
+@dataclass(frozen=True)
+class Logistic(Smooth):
+    path, regresses, has_probabilities = "C", False, True
+    C: Positive = 1.0
+
+    @property
+    def absorbs_constants(self) -> bool:
+        return not self.centres
+
+    def learn(self, job: Job) -> Fit:
+        problem = job.kernel, job.rows, job.targets.columns, job.weights, job.path, job.limits
+        solution = logistic_path(*problem, self.nystrom(job))
+        if job.targets.classes == 2:
+            return expansion(job, solution)
+        predictor = Multinomial(job.kernel, solution.basis, solution.coefficients, solution.bias)
+        return Fit(predictor, solution.reports, log_softmax(solution.fitted, axis=-1))

@@ -1,0 +1,123 @@
+"""The one way from a `Recipe` and labelled rows to a `Fitted`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hetk_cli.data.table import Table
+from hetk_cli.encoding.base import Encoder, Encoding
+from hetk_cli.encoding.rows import Index, Rows
+from hetk_cli.encoding.schema import Schema
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.errors import InputError, suggestion
+from hetk_cli.machine import format_bytes, memory_budget
+from hetk_cli.models.fitted import Fitted, Inputs
+from hetk_cli.models.inputs import column_names
+from hetk_cli.models.learners.base import Job
+from hetk_cli.models.predictors import SomeClasses
+from hetk_cli.models.recipe import Recipe
+from hetk_cli.solvers.limits import Limits
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Labelled rows. It keeps its last encoding, so recipes that share one pay for it once."""
+
+    inputs: Inputs
+    raw: Rows
+    targets: Targets
+    classes: np.ndarray | None = None
+    _last: dict[Any, tuple[Encoder, Rows]] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, table: Table, categorical: Any = None) -> "Training":
+        schema = Schema.of(table.features, column_names(categorical, table.features))
+        labels = _labels(table) if table.classes else None
+        inputs = Inputs(schema, table.columns)
+        return cls(inputs, schema.rows(table.features), Targets.of(table), labels)
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    def __getitem__(self, index: Index) -> "Training":
+        return replace(self, raw=self.raw[index], targets=self.targets[index])
+
+    def fit(self, recipe: Recipe, memory: int | float | str | None, seconds: float) -> Fitted:
+        """One model, within a budget of `memory` and `seconds`."""
+        budget, rows = memory_budget(memory), self.encoded(recipe.encoding, recipe.seed)[1]
+        if (needed := recipe.learner.least_memory(rows.nbytes, self.targets, 1)) > budget:
+            raise too_little_memory(f"{len(self):,} rows", needed, budget)
+        return self.fit_path(recipe, [recipe.learner.point], Limits(budget - needed, seconds))[0]
+
+    def fit_path(
+        self, recipe: Recipe, path: Sequence[float], limits: Limits
+    ) -> tuple[Fitted, np.ndarray | None]:
+        """The model at each point of `path`, and these rows' scores if they came for free."""
+        encoder, rows = self.encoded(recipe.encoding, recipe.seed)
+        kernel, weights = recipe.settled(rows).kernel, self._weights(recipe.learner.class_weight)
+        job = Job(kernel, rows, self._learnable, weights, path, limits, recipe.seed)
+        predictor, reports, scores = recipe.learner.learn(job)
+        if self._learnable.classes < self.targets.classes:
+            predictor, scores = SomeClasses(predictor, self._present, self.targets.classes), None
+        parts = recipe, self.inputs, self.classes, encoder, kernel, predictor, tuple(reports)
+        return Fitted(*parts), scores
+
+    def encoded(self, encoding: Encoding, seed: int) -> tuple[Encoder, Rows]:
+        if (encoding, seed) not in self._last:
+            self._last.clear()
+            self._last[encoding, seed] = encoding.fit(self.raw, self._learnable, seed)
+        return self._last[encoding, seed]
+
+    def class_weights(self, by_label: dict[Any, float]) -> list[float]:
+        """One for each class. A label may be given as its text, and those left out weigh 1."""
+        labels = [] if self.classes is None else self.classes.tolist()
+        texts, weights = [str(label) for label in labels], [1.0] * len(labels)
+        for label, weight in by_label.items():
+            if label not in labels and str(label) not in texts:
+                hint = suggestion(label, labels)
+                raise InputError(f"class_weight names '{label}', which is not a class. {hint}")
+            weights[labels.index(label) if label in labels else texts.index(str(label))] = weight
+        return weights
+
+    @cached_property
+    def _present(self) -> np.ndarray:
+        return np.flatnonzero(np.bincount(self.targets.values))
+
+    @cached_property
+    def _learnable(self) -> Targets:
+        """The targets, numbered among the classes that these rows have: a fold may lack some."""
+        if not self.targets.classes:
+            return self.targets
+        if len(self._present) == 1:
+            raise InputError("The training rows have only one class. A classifier needs two.")
+        values = self._present.searchsorted(self.targets.values)
+        return replace(self.targets, values=values, classes=len(self._present))
+
+    def _weights(self, class_weight: Any) -> np.ndarray:
+        labels = self.targets.values
+        if class_weight is None:
+            return np.ones(len(labels))
+        if class_weight == "balanced":
+            return len(labels) / (len(self._present) * np.bincount(labels)[labels])
+        return np.array(self.class_weights(class_weight))[labels]
+
+
+def too_little_memory(subject: str, needed: float, budget: float) -> InputError:
+    return InputError(
+        f"A fit on {subject} needs about {format_bytes(needed)}, and the memory budget is "
+        f"{format_bytes(budget)}. Raise --memory; or use the hetero encoding, fewer values of C "
+        "or alpha, or fewer centres."
+    )
+
+
+def _labels(table: Table) -> np.ndarray:
+    """Whole numbers where every label is one, as Python users expect of `predict`; else text."""
+    try:
+        numbers = np.array([int(label) for label in table.classes], np.int64)
+    except (ValueError, OverflowError):
+        return np.array(table.classes, object)
+    is_exact = tuple(map(str, numbers)) == table.classes
+    return numbers if is_exact else np.array(table.classes, object)

@@ -1,0 +1,74 @@
+"""The tables of a search's run: their columns, and reading them back."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hetk_cli.config.grid import grid_keys
+from hetk_cli.errors import InputError
+from hetk_cli.models.metrics import METRICS
+
+STATUSES = ("ok", "not-converged", "failed")  # from best to worst
+
+# The columns that describe a candidate. Those of the first release keep their order.
+_RELEASED = """encoding model kernel C alpha k trees gamma gamma_scale degree coef0 cat_weight
+    weights columns smoothing epsilon centres learning_rate leaves"""
+PARAMETERS = tuple(dict.fromkeys([*_RELEASED.split(), *grid_keys()]))
+KEYS = ["dataset", "repeat", *PARAMETERS, "approximate", "candidate"]
+CV_COLUMNS = [
+    *KEYS,
+    *("fold", "status", "solver", "fit_seconds"),
+    *(f"{side}_{metric}" for side in ("train", "test") for metric in METRICS),
+    "message",
+]
+BEST_COLUMNS = [
+    *KEYS,
+    *("metric", "status", "solver", "fit_seconds", "search_seconds", "peak_bytes"),
+    *(
+        name.format(metric)
+        for metric in METRICS
+        for name in ("cv_{}", "cv_{}_std", "holdout_{}", "train_{}", "train_{}_std")
+    ),
+    "message",
+]
+HOLDOUT_COLUMNS = ["dataset", "repeat", "encoding", "model", "row", "truth", "prediction", "score"]
+_TEXT = ("dataset", "encoding", "model", "kernel", "weights", "columns", "truth", "prediction")
+_REPEAT = "Repeat the run's command to write it anew."
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """A result table, with names as they were before they were made safe for spreadsheets."""
+    try:
+        table = pd.read_csv(
+            path,
+            dtype=dict.fromkeys((*_TEXT, "message", "solver"), str),
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+        )
+    except FileNotFoundError:
+        raise InputError(f"There is no {path}. Repeat the run's command to finish it.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is damaged. {_REPEAT}") from error
+    for name in table.columns.intersection(_TEXT):
+        table[name] = table[name].replace(r"^'(?=[\t\r]|\s*[-+=@])", "", regex=True)
+    return table
+
+
+def read_whole_cv(folder: Path, record: dict[str, Any], best: pd.DataFrame) -> pd.DataFrame:
+    """`cv.csv`, or an error if it was cut short: the rest of it could have another winner."""
+    cv, config = read_table(path := folder / "cv.csv"), record["config"]
+    keys = ["dataset", "repeat", "candidate"]
+    if absent := [name for name in (*keys, "fold", "status") if name not in cv]:
+        raise InputError(f"{path} lacks the column '{absent[0]}'. {_REPEAT}")
+    # A run of version 1 does not record its length, so every other sign counts too.
+    is_whole = (
+        len(cv) == record.get("cv_rows", len(cv))
+        and path.read_bytes().endswith(b"\n")
+        and cv.value_counts(["dataset", "candidate"]).eq(config["folds"] * config["repeats"]).all()
+        and pd.MultiIndex.from_frame(best[keys]).isin(pd.MultiIndex.from_frame(cv[keys])).all()
+    )
+    if not is_whole:
+        raise InputError(f"{path} was cut short. {_REPEAT}")
+    return cv

@@ -1,0 +1,44 @@
+"""The names under which fits are stored. A name that changed would lose users their stored fits."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+
+from hetk_cli.kernels.specs import to_spec
+from hetk_cli.models.recipe import Recipe
+from hetk_cli.models.training import Training
+from hetk_cli.parameters import changed_parameters
+
+# Raise it when a change makes stored results wrong: they are then computed again.
+RESULTS_VERSION = 1
+
+# The first release hashed these whatever their values. Any other parameter counts only where it
+# differs from its default, so that a new one leaves stored fits valid.
+_ENCODING = {"scaling": "standard", "smoothing": 10.0, "cross_fit": True}
+_LEARNER: dict[str, Any] = {"class_weight": None, "centres": None, "epsilon": 0.1, "leaves": 31}
+_LEARNER |= {"fit_intercept": True, "standardize_target": True, "learning_rate": 0.1}
+
+
+def split_key(table_checksum: str, folds: np.ndarray) -> str:
+    return _digest(table_checksum.encode() + folds.astype("<i4").tobytes())
+
+
+def recipe_key(recipe: Recipe, training: Training) -> str:
+    """For a recipe whose path parameter is at its default: the store keeps points apart."""
+    encoding, learner = None, _LEARNER | changed_parameters(recipe.learner) | {"seed": recipe.seed}
+    if not recipe.learner.own_encoding:
+        seed = recipe.seed if recipe.encoding.reads_targets else 0
+        encoding = _ENCODING | changed_parameters(recipe.encoding)
+        encoding |= {"name": recipe.encoding_name, "seed": seed}
+    if isinstance(learner["class_weight"], dict):
+        learner["class_weight"] = training.class_weights(learner["class_weight"])
+    if recipe.gamma_scale != 1:
+        learner["gamma_scale"] = recipe.gamma_scale
+    content = RESULTS_VERSION, encoding, recipe.model, to_spec(recipe.kernel), learner
+    return _digest(json.dumps(content, sort_keys=True).encode())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

@@ -1,0 +1,104 @@
+# The names of release 0.1.0. Every later release keeps them.
+commands:
+  hetk: --version
+  hetk fetch: --from --force
+  hetk datasets: --out --export
+  hetk inspect: --config --target --task --categorical --numeric --drop --group --binarize
+    --no-binarize --separator --decimal --charset --date-order --header-row --sheet
+  hetk gridsearch: --config --dataset --seed --out --jobs --memory --fit-timeout --encoding
+    --model --kernel --metric --class-weight --cross-fit --no-cross-fit --centres --folds
+    --holdout --repeats --scheduler --plot --no-plot --target --task --categorical --numeric
+    --drop --group --binarize --no-binarize --separator --decimal --charset --date-order --header-row
+    --sheet
+  hetk fit: --out --from-run --encoding --model --kernel --param --config --seed --jobs --memory
+    --fit-timeout --target --task --categorical --numeric --drop --group --binarize --no-binarize
+    --separator --decimal --charset --date-order --header-row --sheet
+  hetk predict: --out --keep --id --jobs --separator --decimal --charset --date-order --header-row
+    --sheet
+  hetk report: ''
+  hetk plot: --dataset --x --y --seed --out --target --task --categorical --numeric --drop
+    --group --binarize --no-binarize --separator --decimal --charset --date-order --header-row
+    --sheet
+  hetk compare: --kernel --config --dataset --seed --out --jobs --memory --fit-timeout --target
+    --task --categorical --numeric --drop --group --binarize --no-binarize --separator --decimal
+    --charset --date-order --header-row --sheet
+  hetk bench: ''
+  hetk bench fit: --case --config --dataset --seed --out --jobs --memory --fit-timeout --target
+    --task --categorical --numeric --drop --group --binarize --no-binarize --separator --decimal
+    --charset --date-order --header-row --sheet
+  hetk bench memory: --case --config --seed --out --jobs --memory --fit-timeout
+  hetk bench runtime: --case --config --dataset --seed --out --jobs --memory --fit-timeout
+    --target --task --categorical --numeric --drop --group --binarize --no-binarize --separator
+    --decimal --charset --date-order --header-row --sheet
+  hetk bench search: --case --config --dataset --seed --out --jobs --memory --fit-timeout
+    --target --task --categorical --numeric --drop --group --binarize --no-binarize --separator
+    --decimal --charset --date-order --header-row --sheet
+  hetk study: --config --step --force --out
+  hetk completion: ''
+python:
+  hetk_cli:HeterogeneousKernel: kernel gamma degree coef0 weights cat_weight encoding scaling
+    smoothing cross_fit categorical n_jobs random_state target_type
+  hetk_cli:KernelSVC: kernel gamma degree coef0 weights cat_weight encoding scaling smoothing
+    cross_fit categorical n_jobs random_state fit_timeout memory class_weight C
+  hetk_cli:KernelSVR: kernel gamma degree coef0 weights cat_weight encoding scaling smoothing
+    cross_fit categorical n_jobs random_state fit_timeout memory C epsilon standardize_target
+  hetk_cli:KernelRidge: kernel gamma degree coef0 weights cat_weight encoding scaling smoothing
+    cross_fit categorical n_jobs random_state fit_timeout memory alpha fit_intercept centres
+  hetk_cli:KernelRidgeClassifier: kernel gamma degree coef0 weights cat_weight encoding scaling
+    smoothing cross_fit categorical n_jobs random_state fit_timeout memory class_weight alpha
+    fit_intercept centres
+  hetk_cli:KernelLogisticRegression: kernel gamma degree coef0 weights cat_weight encoding
+    scaling smoothing cross_fit categorical n_jobs random_state fit_timeout memory class_weight
+    C centres
+  hetk_cli:KernelKNeighborsClassifier: kernel gamma degree coef0 weights cat_weight encoding
+    scaling smoothing cross_fit categorical n_jobs random_state fit_timeout memory class_weight
+    n_neighbors
+  hetk_cli:KernelKNeighborsRegressor: kernel gamma degree coef0 weights cat_weight encoding
+    scaling smoothing cross_fit categorical n_jobs random_state fit_timeout memory n_neighbors
+  hetk_cli:load_model: path
+  hetk_cli:save_model: model path
+  hetk_cli:Linear: columns weights cat_weight
+  hetk_cli:Polynomial: degree gamma coef0 columns weights cat_weight
+  hetk_cli:RBF: gamma columns weights cat_weight
+  hetk_cli:Laplace: gamma columns weights cat_weight
+  hetk_cli:Delta: columns weights cat_weight
+  hetk_cli.kernels.base:tiles: rows columns threads
+  hetk_cli.kernels.base:Kernel: ''
+  hetk_cli.errors:InputError: ''
+  hetk_cli.errors:WorkError: ''
+  hetk_cli.errors:suggestion: name valid
+  hetk_cli.data.generated:demo_frame: rows seed
+  hetk_cli.data.generated:demo_table: rows seed spec
+  hetk_cli.data.build:build_table: raw spec
+  hetk_cli.data.build:build_features: raw spec
+  hetk_cli.data.readers:RawTable: cells declared decimal
+  hetk_cli.data.readers:read_file: path options
+  hetk_cli.data.readers:stream_file: path options rows limited
+  hetk_cli.data.spec:ReadOptions: separator decimal charset date_order header_row sheet
+  hetk_cli.data.spec:TableSpec: separator decimal charset date_order header_row sheet path
+    name target task categorical numeric drop group binarize
+keys:
+  search: datasets holdout seed scaling out jobs memory fit_timeout encodings models max_rows
+    kernels grid metric folds repeats smoothing cross_fit class_weight fit_intercept standardize_target
+    centres scheduler
+  grid: model kernel C alpha k trees gamma gamma_scale degree coef0 cat_weight weights columns
+    smoothing epsilon centres learning_rate leaves
+columns:
+  cv: dataset repeat encoding model kernel C alpha k trees gamma gamma_scale degree coef0
+    cat_weight weights columns smoothing epsilon centres learning_rate leaves approximate
+    candidate fold status solver fit_seconds train_accuracy train_kappa train_auc train_balanced_accuracy
+    train_f1 train_log_loss train_brier train_r2 train_rmse train_mae test_accuracy test_kappa
+    test_auc test_balanced_accuracy test_f1 test_log_loss test_brier test_r2 test_rmse test_mae
+    message
+  best: dataset repeat encoding model kernel C alpha k trees gamma gamma_scale degree coef0
+    cat_weight weights columns smoothing epsilon centres learning_rate leaves approximate
+    candidate metric status solver fit_seconds search_seconds peak_bytes cv_accuracy cv_accuracy_std
+    holdout_accuracy train_accuracy train_accuracy_std cv_kappa cv_kappa_std holdout_kappa
+    train_kappa train_kappa_std cv_auc cv_auc_std holdout_auc train_auc train_auc_std cv_balanced_accuracy
+    cv_balanced_accuracy_std holdout_balanced_accuracy train_balanced_accuracy train_balanced_accuracy_std
+    cv_f1 cv_f1_std holdout_f1 train_f1 train_f1_std cv_log_loss cv_log_loss_std holdout_log_loss
+    train_log_loss train_log_loss_std cv_brier cv_brier_std holdout_brier train_brier train_brier_std
+    cv_r2 cv_r2_std holdout_r2 train_r2 train_r2_std cv_rmse cv_rmse_std holdout_rmse train_rmse
+    train_rmse_std cv_mae cv_mae_std holdout_mae train_mae train_mae_std message
+  holdout: dataset repeat encoding model row truth prediction score
+  splits: dataset repeat row fold
