@@ -51,8 +51,8 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
     if root:
         outcomes = copy_all(wanted, root)
     else:
-        cached = [] if force else [name for name in wanted if cache.read(name)]
-        outcomes = [FetchResult(name, "cached") for name in cached]
+        cached = {} if force else {name: table for name in wanted if (table := cache.read(name))}
+        outcomes = [FetchResult(name, "cached", cautions=cached[name].cautions) for name in cached]
         outcomes += download_all(name for name in wanted if name not in cached)
 
     if root and names:  # asked for by name, so its absence is a failure
@@ -63,6 +63,9 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
         raise InputError("\n".join(["Nothing to fetch.", *explain(skipped)]))
     outcomes.sort(key=lambda outcome: wanted.index(outcome.name))
     click.echo(tabulate([(each.name, each.status) for each in outcomes], ["dataset", "status"]))
+    for outcome in outcomes:
+        for caution in outcome.cautions:
+            log.warning(caution)
     for note in explain(skipped):
         log.info("Skipping %s", note)
     if failed:

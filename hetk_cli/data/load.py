@@ -62,6 +62,8 @@ def load_offline(spec: TableSpec) -> Table | None:
         return build_table(read_file(_existing(spec.path), spec), spec)
     if (published := cache.read(spec.path)) is None:
         return None
+    for caution in published.cautions:
+        log.warning(caution)
     roles = catalog().get(spec.path, published.roles)
     return build_table(published.raw, roles.under(spec, published.raw.cells.columns))
 

@@ -24,12 +24,14 @@ class Published(NamedTuple):
 
     raw: RawTable
     roles: Roles = Roles()
+    cautions: tuple[str, ...] = ()  # warnings to give whenever the table is used
 
 
 class _Metadata(BaseModel):
     declared: dict[str, Literal["numeric", "categorical", "date"]]
     decimal: Literal[".", ","] | None
     roles: Roles
+    cautions: tuple[str, ...] | None = None  # absent from the first release's files
 
 
 def folder() -> Path:
@@ -42,9 +44,11 @@ def path_of(name: str) -> Path:
 
 
 def write(name: str, table: Published) -> None:
-    raw, roles = table
+    raw, roles, cautions = table
     cells = pa.Table.from_pandas(raw.cells, preserve_index=False)
-    metadata = _Metadata(declared=dict(raw.declared), decimal=raw.decimal, roles=roles)
+    metadata = _Metadata(
+        declared=dict(raw.declared), decimal=raw.decimal, roles=roles, cautions=cautions
+    )
     with replacing(path_of(name)) as scratch:
         labelled = cells.replace_schema_metadata({"hetk": metadata.model_dump_json()})
         pq.write_table(labelled, scratch, write_page_checksum=True)
@@ -64,4 +68,5 @@ def read(name: str) -> Published | None:
         return None
     frame = cells.to_pandas(use_threads=False)
     frame.index += 1  # messages count rows from 1
-    return Published(RawTable(frame, metadata.declared, metadata.decimal), metadata.roles)
+    raw, cautions = RawTable(frame, metadata.declared, metadata.decimal), metadata.cautions
+    return Published(raw, metadata.roles, cautions or ())

@@ -50,7 +50,11 @@ def assemble(entry: CatalogEntry, files: Mapping[str, bytes]) -> RawTable:
     else:
         (filename,) = entry.files
         raw = parse(filename, files[filename])
+    return as_catalogued(entry, raw)
 
+
+def as_catalogued(entry: CatalogEntry, raw: RawTable) -> RawTable:
+    """`raw` with the entry's indicators, or an error if it has another shape or other columns."""
     needed = {entry.target, *entry.categorical, *entry.numeric, *entry.drop, *entry.indicators}
     if raw.cells.shape != entry.shape:
         fault = "{} rows and {} columns, not {} and {}".format(*raw.cells.shape, *entry.shape)

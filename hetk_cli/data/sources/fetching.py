@@ -13,6 +13,7 @@ from hetk_cli.errors import WorkError
 log = logging.getLogger(__name__)
 
 PUBLISHERS = {"openml": openml, "uci": uci}
+_BUSY_MEANS_DOWN = 3  # tables in a row for which a server stayed busy
 WAYS_OUT = (
     "With the files on disk, run `hetk fetch --from DIR`. To work with no data, use --dataset demo."
 )
@@ -22,6 +23,7 @@ class FetchResult(NamedTuple):
     name: str
     status: Literal["fetched", "cached", "skipped", "failed"]
     detail: str = ""
+    cautions: tuple[str, ...] = ()
 
 
 def download_all(names: Iterable[str]) -> list[FetchResult]:
@@ -66,13 +68,17 @@ def explain(outcomes: Iterable[FetchResult]) -> list[str]:
 
 
 def _download_in_turn(names: list[str]) -> list[FetchResult]:
-    outcomes = []
+    outcomes, busy_in_a_row = [], 0
     for position, name in enumerate(names):
         try:
             outcomes.append(_download(name))
-        except network.Unreachable as error:
-            return outcomes + [FetchResult(each, "failed", str(error)) for each in names[position:]]
+            busy_in_a_row = 0
         except WorkError as error:
+            busy_in_a_row = busy_in_a_row + 1 if isinstance(error, network.Busy) else 0
+            if isinstance(error, network.Unreachable) or busy_in_a_row == _BUSY_MEANS_DOWN:
+                return outcomes + [
+                    FetchResult(each, "failed", str(error)) for each in names[position:]
+                ]
             outcomes.append(FetchResult(name, "failed", str(error)))
     return outcomes
 
@@ -90,4 +96,4 @@ def _download(name: str) -> FetchResult:
 
 def _store(name: str, table: cache.Published) -> FetchResult:
     cache.write(name, table)
-    return FetchResult(name, "fetched")
+    return FetchResult(name, "fetched", cautions=table.cautions)

@@ -1,22 +1,38 @@
 """Talking to servers without ever waiting for good."""
 
 import io
+import logging
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
 from hetk_cli.errors import InputError, WorkError
 
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
 SLOWEST_BYTES_PER_SECOND = 2_000
+ATTEMPTS = 4
+FIRST_PAUSE = 0.5  # seconds; each later one is twice as long
 
 
 class Unreachable(WorkError):
     """The server is down or silent, so asking it for another table would waste time."""
+
+
+class Refused(WorkError):
+    """The server answered, with an error."""
+
+
+class Busy(Refused):
+    """An error that may pass, so that the request is worth repeating."""
 
 
 def patience() -> float:
@@ -35,14 +51,33 @@ def server(variable: str, default: str) -> str:
     return url.rstrip("/")
 
 
+def retrying(ask: Callable[[], T]) -> T:
+    """The answer to `ask`, which is repeated a few times while it raises `Busy`."""
+    import tenacity
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(Busy),
+        stop=tenacity.stop_after_attempt(ATTEMPTS),
+        wait=tenacity.wait_exponential(FIRST_PAUSE),
+        before_sleep=lambda _: log.info("The server is busy. Trying again."),
+        reraise=True,
+    )(ask)
+
+
 def get(url: str, label: str) -> bytes:
-    """The body at `url`. Each byte earns a little more time, so a trickle ends as silence does."""
+    """The body at `url`, with a progress bar called `label`."""
+    return retrying(lambda: _get_once(url, label))
+
+
+def _get_once(url: str, label: str) -> bytes:
+    """Each byte earns a little more time, so a trickle ends as silence does."""
     import requests
 
     body, seconds, start = io.BytesIO(), patience(), time.monotonic()
     with translated(url), requests.get(url, stream=True, timeout=seconds) as reply:
         if not reply.ok:
-            raise WorkError(f"{url} answered HTTP {reply.status_code} {reply.reason}.")
+            kind = Busy if reply.status_code >= 500 or reply.status_code == 429 else Refused
+            raise kind(f"{url} answered HTTP {reply.status_code} {reply.reason}.")
         size = reply.raw.length_remaining
         with tqdm(
             desc=label, total=size, unit="B", unit_scale=True, leave=False, disable=None

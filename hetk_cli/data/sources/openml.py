@@ -1,67 +1,136 @@
 """OpenML. Its client finds a data set; the file comes through `network.get`.
 
-The client's own download has no timeout and no progress, and its Parquet route has no checksum.
+The client's own download has no timeout and no progress, and prefers Parquet, which has no
+checksum, to ARFF, which has.
 """
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
+from hetk_cli.data.readers import RawTable
 from hetk_cli.data.sources import contents, network
 from hetk_cli.data.sources.cache import Published
 from hetk_cli.data.sources.catalog import CatalogEntry, Roles
 from hetk_cli.errors import WorkError
 
+log = logging.getLogger(__name__)
+
+_DATABASE_BUSY = 107
+
 
 def download_entry(entry: CatalogEntry, number: int) -> Published:
     (filename,) = entry.files
-    content = _arff(_describe(number), entry.name)
-    return Published(contents.assemble(entry, {filename: content}))
+    description = _describe(number)
+    try:
+        raw = contents.assemble(entry, {filename: _arff(description, entry.name)})
+        return Published(raw, cautions=_cautions(description))
+    except network.Refused as error:
+        raw = contents.as_catalogued(entry, _parquet_instead(description, entry.name, error))
+    caution = (
+        f"{entry.name} came from OpenML's Parquet copy, which has no checksum, so results may "
+        f"differ from published ones. To try its ARFF file again: hetk fetch {entry.name} --force"
+    )
+    return Published(raw, cautions=(caution, *_cautions(description)))
 
 
 def download_id(number: int) -> Published:
-    dataset = _describe(number)
-    raw = contents.parse(f"openml-{number}.arff", _arff(dataset, f"openml:{number}"))
+    description, name = _describe(number), f"openml:{number}"
+    try:
+        raw = contents.parse(f"openml-{number}.arff", _arff(description, name))
+    except network.Refused as error:
+        raw = _parquet_instead(description, name, error)
 
-    def columns(listed: str | list[str] | None) -> tuple[str, ...]:
+    def columns(tag: str) -> tuple[str, ...]:
         """OpenML lists columns as several elements, or with commas in one."""
-        items = [listed] if isinstance(listed, str) else listed or []
+        items = [_text(element, ".") for element in description.findall(f"{{*}}{tag}")]
         names = (
             name for item in items for name in ([item] if item in raw.cells else item.split(","))
         )
         return tuple(bare for name in names if (bare := name.strip(" \"'")) in raw.cells)
 
-    unused = columns(dataset.row_id_attribute) + columns(dataset.ignore_attribute)
-    return Published(raw, Roles.of_publisher(columns(dataset.default_target_attribute), unused))
+    unused = columns("row_id_attribute") + columns("ignore_attribute")
+    roles = Roles.of_publisher(columns("default_target_attribute"), unused)
+    return Published(raw, roles, _cautions(description))
 
 
-def _arff(dataset: Any, label: str) -> bytes:
-    content = network.get(dataset.url, label)
-    contents.verify(dataset.url, content, dataset.md5_checksum and f"md5:{dataset.md5_checksum}")
+def _cautions(description: Element) -> tuple[str, ...]:
+    if _text(description, "{*}status") != "deactivated":
+        return ()
+    number = _text(description, "{*}id")
+    return (
+        f"OpenML has deactivated data set {number}, which often means that it has a fault. "
+        f"Look for a newer version at https://www.openml.org/d/{number}",
+    )
+
+
+def _arff(description: Element, label: str) -> bytes:
+    url, md5 = _text(description, "{*}url"), _text(description, "{*}md5_checksum")
+    content = network.get(url, label)
+    contents.verify(url, content, f"md5:{md5}" if md5 else None)
     return content
 
 
-def _describe(number: int) -> Any:
+def _parquet_instead(description: Element, label: str, refusal: network.Refused) -> RawTable:
+    """The table whose ARFF file met with `refusal`, which is raised if there is no other copy."""
+    url, number = _text(description, "{*}parquet_url"), _text(description, "{*}id")
+    if not url:
+        raise refusal
+    log.info(f"{refusal} Trying the Parquet copy.")
+    try:
+        content = network.get(url, label)
+    except WorkError as error:  # the copy is on another host, which says nothing of this one
+        raise type(refusal)(f"{refusal} {error}") from error
+    if not content.startswith(b"PAR1"):
+        raise WorkError(f"{url} sent an error page, not a Parquet file. Try later.")
+    raw = contents.parse(f"openml-{number}.parquet", content)
+    declared = dict(raw.declared)
+    # The copy holds numbered categories as plain numbers. The list of features tells them apart.
+    with suppress(network.Refused, ElementTree.ParseError):
+        features = network.get(f"{_server()}/data/features/{number}", label)
+        for feature in ElementTree.fromstring(features):
+            name = _text(feature, "{*}name")
+            if name in raw.cells and _text(feature, "{*}data_type") == "nominal":
+                declared[name] = "categorical"
+    return replace(raw, declared=declared)
+
+
+def _text(element: Element, path: str) -> str:
+    return element.findtext(path, "").strip()
+
+
+def _server() -> str:
+    url = network.server("HETK_OPENML_SERVER", "https://www.openml.org")
+    return url if urlsplit(url).path else f"{url}/api/v1/xml"
+
+
+def _describe(number: int) -> Element:
     import requests
 
-    url = network.server("HETK_OPENML_SERVER", "https://www.openml.org")
-    url += "" if urlsplit(url).path else "/api/v1/xml"
-    seconds = network.patience()
-    with network.translated(url):  # the client takes seconds to import: spare them when offline
-        requests.head(url, timeout=seconds)
-    # The client has no timeout, so it runs in a thread that can be abandoned.
+    with network.translated(_server()):  # the client takes seconds to import: spare them if offline
+        requests.head(_server(), timeout=network.patience())
+    return network.retrying(lambda: _ask_client(number))
+
+
+def _ask_client(number: int) -> Element:
+    """The client has no timeout, so it runs in a thread that can be abandoned."""
+    url = _server()
     with _client(url) as openml, network.translated(url), ThreadPool(1) as thread:
         errors = openml.exceptions
         reply = thread.apply_async(openml.datasets.get_dataset, [number])
-        reply.wait(seconds)
+        reply.wait(network.patience())
         if not reply.ready():
             raise TimeoutError
         try:
-            return reply.get()
+            reply.get()
         except errors.OpenMLServerNoResult as error:
             raise WorkError(f"OpenML has no data set {number}. Check the id.") from error
         except errors.OpenMLPrivateDatasetError as error:
@@ -69,11 +138,17 @@ def _describe(number: int) -> Any:
                 f"OpenML's data set {number} is private. Download it and pass it as --dataset FILE."
             ) from error
         except errors.OpenMLServerException as error:
-            raise WorkError(f"OpenML says: {error.message} (code {error.code}).") from error
+            kind = network.Busy if error.code == _DATABASE_BUSY else network.Refused
+            raise kind(f"OpenML says: {error.message} (code {error.code}).") from error
         except OSError:
             raise
         except Exception as error:  # on a page that is not its XML, the client may raise anything
-            raise WorkError(f"{url} sent an error page, not a description. Try later.") from error
+            raise network.Busy(
+                f"{url} sent an error page, not a description. Try later."
+            ) from error
+        # The client's object leaves out the status, which is only in the reply that it saved.
+        (saved,) = Path(openml.config.get_cache_directory()).rglob("description.xml")
+        return ElementTree.fromstring(saved.read_text(encoding="utf-8"))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import logging
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from hetk_cli.cli.main import hetk
+from hetk_cli.data.sources import network
 from hetk_cli.data.sources.catalog import CatalogEntry, catalog
 
 PLANTS = b"""@relation plants
@@ -36,6 +38,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         reply = self.server.replies.get(self.path, (404, b"Not found"))
+        if isinstance(reply, list):  # one after another, and the last for good
+            reply = reply.pop(0) if len(reply) > 1 else reply[0]
         if callable(reply):
             reply(self)
         else:
@@ -52,7 +56,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Publisher(ThreadingHTTPServer):
-    """`replies` maps a path to a status and a body, or to one of the misbehaviours below."""
+    """`replies` maps a path to a status and a body, to a misbehaviour below, or to a list."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -68,6 +72,11 @@ class Publisher(ThreadingHTTPServer):
             <oml:md5_checksum>{checksum or md5(arff)}</oml:md5_checksum>{extra}
             </oml:data_set_description>"""
         self.replies[f"/api/v1/xml/data/{number}"] = 200, description.encode()
+
+    def offer_uci(self, csv, **record):
+        data = {"data_url": f"{self.url}/static/public/5/data.csv"} | record
+        self.replies["/api/dataset?id=5"] = 200, json.dumps({"status": 200, "data": data}).encode()
+        self.replies["/static/public/5/data.csv"] = 200, csv.encode()
 
     def offer_zip(self, path, members):
         content = io.BytesIO()
@@ -150,6 +159,7 @@ def server(small_catalog, monkeypatch):
         threading.Thread(target=publisher.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("HETK_OPENML_SERVER", f"{publisher.url}/api/v1/xml")
         monkeypatch.setenv("HETK_UCI_SERVER", publisher.url)
+        monkeypatch.setattr(network, "FIRST_PAUSE", 0)
         publisher.offer_openml(7, PLANTS)
         publisher.offer_openml(8, PLANTS)
         publisher.offer_zip("/static/public/9/fever.zip", {"fever.data": FILES["fever.data"]})

@@ -22,12 +22,6 @@ def cached_files():
     return sorted(path.name for path in cache.folder().glob("*"))
 
 
-def offer_uci(server, csv, **record):
-    reply = {"status": 200, "data": {"data_url": f"{server.url}/static/public/5/data.csv"} | record}
-    server.replies["/api/dataset?id=5"] = 200, json.dumps(reply).encode()
-    server.replies["/static/public/5/data.csv"] = 200, csv.encode()
-
-
 def test_the_catalog_is_fetched_once(server, run):
     result = run("fetch")
     assert result.exit_code == 0
@@ -75,8 +69,7 @@ def test_a_recorded_openml_reply_is_understood(server, shared_data):
 
 def test_any_uci_id_brings_its_roles_and_types(server):
     labels = ["low", "high", "low.", "high."] * 5
-    offer_uci(
-        server,
+    server.offer_uci(
         "key,zone,size,pay\n" + "".join(f"{i},{i % 3},{i / 2},{y}\n" for i, y in enumerate(labels)),
         target_col=["pay"],
         variables=[{"name": "key", "role": "ID"}, {"name": "zone", "type": "Categorical"}],
@@ -91,7 +84,7 @@ def test_any_uci_id_brings_its_roles_and_types(server):
 
 def test_among_several_targets_the_user_chooses_and_the_others_go(server):
     rows = "".join(f"{i / 2},{i * 1.1},{i * 1.3}\n" for i in range(30))
-    offer_uci(server, "x,a,b\n" + rows, target_col=["a", "b"])
+    server.offer_uci("x,a,b\n" + rows, target_col=["a", "b"])
     with pytest.raises(InputError, match=r"several targets: a, b.*--target"):
         load_table(TableSpec(path="uci:5"))
     assert list(load_table(TableSpec(path="uci:5", target="b")).features) == ["x"]
