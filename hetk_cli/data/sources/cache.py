@@ -69,4 +69,10 @@ def read(name: str) -> Published | None:
     frame = cells.to_pandas(use_threads=False)
     frame.index += 1  # messages count rows from 1
     raw, cautions = RawTable(frame, metadata.declared, metadata.decimal), metadata.cautions
+    if cautions is None and name.startswith("uci:"):
+        cautions = (
+            f"{name} was cached by an earlier hetk, which took the columns that UCI marks "
+            "'Other' for features. They can give the target away. To leave them out, run: "
+            f"hetk fetch {name} --force",
+        )
     return Published(raw, metadata.roles, cautions or ())

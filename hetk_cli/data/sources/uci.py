@@ -70,7 +70,11 @@ def download_id(number: int) -> Published:
     # UCI calls some text columns Integer, so only its word on categories is taken.
     categories = [each.name for each in variables if each.type in ("Categorical", "Binary")]
     raw = RawTable(cells, dict.fromkeys(categories, "categorical"))
-    return Published(raw, Roles.of_publisher(targets, columns(record.index_col, "ID")))
+    # A column with the role Other may be a part of the target, or known only after it.
+    others = [each.name for each in variables if each.role not in (None, "Feature")]
+    unused = dict.fromkeys([*columns(record.index_col, "ID"), *others])
+    roles = Roles.of_publisher(targets, tuple(name for name in unused if name not in targets))
+    return Published(raw, roles)
 
 
 def _server() -> str:

@@ -15,6 +15,17 @@ FEATURES = b"""<oml:data_features xmlns:oml="http://openml.org/openml">
 </oml:data_features>"""
 
 
+def test_only_ucis_features_are_features(server, run):
+    rows = "".join(f"{i * 7 % 12 / 2},{i * 5},{i * i},{i * 5 + i * i}\n" for i in range(30))
+    roles = {"size": "Feature", "walked": "Other", "rode": "Other", "trips": "Target"}
+    variables = [{"name": name, "role": role} for name, role in roles.items()]
+    server.offer_uci("size,walked,rode,trips\n" + rows, target_col=["trips"], variables=variables)
+    assert list(load_table(TableSpec(path="uci:5")).features) == ["size"]
+    assert list(load_table(TableSpec(path="uci:5", numeric=["rode"])).features) == ["size", "rode"]
+    assert load_table(TableSpec(path="uci:5", target="rode")).target_name == "rode"
+    assert "Warning" not in run("inspect", "uci:5").stderr
+
+
 @pytest.mark.parametrize(
     ("name", "path", "fault"),
     [

@@ -30,3 +30,11 @@ def test_cells_types_and_roles_open_whole():
 def test_the_checksum_that_stored_fits_hang_on_is_the_same():
     checksum = load_table(TableSpec(path="uci:5")).checksum
     assert checksum == "8436f2dc91a273d50c7d6820c2f2bd477d5a232bda0e3609b1d19b4d9361c52b"
+
+
+def test_a_uci_table_that_may_hold_other_columns_says_how_to_be_rid_of_them(server, run):
+    assert "hetk fetch uci:5 --force" in run("inspect", "uci:5").stderr
+    assert "--force" not in run("inspect", "openml:70").stderr
+    server.offer_uci("x,y\n" + "1.5,a\n2.5,b\n" * 10, target_col=["y"])
+    run("fetch", "uci:5", "--force")
+    assert "--force" not in run("inspect", "uci:5").stderr
