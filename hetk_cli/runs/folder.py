@@ -84,8 +84,6 @@ def open_run(command: str, config: RunConfig, tables: Sequence[Table] = ()) -> I
         ownership.refuse_foreign(ownership.in_the_way(path, command), own)
         ownership.refuse_inputs((Path(spec.path).expanduser() for spec in config.datasets), own)
         folder = RunFolder(path, _record(command, config, tables))
-        for leftover in path.glob(".partial-*"):
-            leftover.unlink()
         if earlier and (changed := _changes(earlier, folder.record, config)):
             _shelve(path, own, changed)
         elif earlier:
