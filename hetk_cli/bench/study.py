@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +19,7 @@ from hetk_cli.config.yaml_file import read_yaml
 from hetk_cli.data.output import write_csv
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.files import replacing
+from hetk_cli.runs.ownership import column_names, refuse_foreign
 from hetk_cli.runs.tables import read_table
 
 log = logging.getLogger(__name__)
@@ -69,10 +71,10 @@ def run_study(config: StudyConfig, only: Collection[str] = (), force: bool = Fal
         hint = suggestion(unknown[0], config.steps)
         raise InputError(f"The study has no step '{unknown[0]}'. {hint}")
     ledger, failed = config.out / "study.json", []
-    done = _finished_steps(ledger)
-    for name, step in config.steps.items():
-        if only and name not in only:
-            continue
+    done = _kept_steps(ledger)
+    steps = {name: step for name, step in config.steps.items() if not only or name in only}
+    _refuse_users_files(config, steps.keys() - done.keys())
+    for name, step in steps.items():
         if not force and done.get(name) == step.digest and (config.out / name).is_dir():
             log.info(f"{name}: kept from before.")
             continue
@@ -81,11 +83,24 @@ def run_study(config: StudyConfig, only: Collection[str] = (), force: bool = Fal
         if _run(words):
             failed.append(name)
             continue
+        _note(ledger, name, "")  # its files are ours from here on, even if the copying is cut short
         _keep(step, config.work / name, config.out / name)
-        done = _finished_steps(ledger) | {name: step.digest}
-        with replacing(ledger) as scratch:
-            scratch.write_text(json.dumps({"format_version": 1, "steps": done}, indent=1) + "\n")
+        _note(ledger, name, step.digest)
     return failed
+
+
+def _refuse_users_files(config: StudyConfig, new_steps: Collection[str]) -> None:
+    """A summary is known by its columns, and a step's files by the step being in the ledger."""
+    figures, leads, foreign = config.out / "reproduction.csv", config.out / "contrasts.csv", []
+    if config.published and not {"published", "inside"} <= {*column_names(figures)}:
+        foreign.append(figures)
+    if config.contrasts and not {"hetero", "lead"} <= {*column_names(leads)}:
+        foreign.append(leads)
+    if config.out != config.work:  # or else each step guards its own folder
+        for name in new_steps:
+            for pattern in (*config.steps[name].keep, GRID_MEANS):
+                foreign += (config.out / name).glob(pattern)
+    refuse_foreign(foreign, set())
 
 
 def _run(words: list[str]) -> int:
@@ -93,11 +108,19 @@ def _run(words: list[str]) -> int:
     return subprocess.run([sys.executable, "-m", "hetk_cli", *words]).returncode
 
 
-def _finished_steps(ledger: Path) -> dict[str, str]:
-    try:
-        return dict(json.loads(ledger.read_bytes())["steps"])
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
-        return {}
+def _kept_steps(ledger: Path) -> dict[str, str]:
+    """The digest of each step whose results are beside the ledger."""
+    with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+        if (record := json.loads(ledger.read_bytes()))["format_version"] == 1:
+            return dict(record["steps"])
+    refuse_foreign([ledger], set())
+    return {}
+
+
+def _note(ledger: Path, name: str, digest: str) -> None:
+    steps = _kept_steps(ledger) | {name: digest}
+    with replacing(ledger) as scratch:
+        scratch.write_text(json.dumps({"format_version": 1, "steps": steps}, indent=1) + "\n")
 
 
 def _keep(step: Step, source: Path, target: Path) -> None:

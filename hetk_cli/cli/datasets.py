@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import logging
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
 
+from hetk_cli.cli import options
+from hetk_cli.files import is_stream
+
 if TYPE_CHECKING:
+    import pandas as pd
+
     from hetk_cli.data.table import Table
 
 log = logging.getLogger(__name__)
@@ -46,7 +53,12 @@ def _list(out: Path | None) -> None:
     from hetk_cli.data.output import write_csv
     from hetk_cli.data.sources.catalog import DEMO, catalog
     from hetk_cli.data.spec import TableSpec
+    from hetk_cli.runs.ownership import column_names
 
+    columns = ["dataset", *FIGURES, "cached", "source"]
+    all_columns = [*columns, "licence", "credit"]
+    if out:
+        options.check_output(out, lambda old: column_names(old) == all_columns)
     about = {name: (each.source, each.licence, each.credit) for name, each in catalog().items()}
     rows = []
     for name, (source, licence, credit) in (about | {DEMO: ("generated", "", "")}).items():
@@ -55,11 +67,11 @@ def _list(out: Path | None) -> None:
         cached = None if name == DEMO else "yes" if table else "no"
         rows.append([name, *figures, cached, source, licence, credit])
 
-    columns = ["dataset", *FIGURES, "cached", "source"]
     headers = [column.replace("_", "\n") for column in columns]
-    click.echo(tabulate([row[: len(columns)] for row in rows], headers, floatfmt=".2f"))
+    listing = tabulate([row[: len(columns)] for row in rows], headers, floatfmt=".2f")
+    click.echo(listing, err=bool(out and is_stream(out)))
     if out:
-        write_csv(pd.DataFrame(rows, columns=[*columns, "licence", "credit"], dtype=object), out)
+        write_csv(pd.DataFrame(rows, columns=all_columns, dtype=object), out)
     if any(row[columns.index("cached")] == "no" for row in rows):
         log.info("Figures are computed from the cache. Fill it with `hetk fetch`.")
 
@@ -87,5 +99,19 @@ def _export(name: str, path: Path) -> None:
     table = load_table(TableSpec(path=name))
     target = np.array(table.classes)[table.target.astype(int)] if table.classes else table.target
     frame = table.features.assign(**{table.target_name: target})
-    write_csv(frame.convert_dtypes(), path)  # whole numbers lose their ".0"
+    frame = frame.convert_dtypes()  # whole numbers lose their ".0"
+    options.check_output(path, lambda old: _holds(old, frame))
+    write_csv(frame, path)
     log.info("Wrote %d rows to %s. The target is '%s'.", len(frame), path, table.target_name)
+
+
+def _holds(file: Path, frame: pd.DataFrame) -> bool:
+    """A user's own table may have the same columns, so only the same cells show an export."""
+    import pandas as pd
+
+    from hetk_cli.data.output import write_csv
+
+    with TemporaryDirectory(prefix="hetk-") as folder, suppress(ValueError, OSError, EOFError):
+        write_csv(frame, fresh := Path(folder, file.name))
+        return pd.read_csv(file, low_memory=False).equals(pd.read_csv(fresh, low_memory=False))
+    return False

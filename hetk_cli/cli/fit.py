@@ -9,6 +9,7 @@ import click
 from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
 from hetk_cli.errors import InputError
+from hetk_cli.files import is_stream
 from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
 
 log = logging.getLogger(__name__)
@@ -48,10 +49,7 @@ def fit(
     from hetk_cli.models.files.archive import Saved, is_model_file, write_model
     from hetk_cli.shipping import fitting
 
-    options.protect(out, Path(dataset))
-    options.require_writable(out)
-    if out.is_file() and out.stat().st_size and out.suffix != ".hetk" and not is_model_file(out):
-        raise InputError(f"{out} is there already, and is no model. Choose another --out.")
+    options.check_output(out, lambda f: f.suffix == ".hetk" or is_model_file(f), Path(dataset))
     path = find_config(config_path, "fit.yaml")
     config = load_config(FitConfig, path, flags | {"datasets": [dataset]}, table_flags)
     config = config.model_copy(update={"params": config.params | dict(map(_parameter, pairs))})
@@ -62,7 +60,9 @@ def fit(
     if not report.converged:
         log.warning("The fit did not converge. Raise --fit-timeout, or regularise more strongly.")
     exactness = "approximate" if fitted.is_approximate else "exact"
-    click.echo(f"{fitted.recipe}\n{exactness}, by {report.solver}; saved to {out}")
+    click.echo(
+        f"{fitted.recipe}\n{exactness}, by {report.solver}; saved to {out}", err=is_stream(out)
+    )
 
 
 def _parameter(pair: str) -> tuple[str, Any]:

@@ -7,7 +7,20 @@ from typing import Any
 
 import click
 
+from hetk_cli.errors import InputError
+from hetk_cli.files import STANDARD_OUTPUT, is_stream
+
 Decorator = Callable[[Any], Any]
+
+
+class _Folder(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if Path(value) == STANDARD_OUTPUT:
+            self.fail("This command writes a folder, which cannot go to standard output.", param)
+        return super().convert(value, param, ctx)
+
+
+FOLDER = _Folder(file_okay=False, path_type=Path)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -34,9 +47,7 @@ datasets = click.option(
 )
 seed = click.option("--seed", type=int, help="Seeds every random choice.")
 out = click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The run's folder. By default, one under results/runs.",
+    "--out", type=FOLDER, help="The run's folder. By default, one under results/runs."
 )
 jobs = click.option("--jobs", type=click.IntRange(min=1), help="Cores to use. By default, all.")
 resources = together(
@@ -47,13 +58,18 @@ resources = together(
 run = together(config, datasets, seed, out, resources)
 
 
-def protect(out: Path, *inputs: Path) -> None:
+def check_output(out: Path, is_ours: Callable[[Path], bool], *inputs: Path) -> None:
+    """Refuse, before any work, a file that cannot be written or that is not hetk's to replace."""
+    if is_stream(out):
+        return
+    folder = next(parent for parent in Path(os.path.realpath(out)).parents if parent.exists())
+    written = [folder, out] if out.exists() else [folder]
     if any(each.exists() and out.exists() and out.samefile(each) for each in inputs):
-        raise click.UsageError(f"--out would overwrite the input {out}. Choose another name.")
-
-
-def require_writable(out: Path) -> None:
-    """Fail now, and not after the work, if `out` cannot be written."""
-    folder = next(parent for parent in out.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(out if out.exists() else folder, os.W_OK):
-        raise click.UsageError(f"Cannot write {out}: check {folder}, or choose another --out.")
+        raise InputError(f"--out would overwrite the input {out}. Choose another name.")
+    if not folder.is_dir() or not all(os.access(each, os.W_OK) for each in written):
+        raise InputError(f"Cannot write {out}: check it and {folder}, or choose another name.")
+    if out.exists() and out.stat().st_size and not is_ours(out):
+        raise InputError(
+            f"{out} is there already, and is not what this command writes. "
+            "Remove it, or choose another name."
+        )

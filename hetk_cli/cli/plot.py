@@ -2,11 +2,13 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
 from hetk_cli.errors import InputError, suggestion
 
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Seeds every random choice.")
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.FOLDER,
     default="results/runs/plot",
     show_default=True,
     help="The folder for the PNG and SVG files.",
@@ -54,6 +56,7 @@ def plot(
         if about_table:
             raise InputError(f"'{subject}' makes its own points. It takes only --seed and --out.")
         names = EXAMPLES if subject == "all" else [subject]
+        _check_outputs(out, names)
         figures = {name: EXAMPLES[name](np.random.default_rng(seed)) for name in names}
     elif not is_file:
         hint = suggestion(subject, examples)
@@ -64,9 +67,17 @@ def plot(
             columns = ", ".join(model.inputs_.schema.layout.names[:30])
             raise InputError(f"A model needs --dataset, --x and --y. Its columns: {columns}.")
         name = re.sub(r"\W+", "-", f"{Path(subject).stem} {x} {y}").strip("-")[:60]
+        _check_outputs(out, [name])
         figures = {name: model_figure(model, *_rows(model, dataset, table_flags), x, y, seed)}
     for name, figure in figures.items():
         click.echo("\n".join(map(str, save_png_and_svg(figure, out, name))))
+
+
+def _check_outputs(out: Path, names: Iterable[str]) -> None:
+    from hetk_cli.runs.ownership import is_our_picture, refuse_foreign
+
+    files = [out / f"{name}.{kind}" for name in names for kind in ("png", "svg")]
+    refuse_foreign(files, set(filter(is_our_picture, files)))
 
 
 def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:

@@ -16,7 +16,12 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=_FILE)
 @click.argument("file", type=_FILE)
-@click.option("--out", required=True, type=_FILE, help="A .csv, .tsv, .csv.gz or .parquet file.")
+@click.option(
+    "--out",
+    required=True,
+    type=_FILE,
+    help="A .csv, .tsv, .csv.gz or .parquet file, or - to print CSV.",
+)
 @click.option(
     "--keep", "--id", multiple=True, metavar="COLUMN", help="Copy it to the output. Repeatable."
 )
@@ -38,9 +43,10 @@ def predict(
     from hetk_cli.data.spec import ReadOptions
     from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
     from hetk_cli.models.files.archive import read_model
+    from hetk_cli.runs.ownership import column_names
     from hetk_cli.shipping.predicting import predictions
 
-    options.protect(out, model_path, file)
+    options.check_output(out, lambda old: "prediction" in column_names(old), model_path, file)
     model = read_model(model_path).fitted
     with limit_threads(jobs or thread_count()):
         rows = write_batches(predictions(model, file, ReadOptions(**table_flags), keep), out)

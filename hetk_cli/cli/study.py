@@ -15,9 +15,7 @@ log = logging.getLogger(__name__)
 @options.config
 @click.option("--step", "steps", multiple=True, help="Run only this step. Repeatable.")
 @click.option("--force", is_flag=True, help="Run steps even if their results are there.")
-@click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), help="By default, results/thesis."
-)
+@click.option("--out", type=options.FOLDER, help="By default, results/thesis.")
 def study(config_path: Path | None, steps: tuple[str, ...], force: bool, out: Path | None) -> None:
     """Rerun the thesis's experiments, beside its published figures.
 

@@ -1,6 +1,10 @@
-"""Which of a folder's files `hetk` wrote. It replaces or moves no other."""
+"""Which files `hetk` wrote. It replaces or moves no other."""
 
+import gzip
+import re
+import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +12,12 @@ from hetk_cli.errors import InputError
 
 PAGE, EXPORTS = "report.html", "report"
 _SEARCH_TABLES = ("splits.csv", "cv.csv", "holdout.csv", "best.csv")
-_SEARCH_HEADER = b"dataset,repeat,"
+_HEADERS = (  # how each table begins
+    dict.fromkeys(_SEARCH_TABLES, b"dataset,repeat,")
+    | dict.fromkeys(["compare.csv", "runtime-tables.csv"], b"dataset,kernel,route,")
+    | dict.fromkeys(["memory.csv", "runtime.csv"], b"case,kernel,rows,")
+    | dict.fromkeys(["fit.csv", "search.csv"], b"case,dataset,")
+)
 _EXPORT_SUFFIXES = (".png", ".svg", ".md", ".tex", ".yaml")
 
 
@@ -51,10 +60,34 @@ def refuse_inputs(inputs: Iterable[Path], own: set[Path]) -> None:
             raise InputError(f"This run would replace its own input {path}. Choose another --out.")
 
 
+def column_names(table: Path) -> list[str]:
+    """Those of a table in a format that `hetk` writes. Any other file has none."""
+    suffix = table.suffix.lower()
+    with (
+        suppress(OSError, EOFError, ValueError, zlib.error),
+        gzip.open(table) if suffix == ".gz" else table.open("rb") as file,
+    ):
+        if suffix in (".parquet", ".pq"):
+            import pyarrow.parquet as pq
+
+            return pq.read_schema(file).names
+        return re.findall(r'[^,"\t\r\n]+', file.readline(2**20).decode())
+    return []
+
+
+def is_our_picture(file: Path) -> bool:
+    """The first release signed none. Each came as a PNG and an SVG that, unusually, has no date."""
+    if re.search(rb"(Software\0|<dc:title>)hetk, with ", _start(file)):
+        return True
+    svg = _start(file.with_suffix(".svg"))
+    is_undated = b"<dc:title>Matplotlib v" in svg and b"<dc:date>" not in svg
+    return is_undated and b"Matplotlib v" in _start(file)
+
+
 def _was_replaced(file: Path) -> bool:
     """Users' own tables go by these names too. One of ours may be cut short, even to nothing."""
-    start = _start(file)[: len(_SEARCH_HEADER)]
-    return file.name in _SEARCH_TABLES and not _SEARCH_HEADER.startswith(start)
+    header = _HEADERS.get(file.name, b"")
+    return not header.startswith(_start(file)[: len(header)])
 
 
 def _start(file: Path) -> bytes:

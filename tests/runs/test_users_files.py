@@ -84,7 +84,7 @@ def test_a_config_key_that_is_new_does_not_shelve_a_run(search):
 
 
 @pytest.mark.parametrize(
-    ("out", "message"), [("loans.csv/m.hetk", "Cannot write"), ("test.csv", "is no model")]
+    ("out", "message"), [("loans.csv/m.hetk", "Cannot write"), ("test.csv", "is there already")]
 )
 def test_fit_refuses_its_output_before_it_reads_the_table(hetk, loans, out, message):
     shutil.copy("loans.csv", "test.csv")

@@ -36,7 +36,12 @@ _SETTINGS: dict[Any, Any] = {
     "ytick.color": MUTED,
     "ytick.labelcolor": INK,
 }
-_UNDATED = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+_SIGNATURE = f"hetk, with Matplotlib {mpl.__version__}"  # tells our pictures from a user's
+_METADATA: dict[str, dict[str, str | None]] = {
+    ".png": {"Software": _SIGNATURE},
+    ".svg": {"Creator": _SIGNATURE, "Date": None},
+    ".pdf": {"CreationDate": None},
+}
 
 
 def new_figure(
@@ -64,7 +69,7 @@ def save(figure: Figure, path: Path) -> None:
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)  # with one, every save would draw the figure twice
-        figure.savefig(scratch, dpi=150, metadata=_UNDATED.get(path.suffix.lower()))
+        figure.savefig(scratch, dpi=150, metadata=_METADATA.get(path.suffix.lower()))
 
 
 def literal(text: object) -> str:
