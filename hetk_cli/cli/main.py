@@ -2,12 +2,14 @@
 
 import logging
 import sys
+from contextlib import redirect_stdout
 from importlib import import_module
 from typing import Any
 
 import click
 
 from hetk_cli import __version__
+from hetk_cli.cli.screen import Messages, PrintableOutput, printable
 from hetk_cli.errors import InputError, WorkError
 
 COMMANDS = [
@@ -16,15 +18,12 @@ COMMANDS = [
 ]
 
 
-class _StandardError(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+class _Failure(click.ClickException):
+    def format_message(self) -> str:
+        return printable(self.message, sys.stderr)
 
 
-class _BadInput(click.ClickException):
+class _BadInput(_Failure):
     exit_code = 2
 
 
@@ -39,22 +38,25 @@ class _Hetk(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with redirect_stdout(PrintableOutput(sys.stdout)):
+                return super().invoke(ctx)
         except InputError as error:
             raise _BadInput(str(error)) from error
         except WorkError as error:
-            raise click.ClickException(str(error)) from error
+            raise _Failure(str(error)) from error
+        except click.UsageError as error:
+            if (shown := printable(error.format_message(), sys.stderr)) == error.format_message():
+                raise
+            raise click.UsageError(shown, error.ctx) from error
         except BrokenPipeError:
             raise
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            raise click.ClickException(
-                f"{cause}. Check the path, its permissions and free space."
-            ) from error
+            raise _Failure(f"{cause}. Check the path, its permissions and free space.") from error
         except MemoryError as error:
-            raise click.ClickException("Out of memory. Lower --memory or --jobs.") from error
+            raise _Failure("Out of memory. Lower --memory or --jobs.") from error
         except KeyboardInterrupt as interrupt:
-            click.echo(f"\nInterrupted. {interrupt}".rstrip(), err=True)
+            click.echo(printable(f"\nInterrupted. {interrupt}".rstrip(), sys.stderr), err=True)
             ctx.exit(130)
 
 
@@ -69,6 +71,6 @@ def hetk() -> None:
 
     collect_garbage_seldom()
     logger = logging.getLogger("hetk_cli")
-    logger.handlers = [_StandardError()]
+    logger.handlers = [Messages()]
     logger.setLevel(logging.INFO)
     logger.propagate = False

@@ -1,6 +1,7 @@
 """From what the user asked for to typed tables, fetching what the cache lacks."""
 
 import logging
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -69,7 +70,10 @@ def load_offline(spec: TableSpec) -> Table | None:
 
 
 def table_name(spec: TableSpec) -> str:
-    return spec.name or (Path(spec.path.removesuffix(".gz")).stem if _is_file(spec) else spec.path)
+    if spec.name or not _is_file(spec):
+        return spec.name or spec.path
+    stem = Path(spec.path.removesuffix(".gz")).stem
+    return os.fsencode(stem).decode(errors="replace")  # a file's name need not be valid text
 
 
 def _is_file(spec: TableSpec) -> bool:

@@ -74,4 +74,4 @@ def _draw(plot: Plot, exports: Path) -> Picture:
 
 def _write(text: str, path: Path) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_text(text, "utf-8", "backslashreplace")  # a path need not be valid text
