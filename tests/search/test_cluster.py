@@ -1,6 +1,7 @@
 """A real scheduler and real workers, on loopback."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -63,7 +64,10 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(search, cluster
     assert "fewer threads" in search(f"--scheduler {address} --memory 1MB", 2, out="small").stderr
 
     client.run(lambda: setattr(sys.modules["hetk_cli"], "__version__", "0.0.0"))
-    assert "has hetk 0.0.0" in search(f"--scheduler {address}", 2).stderr
+    assert re.search("Worker .* has hetk 0.0.0", search(f"--scheduler {address}", 2).stderr)
+
+    client.run_on_scheduler(lambda: sys.modules.update(hetk_cli=None))  # importing it now fails
+    assert "The scheduler has no hetk" in search(f"--scheduler {address}", 2).stderr
 
 
 def test_an_unreachable_scheduler_gets_a_clear_error(search):

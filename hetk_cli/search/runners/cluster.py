@@ -74,7 +74,7 @@ class ClusterRunner:
 
 @contextmanager
 def connect(address: str) -> Iterator[Any]:
-    """A client of a cluster whose workers all have this version of hetk."""
+    """A client of a cluster whose scheduler and workers all have this version of hetk."""
     try:
         import dask
         from distributed import Client
@@ -97,18 +97,20 @@ def connect(address: str) -> Iterator[Any]:
                 "or leave --scheduler out to run on this machine."
             ) from error
     with client:
+        # The scheduler unpickles each task on its way to a worker, and so imports its function.
+        _require_version("The scheduler", client.run_on_scheduler(installed_version), __version__)
         if not client.nthreads():
             log.info(f"Waiting for a worker to join {address}.")
             client.wait_for_workers(1)
         for worker, version in client.run(installed_version).items():
-            _require_version(worker, version, __version__)
+            _require_version(f"Worker {worker}", version, __version__)
         yield client
 
 
-def _require_version(worker: str, found: str | None, wanted: str) -> None:
+def _require_version(machine: str, found: str | None, wanted: str) -> None:
     if found != wanted:
         has = f"hetk {found}" if found else "no hetk"
-        raise InputError(f"Worker {worker} has {has}. Install hetk {wanted} there, as it is here.")
+        raise InputError(f"{machine} has {has}. Install hetk {wanted} there, as it is here.")
 
 
 def _work(
@@ -123,7 +125,7 @@ def _work(
     from distributed import get_worker
 
     worker = get_worker()
-    _require_version(worker.address, __version__, version)  # it may have joined late
+    _require_version(f"Worker {worker.address}", __version__, version)  # it may have joined late
     limit = worker.memory_manager.memory_limit
     own = (DEFAULT_MEMORY_SHARE * limit if limit else memory_budget(None)) / worker.state.nthreads
     if (memory := min(own, share or own)) < least_memory:
