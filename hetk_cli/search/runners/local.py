@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -14,8 +13,6 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-
-import psutil
 
 from hetk_cli.search.runners.base import Batch, Finished, worker_limits
 from hetk_cli.search.task import Material, Outcome, failure, run_tasks
@@ -85,7 +82,7 @@ def _pool(workers: int, materials: Mapping[str, Material]) -> Iterator[ProcessPo
     # Forked workers start at once, and share the tables, libraries and compiled code.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (materials, os.getpid()))
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (materials,))
     try:
         yield pool
     finally:
@@ -94,16 +91,16 @@ def _pool(workers: int, materials: Mapping[str, Material]) -> Iterator[ProcessPo
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(materials: Mapping[str, Material], parent: int) -> None:
+def _start_worker(materials: Mapping[str, Material]) -> None:
     global _materials
     _materials = materials
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends us
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
-def _end_with(parent: int) -> None:
-    while psutil.pid_exists(parent) and os.getppid() == parent:
-        time.sleep(0.2)
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
     os._exit(1)
 
 
