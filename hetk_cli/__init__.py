@@ -6,6 +6,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "data.frames": ["read_table"],
     "models.estimators.transformer": ["HeterogeneousKernel"],
     "models.estimators.kernel_models": [
         "KernelSVC",

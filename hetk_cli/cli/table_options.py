@@ -21,7 +21,17 @@ _READING: dict[str, dict[str, Any]] = {
         "metavar": "N",
         "help": "The row of column names, from 1; 0 if there is none.",
     },
+    "--skip-rows": {
+        "type": click.IntRange(min=0),
+        "metavar": "N",
+        "help": "Rows to skip under the header, such as units.",
+    },
     "--sheet": {"metavar": "NAME", "help": "A workbook's sheet, by name or number."},
+    "--missing": {
+        "metavar": "TOKEN",
+        "multiple": True,
+        "help": "A further mark for a missing value, such as -999. Repeatable.",
+    },
 }
 _COLUMNS = {"metavar": "COLUMN", "multiple": True}
 _ROLES: dict[str, dict[str, Any]] = {
@@ -34,6 +44,7 @@ _ROLES: dict[str, dict[str, Any]] = {
     "--numeric": {**_COLUMNS, "help": "Take this column as numbers. Repeatable."},
     "--drop": {**_COLUMNS, "help": "Leave this column out. Repeatable."},
     "--group": {"metavar": "COLUMN", "help": "Keep rows that share this value in one fold."},
+    "--group-copies": {"is_flag": True, "default": None, "help": "Keep equal rows in one fold."},
     "--binarize/--no-binarize": {"default": None, "help": "The majority class against the rest."},
 }
 

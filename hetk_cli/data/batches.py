@@ -10,6 +10,7 @@ import pandas as pd
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.dates import read_dates
 from hetk_cli.data.columns.levels import level_text
+from hetk_cli.data.columns.marks import as_in_training, unmarked
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.columns.numbers import implied_mark, read_numbers
 from hetk_cli.data.columns.readings import Readings, consensus
@@ -32,7 +33,7 @@ def read_batches(
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Yield up to `rows` rows at a time: the features, and the `keep` columns as text."""
     typist = _Typist(columns, options)
-    for raw in stream_file(Path(path), options, rows):
+    for raw in as_in_training(stream_file(Path(path), options, rows, every_row=True), columns):
         names = Names(raw.cells.columns)
         features = typist.typed(raw).reset_index(drop=True)
         found = (names.find(name, "to keep") for name in keep)
@@ -64,7 +65,7 @@ class _Typist:
         self._foreign: dict[str, set[str | None]] = {kind: set() for kind in _READ}
 
     def typed(self, raw: RawTable) -> pd.DataFrame:
-        cells = self._match(raw.cells)
+        cells = self._match(raw)
         readings = {c: _READ[c.kind](cells[c]) for c in self.columns if c.kind in _READ}
         for column, each in readings.items():
             if each.proven != getattr(column, each.notation.option):
@@ -77,7 +78,8 @@ class _Typist:
         }
         return pd.DataFrame(typed, index=raw.cells.index)
 
-    def _match(self, frame: pd.DataFrame) -> dict[Column, Cells]:
+    def _match(self, raw: RawTable) -> dict[Column, Cells]:
+        frame, marks = raw.cells, self.options.missing
         names = Names(frame.columns)
         if absent := [column.name for column in self.columns if column.name not in names]:
             listed = ", ".join(f"'{name}'" for name in absent[:20])
@@ -92,7 +94,10 @@ class _Typist:
                 "The model has columns whose names differ only in letter case or spaces, "
                 f"and one is missing. It needs: {', '.join(c.name for c in self.columns)}."
             )
-        return {column: Cells(frame.iloc[:, at]) for column, at in positions.items()}
+        return {
+            column: Cells(unmarked(frame.iloc[:, at], column.missing + marks, raw.decimal))
+            for column, at in positions.items()
+        }
 
     def _values(self, column: Column, readings: Readings, raw: RawTable) -> np.ndarray:
         way_out = "Correct or empty the cell."

@@ -1,14 +1,15 @@
 """A raw table and the user's choices become a typed table."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.inference import type_columns
+from hetk_cli.data.columns.marks import unmarked
 from hetk_cli.data.columns.names import Names
+from hetk_cli.data.copies import copies_together
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
@@ -18,12 +19,14 @@ from hetk_cli.errors import InputError
 
 def build_table(raw: RawTable, spec: TableSpec) -> Table:
     """The rows that have a target. The first of the table's notes gives the task, and why."""
-    if spec.target is None:
+    if (target_name := spec.target or raw.target) is None:
         listed = ", ".join(raw.cells.columns[:100])
         raise InputError(f"Name the column to predict with --target. The columns are: {listed}.")
     names = Names(raw.cells.columns)
-    target_name = names.find(spec.target, "--target")
-    forced = _forced_kinds(names, spec)
+    target_name = names.find(target_name, "--target")
+    forced, features = _forced_kinds(names, spec), _feature_names(raw, names, spec, target_name)
+    group = [names.find(spec.group, "--group")] if spec.group else []
+    raw = _without_marks(raw, [*features, target_name, *group], spec)
     kind = forced.get(target_name) or raw.declared.get(target_name)
     categorical = kind == "categorical" and spec.task != "regression"
     labelled = has_target(Cells(raw.cells[target_name]), categorical)
@@ -36,25 +39,39 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
     if spec.task:
         forced[target_name] = "numeric" if spec.task == "regression" else "categorical"
 
-    typed = type_columns(raw, [*_feature_names(raw, names, spec), target_name], forced, spec)
+    typed = type_columns(raw, [*features, target_name], forced, spec)
     target = make_target(Cells(raw.cells[target_name]), *typed.popitem(), spec)
+    frame = _frame(typed)
+    groups = _groups(raw.cells[group[0]]) if group else None
     return Table(
-        name=spec.name or Path(spec.path.removesuffix(".gz")).stem,
-        features=_frame(typed),
+        name=spec.name or spec.stem,
+        features=frame,
         columns=tuple(typed),
         target=target.values,
         target_name=target_name,
         classes=target.classes,
-        groups=_groups(raw.cells[names.find(spec.group, "--group")]) if spec.group else None,
+        groups=copies_together(frame, groups) if spec.group_copies else groups,
         notes=(target.note, *notes),
+        dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},
     )
 
 
 def build_features(raw: RawTable, spec: TableSpec) -> tuple[pd.DataFrame, tuple[Column, ...]]:
     """The typed columns of all rows, for a look at a table before its target is chosen."""
     names = Names(raw.cells.columns)
-    typed = type_columns(raw, _feature_names(raw, names, spec), _forced_kinds(names, spec), spec)
+    features = _feature_names(raw, names, spec, spec.target)
+    raw = _without_marks(raw, features, spec)
+    typed = type_columns(raw, features, _forced_kinds(names, spec), spec)
     return _frame(typed), tuple(typed)
+
+
+def _without_marks(raw: RawTable, names: list[str], spec: TableSpec) -> RawTable:
+    if not spec.missing:
+        return raw
+    cells = raw.cells.copy(deep=False)
+    for name in names:
+        cells[name] = unmarked(cells[name], spec.missing, spec.decimal or raw.decimal)
+    return replace(raw, cells=cells)
 
 
 def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:
@@ -65,12 +82,12 @@ def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:
     return forced
 
 
-def _feature_names(raw: RawTable, names: Names, spec: TableSpec) -> list[str]:
+def _feature_names(raw: RawTable, names: Names, spec: TableSpec, target: str | None) -> list[str]:
     left_out = {names.find(name, "--drop") for name in spec.drop}
     if spec.group:
         left_out.add(names.find(spec.group, "--group"))
-    if spec.target is not None:
-        if (target := names.find(spec.target, "--target")) in left_out:
+    if target is not None:
+        if (target := names.find(target, "--target")) in left_out:
             raise InputError(f"'{target}' is the target, so it cannot be in --drop or --group.")
         left_out.add(target)
     if features := [name for name in raw.cells.columns if name not in left_out]:

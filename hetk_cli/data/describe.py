@@ -11,7 +11,7 @@ from tqdm import tqdm
 from hetk_cli.data.build import build_features
 from hetk_cli.data.checks import column_warnings, table_warnings
 from hetk_cli.data.columns.levels import spell
-from hetk_cli.data.load import load_table
+from hetk_cli.data.load import is_file, load_table
 from hetk_cli.data.readers import read_file
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
@@ -20,7 +20,7 @@ from hetk_cli.data.table import Column, Table
 def describe(spec: TableSpec) -> tuple[str, list[str]]:
     """The description, and the warnings. A file needs no target."""
     path = Path(spec.path).expanduser()
-    if spec.target is None and path.is_file():
+    if spec.target is None and is_file(spec) and (path.exists() or spec.path == "-"):
         features, columns = build_features(read_file(path, spec), spec)
         name, classes, warnings = path.name, 0, column_warnings(features, columns)
         about_task = ["No target: pass --target to see the task, and any column that leaks it."]

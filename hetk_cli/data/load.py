@@ -1,7 +1,6 @@
 """From what the user asked for to typed tables, fetching what the cache lacks."""
 
 import logging
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -59,7 +58,7 @@ def load_offline(spec: TableSpec) -> Table | None:
     spec = spec.model_copy(update={"name": table_name(spec)})
     if spec.path == DEMO:
         return demo_table(spec=spec)
-    if _is_file(spec):
+    if is_file(spec):
         return build_table(read_file(_existing(spec.path), spec), spec)
     if (published := cache.read(spec.path)) is None:
         return None
@@ -70,19 +69,16 @@ def load_offline(spec: TableSpec) -> Table | None:
 
 
 def table_name(spec: TableSpec) -> str:
-    if spec.name or not _is_file(spec):
-        return spec.name or spec.path
-    stem = Path(spec.path.removesuffix(".gz")).stem
-    return os.fsencode(stem).decode(errors="replace")  # a file's name need not be valid text
+    return spec.name or (spec.stem if is_file(spec) else spec.path)
 
 
-def _is_file(spec: TableSpec) -> bool:
+def is_file(spec: TableSpec) -> bool:
     return not (is_catalog_name(spec.path) or is_remote_id(spec.path))
 
 
 def _existing(name: str) -> Path:
     path = Path(name).expanduser()
-    if name == path.stem and not path.exists():  # a bare word: more likely a name than a file
+    if name == path.stem != "-" and not path.exists():  # a bare word is more likely a name
         hint = suggestion(name, [*catalog(), DEMO])
         raise InputError(f"There is no table or file called '{name}'. {hint}")
     return path

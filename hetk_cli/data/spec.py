@@ -1,8 +1,10 @@
 """What the user asks for: which table, how to read it, and the role of its columns."""
 
-from typing import Literal
+import os
+from pathlib import Path
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator
 
 
 class ReadOptions(BaseModel):
@@ -15,7 +17,14 @@ class ReadOptions(BaseModel):
     charset: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     header_row: NonNegativeInt | None = None  # from 1; 0 if the file has no header
+    skip_rows: NonNegativeInt | None = None  # under the header
     sheet: str | None = None
+    missing: tuple[str, ...] = ()  # further marks for a missing value
+
+    @field_validator("missing", "categorical", "numeric", "drop", mode="before", check_fields=False)
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        return given if isinstance(given, list | tuple | set) else [given]
 
 
 class TableSpec(ReadOptions):
@@ -29,4 +38,11 @@ class TableSpec(ReadOptions):
     numeric: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     group: str | None = None
+    group_copies: bool | None = None
     binarize: bool | None = None
+
+    @property
+    def stem(self) -> str:
+        """What a file's table is called."""
+        stem = "stdin" if self.path == "-" else Path(self.path.removesuffix(".gz")).stem
+        return os.fsencode(stem or "table").decode(errors="replace")  # a name may be any bytes

@@ -1,7 +1,8 @@
 """A typed table: what every source and reader ends in."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -20,6 +21,8 @@ class Column:
     reason: str = ""
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    missing: tuple[str, ...] = ()  # the marks of --missing
+    subheads: tuple[str, ...] = ()  # its cells in the rows that --skip-rows skipped
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,7 @@ class Table:
     classes: tuple[str, ...] = ()
     groups: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    dropped: Mapping[str, pd.Series] = field(default_factory=dict)  # raw; one may name subjects
 
     @property
     def problem(self) -> Problem:

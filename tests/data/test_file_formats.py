@@ -2,7 +2,6 @@
 
 import gzip
 import unicodedata
-import zipfile
 from datetime import date
 from decimal import Decimal
 
@@ -117,7 +116,6 @@ def test_charset_flag(read):
     [
         ("", {}, "empty"),
         ("a,b\n", {}, "no rows"),
-        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", {}, "Row 3 has 2 field"),
         ("a,b\n1,2\n3,4,5,6,7\n6,7\n", {}, "Row 3 has 5 field"),
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "Row 2 .* quote"),
         ("a,a\n1,2\n", {}, "named 'a'"),
@@ -235,11 +233,4 @@ def test_a_stray_cell_far_out_in_a_sheet_is_refused(read, tmp_path):
     book.active["A1"], book.active["NTP1048576"] = "x", 1
     book.save(path := tmp_path / "book.xlsx")
     with pytest.raises(InputError, match="over the limit"):
-        read(path)
-
-
-def test_a_zip_archive_is_not_taken_for_a_table(read, tmp_path):
-    with zipfile.ZipFile(path := tmp_path / "table.zip", "w") as archive:
-        archive.writestr("table.csv", CLEAN)
-    with pytest.raises(InputError, match="Unpack"):
         read(path)

@@ -49,7 +49,7 @@ def test_batches_are_bounded_and_kept_columns_verbatim(tmp_path, suffix):
 def test_a_file_of_any_length_is_read_only_as_far_as_asked(save, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 10)
     monkeypatch.setattr(limits, "MAX_BYTES", 10)
-    batches = read_batches(save("c,x\n" + "a,1\n" * 500 + "a\n"), [X], ReadOptions(), rows=400)
+    batches = read_batches(save("c,x\n" + "a,1\n" * 500 + "a,1,2\n"), [X], ReadOptions(), rows=400)
     assert len(next(batches)[0]) == 400
     with pytest.raises(InputError, match="Row 502"):
         next(batches)

@@ -19,6 +19,8 @@ SOUND = {
     "age": rng.integers(18, 90, ROWS),
     "income": rng.integers(10_000, 900_000, ROWS),
     "flag": rng.integers(2, size=ROWS),
+    "rating": rng.integers(1, 6, ROWS),
+    "children": rng.poisson(1.5, ROWS),
     "town": rng.choice([f"t{each}" for each in range(60)], ROWS),
 }
 
@@ -39,8 +41,10 @@ def test_a_sound_table_draws_none():
     [
         (rng.permutation(ROWS), "row id: consider --drop odd"),
         ([f"u{each}" for each in range(ROWS)], "row id: consider --drop odd"),
-        (rng.integers(1, 5, ROWS), "codes, not amounts: consider --categorical odd"),
-        (rng.choice([117961, 118343, 290919], ROWS), "codes"),
+        (
+            rng.choice([117961, 118343, 290919], ROWS),
+            "codes, not amounts: consider --categorical odd",
+        ),
         (1 - Y, "copy of the target"),
         (np.array(["no", "yes"])[Y], "copy of the target"),
         ([f"{y}{rng.choice(list('abc'))}" for y in Y], "gives the target away"),
@@ -58,7 +62,7 @@ def test_an_odd_column_is_named(values, words):
 
 
 def test_the_users_word_on_a_type_ends_the_warning():
-    codes = rng.integers(1, 5, ROWS)
+    codes = rng.choice([117961, 118343, 290919], ROWS)
     assert warnings(odd=codes, flags={"numeric": ["odd"]}) == []
     assert warnings(odd=codes, flags={"categorical": ["odd"]}) == []
 

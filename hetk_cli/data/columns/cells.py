@@ -1,5 +1,6 @@
 """A column as its distinct texts, so that each is examined once however often it occurs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,11 +12,11 @@ import pyarrow.compute as pc
 from hetk_cli.data.columns.levels import as_category, factorize_text
 from hetk_cli.errors import InputError
 
-_MISSING = pa.array(["", "?"], pa.large_string())
+BLANKS = frozenset(["", "?"])
 # Missing among numbers and dates, but levels among text: NA is also Namibia.
 _WORDS = r"na n/a n.a. nan -nan nat <na> null \n none nil missing - -- – — ."
 _SHEET_ERRORS = "#n/a #div/0! #value! #ref! #num! #name? #null!"
-_PLACEHOLDERS = pa.array(_WORDS.split() + _SHEET_ERRORS.split(), pa.large_string())
+PLACEHOLDERS = frozenset(_WORDS.split() + _SHEET_ERRORS.split())
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -23,8 +24,8 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(text, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
 
 
-def _among(text: pa.Array, choices: pa.Array) -> np.ndarray:
-    return pc.is_in(text, choices).to_numpy(zero_copy_only=False)
+def among(text: pa.Array, choices: Iterable[str]) -> np.ndarray:
+    return pc.is_in(text, pa.array(list(choices), text.type)).to_numpy(zero_copy_only=False)
 
 
 def _usual_spelling(text: pa.Array) -> pa.Array:
@@ -54,12 +55,12 @@ class Cells:
     @cached_property
     def empty(self) -> np.ndarray:
         """Which of `text` are missing in a column of any type."""
-        return _among(self.text, _MISSING)
+        return among(self.text, BLANKS)
 
     @cached_property
     def filled(self) -> np.ndarray:
         """Which of `text` are neither empty nor a placeholder such as NA."""
-        return ~self.empty & ~_among(pc.utf8_lower(self.text), _PLACEHOLDERS)
+        return ~self.empty & ~among(pc.utf8_lower(self.text), PLACEHOLDERS)
 
     def by_row(self, by_text: np.ndarray, missing: object = False) -> np.ndarray:
         """Spread one value for each of `text` over the rows."""

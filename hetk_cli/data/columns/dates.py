@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date
+from datetime import datetime
 from functools import lru_cache
 
 import numpy as np
@@ -15,8 +15,8 @@ from hetk_cli.data.columns.readings import Notation, Readings
 
 DATES = Notation("date", "a date", "date_order", {"dmy": "the day first", "mdy": "the month first"})
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTH = rf"(?:{_MONTHS})[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d\d|[12]\d\d\d)"
 _SPELLINGS = (
@@ -51,21 +51,23 @@ def read_dates(cells: Cells) -> Readings:
     return Readings(cells, DATES, cells.by_row(cells.filled), by_order)
 
 
+def has_short_years(cells: Cells) -> bool:
+    """Whether some dates leave out their century."""
+    return bool((matches(cells.text, _STAMP) & ~matches(cells.text, r"[^:]*\d{4}.*")).any())
+
+
 @lru_cache(maxsize=2**16)  # the batches of a long file repeat its days
 def _day(text: str, order: str) -> np.datetime64:
-    numbers = re.findall(r"\d+", text)
-    if name := re.search(_MONTH, text.lower()):
-        month = _MONTHS.index(name[0][:3]) + 1
-        day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
-    elif len(numbers[0]) == 4:
-        year, month, day = numbers
-    elif order == "dmy":
-        day, month, year = numbers
+    first, second, third = parts = re.findall(rf"\d+|{_MONTHS}", text.lower())[:3]
+    month, year = "%m" if "".join(parts).isdigit() else "%b", "%y" if len(third) == 2 else "%Y"
+    if len(first) == 4:
+        layout = f"%Y {month} %d"
+    elif second.isalpha() or (order == "dmy" and first.isdigit()):
+        layout = f"%d {month} {year}"
     else:
-        month, day, year = numbers
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as POSIX has it
+        layout = f"{month} %d {year}"
     with suppress(ValueError):
-        return np.datetime64(date(century + int(year), int(month), int(day)), "us")
+        return np.datetime64(datetime.strptime(" ".join(parts), layout), "us")
     return np.datetime64("NaT", "us")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells, matches
-from hetk_cli.data.columns.dates import DATES, read_dates
+from hetk_cli.data.columns.dates import DATES, has_short_years, read_dates
 from hetk_cli.data.columns.numbers import NUMBERS, implied_mark, read_numbers
 from hetk_cli.data.columns.readings import Readings, consensus
 from hetk_cli.data.readers import RawTable
@@ -17,9 +17,11 @@ from hetk_cli.data.table import Column
 
 DECLARED = "declared in the file"
 MIXED = "whole numbers beside text"
+SHORT_YEARS = "two-digit years"
 _FEW_CODES = 12  # up to this many whole numbers beside a word are codes: 1, 2, 3, 4+
 _FEW_STRAYS = 3  # with more kinds of text than this, whole numbers are codes too, as zips are
 _MOSTLY = 0.8
+_CHOICE = r"([1-9]|[12]\d)"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ def type_columns(
     verdicts = {
         name: _judge(each, forced.get(name), raw.declared.get(name)) for name, each in cells.items()
     }
+    if options.decimal != ",":
+        verdicts |= _lists_of_choices(verdicts, forced, options.decimal)
     read = [verdict.readings for verdict in verdicts.values() if verdict.readings]
     proofs = {
         notation.option: {each.proven for each in read if each.notation is notation}
@@ -44,15 +48,22 @@ def type_columns(
 
     typed = {}
     for name, verdict in verdicts.items():
+        remembered: dict[str, Any] = {
+            "missing": options.missing,
+            "subheads": raw.subheads.get(name, ()),
+        }
         if (readings := verdict.readings) is None:
-            typed[Column(name, "categorical", verdict.reason)] = cells[name].category()
+            column = Column(name, "categorical", verdict.reason, **remembered)
+            typed[column] = cells[name].category()
             continue
         option = readings.notation.option
         of_table = consensus(proofs[option], implied_mark(readings, raw.decimal))
         convention = getattr(options, option) or readings.proven or of_table
-        way_out = f"Correct or empty the cell, or pass --categorical '{name}'."
+        way_out = (
+            f"Correct or empty the cell, or pass it to --missing, or pass --categorical '{name}'."
+        )
         values = readings.under(convention, way_out)
-        remembered: dict[str, Any] = {option: convention}
+        remembered[option] = convention
         reason = verdict.reason + _remarks(readings, convention)
         column = Column(name, readings.notation.kind, reason, **remembered)
         typed[column] = pd.Series(values, index=raw.cells.index, name=name, copy=False)
@@ -105,11 +116,35 @@ def _judge_text(cells: Cells) -> _Verdict:
     return _Verdict(f"text, such as {cells.first(filled & ~numbers.readable)}")
 
 
+def _lists_of_choices(
+    verdicts: Mapping[str, _Verdict], forced: Mapping[str, str], decimal: str | None
+) -> dict[str, _Verdict]:
+    """Where the decimal mark is a point, 1,4 is an answer to "tick all that apply"."""
+    numbers = {
+        name: verdict.readings
+        for name, verdict in verdicts.items()
+        if verdict.readings and verdict.readings.notation is NUMBERS
+    }
+    if decimal is None and all(each.proven != "." for each in numbers.values()):
+        return {}
+    lists = {}
+    for name, readings in numbers.items():
+        cells = readings.cells
+        if name in forced or readings.proven != ",":
+            continue
+        if matches(cells.text, f"{_CHOICE}(,{_CHOICE})*")[cells.filled].all():
+            example = cells.first(cells.by_row(matches(cells.text, ".*,.*")))
+            lists[name] = _Verdict(f"lists of choices, such as {example}")
+    return lists
+
+
 def _remarks(readings: Readings, convention: str | None) -> str:
     cells, remarks = readings.cells, ""
     if convention and convention != "." and (readings.proven or readings.ambiguous.any()):
         remarks += f" with {readings.notation.conventions[convention]}"
     if cells.series.dtype.kind not in "biufM":
+        if readings.notation is DATES and has_short_years(cells):
+            remarks += f"; {SHORT_YEARS}"
         placeholders = cells.by_row(~cells.filled & ~cells.empty)
         if placeholders.any():
             remarks += f"; {cells.first(placeholders)} is missing"

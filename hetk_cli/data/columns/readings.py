@@ -59,6 +59,8 @@ class Readings:
         """The values. Raises on a cell that `convention` cannot read, or that needs one."""
         cells, notation = self.cells, self.notation
         if (unreadable := self.filled & ~self.readable).any():
+            if unreadable[0] and not unreadable[-1]:
+                way_out += " If the row is a further heading, pass --skip-rows."
             raise cells.error(unreadable, f"is not {notation.noun}. {way_out}")
         if convention is None and self.ambiguous.any():
             raise self.undecided()

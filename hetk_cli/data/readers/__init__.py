@@ -1,5 +1,6 @@
 """A file becomes a table of cells. Its format is told by its content, not by its name."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -8,16 +9,27 @@ from pathlib import Path
 
 import pandas as pd
 
-from hetk_cli.data.limits import check_size
-from hetk_cli.data.readers import arff, delimited, parquet, text, workbook
-from hetk_cli.data.readers.raw import RawTable
+from hetk_cli.data.readers import arff, delimited, libsvm, parquet, text, workbook
+from hetk_cli.data.readers.containers import STANDARD_INPUT, unwrapped
+from hetk_cli.data.readers.raw import RawTable, Request
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError
 
 __all__ = ["RawTable", "read_file", "stream_file"]
 
-_BY_SIGNATURE = {b"PAR1": parquet, b"PK\x03\x04": workbook, b"\xd0\xcf\x11\xe0": workbook}
 _HEAD = 2**16  # characters that are looked at to find the format and the separator
+_CONVERT = "Convert it in Python: pandas.{}(FILE).to_parquet('table.parquet')."
+_NOT_READ = {  # how a file begins: what it is, and the way out
+    rb"\$FL[23]": ("an SPSS file", _CONVERT.format("read_spss")),
+    rb"<stata_dta>|[h-s][\x01\x02]\x01\0": ("a Stata file", _CONVERT.format("read_stata")),
+    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": ("a SAS file", _CONVERT.format("read_sas")),
+    rb"ARROW1\0|FEA1": ("a Feather file", _CONVERT.format("read_feather")),
+    rb"SQLite format 3\0": ("an SQLite database", "Export the table as CSV."),
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": (
+        "a bzip2, xz, zstd, 7z or rar archive",
+        "Unpack it.",
+    ),
+}
 
 
 def read_file(path: Path, options: ReadOptions) -> RawTable:
@@ -27,47 +39,61 @@ def read_file(path: Path, options: ReadOptions) -> RawTable:
 
 
 def stream_file(
-    path: Path, options: ReadOptions, rows: int = 20_000, *, limited: bool = False
+    path: Path,
+    options: ReadOptions,
+    rows: int = 20_000,
+    *,
+    limited: bool = False,
+    every_row: bool = False,
 ) -> Iterator[RawTable]:
-    """A file in one or more batches of up to `rows` rows."""
-    with _naming(path):
-        if not path.is_file():
-            raise InputError("Not a file. Check the path." if path.exists() else "No such file.")
-        with path.open("rb") as file:
-            reader = _BY_SIGNATURE.get(file.read(4))
-        expected = (reader or text).measure(path) if limited and reader is not workbook else 0
-        batches = reader.read(path, options, rows) if reader else _read_text(path, options, rows)
-        seen = size = 0
-        for batch in batches:
-            seen += len(batch.cells)
-            if limited:
-                if reader is parquet:  # its own sizes count each distinct text only once
-                    size += batch.cells.memory_usage().sum()
-                check_size(size=size, rows=max(seen, expected), columns=batch.cells.shape[1])
-            yield batch
-        if not seen:
+    """A file in one or more batches of up to `rows` rows. `Request` explains the switches."""
+    with _naming(path), unwrapped(path, limited) as file:
+        batches = _read(file, Request(options, rows, limited, every_row))
+        if (first := next(batches, None)) is None:
             raise InputError("The file has no rows of data. Check that it was saved in full.")
+        yield from chain([first], batches)
 
 
-def _read_text(path: Path, options: ReadOptions, rows: int) -> Iterator[RawTable]:
-    with closing(text.read_lines(path, options.charset)) as rest:
+def _read(path: Path, request: Request) -> Iterator[RawTable]:
+    if path.is_dir():
+        return parquet.read_folder(path, request)
+    with path.open("rb") as file:
+        start = file.read(32)
+    if start.startswith(parquet.SIGNATURE):
+        return parquet.read({path: {}}, request)
+    if start.startswith(workbook.SIGNATURES):
+        return workbook.read(path, request)
+    for signature, (kind, way_out) in _NOT_READ.items():
+        if re.match(signature, start):
+            raise InputError(f"This is {kind}, which hetk does not read. {way_out}")
+    return _read_text(path, request)
+
+
+def _read_text(path: Path, request: Request) -> Iterator[RawTable]:
+    length = text.measure(path) if request.limited else 0
+    with closing(text.read_lines(path, request.options.charset)) as rest:
         head: list[str] = []
-        length = 0
-        while (length < _HEAD or len(head) < 10) and (line := next(rest, "")):
+        size = 0
+        while (size < _HEAD or len(head) < 10) and (line := next(rest, "")):
             head.append(line)
-            length += len(line)
-        lines = chain(head, rest)
+            size += len(line)
         if arff.begins(head):
-            yield from arff.read(lines, rows)
+            batches = arff.read(chain(head, rest), request.rows)
+        elif libsvm.begins(head, request.options):
+            batches = libsvm.read(chain(head, rest), request)
         else:
-            yield from delimited.read(head, lines, options, rows, path)
+            batches = delimited.read(head, chain(head, rest), request, path)
+        for batch in batches:
+            request.check_size(rows=length, columns=batch.cells.shape[1])
+            yield batch
 
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
+    name = "Standard input" if path == STANDARD_INPUT else path
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
     except PermissionError as error:
-        raise InputError(f"{path}: {error.strerror}. Check its permissions.") from error
+        raise InputError(f"{name}: {error.strerror}. Check its permissions.") from error

@@ -96,6 +96,9 @@ def _rows(statements: Iterator[tuple[int, str]], attributes: list[_Attribute]) -
     omitted = [attribute.omitted for attribute in attributes]
     for number, line in statements:
         cells = _sparse_row(line, omitted, number) if line[0] == "{" else _dense_row(line)
+        # Weka also takes spaces between values, but a short row with commas has lost a value.
+        if len(cells) != len(omitted) and "," not in re.sub(_QUOTED, "", line):
+            cells = [_unquote(field) for field in re.findall(rf"{_QUOTED}|\S+", line)]
         if len(cells) == len(omitted) + 1 and not cells[-1]:
             cells.pop()
         if len(cells) != len(omitted):

@@ -1,62 +1,87 @@
-"""Find the table in a sheet or CSV file: below titles, around empty rows, above a total."""
+"""Find the header in a sheet or CSV file: below titles, and above any further headings."""
 
 import logging
 import re
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice, pairwise
+from itertools import chain, dropwhile, islice, pairwise, zip_longest
 from statistics import median_high
-from typing import Any
 
+from hetk_cli.data.columns.cells import BLANKS, PLACEHOLDERS
 from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.limits import check_size
-from hetk_cli.data.readers.raw import Row, column_names
+from hetk_cli.data.readers.body import data_rows, is_empty
+from hetk_cli.data.readers.raw import Request, Row, column_names
 from hetk_cli.errors import InputError
 
 log = logging.getLogger(__name__)
 
+Heading = dict[str, tuple[str, ...]]  # each column's name, and its cells in the skipped rows
+Texts = list[list[str]]
+
 _SAMPLE_ROWS = 100
+_MOST_SUBHEADS = 10
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-_TOTALS = {"total", "total:", "totals", "totals:", "grand total", "sum"}
 
 
-def find_table(rows: Iterator[Row], header_row: int | None) -> tuple[list[str], Iterator[Row]]:
-    """The column names, and the rows of data, each with one cell for each name."""
-    rows = dropwhile(lambda row: row[0] < (header_row or 0) or _is_empty(row[1]), rows)
-    sample = []
-    for row in islice(rows, _SAMPLE_ROWS):
-        check_size(columns=len(row[1]))
-        sample.append(row)
-    if not sample:
+def find_table(rows: Iterator[Row], request: Request) -> tuple[Heading, Iterator[Row]]:
+    """The columns, and the rows of data, each with one cell for each column."""
+    header_row, skip_rows = request.options.header_row, request.options.skip_rows
+    rows = dropwhile(lambda row: row[0] < (header_row or 0) or is_empty(row[1]), rows)
+    texts, rows = _peek(rows, _SAMPLE_ROWS)
+    if not texts:
         where = f" from row {header_row} on. Check --header-row" if header_row else ""
         raise InputError(f"The file is empty{where}.")
-    texts = [[spell(cell).strip() for cell in cells] for _, cells in sample]
-    if header_row == 0:
-        width = max(_extent(text) for text in texts)
-        return column_names([""] * width), _body(chain(sample, rows), width, header=None)
 
-    at = 0 if header_row else _header_position(texts)
-    number, header = sample[at]
-    if header_row is None and _looks_like_data(texts[at], texts[at + 1 :]):
+    at = 0 if header_row is not None else _header_position(texts)
+    number, header = (0, []) if header_row == 0 else next(islice(rows, at, None))
+    names = texts[at] if header else []
+    if header and _has_row_names(names, texts[at + 1 :]):
+        log.info("The header is one field short, so each row's first field is its name: left out.")
+        rows = ((number, cells[1:]) for number, cells in rows)
+    subheads, rows = _peek(rows, min(skip_rows or 0, _MOST_SUBHEADS))
+    below, rows = _peek(islice(rows, skip_rows, None), _SAMPLE_ROWS)
+
+    is_data = bool(header) and _looks_like_data(names, below)
+    if is_data and header_row is None:
         raise InputError(
             f"Row {number} looks like data, not like column names. Pass --header-row 0 if the "
             f"file has no names, or the number of their row, such as --header-row {number}."
         )
     if at:
         log.info(f"Took row {number} as the header, below {at} other(s). --header-row overrides.")
-    width = min(len(header), max(_extent(text) for text in texts[at:]))
-    return column_names(texts[at][:width]), _body(chain(sample[at + 1 :], rows), width, header)
+    if header and skip_rows is None and not request.every_row:
+        _question_subheads(below)
+
+    width = max(map(_extent, [names, *below]))
+    names = column_names(names[:width] if header else [""] * width)
+    columns = chain(zip_longest(*subheads, fillvalue=""), [()] * len(names))
+    by_chance = is_data or max((len(spell(name)) for name in header), default=0) <= 3
+    body = data_rows(rows, len(names), None if by_chance else header, request.every_row)
+    return dict(zip(names, columns, strict=False)), body
 
 
-def _is_empty(cells: list[Any]) -> bool:
-    return not any(cell.strip() if isinstance(cell, str) else True for cell in cells)
+def _peek(rows: Iterator[Row], count: int) -> tuple[Texts, Iterator[Row]]:
+    """The first rows as text, and all the rows."""
+    sample = []
+    for row in islice(rows, count):
+        check_size(columns=len(row[1]))
+        sample.append(row)
+    return [[spell(cell).strip() for cell in cells] for _, cells in sample], chain(sample, rows)
 
 
 def _extent(text: list[str]) -> int:
     return max((at for at, cell in enumerate(text, 1) if cell), default=0)
 
 
-def _header_position(texts: list[list[str]]) -> int:
+def _columns(texts: Texts) -> list[list[str]]:
+    """The cells of each column that are not blank."""
+    return [[c for c in cells if c not in BLANKS] for cells in zip_longest(*texts, fillvalue="")]
+
+
+def _header_position(texts: Texts) -> int:
     """The first row that is about as full as the table. The corner cell may be empty."""
+    if len(texts[0]) > 1 and _has_row_names(texts[0], texts[1:]) and texts[1][0].isdigit():
+        return 0
     filled = {at: count for at, text in enumerate(texts) if (count := sum(map(bool, text)))}
     width = median_high(len(texts[at]) for at in filled)
     fullest = max(count for at, count in filled.items() if len(texts[at]) == width)
@@ -65,55 +90,63 @@ def _header_position(texts: list[list[str]]) -> int:
     return next(at for at, count in filled.items() if count + corner[at] >= needed)
 
 
-def _looks_like_data(header: list[str], below: list[list[str]]) -> bool:
-    """Whether every column of numbers has a number at its head, and not one of a series."""
-    heads, words_recur = [], False
-    for at, name in enumerate(header):
-        column = {row[at] for row in below if at < len(row)} - {"", "?"}
-        if name not in ("", "?") and column and all(map(_NUMBER.fullmatch, column)):
-            heads.append(name)
-        else:
-            words_recur |= name in column
-    if not heads or not all(map(_NUMBER.fullmatch, heads)):
+def _has_row_names(header: list[str], below: Texts) -> bool:
+    """As R writes a table: each row has one more field than the header, and a name of its own."""
+    below = [row for row in below if any(row)]
+    if {len(row) for row in below} != {len(header) + 1} or not any(row[-1] for row in below):
         return False
-    if words_recur or not all(map(str.isdigit, heads)):
+    names = {row[0] for row in below if row[0].isdigit() or not _NUMBER.fullmatch(row[0])}
+    return len(header) > 1 and len(names) == len(below)
+
+
+def _looks_like_data(header: list[str], below: Texts) -> bool:
+    """Whether numbers head the columns of numbers, or words the columns in which they recur."""
+    heads, recurring, varied = [], [], 0
+    for name, cells in zip(header, _columns([row for row in below if row != header]), strict=False):
+        if name not in BLANKS and cells and all(map(_NUMBER.fullmatch, cells)):
+            heads.append(name)
+        elif name in cells or len(set(cells)) < len(cells) / 2:
+            recurring.append(name in cells)
+            varied += name in cells and len(set(cells)) > 1  # a shopping basket repeats its names
+    if not heads:
+        return varied > max(1, len(recurring) / 2)
+    if not all(map(_NUMBER.fullmatch, heads)):
+        return False
+    if any(recurring) or not all(map(str.isdigit, heads)):
         return True
     steps = {float(b) - float(a) for a, b in pairwise(heads)}  # 0, 1, 2 or 2010, 2015, 2020
     return len(steps) > 1 or min(steps, default=1) <= 0
 
 
-def _body(rows: Iterator[Row], width: int, header: list[Any] | None) -> Iterator[Row]:
-    if width == 1 or max(len(spell(name)) for name in header or [""]) <= 3:
-        header = None  # a row of data could equal such names by chance
-    skipped = totals = 0
-    held: Row | None = None  # a total, if it turns out to be the last row
-    for number, cells in rows:
-        cells = cells or [""]  # in a table of one column, a blank line is a missing value
-        first = cells[0].strip() if isinstance(cells[0], str) else None
-        if cells == header or (first == "" and width > 1 and _is_empty(cells)):
-            skipped += 1 if len(cells) > 1 else 0
-            continue
-        if len(cells) != width:
-            if len(cells) < width or not _is_empty(cells[width:]):
-                raise InputError(
-                    f"Row {number} has {len(cells)} field(s), but the table has {width} columns. "
-                    "Correct or delete the row, or check --separator and --header-row."
-                )
-            cells = cells[:width]
-        if held:
-            yield held
-            held = None
-        if first and first.lower() in _TOTALS:
-            totals += 1
-            held = (number, cells) if totals == 1 and _only_numbers(cells[1:]) else None
-        if not held:
-            yield number, cells
-    if held:
-        log.warning(f"Skipped row {held[0]}, the last: it is a total.")
-    if skipped:
-        log.info(f"Skipped {skipped:,} row(s) that are empty or repeat the header.")
+def _question_subheads(below: Texts) -> None:
+    """Questions, units or types under the header are unlike all the cells beneath them."""
+    rest = _columns(below[_MOST_SUBHEADS // 2 :])
+    numeric = {at for at, cells in enumerate(rest) if len(cells) >= 5 and _are_numbers(cells)}
+    levels = {at: set(cells) for at, cells in enumerate(rest) if 5 * len(set(cells)) < len(cells)}
+    count, certain = 0, False
+    for position, row in enumerate(below[: _MOST_SUBHEADS // 2], 1):
+        cells = {at: cell for at, cell in enumerate(row) if not _is_missing(cell)}
+        words = [not _NUMBER.search(cells[at][:2]) for at in numeric & cells.keys()]
+        novel = [cells[at] not in levels[at] for at in levels.keys() & cells.keys()]
+        if not all(words + novel) or (cells and len(words) < 2 and len(novel) < 3):
+            break
+        if cells:
+            count, certain = position, certain or len(words) >= 2
+    advice = (
+        f"The {count} row(s) under the header look like more headings, not like data. "
+        f"Pass --skip-rows {count} to leave them out, or --skip-rows 0 to keep them."
+    )
+    if certain:
+        raise InputError(advice)
+    if count:
+        log.warning(advice)
 
 
-def _only_numbers(cells: list[Any]) -> bool:
-    texts = [spell(cell).strip() for cell in cells]
-    return any(texts) and not any(re.search(r"[^\W\d_]{2}", text) for text in texts)
+def _is_missing(cell: str) -> bool:
+    return cell in BLANKS or cell.lower() in PLACEHOLDERS
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return any(map(_NUMBER.fullmatch, cells)) and all(
+        _NUMBER.fullmatch(cell) or _is_missing(cell) for cell in cells
+    )

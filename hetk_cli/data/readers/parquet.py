@@ -1,18 +1,23 @@
 """Parquet. Numbers, times and categories keep their types; plain text is typed as in CSV."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hetk_cli.data.limits import check_size
-from hetk_cli.data.readers.raw import Kind, RawTable, batch_rows, column_names
-from hetk_cli.data.spec import ReadOptions
+from hetk_cli.data.readers.raw import Kind, RawTable, Request, batch_rows, column_names
 from hetk_cli.errors import InputError
 
+SIGNATURE = b"PAR1"
+
+_BATCH_BYTES = 2**28
 # Nullable dtypes, or one missing value would round a column of long ids to floats.
 _DTYPES = {
     pa.int64(): pd.Int64Dtype(),
@@ -20,49 +25,123 @@ _DTYPES = {
     pa.bool_(): pd.BooleanDtype(),
 }
 
-
-def measure(path: Path) -> int:
-    with _open(path) as file:
-        about = file.metadata
-        size = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
-        check_size(size=size, rows=about.num_rows, columns=len(file.schema_arrow))
-        return about.num_rows
+Partition = Mapping[str, str | None]  # the columns that a file's folders name, as in year=2024
 
 
-def read(path: Path, options: ReadOptions, rows: int) -> Iterator[RawTable]:
-    with _open(path) as file:
-        # pandas stores an unnamed index as a column, which its user never saw as one.
-        fields = [each for each in file.schema_arrow if not each.name.startswith("__index_level_")]
-        names = column_names([each.name for each in fields])
-        declared: dict[str, Kind] = {
-            name: "categorical"
-            for name, each in zip(names, fields, strict=True)
-            if pa.types.is_dictionary(each.type) or pa.types.is_boolean(each.type)
-        }
-        start = 1
-        for batch in file.iter_batches(batch_rows(rows, len(names)), use_threads=False):
-            table = pa.table([_plain(batch[each.name]) for each in fields], names=names)
-            frame = table.to_pandas(types_mapper=_DTYPES.get, date_as_object=False)
-            frame.index = pd.RangeIndex(start, start := start + len(frame))
-            yield RawTable(frame, declared, decimal=".")
+def read_folder(folder: Path, request: Request) -> Iterator[RawTable]:
+    """One table in many files, as Spark, Dask and pandas write it."""
+    files = {}
+    for path in sorted(folder.rglob("*"), key=_in_natural_order):
+        parts = path.relative_to(folder).parts
+        is_hidden = any(part[0] in "._" and "=" not in part for part in parts)
+        if path.suffix in (".parquet", ".parq", ".pq") and path.is_file() and not is_hidden:
+            pairs = (map(unquote, part.split("=", 1)) for part in parts[:-1] if "=" in part)
+            files[path] = {k: None if v == "__HIVE_DEFAULT_PARTITION__" else v for k, v in pairs}
+    if not files:
+        raise InputError("This folder holds no .parquet files. Name a file in it.")
+    return read(files, request)
 
 
-def _plain(array: pa.Array) -> pa.Array:
+def read(files: Mapping[Path, Partition], request: Request) -> Iterator[RawTable]:
+    if request.limited:
+        _measure(files, request.rows)
+    start, expected = 1, None
+    for path, partition in files.items():
+        with _open(path) as file:
+            fields = _fields(file)
+            partition = {k: v for k, v in partition.items() if k not in file.schema_arrow.names}
+            names = column_names([*(each.name for each in fields), *partition])
+            if set(names) != (expected := expected or set(names)):
+                raise InputError(f"{path.name} has other columns than the files before it.")
+            declared: dict[str, Kind] = {
+                name: "categorical"
+                for name, each in zip(names, fields, strict=False)
+                if pa.types.is_dictionary(each.type) or pa.types.is_boolean(each.type)
+            }
+            for batch in _packed_batches(path, file, request.rows):
+                check_size(size=_expanded_size(batch))
+                columns = [_plain(batch, each) for each in fields]
+                columns += [pa.array([v] * len(batch), pa.string()) for v in partition.values()]
+                table = pa.table(columns, names=names)
+                frame = table.to_pandas(types_mapper=_DTYPES.get, date_as_object=False)
+                frame.index = pd.RangeIndex(start, start := start + len(frame))
+                yield RawTable(frame, declared, decimal=".")
+
+
+def _measure(files: Mapping[Path, Partition], batch_length: int) -> None:
+    """Refuse files that are over a limit. Their own sizes count each distinct text only once."""
+    rows = size = 0
+    for path in files:
+        with _open(path) as file:
+            rows += file.metadata.num_rows
+            check_size(rows=rows, columns=len(file.schema_arrow))
+            for batch in _packed_batches(path, file, batch_length):
+                check_size(size=(size := size + _expanded_size(batch)))
+
+
+def _fields(file: Any) -> list[pa.Field]:
+    """pandas stores an unnamed index as a column, which its user never saw as one."""
+    return [each for each in file.schema_arrow if not each.name.startswith("__index_level_")]
+
+
+def _packed_batches(path: Path, file: Any, rows: int) -> Iterator[pa.RecordBatch]:
+    """Batches of bounded size: text stays in dictionaries, and nested columns are not read."""
+    flat = {each.name: each.type for each in _fields(file) if not pa.types.is_nested(each.type)}
+    leaves = {at: leaf for at, leaf in enumerate(file.schema) if leaf.path in flat}
+    for group in map(file.metadata.row_group, range(file.num_row_groups)):
+        check_size(size=sum(group.column(at).total_uncompressed_size for at in leaves))
+    packed, row_size = [], 1
+    for at, leaf in leaves.items():
+        chunks = [file.metadata.row_group(k).column(at) for k in range(file.num_row_groups)]
+        is_delta = any("BYTE_ARRAY" in name for chunk in chunks for name in chunk.encodings)
+        if leaf.physical_type != "BYTE_ARRAY":
+            row_size += max(leaf.length, 8)
+        elif is_delta or isinstance(flat[leaf.path], pa.BaseExtensionType):
+            # Arrow cannot pack these, and one cell may be as long as all of its column.
+            row_size += max((chunk.total_uncompressed_size for chunk in chunks), default=0)
+        else:
+            packed.append(leaf.path)
+    rows = max(1, min(batch_rows(rows, len(flat)), _BATCH_BYTES // row_size))
+    with _open(path, metadata=file.metadata, read_dictionary=packed) as packing:
+        yield from packing.iter_batches(rows, columns=list(flat), use_threads=False)
+
+
+def _expanded_size(batch: pa.RecordBatch) -> int:
+    size = batch.nbytes
+    for array in batch.columns:
+        if pa.types.is_dictionary(array.type) and not pa.types.is_primitive(array.type.value_type):
+            size += pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+            size -= array.dictionary.nbytes
+    return size
+
+
+def _plain(batch: pa.RecordBatch, field: pa.Field) -> pa.Array:
+    if pa.types.is_nested(field.type):  # enough to refuse the column, unless it is dropped
+        return pa.array([[]] * len(batch), pa.list_(pa.null()))
+    array = batch[field.name]
     if pa.types.is_dictionary(array.type):
-        return array.dictionary_decode()
-    if pa.types.is_decimal(array.type):
-        return array.cast(pa.string())  # exact, be it an amount or a long id
+        array = array.dictionary_decode()
     if pa.types.is_duration(array.type):
         return pa.array(array.to_pandas().dt.total_seconds())
+    # Text is exact for a decimal, be it an amount or a long id. Impala writes text as bytes.
+    if pa.types.is_decimal(array.type) or "binary" in str(array.type):
+        with suppress(pa.ArrowInvalid):
+            return array.cast(pa.string())
     return array
 
 
+def _in_natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
+
+
 @contextmanager
-def _open(path: Path) -> Iterator[Any]:
+def _open(path: Path, **options: Any) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
+    # Nanoseconds would wrap 9999-12-31, the usual "no end", round to 1816.
+    options |= {"coerce_int96_timestamp_unit": "us", "buffer_size": 2**20, "pre_buffer": False}
     try:
-        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+        with pq.ParquetFile(path, **options) as file:
             yield file
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"The Parquet file is damaged ({error}). Get a new copy.") from error

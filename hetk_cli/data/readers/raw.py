@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetk_cli.data.limits import check_size
+from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError
 
 Kind = Literal["numeric", "categorical", "date"]
@@ -27,12 +28,30 @@ class RawTable:
     """Cells as text or already typed, under an index that numbers the rows for messages.
 
     `declared` holds the types that the file states. `decimal` is the mark that its format
-    implies, to be used where no number shows one.
+    implies, to be used where no number shows one. `subheads` holds what `--skip-rows` skipped in
+    each column, and `target` the column that the format sets aside as the target.
     """
 
     cells: pd.DataFrame
     declared: Mapping[str, Kind] = field(default_factory=dict)
     decimal: Literal[".", ","] | None = None
+    subheads: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    target: str | None = None
+    omits_zeros: bool = False  # a column that holds only zeros may be absent
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader is asked for."""
+
+    options: ReadOptions
+    rows: int  # at most, in one batch
+    limited: bool  # the batches are kept, so the limits apply to their sum
+    every_row: bool  # each row wants a prediction, even if it is empty or looks like a total
+
+    def check_size(self, **amounts: int) -> None:
+        if self.limited:
+            check_size(**amounts)
 
 
 def column_names(header: Sequence[str]) -> list[str]:

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
-
 from hetk_cli.data.limits import MAX_LINE, check_size
 from hetk_cli.errors import InputError
 
@@ -37,6 +35,8 @@ def measure(path: Path) -> int:
 
 
 def read_lines(path: Path, charset: str | None) -> Generator[str, None, None]:
+    from bs4 import UnicodeDammit
+
     with _open_bytes(path) as file:
         start, line_end = file.read(8 * _BLOCK), file.readline(_BLOCK)
         start += line_end[: len(line_end) // 2 * 2]  # whole characters, of one byte or of two
@@ -55,7 +55,10 @@ def read_lines(path: Path, charset: str | None) -> Generator[str, None, None]:
         except LookupError as error:
             raise InputError(f"There is no character set '{used}'. {CHARSET_ADVICE}") from error
         except UnicodeError as error:
-            raise InputError(f"The file is not {used} throughout. {CHARSET_ADVICE}") from error
+            where = ""
+            if isinstance(error, UnicodeDecodeError):
+                where = f", as in {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
+            raise InputError(f"The file is not all {used}{where}. {CHARSET_ADVICE}") from error
 
 
 @contextmanager

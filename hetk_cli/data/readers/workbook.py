@@ -1,14 +1,11 @@
 """Spreadsheets: xlsx, and also xls and ods. A sheet is held in memory whole."""
 
-import fnmatch
 import logging
-import re
 import zipfile
-import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import reduce
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -20,25 +17,44 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from hetk_cli.data.columns.names import loose
 from hetk_cli.data.limits import check_size
 from hetk_cli.data.readers.layout import find_table
-from hetk_cli.data.readers.raw import PADDING, RawTable, batched
-from hetk_cli.data.spec import ReadOptions
+from hetk_cli.data.readers.raw import PADDING, RawTable, Request, Row, batched
+from hetk_cli.data.readers.workbook_size import check_workbook
 from hetk_cli.errors import InputError, suggestion
 
 log = logging.getLogger(__name__)
 
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[vfi]')
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read(path: Path, options: ReadOptions, rows: int) -> Iterator[RawTable]:
+def read(path: Path, request: Request) -> Iterator[RawTable]:
     with _open(path) as book:
-        sheet = _sheet(book, options.sheet)
+        sheet = _sheet(book, request.options.sheet)
         if not sheet.height:
             raise InputError(f"Sheet '{sheet.name}' is empty. Choose another with --sheet.")
         check_size(rows=sheet.height, columns=sheet.width)
-        names, body = find_table(enumerate(sheet.iter_rows(), 1), options.header_row)
-        for numbers, cells in batched(body, rows, len(names)):
+        heading, body = find_table(enumerate(sheet.iter_rows(), 1), request)
+        names = list(heading)
+        for numbers, cells in batched(_unmerged(body, sheet), request.rows, len(names)):
             grid = np.array([_plain(cell) for cell in cells], object).reshape(-1, len(names))
-            yield RawTable(pd.DataFrame(grid, numbers, names, dtype=object))
+            yield RawTable(pd.DataFrame(grid, numbers, names, dtype=object), subheads=heading)
+
+
+def _unmerged(body: Iterator[Row], sheet: CalamineSheet) -> Iterator[Row]:
+    """A merged cell's value stands in each cell that it covers, unless it heads a section."""
+    margin = sheet.start[1] if sheet.start else 0
+    starting = defaultdict(list)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        starting[top + 1].append((bottom + 1, left - margin, right - margin + 1))
+    covering: list[tuple[int, int, int, Any]] = []
+    for number, cells in body:
+        covering = [each for each in covering if each[0] >= number]
+        for bottom, left, right in starting.get(number, ()):
+            is_heading = right - left > 1 and sum(cell != "" for cell in cells) == 1
+            if 0 <= left < len(cells) and not is_heading:
+                covering.append((bottom, left, min(right, len(cells)), cells[left]))
+        for _, left, right, value in covering:
+            cells[left:right] = [value] * (right - left)
+        yield number, cells
 
 
 def _plain(cell: Any) -> Any:
@@ -68,30 +84,13 @@ def _sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
 
 @contextmanager
 def _open(path: Path) -> Iterator[CalamineWorkbook]:
+    check_size(size=path.stat().st_size)
+    if zipfile.is_zipfile(path):
+        check_workbook(path)
     try:
-        check_size(size=path.stat().st_size)
-        if zipfile.is_zipfile(path):
-            _check_archive(path)
         with path.open("rb") as file:
             yield CalamineWorkbook.from_filelike(file)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except CalamineError as error:
         raise InputError(
-            f"Cannot read it as a workbook ({error}). Unpack it if it is a zip archive, "
-            "or else save it again as xlsx, with no password."
+            f"Cannot read it as a workbook ({error}). Save it again as xlsx, with no password."
         ) from error
-
-
-def _check_archive(path: Path) -> None:
-    """calamine allocates the rectangle around a sheet's values, and aborts if it cannot."""
-    with zipfile.ZipFile(path) as archive:
-        check_size(size=sum(member.file_size for member in archive.infolist()))
-        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
-            rows = columns = 0
-            with archive.open(name) as sheet:
-                while block := sheet.read(2**20):
-                    for letters, row in dict(_FILLED_CELL.findall(block)).items():
-                        column = reduce(
-                            lambda number, letter: 26 * number + letter - 64, letters, 0
-                        )
-                        rows, columns = max(rows, int(row)), max(columns, column)
-                    check_size(rows=rows, columns=columns)

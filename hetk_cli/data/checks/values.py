@@ -1,0 +1,80 @@
+"""Numbers and dates that cannot mean what they say."""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.checks.common import ENOUGH_ROWS
+from hetk_cli.data.columns.inference import SHORT_YEARS
+from hetk_cli.data.columns.levels import spell
+from hetk_cli.data.table import Column
+
+_MARK = re.compile(r"(-9|-?9+[789])(\.9+|\.25)?")  # -9, 99, 998, -999.25: how surveys say "none"
+_FAR = 20  # an outlier is this many times as far from the median as any ordinary value
+
+
+def about_numbers(name: str, values: np.ndarray) -> Iterator[str]:
+    ordered = np.sort(values[~np.isnan(values)])
+    if len(ordered) < ENOUGH_ROWS:
+        return
+    if len(marked := _marks(ordered)):
+        marks = [spell(each) for each in np.unique(marked)]
+        flags = " ".join(f"--missing {mark}" for mark in marks)
+        yield (
+            f"'{name}' is {' or '.join(marks)} in {len(marked):,} row(s), apart from its other "
+            f"values: if that means missing, pass {flags}."
+        )
+    elif len(outliers := _outliers(ordered)):
+        yield (
+            f"'{name}' has {len(outliers):,} outlier(s), such as {outliers[-1]:g} where the median "
+            f"is {np.median(ordered):g}, which squash its other values together: correct them, "
+            f"or pass --missing {spell(outliers[-1])}."
+        )
+
+
+def about_dates(column: Column, dates: pd.Series) -> Iterator[str]:
+    if SHORT_YEARS not in column.reason:
+        return
+    years, now = dates.dt.year, pd.Timestamp.now().year
+    # A due date may lie a few years ahead, but not decades, and not beside the last century.
+    if (ahead := (years > now).sum()) and (years.max() > now + 10 or years.min() < 2000):
+        yield (
+            f"'{column.name}' has {SHORT_YEARS}, and {ahead:,} of them are read as future dates, "
+            f"up to {years.max():.0f}: if they are past, save the file with four-digit years."
+        )
+
+
+def _marks(ordered: np.ndarray) -> np.ndarray:
+    """The values at either end that are spelt like marks, with a gap between them and the rest."""
+    if not any(_MARK.fullmatch(spell(end)) for end in (ordered[0], ordered[-1])):
+        return ordered[:0]
+    distinct = np.unique(ordered)
+    looks = [bool(_MARK.fullmatch(spell(each))) for each in (*distinct[:3], *distinct[-3:])]
+    lows = [k for k in (1, 2, 3) if all(looks[:k]) and k <= len(distinct) - 2]
+    highs = [k for k in (1, 2, 3) if all(looks[-k:]) and k <= len(distinct) - 2]
+    for low, high in product([*reversed(lows), 0], [*reversed(highs), 0]):
+        rest = distinct[low : len(distinct) - high]
+        if len(rest) < 2:
+            continue
+        spread, below, above = np.ptp(rest), distinct[low - 1], distinct[-high]
+        low_apart = not low or below < 0 <= rest[0] or rest[0] - below > spread
+        if low_apart and (not high or above - rest[-1] > 2 * spread):
+            return ordered[(ordered < rest[0]) | (ordered > rest[-1])]
+    return ordered[:0]
+
+
+def _outliers(ordered: np.ndarray) -> np.ndarray:
+    """Up to a twentieth of the values, beyond a wide gap, the farthest last. A tail has no gap."""
+    most, median = max(1, len(ordered) // 20), ordered[len(ordered) // 2]
+    ends = np.concatenate([ordered[: most + 1], ordered[-most - 1 :]])
+    ends = ends[np.argsort(abs(ends - median))][-most - 1 :]
+    distances = abs(ends - median)
+    for gap in np.flatnonzero(distances[1:] / _FAR > distances[:-1]):
+        outliers = ends[gap + 1 :]
+        # In a column that is nearly all zeros, the other values are its content.
+        if np.count_nonzero(ordered != median) >= 5 * len(outliers) and distances[gap]:
+            return outliers
+    return ends[:0]

@@ -1,0 +1,34 @@
+"""`read_table`: a file as the commands read it, for use in Python."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from hetk_cli.data.build import build_features
+from hetk_cli.data.readers import read_file
+from hetk_cli.data.spec import ReadOptions, TableSpec
+from hetk_cli.errors import InputError, suggestion
+
+_ROLES = ("categorical", "numeric", "drop")
+
+
+def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
+    """Every column of a file as floats, datetimes or categories of text.
+
+    `options` are the commands' flags for reading, with `_` for `-`, and also `categorical`,
+    `numeric` and `drop`:
+
+        read_table("survey.csv", skip_rows=2, missing=[-999], categorical=["region"])
+    """
+    known = [*ReadOptions.model_fields, *_ROLES]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(f"There is no option '{unknown[0]}'. {suggestion(unknown[0], known)}")
+    try:
+        spec = TableSpec(path=os.fspath(path), **options)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{fault['loc'][0]}: {fault['msg']}.") from error
+    return build_features(read_file(Path(path).expanduser(), spec), spec)[0]
