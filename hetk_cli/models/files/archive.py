@@ -13,11 +13,12 @@ from hetk_cli import __version__
 from hetk_cli.errors import InputError
 from hetk_cli.files import replacing
 from hetk_cli.models.files import version_1
+from hetk_cli.models.files.members import DOCUMENT, Members, TooLargeError
 from hetk_cli.models.files.trees import pack, unpack
 from hetk_cli.models.fitted import Fitted
 
 FORMAT_VERSION = 2
-_FORMAT, _DOCUMENT = "hetk-model", "model.json"
+_FORMAT = "hetk-model"
 
 
 class Saved(NamedTuple):
@@ -37,7 +38,14 @@ def write_model(saved: Saved, path: str | os.PathLike[str]) -> None:
         with scratch.open("wb") as file:
             np.savez_compressed(file, **arrays)
         with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(_DOCUMENT, json.dumps(document, indent=1))
+            archive.writestr(DOCUMENT, json.dumps(document, indent=1))
+        try:
+            with zipfile.ZipFile(scratch) as archive:
+                Members(archive).document()
+        except TooLargeError as error:
+            raise InputError(
+                f"The model is over {error}. Fit it on fewer rows or columns, or with `centres`."
+            ) from None
 
 
 def read_model(path: str | os.PathLike[str]) -> Saved:
@@ -47,14 +55,16 @@ def read_model(path: str | os.PathLike[str]) -> Saved:
         )
     with Path(path).open("rb") as file:
         try:
-            archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            if archive.zip.testzip():  # NumPy would trust an array's header before its checksum
-                raise ValueError("A checksum does not match.")
-            document = json.loads(archive[_DOCUMENT])
+            members = Members(zipfile.ZipFile(file))
+            document = json.loads(members.document())
             if document["format"] != _FORMAT:
                 raise ValueError("It is in another format.")
             if document["version"] <= FORMAT_VERSION:
-                return _tried(_restored(document, archive))
+                return _tried(_restored(document, members))
+        except TooLargeError as error:
+            raise InputError(
+                f"'{path}' is over {error}. It may be damaged: fit it again."
+            ) from None
         except MemoryError:
             raise
         except Exception as error:  # zip, its codecs, NumPy and JSON each have their own
@@ -68,7 +78,7 @@ def read_model(path: str | os.PathLike[str]) -> Saved:
 
 
 def is_model_file(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, _DOCUMENT).exists()
+    return zipfile.is_zipfile(path) and zipfile.Path(path, DOCUMENT).exists()
 
 
 def _restored(document: dict[str, Any], arrays: Any) -> Saved:
