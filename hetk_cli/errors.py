@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad usage or input. The command line exits with status 2."""
 
 
+class DataWarning(UserWarning):
+    """The rows can be used, but may not be what their user thinks they are."""
+
+
 class WorkError(RuntimeError):
     """Sound input, but the work could not be done. The command line exits with status 1."""
 

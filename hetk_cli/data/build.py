@@ -32,7 +32,7 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
     labelled = has_target(Cells(raw.cells[target_name]), categorical)
     if not labelled.any():
         raise InputError(f"No row has a value in '{target_name}'. Choose another --target.")
-    notes = []
+    notes, all_rows = [], raw.cells.index
     if unlabelled := (~labelled).sum():
         notes.append(f"Dropped {unlabelled:,} of {len(labelled):,} rows: they have no target.")
         raw = replace(raw, cells=raw.cells[labelled])
@@ -49,6 +49,7 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
         columns=tuple(typed),
         target=target.values,
         target_name=target_name,
+        positions=all_rows.searchsorted(raw.cells.index),
         classes=target.classes,
         groups=copies_together(frame, groups) if spec.group_copies else groups,
         notes=(target.note, *notes),

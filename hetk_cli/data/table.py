@@ -43,6 +43,7 @@ class Table:
     groups: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     dropped: Mapping[str, pd.Series] = field(default_factory=dict)  # raw; one may name subjects
+    positions: np.ndarray | None = None  # of these rows among all in the file, from 0
 
     @property
     def problem(self) -> Problem:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.columns.levels import factorize_text, levels_of
+from hetk_cli.data.columns.levels import factorize_text, levels_of, spell
 from hetk_cli.encoding.rows import Layout, Rows, code_type
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.storable import storable
@@ -54,6 +54,11 @@ class Schema:
             translated = np.where(known < 0, UNSEEN, known + FIRST_LEVEL)
             codes[:, k] = np.append(translated, MISSING)[own_codes]
         return Rows(numbers, codes, self.layout)
+
+
+def day_text(days: float) -> str:
+    """The date that a raw number stands for."""
+    return spell(pd.Timestamp(round(days * 86_400), unit="s"))
 
 
 def _numbers(values: pd.Series) -> np.ndarray:

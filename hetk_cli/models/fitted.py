@@ -3,39 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from hetk_cli.data.batches import typed_frame
-from hetk_cli.data.table import Column
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.schema import Schema
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.models.examples import Examples
+from hetk_cli.models.intake.columns import Inputs
 from hetk_cli.models.predictors import Predictor, predicted_classes
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.solvers.solution import Report
 from hetk_cli.storable import storable
-
-
-@storable
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """The columns that a model reads. `typed` says how a file's were typed, if it came from one."""
-
-    schema: Schema
-    typed: tuple[Column, ...] = ()
-
-    @property
-    def columns(self) -> tuple[Column, ...]:
-        """A model made in Python knows only numbers and categories."""
-        return self.typed or tuple(
-            Column(name, "categorical" if name in self.schema.levels else "numeric")
-            for name in self.schema.layout.names
-        )
-
-    def rows(self, frame: pd.DataFrame) -> Rows:
-        """Raw rows, with columns matched by name and typed as they were in training."""
-        return self.schema.rows(typed_frame(frame, self.typed) if self.typed else frame)
 
 
 @storable
@@ -53,6 +30,7 @@ class Fitted:
     kernel: Kernel
     predictor: Predictor
     reports: tuple[Report, ...]
+    examples: Examples | None = None
 
     @property
     def has_probabilities(self) -> bool:

@@ -1,19 +1,44 @@
 """Whatever a scikit-learn user passes as X becomes a frame with named columns, and y a vector."""
 
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hetk_cli.errors import InputError
+from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.dates import read_dates
+from hetk_cli.data.columns.numbers import read_numbers
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.schema import Schema
+from hetk_cli.errors import DataWarning, InputError
+from hetk_cli.models.intake.columns import Inputs
+from hetk_cli.models.intake.drift import Usual
+
+_FEW_LEVELS = 12  # up to this many numbers as text may well be codes
 
 
 def has_names(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
+    if isinstance(X, pd.DataFrame):
+        return any(isinstance(name, str) for name in X.columns)
+    return _is_foreign_frame(X)
 
 
-def as_frame(X: Any) -> pd.DataFrame:
-    """Columns without names of their own are called `x0, x1, …`."""
+def number_labels(X: Any) -> tuple[int, ...]:
+    """The labels of a frame whose columns go by distinct whole numbers."""
+    labels = list(X.columns) if isinstance(X, pd.DataFrame) and X.columns.is_unique else []
+    return tuple(map(int, labels)) if all(isinstance(each, Integral) for each in labels) else ()
+
+
+def as_frame(X: Any, labels: Sequence[int] = ()) -> pd.DataFrame:
+    """Columns without names are called `x0, x1, …`: in the order of `labels`, if X has those."""
+    if _is_foreign_frame(X):
+        X = X.to_pandas()
+    if labels and set(labels) <= set(number_labels(X)):
+        X = X[list(labels)]
     frame = X if isinstance(X, pd.DataFrame) else _typed_by_value(X)
     if frame.empty:
         raise InputError(f"Expected at least one row and one column, got shape {frame.shape}.")
@@ -22,6 +47,20 @@ def as_frame(X: Any) -> pd.DataFrame:
     if len(twice := frame.columns[frame.columns.duplicated()]):
         raise InputError(f"Two columns are called '{twice[0]}'. Rename or drop one.")
     return frame
+
+
+def learn_inputs(
+    frame: pd.DataFrame, categorical: Any, target: object, labels: tuple[int, ...]
+) -> tuple[Inputs, Rows]:
+    """What a model will expect of new rows, from its training rows; and those as raw rows."""
+    categorical = column_names(categorical, frame)
+    frame = _unboxed(frame, categorical)
+    schema = Schema.of(frame, categorical)
+    for doubt in _disguised(frame, schema, categorical):
+        warnings.warn(doubt, DataWarning, stacklevel=4)
+    raw, target_name = schema.rows(frame), target if isinstance(target, str) else None
+    dates = tuple(name for name in schema.numeric if frame[name].dtype.kind == "M")
+    return Inputs(schema, (), Usual.of(raw), target_name, dates, labels), raw
 
 
 def as_vector(values: Any, name: str, rows: int) -> np.ndarray:
@@ -48,6 +87,47 @@ def column_names(chosen: Any, frame: pd.DataFrame) -> list[str]:
             f"categorical takes column names, positions from 0 to {frame.shape[1] - 1}, or a mask "
             f"of {frame.shape[1]} booleans, not {chosen}."
         ) from error
+
+
+def _unboxed(frame: pd.DataFrame, categorical: Collection[str]) -> pd.DataFrame:
+    """With numbers and dates under their own dtypes, where they came as objects or decimals."""
+    frame = frame.copy(deep=False)
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind != "O" or dtype in ("category", "string", "str") or name in categorical:
+            continue
+        values = frame[name].dropna().astype(object)
+        if len(values) and all(map(_is_number, values)):
+            frame[name] = frame[name].to_numpy(np.float64, na_value=np.nan)
+        elif len(values) and pd.api.types.infer_dtype(values) in ("date", "datetime"):
+            frame[name] = pd.to_datetime(frame[name], utc=True)
+    return frame
+
+
+def _disguised(frame: pd.DataFrame, schema: Schema, categorical: Collection[str]) -> Iterator[str]:
+    """A warning for each column of text that looks like numbers or dates."""
+    for name, levels in schema.levels.items():
+        if len(levels) <= _FEW_LEVELS or name in categorical or frame[name].dtype == "category":
+            continue
+        sample = levels[:: 1 + len(levels) // 200]
+        if sum(any(map(str.isdigit, level)) for level in sample) < 0.8 * len(sample):
+            continue
+        cells = Cells(pd.Series(sample))
+        for noun, read in ("numbers", read_numbers), ("dates", read_dates):
+            if read(cells).readable.mean() >= 0.8 and not matches(cells.text, r"0\d+").any():
+                yield (
+                    f"'{name}' is text that looks like {noun}, so each of its {len(levels):,} "
+                    "values is a category. Convert it, read the file with hetk_cli.read_table, "
+                    f"or confirm it with categorical=['{name}']."
+                )
+
+
+def _is_foreign_frame(X: Any) -> bool:
+    """Those of Polars and Arrow."""
+    return hasattr(X, "to_pandas") and hasattr(X, "columns")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
 
 
 def _typed_by_value(X: Any) -> pd.DataFrame:

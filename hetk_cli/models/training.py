@@ -14,8 +14,11 @@ from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.machine import format_bytes, memory_budget
-from hetk_cli.models.fitted import Fitted, Inputs
+from hetk_cli.models.examples import Examples
+from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import column_names
+from hetk_cli.models.intake.columns import Inputs
+from hetk_cli.models.intake.drift import Usual
 from hetk_cli.models.learners.base import Job
 from hetk_cli.models.predictors import SomeClasses
 from hetk_cli.models.recipe import Recipe
@@ -30,27 +33,31 @@ class Training:
     raw: Rows
     targets: Targets
     classes: np.ndarray | None = None
+    positions: np.ndarray | None = field(default=None, kw_only=True)  # in the user's table
     _last: dict[Any, tuple[Encoder, Rows]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, table: Table, categorical: Any = None) -> "Training":
         schema = Schema.of(table.features, column_names(categorical, table.features))
         labels = _labels(table) if table.classes else None
-        inputs = Inputs(schema, table.columns)
-        return cls(inputs, schema.rows(table.features), Targets.of(table), labels)
+        raw = schema.rows(table.features)
+        inputs = Inputs(schema, table.columns, Usual.of(raw), table.target_name)
+        return cls(inputs, raw, Targets.of(table), labels, positions=table.positions)
 
     def __len__(self) -> int:
         return len(self.raw)
 
     def __getitem__(self, index: Index) -> "Training":
-        return replace(self, raw=self.raw[index], targets=self.targets[index])
+        positions = None if self.positions is None else self.positions[index]
+        return replace(self, raw=self.raw[index], targets=self.targets[index], positions=positions)
 
     def fit(self, recipe: Recipe, memory: int | float | str | None, seconds: float) -> Fitted:
         """One model, within a budget of `memory` and `seconds`."""
         budget, rows = memory_budget(memory), self.encoded(recipe.encoding, recipe.seed)[1]
         if (needed := recipe.learner.least_memory(rows.nbytes, self.targets, 1)) > budget:
             raise too_little_memory(f"{len(self):,} rows", needed, budget)
-        return self.fit_path(recipe, [recipe.learner.point], Limits(budget - needed, seconds))[0]
+        fitted, _ = self.fit_path(recipe, [recipe.learner.point], Limits(budget - needed, seconds))
+        return replace(fitted, examples=Examples.of(self.raw, self.targets.values, self.positions))
 
     def fit_path(
         self, recipe: Recipe, path: Sequence[float], limits: Limits

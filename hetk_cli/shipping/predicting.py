@@ -1,7 +1,5 @@
 """Streaming a file through a saved model."""
 
-import logging
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,32 +9,26 @@ from tqdm import tqdm
 
 from hetk_cli.data.batches import read_batches
 from hetk_cli.data.spec import ReadOptions
-from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.errors import InputError
 from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.intake.columns import Intake
 from hetk_cli.models.predictors import probabilities
-
-log = logging.getLogger(__name__)
 
 
 def predictions(
     model: Fitted, path: Path, options: ReadOptions, keep: Sequence[str]
 ) -> Iterator[pd.DataFrame]:
     """Batch by batch, in the file's order: the `keep` columns, `prediction`, and any scores."""
-    schema, unseen = model.inputs.schema, Counter[str]()
+    intake = Intake(model.inputs)
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
         for features, kept in read_batches(path, model.inputs.columns, options, keep):
-            raw = schema.rows(features)
-            counts = (raw.codes == UNSEEN).sum(axis=0).tolist()
-            unseen += Counter(dict(zip(schema.levels, counts, strict=True)))
+            _, raw = intake.from_file(features)
             scored = _scored(model, model.scores(raw))
             if len(clashes := kept.columns.intersection(scored.columns)):
                 raise InputError(f"The output has its own column '{clashes[0]}'. Do not --keep it.")
             yield kept.reset_index(drop=True).join(scored)
             progress.update(len(features))
-    if unseen:
-        listed = ", ".join(f"{count:,} in '{name}'" for name, count in unseen.most_common())
-        log.warning(f"Some cells hold levels unseen in training, which match no row: {listed}.")
+    intake.log()
 
 
 def _scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:

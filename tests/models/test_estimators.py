@@ -36,7 +36,7 @@ from hetk_cli import (
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.kernel_models import ESTIMATORS
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::hetk_cli.errors.DataWarning")
 
 TRAIN, NEW = mixed_frame(160), mixed_frame(60, levels=(4, 10), seed=1)
 HOT, NEW_HOT = one_hot(TRAIN), one_hot(TRAIN, NEW)

@@ -33,7 +33,7 @@ from hetk_cli.models.metrics import evaluate
 from hetk_cli.parts import LEARNERS
 from hetk_cli.solvers.limits import Limits
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::hetk_cli.errors.DataWarning")
 every_encoding = pytest.mark.parametrize("encoding", ["hetero", "ohe", "target"])
 
 TRAIN, NEW = mixed_frame(80), mixed_frame(20, seed=1)

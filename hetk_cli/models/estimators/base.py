@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
@@ -16,14 +17,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.kernels.specs import to_spec
-from hetk_cli.models.fitted import Fitted, Inputs
-from hetk_cli.models.inputs import as_frame, as_vector, column_names, has_names
+from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.inputs import as_frame, as_vector, has_names, learn_inputs, number_labels
+from hetk_cli.models.intake.columns import Inputs, Intake
 from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.recipe import ALIASES, Recipe
 from hetk_cli.models.training import Training
@@ -85,16 +86,16 @@ class TableEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _training(self, X: Any, y: Any, groups: Any) -> Training:
-        frame = as_frame(X)
+        frame, target = as_frame(X), getattr(y, "name", None)
         values, classes = np.zeros(len(frame)), None
         if y is not None:
             values, classes = self._targets(as_vector(y, "y", len(frame)))
         if groups is not None:
             _, groups = np.unique(as_vector(groups, "groups", len(frame)), return_inverse=True)
-        schema = Schema.of(frame, column_names(self.categorical, frame))
+        inputs, raw = learn_inputs(frame, self.categorical, target, number_labels(X))
         targets = Targets(values, 0 if classes is None else len(classes), groups)
-        self._remember(Inputs(schema), list(frame.columns) if has_names(X) else None)
-        return Training(self.inputs_, schema.rows(frame), targets, classes)
+        self._remember(inputs, list(frame.columns) if has_names(X) else None)
+        return Training(inputs, raw, targets, classes)
 
     def _remember(self, inputs: Inputs, names: Sequence[str] | None) -> None:
         self.inputs_, self.n_features_in_ = inputs, len(inputs.schema.layout.names)
@@ -103,8 +104,12 @@ class TableEstimator(BaseEstimator):
             self.feature_names_in_ = np.asarray(names, dtype=object)
 
     def _raw_rows(self, X: Any) -> Rows:
+        return self.taken(X)[1]
+
+    def taken(self, X: Any) -> tuple[pd.DataFrame, Rows]:
+        """X as the model reads it: its typed columns, and raw rows. Warns of what looks wrong."""
         check_is_fitted(self)
-        frame, names = as_frame(X), getattr(self, "feature_names_in_", None)
+        frame, names = as_frame(X, self.inputs_.labels), getattr(self, "feature_names_in_", None)
         if names is None or not has_names(X):
             if frame.shape[1] != self.n_features_in_:
                 raise InputError(
@@ -113,7 +118,7 @@ class TableEstimator(BaseEstimator):
                 )
             positions = [f"x{k}" for k in range(frame.shape[1])]
             frame = frame.set_axis(positions if names is None else names, axis=1)
-        return self.inputs_.rows(frame)
+        return Intake(self.inputs_).from_python(frame)
 
     def _threads(self) -> AbstractContextManager[None]:
         n_jobs = parameters_of(TableEstimator)["n_jobs"].checked(self.n_jobs)

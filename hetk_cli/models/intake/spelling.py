@@ -1,0 +1,34 @@
+"""Levels that another program has respelt: pandas reads 02002 as 2002, and keeps stray spaces."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.columns.levels import factorize_text, spell
+
+_NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
+_WHOLE = re.compile(r"[-+]?\d{1,15}(\.0)?")
+
+
+def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) -> pd.Series:
+    """`values`, with each text that can stand for only one of `levels` spelt as that level.
+
+    1.5 stands for 1.50 only `by_value`: as text, they may be two versions of a program.
+    """
+    codes, texts = factorize_text(values)
+    meaning = {level: _meaning(level, by_value) for level in levels}
+    counts = Counter(meaning.values())
+    meant = {key: level for level, key in meaning.items() if counts[key] == 1}
+    spelt = [meant.get(_meaning(text, by_value), text) for text in texts.to_pylist()]
+    return pd.Series(np.array([*spelt, None], object)[codes], values.index, object, values.name)
+
+
+def _meaning(text: str, by_value: bool) -> str:
+    text = unicodedata.normalize("NFC", text).strip()
+    if (_NUMBER if by_value else _WHOLE).fullmatch(text):
+        return spell(float(text))
+    return text.lower() if text.lower() in ("true", "false") else text
