@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,22 @@ def read_batches(
         yield features, pd.DataFrame(kept, index=features.index)
     for doubt in typist.doubts.values():
         log.warning(doubt)
+
+
+def read_whole(
+    path: Path, columns: Sequence[Column], options: ReadOptions
+) -> tuple[pd.DataFrame, RawTable]:
+    """The features of every row of a file that is within the limits, and all of its cells."""
+    batches = list(
+        as_in_training(stream_file(path, options, limited=True, every_row=True), columns)
+    )
+    if not batches:
+        raise InputError(f"{path} has only headings. Check that it was saved in full.")
+    raw = replace(batches[0], cells=pd.concat([batch.cells for batch in batches]))
+    features = (typist := _Typist(columns, options)).typed(raw)
+    for doubt in typist.doubts.values():
+        log.warning(doubt)
+    return features.reset_index(drop=True), raw
 
 
 def typed_frame(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:

@@ -11,12 +11,12 @@ import pandas as pd
 
 from hetk_cli.data.batches import typed_frame
 from hetk_cli.data.columns.levels import spell
+from hetk_cli.data.columns.respelling import respelt
 from hetk_cli.data.table import Column
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import UNSEEN, Schema
 from hetk_cli.errors import DataWarning
 from hetk_cli.models.intake.drift import Drift, Usual
-from hetk_cli.models.intake.spelling import respelt
 from hetk_cli.storable import storable
 
 log = logging.getLogger(__name__)
