@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import multiprocessing
+import os
 import platform
 import re
 from contextlib import suppress
@@ -20,6 +22,14 @@ def available_cores() -> int:
     from joblib import cpu_count
 
     return cpu_count()
+
+
+def allowed_threads() -> int:
+    """The cores, or fewer if `OMP_NUM_THREADS` says so, as it does in joblib's workers."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    if not limit.isdecimal() or not int(limit):
+        return available_cores()
+    return min(int(limit), available_cores())
 
 
 def available_memory(system: Path = Path("/")) -> int:
@@ -48,7 +58,7 @@ def available_memory(system: Path = Path("/")) -> int:
 def memory_budget(wanted: int | float | str | None) -> int:
     """Bytes for a size such as `512MB`; for `None`, a share of what is available."""
     if wanted is None:
-        return int(DEFAULT_MEMORY_SHARE * available_memory())
+        return int(DEFAULT_MEMORY_SHARE * _own_share() * available_memory())
     from pydantic import ByteSize, TypeAdapter
 
     text = str(wanted).strip().upper().removesuffix("B") + "B"  # 4G and 4Gi are sizes too
@@ -77,6 +87,12 @@ def collect_garbage_seldom() -> None:
 def processor() -> str:
     model = re.search(r"model name\s*:\s*(.+)", _text(Path("/proc/cpuinfo")))
     return model[1] if model else platform.processor() or platform.machine()
+
+
+def _own_share() -> float:
+    """A joblib worker takes the same share of the memory as joblib gave it of the cores."""
+    in_joblib = multiprocessing.current_process().name.startswith("LokyProcess")
+    return allowed_threads() / available_cores() if in_joblib else 1.0
 
 
 def _text(path: Path) -> str:

@@ -1,16 +1,20 @@
 """The kernel interface that serves every solver, encoding and command."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.cpu.threads import spread_with_blas, thread_count
+from hetk_cli.kernels.cpu.blas import limit_blas
+from hetk_cli.kernels.cpu.simd import padded
+from hetk_cli.kernels.cpu.threads import on_threads, slices, spread_with_blas, thread_count
 
 _TILE_WIDTH = 512
+_PARTS_BYTES = 8e6  # of a symmetric product's partial sums, unless the threads need more
 _BAND = 4096  # rows of a product's long side in one pass, so that each thread's slice stays tall
 
 
@@ -21,6 +25,44 @@ def tiles(rows: int, columns: int, threads: int) -> Iterator[tuple[slice, slice]
     for left in range(0, columns, width):
         for top in range(0, rows, height):
             yield slice(top, top + height), slice(left, left + width)
+
+
+def sum_of_bands(run: Callable[[slice], np.ndarray], v: np.ndarray, cost: float) -> np.ndarray:
+    """A symmetric matrix times `v`, as (rows, vectors), by bands of its upper triangle.
+
+    `run` gives what a band and its mirror image add to the rows from the band's first on. Bands
+    are summed in order, so the number of threads changes no bit.
+    """
+    count = len(v)
+    out = np.zeros((count, math.prod(v.shape[1:])))
+    bands = slices(count, min(padded(65 + count // 32), _TILE_WIDTH))
+    at_once = max(2 * thread_count(), int(_PARTS_BYTES / max(out.nbytes, 1)))
+    for wave in slices(len(bands), at_once):
+        work = sum((band.stop - band.start) * (count - band.start) for band in bands[wave]) * cost
+        for part in on_threads(run, bands[wave], work):
+            out[count - len(part) :] += part
+    return out
+
+
+def tiled_product(
+    tile_at: Callable[[slice, slice], np.ndarray], v: np.ndarray, dtype: Any, cost: float
+) -> np.ndarray:
+    """A symmetric matrix times `v`, from tiles on and above its diagonal."""
+    vectors = v.reshape(len(v), -1).astype(dtype)
+
+    def run(band: slice) -> np.ndarray:
+        sums, height = np.zeros((len(v) - band.start, vectors.shape[1])), band.stop - band.start
+        for part in slices(len(sums), 2 * _TILE_WIDTH):
+            columns = slice(band.start + part.start, band.start + part.stop)
+            tile = tile_at(band, columns)
+            sums[part] = tile.T @ vectors[band]
+            if not part.start:
+                sums[:height] = 0  # the band's own square is whole, and needs no mirror image
+            sums[:height] += tile @ vectors[columns]
+        return sums
+
+    with limit_blas(1):
+        return sum_of_bands(run, v, cost + 0.1 * vectors.shape[1]).reshape(v.shape)
 
 
 class Kernel(ABC):
@@ -48,6 +90,10 @@ class Kernel(ABC):
             band, weights = b[start : start + _BAND], v[start : start + _BAND].astype(dtype)
             spread_with_blas(partial(add, band, weights), len(a), len(band) * self.cost(a))
         return out
+
+    def symmetric_product(self, rows: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+        """`product(rows, rows, v)`, from half of the matrix."""
+        return tiled_product(lambda i, j: self.block(rows[i], rows[j], dtype), v, dtype, self.cost(rows))
 
     def cost(self, rows: Rows) -> float:
         """Rough nanoseconds of one core for one value. Solvers are chosen by it."""

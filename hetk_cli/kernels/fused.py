@@ -1,5 +1,6 @@
 """What the elementary kernels share: choosing and weighting columns, and driving the loops."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,15 +13,18 @@ from scipy import sparse
 
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.base import Kernel, sum_of_bands
 from hetk_cli.kernels.cpu import loops
 from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, Form
 from hetk_cli.kernels.cpu.onehot import empty_panel, sliced, sparse_part
+from hetk_cli.kernels.cpu.products import Products, as_lines, common_codes, loop_runs, padded_norms, panels
 from hetk_cli.kernels.cpu.simd import LANES, aligned, padded
 from hetk_cli.kernels.cpu.threads import spread, spread_with_blas
 from hetk_cli.parameters import Checked, NotNegative
 
 _WIDE = 40  # numeric columns from which BLAS beats the fused loop
+MOST_FUSED_VECTORS = 16  # for more, BLAS is quicker on tiles of the matrix
+_PER_VECTOR = 0.06  # nanoseconds that each adds to a value
 _LONGEST_RUN = 30_000  # unequal codes are counted in 16 bits
 
 
@@ -54,25 +58,26 @@ class FusedKernel(Checked, Kernel):
     def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         if len(v) != len(b):
             raise ValueError(f"Expected {len(b)} coefficients, one for each row, got {len(v)}.")
-        if v.ndim == 2 and v.shape[1] == 1:
-            return self.product(a, b, v[:, 0], dtype)[:, None]
-        if v.ndim == 2 or self._is_wide(a):
+        if not self._fuses(a, v):
             return super().product(a, b, v, dtype)
-        form, (a, runs), (b, _) = self.form, self.weighted(a), self.weighted(b)
-        a_codes, b_codes = _common_codes(a, b)
-        b_numbers, v = b.numbers.astype(dtype, copy=False), np.ascontiguousarray(v, dtype)
-        a_onehot, b_onehot = sparse_part(a, dtype), sparse_part(b, dtype)
-        a_norms, b_norms = _norms(a, False, dtype), _norms(b, False, dtype)
-        out = np.empty(padded(len(a)))
+        (a, runs), (b, _) = self.weighted(a), self.weighted(b)
+        products, vectors = Products(self.form, runs, a, b, dtype), as_lines(v, dtype)
+        out = np.empty((len(a), len(vectors)))
 
-        def run(i: slice) -> None:
-            sides = a.numbers[i], a_codes[i], b_numbers, b_codes
-            onehot = sliced(a_onehot, i), b_onehot, a_norms[i.start :], b_norms
-            panels = *_panels(1, b_numbers, b_codes), empty_panel(a, dtype)
-            loops.fill_product(form, runs, *sides, *onehot, v, *panels, out[i.start :])
+        def run(part: slice) -> None:
+            out[part] = products.at(part, vectors).T
 
-        spread(run, len(a), len(b) * self.cost(a))
-        return out[: len(a)]
+        spread(run, len(a), len(b) * (self.cost(a) + _PER_VECTOR * len(vectors)))
+        return out.reshape(len(a), *v.shape[1:])
+
+    def symmetric_product(self, rows: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+        if not self._fuses(rows, v):
+            return super().symmetric_product(rows, v, dtype)
+        rows, runs = self.weighted(rows)
+        products, vectors = Products(self.form, runs, rows, rows, dtype), as_lines(v, dtype)
+        cost = self.cost(rows) + 4 * _PER_VECTOR * len(vectors)
+        out = sum_of_bands(lambda band: products.from_band(band, vectors).T, v, cost)
+        return out.reshape(v.shape)
 
     def cost(self, rows: Rows) -> float:
         per_number = 0.07 if self._is_wide(rows) else 0.12
@@ -94,6 +99,9 @@ class FusedKernel(Checked, Kernel):
             onehot=None if rows.onehot is None else rows.onehot @ sparse.diags_array(onehot**0.5),
         ), runs
 
+    def _fuses(self, rows: Rows, v: np.ndarray) -> bool:
+        return math.prod(v.shape[1:]) <= MOST_FUSED_VECTORS and not self._is_wide(rows)
+
     def _is_wide(self, rows: Rows) -> bool:
         return rows.numbers.shape[1] >= _WIDE and self.form.measure != ABSOLUTE
 
@@ -104,9 +112,9 @@ class FusedKernel(Checked, Kernel):
         if by_blas:
             a_wide, b_wide = a_numbers, b_numbers.astype(dtype, copy=False).T
             a_numbers, b_numbers = np.empty((len(a), 0), dtype), np.empty((len(b), 0))
-        a_codes, b_codes = _common_codes(a, b)
+        a_codes, b_codes = common_codes(a, b)
         a_onehot, b_onehot = sparse_part(a, dtype), sparse_part(b, dtype)
-        a_norms, b_norms = _norms(a, by_blas, dtype), _norms(b, by_blas, dtype)
+        a_norms, b_norms = padded_norms(a, by_blas, dtype), padded_norms(b, by_blas, dtype)
         out = aligned((len(a), len(b)), dtype)
 
         def run(i: slice) -> None:
@@ -118,8 +126,8 @@ class FusedKernel(Checked, Kernel):
             elif by_blas:
                 np.matmul(a_wide[i], b_wide, out=out[i])
             sides = a_numbers[i], a_codes[i], b_numbers, b_codes, a_norms[i], b_norms
-            panels = _panels(padded(len(b)) // LANES, a_numbers, a_codes)
-            loops.fill_block(form, runs, *sides, *panels, edge, out[i])
+            room = panels(padded(len(b)) // LANES, a_numbers, a_codes)
+            loops.fill_block(form, loop_runs(form, runs, dtype), *sides, *room, edge, out[i])
 
         (spread_with_blas if by_blas else spread)(run, len(a), len(b) * self.cost(a))
         return out
@@ -152,25 +160,3 @@ def _expands_safely(form: Form, a: Rows, b: Rows) -> bool:
         return True
     size = a.number_norms.max(initial=0) + b.number_norms.max(initial=0)
     return form.profile == DECAY and form.gamma * size < 1000
-
-
-def _norms(rows: Rows, with_numbers: bool, dtype: Any) -> np.ndarray:
-    """The padded squared lengths of what the loops get as dot products; empty if they get none."""
-    if rows.onehot is None and not with_numbers:
-        return np.empty(0, dtype)
-    norms = np.zeros(padded(len(rows)), dtype)
-    norms[: len(rows)] = rows.onehot_norms + (rows.number_norms if with_numbers else 0)
-    return norms
-
-
-def _common_codes(a: Rows, b: Rows) -> tuple[np.ndarray, np.ndarray]:
-    if a.widths != b.widths:  # the loops check no bounds
-        raise ValueError(
-            f"Expected equal (number, code, one-hot) widths, got {a.widths} and {b.widths}."
-        )
-    dtype = np.promote_types(a.codes.dtype, b.codes.dtype)
-    return a.codes.astype(dtype, copy=False), b.codes.astype(dtype, copy=False)
-
-
-def _panels(count: int, *sides: np.ndarray) -> list[np.ndarray]:
-    return [aligned((count, side.shape[1], LANES), side.dtype) for side in sides]

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetk_cli.kernels.cpu.onehot import Panel, Sparse, clear, dots, scatter
-from hetk_cli.kernels.cpu.simd import LANES, compiled, exp, inlined, like, load, store, where
+from hetk_cli.kernels.cpu.simd import LANES, compiled, decay, inlined, largest, like, load, store, summed, where
 
-DOT, SQUARED, ABSOLUTE = range(3)
+DOT, SQUARED, ABSOLUTE, _OVERLAP = range(4)
 IDENTITY, POWER, DECAY, IS_ZERO = range(4)
 _STRIP = 8  # rows of a block written together: few, so that a fresh page is filled while in cache
-_SHORT_SUM = 32  # terms summed in the working precision before they join a float64 total
+SHORT_SUM = 32  # terms summed in the working precision before they join a float64 total
 
 
 class Form(NamedTuple):
@@ -26,6 +26,40 @@ class Form(NamedTuple):
     gamma: float = 1.0
     coef0: float = 0.0
     degree: int = 1
+
+
+class Runs(NamedTuple):
+    """The categorical part of a measure: `start`, plus the weight of each unequal column.
+
+    Columns come in runs that share one of `weights`, so that they need only be counted.
+    """
+
+    start: float
+    lengths: np.ndarray
+    weights: np.ndarray
+
+
+class Side(NamedTuple):
+    """The rows on one side of a product.
+
+    `sizes` are those of `_expand`, needed of `b` only. `norms` are the squared lengths of the
+    one-hot rows, padded to whole vectors, or empty if there are none.
+    """
+
+    numbers: np.ndarray
+    sizes: np.ndarray
+    codes: np.ndarray
+    onehot: Sparse
+    norms: np.ndarray
+
+
+class Work(NamedTuple):
+    """Room for one panel, and for its kernel values with `SHORT_SUM` rows."""
+
+    numbers: np.ndarray
+    codes: np.ndarray
+    onehot: Panel
+    strip: np.ndarray
 
 
 @inlined
@@ -46,54 +80,76 @@ def _from_dots(measure: int, products: Any, norms: Any) -> Any:
 
 
 @inlined
-def _measure(
-    measure: int,
-    runs: np.ndarray,
-    numbers: np.ndarray,
-    codes: np.ndarray,
-    row: int,
-    number_panels: np.ndarray,
-    code_panels: np.ndarray,
-    panel: int,
+def _add_numbers(
+    total: Any, measure: int, numbers: np.ndarray, row: int, panels: np.ndarray, panel: int
 ) -> Any:
-    """Dot products or distances between one row and a panel.
-
-    `runs` has a line (length, weight) for each run of code columns that share a weight.
-    """
-    total = like(numbers, 0)
+    """Add the numeric columns' terms between one row and a panel."""
     width = numbers.shape[1]
     at = panel * width * LANES
     if measure == DOT:
         for k in range(width):
-            total = total + load(number_panels, at + k * LANES) * numbers[row, k]
+            total = total + load(panels, at + k * LANES) * numbers[row, k]
+    elif measure == _OVERLAP:
+        for k in range(width):
+            column = load(panels, at + k * LANES)
+            total = total + where(column < numbers[row, k], column, numbers[row, k]) * -2
     elif measure == SQUARED:
         for k in range(width):
-            difference = load(number_panels, at + k * LANES) - numbers[row, k]
+            difference = load(panels, at + k * LANES) - numbers[row, k]
             total = total + difference * difference
     else:
         for k in range(width):
-            total = total + abs(load(number_panels, at + k * LANES) - numbers[row, k])
+            total = total + abs(load(panels, at + k * LANES) - numbers[row, k])
+    return total
 
+
+@inlined
+def _add_codes(
+    total: Any, runs: Runs, codes: np.ndarray, row: int, panels: np.ndarray, panel: int
+) -> Any:
+    """Add each categorical column's weight, in the lanes whose code is not the row's."""
     at = panel * codes.shape[1] * LANES
     done = np.uintp(0)
-    for run in range(len(runs)):
-        length = np.uintp(runs[run, 0])
-        unequal = like(codes, 0)
-        for column in range(done, done + length):
-            differs = load(code_panels, at + np.intp(column) * LANES) != codes[row, column]
-            unequal = unequal + like(codes, differs)
-        done += length
-        if measure == DOT:
-            total = total + like(numbers, length - unequal) * runs[run, 1]
+    for run in range(len(runs.lengths)):
+        length, weight = runs.lengths[run], runs.weights[run]
+        if length == 1:
+            differs = load(panels, at + np.intp(done) * LANES) != codes[row, done]
+            total = where(differs, total + weight, total)
         else:
-            total = total + like(numbers, unequal) * (2 * runs[run, 1])
+            unequal = like(codes, 0)
+            for column in range(done, done + length):
+                differs = load(panels, at + np.intp(column) * LANES) != codes[row, column]
+                unequal = unequal + like(codes, differs)
+            total = total + like(runs.weights, unequal) * weight
+        done += length
     return total
+
+
+@inlined
+def _expand(form: Form, limit: float, panel: np.ndarray) -> tuple[int, Any]:
+    """A distance as the sizes of two rows plus a quicker measure, and the panel's sizes.
+
+    (a − b)² = a² + b² − 2ab and |a − b| = a + b − 2·min(a, b) save a step for each column, but
+    lose digits far from the origin. Beyond `limit` the measure stays as it is, with sizes of zero.
+    """
+    zeros = sizes = reach = like(panel, 0)
+    for at in range(0, panel.size, LANES):
+        column = load(panel, at)
+        term = column * column if form.measure == SQUARED else column
+        sizes, reach = sizes + term, reach + abs(term)
+    if not largest(reach) < limit:
+        return form.measure, zeros
+    if form.measure == ABSOLUTE:
+        return _OVERLAP, sizes
+    for at in range(0, panel.size, LANES):
+        store(panel, at, load(panel, at) * -2)
+    return DOT, sizes
 
 
 @inlined
 def _profile(form: Form, measured: Any) -> Any:
     if form.profile == DECAY:
-        return exp(measured * -form.gamma)
+        return decay(measured, form.gamma)
     if form.profile == POWER:
         base = measured * form.gamma + form.coef0
         power = base
@@ -138,7 +194,7 @@ def fill_dots(a: Sparse, b: Sparse, panel: Panel, edge: np.ndarray, out: np.ndar
 @compiled
 def fill_block(
     form: Form,
-    runs: np.ndarray,
+    runs: Runs,
     a_numbers: np.ndarray,
     a_codes: np.ndarray,
     b_numbers: np.ndarray,
@@ -162,53 +218,66 @@ def fill_block(
         for panel in range(len(number_panels)):
             for i in range(top, min(top + _STRIP, len(out))):
                 j = panel * LANES
-                measured = _measure(
-                    form.measure, runs, a_numbers, a_codes, i, number_panels, code_panels, panel
-                )
+                measured = _add_codes(like(out, runs.start), runs, a_codes, i, code_panels, panel)
+                measured = _add_numbers(measured, form.measure, a_numbers, i, number_panels, panel)
                 if len(a_norms):
                     norms = load(b_norms, j) + a_norms[i]
                     measured = measured + _from_dots(form.measure, _get(out, i, j, edge), norms)
                 _put(out, i, j, edge, _profile(form, measured))
 
 
-@compiled
-def fill_product(
-    form: Form,
-    runs: np.ndarray,
-    a_numbers: np.ndarray,
-    a_codes: np.ndarray,
-    b_numbers: np.ndarray,
-    b_codes: np.ndarray,
-    a_onehot: Sparse,
-    b_onehot: Sparse,
-    a_norms: np.ndarray,
-    b_norms: np.ndarray,
-    vector: np.ndarray,
-    number_panels: np.ndarray,
-    code_panels: np.ndarray,
-    onehot_panel: Panel,
-    out: np.ndarray,
+@inlined
+def _fill_strip(
+    form: Form, runs: Runs, measure: int, start: Any, norms: Any, b: Side, rows: range, work: Work
 ) -> None:
-    """out[i] = Σⱼ k(a[i], b[j])·vector[j]. `out` is float64, padded to whole vectors.
+    """The kernel between `rows` of `b` and the panel. Two short loops overlap better than one."""
+    for offset, row in enumerate(rows):
+        j = np.uintp(row)
+        measured = start if measure == form.measure else start + b.sizes[j]
+        measured = _add_codes(measured, runs, b.codes, j, work.codes, 0)
+        measured = _add_numbers(measured, measure, b.numbers, j, work.numbers, 0)
+        if len(b.norms):
+            products = dots(b.onehot, j, work.onehot)
+            measured = measured + _from_dots(form.measure, products, norms + b.norms[j])
+        store(work.strip, offset * LANES, measured)
+    for at in range(0, len(rows) * LANES, LANES):
+        store(work.strip, at, _profile(form, load(work.strip, at)))
 
-    The norms are the one-hot rows' squared lengths, padded likewise, or empty if there are none.
+
+@compiled
+def add_products(
+    form: Form,
+    runs: Runs,
+    limit: float,
+    a: Side,
+    b: Side,
+    work: Work,
+    b_vectors: np.ndarray,
+    a_sums: np.ndarray,
+    a_vectors: np.ndarray,
+    b_sums: np.ndarray,
+) -> None:
+    """With K = k(a, b), add K·v to `a_sums` for each v of `b_vectors`, and Kᵀ·v the other way.
+
+    Sums are float64. Those of `a`, and its vectors, are padded to whole panels. There may be no
+    `a_vectors`. `limit` is that of `_expand`.
     """
-    for i in range(0, len(a_numbers), LANES):
-        _pack(a_numbers, i, number_panels, 0)
-        _pack(a_codes, i, code_panels, 0)
-        scatter(a_onehot, i, onehot_panel)
-        total = like(out, 0)
-        for first in range(0, len(vector), _SHORT_SUM):
-            part = like(vector, 0)
-            for offset in range(min(_SHORT_SUM, len(vector) - first)):
-                j = np.uintp(first + offset)
-                measured = _measure(
-                    form.measure, runs, b_numbers, b_codes, j, number_panels, code_panels, 0
-                )
-                if len(b_norms):
-                    products, norms = dots(b_onehot, j, onehot_panel), load(a_norms, i) + b_norms[j]
-                    measured = measured + _from_dots(form.measure, products, norms)
-                part = part + _profile(form, measured) * vector[j]
-            total = total + like(out, part)
-        store(out, i, total)
-        clear(a_onehot, i, onehot_panel)
+    for i in range(0, len(a.numbers), LANES):
+        _pack(a.numbers, i, work.numbers, 0)
+        _pack(a.codes, i, work.codes, 0)
+        scatter(a.onehot, i, work.onehot)
+        measure, sizes = _expand(form, limit, work.numbers)
+        norms = load(a.norms, i) if len(a.norms) else like(a.norms, 0)
+        for first in range(0, len(b.numbers), len(work.strip)):
+            rows = range(first, min(first + len(work.strip), len(b.numbers)))
+            _fill_strip(form, runs, measure, sizes + runs.start, norms, b, rows, work)
+            for c in range(len(b_vectors)):
+                part, at = like(b_vectors, 0), c * a_sums.shape[1] + i
+                for offset, j in enumerate(rows):
+                    part = part + load(work.strip, offset * LANES) * b_vectors[c, np.uintp(j)]
+                store(a_sums, at, load(a_sums, at) + like(a_sums, part))
+            for c in range(len(a_vectors)):
+                vector = load(a_vectors, c * a_vectors.shape[1] + i)
+                for offset, j in enumerate(rows):
+                    b_sums[c, np.uintp(j)] += summed(load(work.strip, offset * LANES) * vector)
+        clear(a.onehot, i, work.onehot)

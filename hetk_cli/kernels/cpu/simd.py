@@ -151,6 +151,19 @@ def largest(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def summed(_: Any, vector: Any) -> Any:
+    """The sum of the lanes of a vector of floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lane, name = values[0].type.element, f"v{LANES}f{vector.dtype.bitwidth}"
+        result = _call(builder, f"llvm.vector.reduce.fadd.{name}", lane, lane(-0.0), values[0])
+        result.fastmath.add("reassoc")
+        return result
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
 def first(_: Any, mask: Any) -> Any:
     """The first true lane, or `LANES` if there is none."""
 
@@ -205,19 +218,18 @@ for _name in ("add", "sub", "mul"):
 
 
 @intrinsic
-def exp(_: Any, vector: Any) -> Any:
-    """exp(x) for x ≤ 0, as 2ⁿ·exp(r) with |r| ≤ ln(2)/2: within 1e-14, or 3e-7 in float32.
+def decay(_: Any, vector: Any, rate: Any) -> Any:
+    """exp(−rate·x) for x ≥ 0, as 2ⁿ·2ʳ with |r| ≤ ½: within 5e-14, or 3e-7 in float32.
 
     Results so small that later products would be subnormal, and so very slow, become zero.
     """
     width = vector.dtype.bitwidth
-    mantissa, degree, floor = (52, 11, -690.0) if width == 64 else (23, 6, -69.0)
-    # ln(2) in two parts, the first so short that its product with n is exact.
-    ln2 = (0.693359375, -2.1219444005469058e-4)
+    mantissa, degree, lowest_power = (52, 9, -995) if width == 64 else (23, 5, -99)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (x,) = values
-        integers = ir.VectorType(ir.IntType(width), LANES)
+        x, integers = values[0], ir.VectorType(ir.IntType(width), LANES)
+        slope = builder.fmul(values[1], values[1].type(-1 / math.log(2)))
+        slope = _spread(context, builder, slope, types.float64, vector)
 
         def constant(value: float) -> Any:
             return x.type([value] * LANES)
@@ -225,15 +237,28 @@ def exp(_: Any, vector: Any) -> Any:
         def fused(a: Any, b: Any, c: Any) -> Any:
             return _call(builder, f"llvm.fmuladd.v{LANES}f{width}", x.type, a, b, c)
 
-        rounder = constant(1.5 * 2**mantissa)  # adding it leaves round(·) in the lowest bits
-        shifted = fused(x, constant(1 / math.log(2)), rounder)
-        n = builder.fsub(shifted, rounder)
-        r = fused(n, constant(-ln2[1]), fused(n, constant(-ln2[0]), x))
-        series = constant(1 / math.factorial(degree))
-        for power in reversed(range(degree)):
-            series = fused(series, r, constant(1 / math.factorial(power)))
+        rounder = 1.5 * 2**mantissa  # adding it leaves round(·) in the lowest bits
+        shifted = fused(x, slope, constant(rounder))
+        r = fused(x, slope, builder.fsub(constant(rounder), shifted))
+        series, *terms = map(constant, _power_of_two(degree))
+        for term in terms:
+            series = fused(series, r, term)
         exponent = builder.shl(builder.bitcast(shifted, integers), integers([mantissa] * LANES))
         result = builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), x.type)
-        return builder.select(builder.fcmp_ordered(">", x, constant(floor)), result, constant(0.0))
+        is_normal = builder.fcmp_ordered(">", shifted, constant(rounder + lowest_power))
+        return builder.select(is_normal, result, constant(0.0))
 
-    return vector(vector), emit
+    return vector(vector, types.float64), emit
+
+
+@inlined
+def exp(vector: Any) -> Any:
+    """For x ≤ 0."""
+    return decay(vector, -1.0)
+
+
+def _power_of_two(degree: int) -> list[float]:
+    """A polynomial, highest power first, that is near 2ʳ for |r| ≤ ½ and exactly 1 at 0."""
+    nodes = np.cos(np.pi * (np.arange(200) + 0.5) / 200) / 2
+    powers = np.vander(nodes, degree + 1)[:, :-1] / np.exp2(nodes)[:, None]
+    return [*np.linalg.lstsq(powers, -np.expm1(-nodes * math.log(2)))[0].tolist(), 1.0]

@@ -5,84 +5,97 @@ A plain pool, unlike OpenMP, leaves no thread spinning against BLAS and lets Ctr
 """
 
 import os
-import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache
+from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
+from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.kernels.cpu.simd import LANES, padded
-from hetk_cli.machine import available_cores
+from hetk_cli.machine import allowed_threads
 
 _LEAST_WORK = 3e5  # nanoseconds that are worth waking a thread for
 _MOST_WORK = 1e8  # nanoseconds between two chances for Ctrl-C
 
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
-_blas_limit = threading.Lock()  # it is the process's: a second setter would restore the first's 1
 
 
 def thread_count() -> int:
-    return _limit.get() or available_cores()
+    return _limit.get() or allowed_threads()
 
 
 @contextmanager
-def limit_threads(count: int) -> Iterator[None]:
-    """Run the kernel loops and BLAS on `count` threads."""
+def limit_threads(count: int | None) -> Iterator[None]:
+    """Run the kernel loops and BLAS on `count` threads.
+
+    As with scikit-learn's `n_jobs`, −1 is all that are allowed, −2 is one fewer, and so on. `None`
+    changes nothing.
+    """
+    if not count:
+        yield
+        return
+    count = count if count > 0 else max(1, thread_count() + 1 + count)
     token = _limit.set(count)
     try:
-        with _libraries().limit(limits=count):
+        with limit_blas(count):
             yield
     finally:
         _limit.reset(token)
 
 
-def spread(run: Callable[[slice], None], rows: int, work_per_row: float) -> None:
-    """Call `run` on slices that cover `rows`, on as many threads as the work deserves."""
-    threads = _threads_for(rows, work_per_row)
-    pieces = threads * (1 + int(rows * work_per_row / threads / _MOST_WORK))
-    step = padded(max(1, -(-rows // pieces)))
-    starts = iter(range(0, rows, step))
+def on_threads(run: Callable[[Piece], Result], pieces: Sequence[Piece], work: float) -> list[Result]:
+    """`[run(piece) for piece in pieces]`, on as many threads as `work` nanoseconds deserve."""
+    results: list[Any] = [None] * len(pieces)
+    turns = iter(range(len(pieces)))
 
     def drain() -> None:
         _limit.set(1)  # in a copy of the context: what `run` spreads in turn stays on its thread
-        for start in starts:
-            run(slice(start, min(start + step, rows)))
+        for turn in turns:
+            results[turn] = run(pieces[turn])
 
+    threads = _threads_for(len(pieces), work)
     helpers = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in range(threads - 1)]
     try:
         copy_context().run(drain)
     finally:
-        deque(starts, maxlen=0)  # after an interrupt, leave the helpers nothing more to start
+        deque(turns, maxlen=0)  # after an interrupt, leave the helpers nothing more to start
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():  # one that has not woken yet is not waited for
+                helper.result()
+    return results
 
 
-def spread_with_blas(run: Callable[[slice], None], rows: int, work_per_row: float) -> None:
+def spread(run: Callable[[slice], Result], rows: int, work_per_row: float) -> list[Result]:
+    """Call `run` on slices that cover `rows`, on as many threads as the work deserves."""
+    work = rows * work_per_row
+    threads = _threads_for(padded(rows) // LANES, work)
+    pieces = threads * (1 + int(work / threads / _MOST_WORK))
+    return on_threads(run, slices(rows, padded(max(1, -(-rows // pieces)))), work)
+
+
+def spread_with_blas(run: Callable[[slice], Result], rows: int, work_per_row: float) -> list[Result]:
     """`spread` for work that calls BLAS, whose own threads would spin against ours once done."""
-    with ExitStack() as undo:
-        if _threads_for(rows, work_per_row) > 1 and _blas_limit.acquire(blocking=False):
-            undo.callback(_blas_limit.release)
-            undo.enter_context(_libraries().select(user_api="blas").limit(limits=1))
-        spread(run, rows, work_per_row)
+    is_shared = _threads_for(padded(rows) // LANES, rows * work_per_row) > 1
+    with limit_blas(1) if is_shared else nullcontext():
+        return spread(run, rows, work_per_row)
 
 
-def _threads_for(rows: int, work_per_row: float) -> int:
-    deserved = int(rows * work_per_row / _LEAST_WORK)
-    return max(1, min(thread_count(), deserved, padded(rows) // LANES))
+def slices(count: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def _threads_for(pieces: int, work: float) -> int:
+    deserved = min(pieces, int(work / _LEAST_WORK))
+    return min(deserved, thread_count()) if deserved > 1 else 1
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process: threads do not survive a fork."""
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="hetk")
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    import sklearn  # noqa: F401  (it loads SciPy's BLAS and an OpenMP, to be found below)
-
-    return ThreadpoolController()
