@@ -1,6 +1,6 @@
 """What is to be predicted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class Targets:
     values: np.ndarray
     classes: int = 0
     groups: np.ndarray | None = None
+    weights: np.ndarray | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, table: Table) -> "Targets":

@@ -81,19 +81,21 @@ class Kernel(ABC):
         """`block(a, b) @ v` for a vector or a matrix `v`, in float64 and in linear memory."""
         out, threads = np.zeros((len(a), *v.shape[1:])), thread_count()
 
-        def add(band: Rows, weights: np.ndarray, part: slice) -> None:
+        def add(band: Rows, vectors: np.ndarray, part: slice) -> None:
             rows, sums = a[part], out[part]
             for i, j in tiles(len(rows), len(band), threads):
-                sums[i] += self.block(rows[i], band[j], dtype) @ weights[j]
+                sums[i] += self.block(rows[i], band[j], dtype) @ vectors[j]
 
         for start in range(0, len(b), _BAND):
-            band, weights = b[start : start + _BAND], v[start : start + _BAND].astype(dtype)
-            spread_with_blas(partial(add, band, weights), len(a), len(band) * self.cost(a))
+            band, vectors = b[start : start + _BAND], v[start : start + _BAND].astype(dtype)
+            spread_with_blas(partial(add, band, vectors), len(a), len(band) * self.cost(a))
         return out
 
     def symmetric_product(self, rows: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         """`product(rows, rows, v)`, from half of the matrix."""
-        return tiled_product(lambda i, j: self.block(rows[i], rows[j], dtype), v, dtype, self.cost(rows))
+        return tiled_product(
+            lambda i, j: self.block(rows[i], rows[j], dtype), v, dtype, self.cost(rows)
+        )
 
     def cost(self, rows: Rows) -> float:
         """Rough nanoseconds of one core for one value. Solvers are chosen by it."""

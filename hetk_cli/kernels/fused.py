@@ -17,7 +17,14 @@ from hetk_cli.kernels.base import Kernel, sum_of_bands
 from hetk_cli.kernels.cpu import loops
 from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, Form
 from hetk_cli.kernels.cpu.onehot import empty_panel, sliced, sparse_part
-from hetk_cli.kernels.cpu.products import Products, as_lines, common_codes, loop_runs, padded_norms, panels
+from hetk_cli.kernels.cpu.products import (
+    Products,
+    as_lines,
+    common_codes,
+    loop_runs,
+    padded_norms,
+    panels,
+)
 from hetk_cli.kernels.cpu.simd import LANES, aligned, padded
 from hetk_cli.kernels.cpu.threads import spread, spread_with_blas
 from hetk_cli.parameters import Checked, NotNegative

@@ -6,7 +6,6 @@ with probabilities score by log-odds or log-probabilities.
 """
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Protocol
 
 import numpy as np
@@ -18,7 +17,7 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Radial
 from hetk_cli.storable import storable
 
-_DISTANCES_AT_ONCE = 2**20
+_VALUES_AT_ONCE = 2**20
 _NEVER = -1e3  # the score of a class that the training rows lack
 _TIE = 1e-12  # the relative difference within which two distances are equal
 
@@ -95,25 +94,33 @@ class OneVsOne:
 
     def scores(self, rows: Rows) -> np.ndarray:
         _, points, others = self.coefficients.shape
-        step = max(1, 4 * _DISTANCES_AT_ONCE // (points * others**2))
-        starts = range(0, max(len(rows), 1), step)
-        return np.concatenate([self._votes(rows[start : start + step]) for start in starts])
+        order = np.argsort(self.labels, kind="stable")
+        ends = np.cumsum(np.bincount(self.labels, minlength=others + 1))[:-1]
+        basis = self.basis[order]
+        by_class = np.split(self.coefficients[order].reshape(len(order), points * others), ends)
+        scores = np.empty((len(rows), points, others + 1))
+        step = max(1, 8 * _VALUES_AT_ONCE // (points * others**2 + 8 * len(basis)))
+        for start in range(0, len(rows), step):
+            blocks = np.split(self.kernel.block(basis, rows[start : start + step]), ends)
+            parts = np.empty((others + 1, points * others, blocks[0].shape[1]))
+            for coefficients, block, part in zip(by_class, blocks, parts, strict=True):
+                np.matmul(coefficients.T, block, out=part)
+            votes = self._votes(parts.reshape(others + 1, points, others, -1))
+            scores[start : start + step] = votes.T
+        return scores
 
-    def _votes(self, rows: Rows) -> np.ndarray:
-        _, points, others = self.coefficients.shape
-        no_bias = np.zeros((points, others))
-        members = (np.flatnonzero(self.labels == label) for label in range(others + 1))
-        parts = [
-            Expansion(self.kernel, self.basis[own], self.coefficients[own], no_bias).scores(rows)
-            for own in members
-        ]
-        votes, margins = np.zeros((2, len(rows), points, others + 1))
-        for pair, (early, late) in enumerate(combinations(range(others + 1), 2)):
-            value = parts[early][..., late - 1] + parts[late][..., early] + self.bias[:, pair]
-            votes[..., late] += value > 0
-            votes[..., early] += value <= 0
-            margins[..., late] += value
-            margins[..., early] -= value
+    def _votes(self, parts: np.ndarray) -> np.ndarray:
+        """`parts[c, point, k]` is what the rows of class c add to its machine number k."""
+        classes, points, _, rows = parts.shape
+        votes, margins = np.zeros((2, classes, points, rows))
+        biases = np.split(self.bias.T[..., None], np.cumsum(np.arange(classes - 1, 1, -1)))
+        for early, bias in enumerate(biases):
+            values = parts[early, :, early:].swapaxes(0, 1) + parts[early + 1 :, :, early] + bias
+            late_wins = values > 0
+            votes[early + 1 :] += late_wins
+            votes[early] += len(values) - late_wins.sum(axis=0)
+            margins[early + 1 :] += values
+            margins[early] -= values.sum(axis=0)
         return votes + margins / (3 * (np.abs(margins) + 1))  # too little to outweigh a vote
 
 
@@ -122,17 +129,19 @@ class OneVsOne:
 class Neighbours:
     """The kernel-weighted mean of `values` over the nearest `counts[point]` rows.
 
-    `values` is one column of numbers, or one for each class with the row's weight in its own.
+    `values` is one column of numbers, or one for each class with the class's weight in its own.
+    A row counts as many times as `copies` says, which need not be a whole number.
     """
 
     kernel: Radial
     basis: Rows
     values: np.ndarray
     counts: np.ndarray
+    copies: np.ndarray | None = None
 
     def scores(self, rows: Rows) -> np.ndarray:
         means = np.empty((len(rows), len(self.counts), self.values.shape[1]))
-        step = max(1, _DISTANCES_AT_ONCE // len(self.basis))
+        step = max(1, _VALUES_AT_ONCE // len(self.basis))
         for start in range(0, len(rows), step):
             distances = self.kernel.distance(rows[start : start + step], self.basis)
             for point, count in enumerate(self.counts):
@@ -140,24 +149,36 @@ class Neighbours:
         return means if means.shape[-1] == 1 else scores_of(means / means.sum(-1, keepdims=True))
 
     def _mean(self, distances: np.ndarray, count: int) -> np.ndarray:
-        # Weights are relative to the nearest row, so that they cannot all underflow.
+        # Kernel values are relative to the nearest row's, so that they cannot all underflow.
         gamma, nearest = self.kernel.form.gamma, distances.min(axis=1)
-        if count >= len(self.basis):
-            weights = np.exp(gamma * (nearest[:, None] - distances))
+        copies = np.ones(len(self.basis)) if self.copies is None else self.copies
+        if count >= copies.sum():
+            says = copies * np.exp(gamma * (nearest[:, None] - distances))
         else:
-            i, j, shares = _nearest(distances, count)
-            entries = shares * np.exp(gamma * (nearest[i] - distances[i, j]))
-            weights = sparse.csr_array((entries, (i, j)), distances.shape)
-        return weights @ self.values / weights.sum(axis=1)[:, None]
+            i, j, places = _nearest(distances, count, copies)
+            entries = places * np.exp(gamma * (nearest[i] - distances[i, j]))
+            says = sparse.csr_array((entries, (i, j)), distances.shape)
+        return says @ self.values / says.sum(axis=1)[:, None]
 
 
-def _nearest(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The positions of each row's `count` least distances, and the share of a place that each has.
+def _nearest(
+    distances: np.ndarray, count: int, copies: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The positions of the distances that fill each row's `count` places, and how many each has.
 
     Categories make ties common. Those for the last places share them, so row order plays no part.
     """
-    last = np.partition(distances, count - 1, axis=1)[:, count - 1]
+    last = _last_distance(distances, count, copies)
     i, j = np.nonzero(distances <= last[:, None] * (1 + _TIE))
     is_tied = distances[i, j] >= last[i] * (1 - _TIE)
-    places = count - np.bincount(i, ~is_tied)
-    return i, j, np.where(is_tied, (places / np.bincount(i, is_tied))[i], 1)
+    left = count - np.bincount(i, copies[j] * ~is_tied)
+    return i, j, copies[j] * np.where(is_tied, (left / np.bincount(i, copies[j] * is_tied))[i], 1)
+
+
+def _last_distance(distances: np.ndarray, count: int, copies: np.ndarray) -> np.ndarray:
+    """For each row, the distance at which `count` places are full."""
+    if (copies == 1).all():
+        return np.partition(distances, count - 1, axis=1)[:, count - 1]
+    order, each = np.argsort(distances, axis=1), np.arange(len(distances))
+    before = (np.cumsum(copies[order[:, :-1]], axis=1) < count).sum(axis=1)
+    return distances[each, order[each, before]]

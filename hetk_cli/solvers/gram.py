@@ -16,6 +16,13 @@ _WORTH_CACHING = 5.5  # nanoseconds a value
 _CACHE_BATCH = 1024
 
 
+def checked_diagonal(kernel: Kernel, rows: Rows) -> np.ndarray:
+    diagonal = kernel.diagonal(rows)
+    if not diagonal.max() < 1e150:
+        raise InputError("The kernel's values overflow. Scale the numbers, or lower the degree.")
+    return diagonal
+
+
 class Gram:
     """Computes values on demand, so memory stays linear in the rows.
 
@@ -26,11 +33,7 @@ class Gram:
 
     def __init__(self, kernel: Kernel, rows: Rows) -> None:
         self.kernel, self.rows = kernel, rows
-        self.diagonal = kernel.diagonal(rows)
-        if not self.diagonal.max() < 1e150:
-            raise InputError(
-                "The kernel's values overflow. Scale the numbers, or lower the degree."
-            )
+        self.diagonal = checked_diagonal(kernel, rows)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -20,6 +20,7 @@ from hetk_cli.solvers.systems import cholesky
 from hetk_cli.solvers.tiled import TiledGram
 
 TOLERANCE = 1e-3  # the last Newton step moves no training row's log-odds by more
+_TINY, _TINY_TOLERANCE = 128, 1e-7  # on so few rows, steps go on until row order leaves no trace
 _STEP_ACCURACY = 0.03
 _ROWS_PER_CENTRE = 30  # in the sample that estimates the preconditioner's Hessian
 _MOST_STEPS = 200  # several times what separable rows take at a C of 1e9
@@ -111,6 +112,8 @@ class _Newton:
                 length /= 2
             self.point, self.image = self.point + length * step, self.image + length * image
             has_more_to_try = not is_accurate and not deadline.passed and self._strengthen()
+            if size < TOLERANCE and is_accurate and len(self.y) <= _TINY and size > _TINY_TOLERANCE:
+                continue
             if (length * size < TOLERANCE or deadline.passed) and not has_more_to_try:
                 return bool(is_accurate and size < TOLERANCE)
         return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.solvers.gram import Gram
+from hetk_cli.solvers.gram import checked_diagonal
 
 _CHUNK = 2**21  # kernel values at a time
 _RANK_CUTOFF = 1e-7  # `moments` squares the condition number, so weaker directions would be noise
@@ -17,8 +17,8 @@ BYTES_PER_SQUARED_CENTRE = 56
 class Nystrom:
     def __init__(self, kernel: Kernel, rows: Rows, centres: int, seed: int = 0) -> None:
         self.kernel, self.rows = kernel, rows
-        Gram(kernel, rows)  # refuses a kernel that overflows
-        self.index = np.sort(np.random.default_rng(seed).permutation(len(rows))[:centres])
+        checked_diagonal(kernel, rows)
+        self.index = np.sort(np.random.default_rng(seed).permutation(_distinct(rows))[:centres])
         self.centres = rows[self.index]
         values, vectors = np.linalg.eigh(kernel.block(self.centres, self.centres))
         strong = values > max(_RANK_CUTOFF * values[-1], 0)
@@ -52,3 +52,14 @@ class Nystrom:
             block *= np.sqrt(weights[chunk])[:, None]
             total += block.T @ block
         return self.whitening.T @ total @ self.whitening
+
+
+def _distinct(rows: Rows) -> np.ndarray:
+    """Where each distinct row first occurs, so that repeating a row changes no centre."""
+    rng = np.random.default_rng(0)
+    hashes = np.zeros(len(rows))
+    if rows.onehot is not None:
+        hashes = rows.onehot @ rng.random(rows.onehot.shape[1])
+    for column in (*rows.numbers.T, *rows.codes.T):
+        hashes += rng.random() * column
+    return np.sort(np.unique(hashes, return_index=True)[1])

@@ -84,17 +84,17 @@ class FeatureSystem:
         return self.features @ (self._transposed @ v)
 
     def factor(self, shift: np.ndarray) -> Solve:
-        features, weights = self.features, 1 / shift
+        features, scales = self.features, 1 / shift
         if self._is_dense:
-            scaled = features * np.sqrt(weights)[:, None]
+            scaled = features * np.sqrt(scales)[:, None]
             inner = scaled.T @ scaled
         else:
             inner = np.zeros((self.width, self.width))
             starts, columns = features.indptr.astype(np.int64), features.indices.astype(np.uint32)
-            _add_outer_products(starts, columns, features.data, weights, inner)
+            _add_outer_products(starts, columns, features.data, scales, inner)
         inner.flat[:: self.width + 1] += 1
         solve = cholesky(inner)
-        return lambda r: weights * (r - features @ solve(self._transposed @ (weights * r)))
+        return lambda r: scales * (r - features @ solve(self._transposed @ (scales * r)))
 
 
 @compiled
@@ -102,13 +102,13 @@ def _add_outer_products(
     starts: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
-    weights: np.ndarray,
+    scales: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The upper triangle of Φᵀ·diag(weights)·Φ, for Φ in sorted CSR form."""
-    for i in range(len(weights)):
+    """The upper triangle of Φᵀ·diag(scales)·Φ, for Φ in sorted CSR form."""
+    for i in range(len(scales)):
         end = np.uintp(starts[i + 1])
         for a in range(np.uintp(starts[i]), end):
-            row, scaled = out[columns[a]], weights[i] * values[a]
+            row, scaled = out[columns[a]], scales[i] * values[a]
             for b in range(a, end):
                 row[columns[b]] += scaled * values[b]

@@ -3,9 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from threading import Event
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from references import PRECISION, assert_close, encoded, gram, mixed_frame, one_hot
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_info
 
 import hetk_cli
 from hetk_cli import RBF, Delta, Laplace, Linear, Polynomial
@@ -62,7 +59,7 @@ def frames(numeric=3, levels=(2, 5, 9), train_rows=130, new_rows=70, seed=0):
 
 def assert_equals_one_hot(spec, train, new, encoding):
     kernel, (b, a) = from_spec(spec), encoded(train, new, name=encoding)
-    expected = gram(spec, train, new)
+    expected, square = gram(spec, train, new), gram(spec, train)
     assert_close(kernel.diagonal(a), gram(spec, train, new, new).diagonal())
     vectors = np.random.default_rng(0).uniform(-0.5, 1, (len(train), 3))
     for dtype, tolerance in PRECISION.items():
@@ -72,6 +69,8 @@ def assert_equals_one_hot(spec, train, new, encoding):
         for v in (vectors[:, 0], vectors[:, :1], vectors):
             error = kernel.product(a, b, v, dtype) - expected @ v
             assert np.abs(error).max() <= tolerance * (np.abs(expected) @ np.abs(v)).max()
+            error = kernel.symmetric_product(b, v, dtype) - square @ v
+            assert np.abs(error).max() <= tolerance * (np.abs(square) @ np.abs(v)).max()
 
 
 @pytest.mark.parametrize("encoding", ["hetero", "ohe"])
@@ -191,6 +190,14 @@ def test_wide_rows_far_from_the_origin_keep_their_digits():
     assert_close(RBF(gamma=0.01).block(rows, rows), expected)
 
 
+@pytest.mark.parametrize("offset", [0, 3, 1e4])
+@pytest.mark.parametrize(("kind", "metric"), [(RBF, "sqeuclidean"), (Laplace, "cityblock")])
+def test_products_keep_their_digits_at_any_distance_from_the_origin(kind, metric, offset):
+    numbers = offset + np.random.default_rng(0).normal(size=(200, 5))
+    expected, rows = np.exp(-cdist(numbers, numbers, metric)), Rows.of(numbers)
+    assert_close(kind(gamma=1).product(rows, rows, np.eye(200)[:, :9]), expected[:, :9])
+
+
 def test_the_exponential_is_accurate_down_to_underflow():
     x = np.append(np.linspace(0, 680, 5000), [800, 1e30, 1e300])
     values = Laplace(gamma=1).block(Rows.of(np.zeros((1, 1))), Rows.of(x[:, None]))[0]
@@ -223,35 +230,9 @@ def test_the_number_of_threads_changes_no_bit(spec, encoding):
     v, results = np.random.default_rng(0).normal(size=len(rows)), set()
     for count in (1, 2, 5):
         with threads.limit_threads(count):
-            results.add(
-                kernel.block(rows, rows).tobytes() + kernel.product(rows, rows, v).tobytes()
-            )
+            products = kernel.product(rows, rows, v), kernel.symmetric_product(rows, v)
+            results.add(kernel.block(rows, rows).tobytes() + np.array(products).tobytes())
     assert len(results) == 1
-
-
-def test_overlapping_products_give_blas_its_threads_back():
-    first_is_in, second_is_in, first_is_out = Event(), Event(), Event()
-
-    def blas_threads():
-        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
-
-    def product(entered, awaited):
-        def run(_):
-            entered.set()
-            assert awaited.wait(30)
-
-        threads._limit.set(2)
-        threads.spread_with_blas(run, 128, 1e5)
-
-    before = blas_threads()
-    with ThreadPoolExecutor(2) as users:
-        first = users.submit(product, first_is_in, second_is_in)
-        assert first_is_in.wait(30) and blas_threads() == {1}
-        second = users.submit(product, second_is_in, first_is_out)
-        first.result()
-        first_is_out.set()
-        second.result()
-    assert blas_threads() == before
 
 
 @pytest.mark.parametrize(

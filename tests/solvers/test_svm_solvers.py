@@ -161,7 +161,7 @@ def solve_path(problem, path, memory=1e9):
     start, limits = (problem.kernel, problem.rows, problem.y), Limits(memory, SECONDS)
     if problem.case.epsilon is None:
         return svc_path(*start, np.abs(problem.reach), path, limits)
-    return svr_path(*start, problem.case.epsilon, path, limits)
+    return svr_path(*start, np.ones(len(problem.y)), problem.case.epsilon, path, limits)
 
 
 def by_path(problem, steps, memory=1e9):

@@ -37,6 +37,9 @@ class _Limits:
             own = self._own.setdefault(library.filepath, library.num_threads)
             if (wanted := min(self._counts, default=own)) != library.num_threads:
                 library.set_num_threads(wanted)
+                # threadpoolctl 3.8 would from now on ignore all other threads, though one of them
+                # may be the last to leave.
+                getattr(library, "clear_controlling_thread", lambda: None)()
         if not self._counts:
             self._own.clear()
 

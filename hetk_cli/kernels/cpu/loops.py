@@ -10,7 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetk_cli.kernels.cpu.onehot import Panel, Sparse, clear, dots, scatter
-from hetk_cli.kernels.cpu.simd import LANES, compiled, decay, inlined, largest, like, load, store, summed, where
+from hetk_cli.kernels.cpu.simd import (
+    LANES,
+    compiled,
+    decay,
+    inlined,
+    largest,
+    like,
+    load,
+    store,
+    summed,
+    where,
+)
 
 DOT, SQUARED, ABSOLUTE, _OVERLAP = range(4)
 IDENTITY, POWER, DECAY, IS_ZERO = range(4)
@@ -31,12 +42,12 @@ class Form(NamedTuple):
 class Runs(NamedTuple):
     """The categorical part of a measure: `start`, plus the weight of each unequal column.
 
-    Columns come in runs that share one of `weights`, so that they need only be counted.
+    Columns come in runs that share one of `column_weights`, so that they need only be counted.
     """
 
     start: float
     lengths: np.ndarray
-    weights: np.ndarray
+    column_weights: np.ndarray
 
 
 class Side(NamedTuple):
@@ -111,7 +122,7 @@ def _add_codes(
     at = panel * codes.shape[1] * LANES
     done = np.uintp(0)
     for run in range(len(runs.lengths)):
-        length, weight = runs.lengths[run], runs.weights[run]
+        length, weight = runs.lengths[run], runs.column_weights[run]
         if length == 1:
             differs = load(panels, at + np.intp(done) * LANES) != codes[row, done]
             total = where(differs, total + weight, total)
@@ -120,7 +131,7 @@ def _add_codes(
             for column in range(done, done + length):
                 differs = load(panels, at + np.intp(column) * LANES) != codes[row, column]
                 unequal = unequal + like(codes, differs)
-            total = total + like(runs.weights, unequal) * weight
+            total = total + like(runs.column_weights, unequal) * weight
         done += length
     return total
 

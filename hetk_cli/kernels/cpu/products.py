@@ -27,8 +27,12 @@ class Products:
         sizes = b.number_norms if form.measure == SQUARED else np.einsum("ij->i", b.numbers)
         with np.errstate(over="ignore"):
             numbers, sizes = b.numbers.astype(dtype, copy=False), sizes.astype(dtype)
-        self._b = Side(numbers, sizes, b_codes, sparse_part(b, dtype), padded_norms(b, False, dtype))
-        self._a = Side(a.numbers, sizes[:0], a_codes, sparse_part(a, dtype), padded_norms(a, False, dtype))
+        self._b = Side(
+            numbers, sizes, b_codes, sparse_part(b, dtype), padded_norms(b, False, dtype)
+        )
+        self._a = Side(
+            a.numbers, sizes[:0], a_codes, sparse_part(a, dtype), padded_norms(a, False, dtype)
+        )
 
     def at(self, part: slice, vectors: np.ndarray) -> np.ndarray:
         """K[part] @ v for each vector. `part` starts on a whole panel."""

@@ -49,7 +49,9 @@ def limit_threads(count: int | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def on_threads(run: Callable[[Piece], Result], pieces: Sequence[Piece], work: float) -> list[Result]:
+def on_threads(
+    run: Callable[[Piece], Result], pieces: Sequence[Piece], work: float
+) -> list[Result]:
     """`[run(piece) for piece in pieces]`, on as many threads as `work` nanoseconds deserve."""
     results: list[Any] = [None] * len(pieces)
     turns = iter(range(len(pieces)))
@@ -79,7 +81,9 @@ def spread(run: Callable[[slice], Result], rows: int, work_per_row: float) -> li
     return on_threads(run, slices(rows, padded(max(1, -(-rows // pieces)))), work)
 
 
-def spread_with_blas(run: Callable[[slice], Result], rows: int, work_per_row: float) -> list[Result]:
+def spread_with_blas(
+    run: Callable[[slice], Result], rows: int, work_per_row: float
+) -> list[Result]:
     """`spread` for work that calls BLAS, whose own threads would spin against ours once done."""
     is_shared = _threads_for(padded(rows) // LANES, rows * work_per_row) > 1
     with limit_blas(1) if is_shared else nullcontext():

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -61,7 +61,7 @@ class KernelParameters:
 @dataclass(kw_only=True, eq=False, repr=False)
 class TableEstimator(BaseEstimator):
     """categorical: columns that are categories although their dtype is numeric.
-    n_jobs: threads; by default, every core.
+    n_jobs: threads. By default or with -1, every core that it may use; -2 leaves one free.
     random_state: seeds every random choice.
     """
 
@@ -121,8 +121,7 @@ class TableEstimator(BaseEstimator):
         return Intake(self.inputs_).from_python(frame)
 
     def _threads(self) -> AbstractContextManager[None]:
-        n_jobs = parameters_of(TableEstimator)["n_jobs"].checked(self.n_jobs)
-        return limit_threads(n_jobs) if n_jobs and n_jobs > 0 else nullcontext()
+        return limit_threads(parameters_of(TableEstimator)["n_jobs"].checked(self.n_jobs))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -1,21 +1,30 @@
 """The yardstick: scikit-learn's histogram gradient boosting, on raw rows."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Annotated, Any
+from itertools import count
+from threading import Event
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import Field
 from scipy.special import log_softmax
+from threadpoolctl import threadpool_limits
 
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.target_means import TargetMeans
+from hetk_cli.kernels.cpu.threads import thread_count
 from hetk_cli.models.learners.base import Fit, Job, Learner
 from hetk_cli.parameters import Count, Positive
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.solvers.solution import Report
 
 _MOST_LEVELS = 254  # that it can split on; columns with more are target-encoded
+_MOST_COPIED = 100_000  # rows that whole weights may add
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +39,16 @@ class Trees:
         return self.staged(_matrix(rows, self.is_wide, encoded))
 
     def staged(self, matrix: np.ndarray) -> np.ndarray:
-        stages = getattr(self.model, "staged_decision_function", self.model.staged_predict)(matrix)
-        wanted = [stage for count, stage in enumerate(stages, 1) if count in self.counts]
+        def run(interrupted: Event) -> list[np.ndarray]:
+            stages = getattr(self.model, "staged_decision_function", self.model.staged_predict)
+            wanted = []
+            for trees, stage in enumerate(stages(matrix), 1):
+                if interrupted.is_set():
+                    break
+                wanted += [stage] * self.counts.count(trees)
+            return wanted
+
+        wanted = _with_own_openmp(run)
         scores = np.stack(wanted, axis=1).reshape(len(matrix), len(wanted), -1)
         return scores if scores.shape[-1] == 1 else log_softmax(scores, axis=-1)
 
@@ -47,11 +64,12 @@ class Boosting(Learner):
         """One fit serves the whole path of tree counts."""
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-        clock, rows = Deadline(job.limits.seconds), job.rows
+        deadline, rows = Deadline(job.limits.seconds * len(job.path)), job.rows
         is_wide = np.array([len(np.unique(codes)) > _MOST_LEVELS for codes in rows.codes.T], bool)
         encoder, encoded = TargetMeans("none").fit(_wide_part(rows, is_wide), job.targets, job.seed)
         matrix = _matrix(rows, is_wide, encoded)
         matrix[:, np.isnan(matrix).all(axis=0)] = 0
+        index, row_weights = _copied(job)
         kind = (
             HistGradientBoostingClassifier if job.targets.classes else HistGradientBoostingRegressor
         )
@@ -59,16 +77,62 @@ class Boosting(Learner):
             learning_rate=self.learning_rate,
             max_iter=int(job.path[-1]),
             max_leaf_nodes=self.leaves,
-            min_samples_leaf=int(np.clip(len(rows) // 30, 2, 20)),  # 20 stunts tiny tables
+            min_samples_leaf=int(np.clip(len(index) // 30, 2, 20)),  # 20 stunts tiny tables
             categorical_features=np.arange(matrix.shape[1]) < (~is_wide).sum(),
-            early_stopping=False,
+            early_stopping=True,  # not by any score, but for time: see `run`
+            validation_fraction=None,
+            n_iter_no_change=1,
             random_state=job.seed,
         )
-        model.fit(matrix, job.targets.values, job.weights if self.class_weight else None)
-        trees = Trees(model, [int(count) for count in job.path], is_wide, encoder)
-        shares = np.diff(job.path, prepend=0) / job.path[-1]
-        reports = [Report("boosting", True, clock.elapsed * share) for share in shares]
-        return Fit(trees, reports, trees.staged(matrix))
+
+        def run(interrupted: Event) -> None:
+            rising = count()
+
+            def score(*_: Any, **__: Any) -> int:
+                return -1 if deadline.passed or interrupted.is_set() else next(rising)
+
+            model.set_params(scoring=score).fit(
+                matrix[index], job.targets.values[index], row_weights
+            )
+            model.scoring = model._scorer = None  # a local function cannot be pickled
+
+        _with_own_openmp(run)
+        counts = [min(int(trees), model.n_iter_) for trees in job.path]
+        seconds = deadline.elapsed * np.diff(counts, prepend=0) / counts[-1]
+        reports = [
+            Report("boosting", bool(trees <= model.n_iter_), spent)
+            for trees, spent in zip(job.path, seconds, strict=True)
+        ]
+        predictor = Trees(model, counts, is_wide, encoder)
+        return Fit(predictor, reports, predictor.staged(matrix))
+
+
+def _copied(job: Job) -> tuple[np.ndarray, np.ndarray | None]:
+    """The rows to fit, and their weights. Whole weights become copies, since leaves count rows."""
+    index, row_weights, copies = np.arange(len(job.rows)), job.weights, job.targets.weights
+    if copies is not None and not (copies % 1).any() and copies.sum() <= len(index) + _MOST_COPIED:
+        index = index.repeat(copies.astype(np.intp))
+        row_weights = (row_weights / copies)[index]
+    return index, None if (row_weights == 1).all() else row_weights
+
+
+def _with_own_openmp(run: Callable[[Event], Result]) -> Result:
+    """Call `run` on a thread of its own, with an event that tells it of Ctrl-C.
+
+    OpenMP's workers end with the thread that started them. Were they left, a forked process would
+    wait for them for ever.
+    """
+    interrupted, threads = Event(), thread_count()
+
+    def limited() -> Result:
+        with threadpool_limits(threads, user_api="openmp"):
+            return run(interrupted)
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(limited).result()
+        finally:
+            interrupted.set()
 
 
 def _wide_part(rows: Rows, is_wide: np.ndarray) -> Rows:

@@ -19,9 +19,11 @@ class KNN(Learner):
 
     def learn(self, job: Job) -> Fit:
         assert isinstance(job.kernel, Radial)
-        values = job.targets.columns
+        values, copies = job.targets.columns, job.targets.weights
         if job.targets.classes:
-            values = np.eye(job.targets.classes)[job.targets.values] * job.weights[:, None]
-        counts = np.minimum(job.path, len(job.rows)).astype(np.int64)
+            class_weights = job.weights if copies is None else job.weights / copies
+            values = np.eye(job.targets.classes)[job.targets.values] * class_weights[:, None]
+        everyone = len(job.rows) if copies is None else np.ceil(copies.sum())
+        counts = np.minimum(job.path, everyone).astype(np.int64)
         reports = [Report("neighbours", True, 0.0)] * len(counts)
-        return Fit(Neighbours(job.kernel, job.rows, values, counts), reports)
+        return Fit(Neighbours(job.kernel, job.rows, values, counts, copies), reports)

@@ -13,6 +13,12 @@ import numpy as np
 from hetk_cli.solvers.gram import Gram
 
 TOLERANCE = 1e-3
+TINY = 128  # rows
+
+
+def aim_for(rows: int) -> float:
+    """The gap to try for. Where it costs nothing, one so small that row order leaves no trace."""
+    return 1e-11 if rows <= TINY else 0.8 * TOLERANCE
 
 
 @dataclass(eq=False)

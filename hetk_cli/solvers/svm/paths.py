@@ -11,8 +11,9 @@ from hetk_cli.solvers.gram import gram_for
 from hetk_cli.solvers.limits import Deadline, Limits
 from hetk_cli.solvers.solution import Report, Solution
 from hetk_cli.solvers.svm.decomposition import Decomposition
-from hetk_cli.solvers.svm.dual import TOLERANCE, Dual
+from hetk_cli.solvers.svm.dual import TINY, TOLERANCE, Dual, aim_for
 from hetk_cli.solvers.svm.interior_point import STEP_OVERHEAD, TYPICAL_STEPS, interior_point
+from hetk_cli.solvers.svm.smo import smo
 from hetk_cli.solvers.systems import LARGEST_ORDER, FeatureSystem
 
 
@@ -20,25 +21,32 @@ def svc_path(
     kernel: Kernel,
     rows: Rows,
     signs: np.ndarray,
-    weights: np.ndarray,
+    row_weights: np.ndarray,
     path: Sequence[float],
     limits: Limits,
 ) -> Solution:
     """The C-SVM with a bias, for `signs` of ±1. A row's C is multiplied by its weight."""
     points = (
         (dual.beta[:, None], np.array([dual.bias]), _fitted(dual), report)
-        for dual, report in _solve_path(kernel, rows, signs, signs * weights, path, limits)
+        for dual, report in _solve_path(kernel, rows, signs, signs * row_weights, path, limits)
     )
     return Solution.of(rows, points)
 
 
 def svr_path(
-    kernel: Kernel, rows: Rows, y: np.ndarray, epsilon: float, path: Sequence[float], limits: Limits
+    kernel: Kernel,
+    rows: Rows,
+    y: np.ndarray,
+    row_weights: np.ndarray,
+    epsilon: float,
+    path: Sequence[float],
+    limits: Limits,
 ) -> Solution:
     """Epsilon-SVR, as the same problem on every row twice."""
     count = len(rows)
     twice, sides = np.tile(np.arange(count), 2), np.repeat([1.0, -1.0], count)
-    duals = _solve_path(kernel, rows[twice], y[twice] - epsilon * sides, sides, path, limits)
+    targets, reach = y[twice] - epsilon * sides, row_weights[twice] * sides
+    duals = _solve_path(kernel, rows[twice], targets, reach, path, limits)
     points = (
         (dual.beta.reshape(2, -1, 1).sum(0), np.array([dual.bias]), _fitted(dual)[:count], report)
         for dual, report in duals
@@ -67,9 +75,13 @@ def _solve_path(
     dual = Dual(gram, targets, zeros, zeros, zeros, targets)
     for previous, penalty in zip([0, *path], path, strict=False):
         dual = _warm_start(dual, penalty * reach, penalty / (previous or penalty))
+        if len(rows) <= TINY and not deadline.passed:
+            _solve_at_once(dual)
         decomposition = Decomposition(dual, 0.4 * limits.memory, deadline)
         decomposition.run(budget)
-        solver = "decomposition" + "+interior-point" * bool(decomposition.second_order_rounds)
+        solver = "decomposition"
+        if decomposition.second_order_rounds:
+            solver += "+interior-point"
         if system is not None and dual.gap >= TOLERANCE and not deadline.passed:
             solver, budget = "interior-point", 0
             state = dual.residual, dual.beta, dual.lower, dual.upper
@@ -81,6 +93,14 @@ def _solve_path(
             Report(solver, dual.is_solved, deadline.elapsed, dual.objective, max(dual.gap, 0)),
         )
         deadline = Deadline(limits.seconds)
+
+
+def _solve_at_once(dual: Dual) -> None:
+    """SMO on all rows, for about a millisecond at most."""
+    beta, count = dual.beta.copy(), len(dual.beta)
+    block = dual.gram.square(np.arange(count))
+    smo(block, dual.residual, beta, dual.lower, dual.upper, aim_for(count), 5000)
+    dual.move_to(beta)
 
 
 def _feature_system(kernel: Kernel, rows: Rows, memory: float) -> FeatureSystem | None:

@@ -32,7 +32,7 @@ def smo(
     work[1, :count] = block.diagonal()
     work[2, :count] = np.where(beta < upper, 0, -np.inf)
     work[3, :count] = np.where(beta > lower, 0, np.inf)
-    return _smo(block, *work, beta, lower, upper, tolerance, most_steps)
+    return take_steps(block, *work, beta, lower, upper, tolerance, most_steps)
 
 
 @inlined
@@ -60,7 +60,7 @@ def _gap(residual: np.ndarray, can_fall: np.ndarray, i: int) -> float:
 
 
 @compiled
-def _smo(
+def take_steps(
     block: np.ndarray,
     residual: np.ndarray,
     diagonal: np.ndarray,
@@ -76,10 +76,10 @@ def _smo(
     width = block.shape[1]
     i = j = 0
     step = 0.0
-    for steps in range(most_steps):
+    for steps in range(most_steps + 1):
         # Apply the last step, and find the highest residual in the same pass.
         row_i, row_j, highest, i = i * width, j * width, -np.inf, -1
-        for at in range(0, width, LANES):
+        for at in range(0, len(residual), LANES):
             updated = (
                 load(residual, at) - (load(block, row_i + at) - load(block, row_j + at)) * step
             )
@@ -88,7 +88,7 @@ def _smo(
             top = largest(candidates)
             if top > highest:
                 highest, i = top, at + first(candidates == top)
-        if not 0 <= i < len(beta):
+        if steps == most_steps or not 0 <= i < len(beta):
             return steps
         j = _partner(block, residual, diagonal, can_fall, i)
         if not 0 <= j < len(beta):
