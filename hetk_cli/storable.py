@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 Kind = TypeVar("Kind", bound=type)
 STORABLE: dict[str, Any] = {}
+UNSTORED = {"stored": False}  # the metadata of a field that a model file leaves out
 
 
 def storable(kind: Kind) -> Kind:

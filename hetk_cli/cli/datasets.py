@@ -30,7 +30,7 @@ FIGURES = ["rows", "numeric", "categorical", "total_cardinality", "mean_cardinal
     "--export",
     type=(str, FILE),
     metavar="NAME FILE",
-    help="Write one table, such as demo, as CSV instead of listing them.",
+    help="Write one table, such as demo or demo-homes, as CSV instead of listing them.",
 )
 def datasets(out: Path | None, export: tuple[str, Path] | None) -> None:
     """List the tables that hetk knows by name.

@@ -1,6 +1,7 @@
 """`hetk fit`: train on all rows, and keep the model."""
 
 import logging
+import time
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,22 @@ log = logging.getLogger(__name__)
 @click.option(
     "--param", "pairs", multiple=True, metavar="NAME=VALUE", help="Such as C=10. Repeatable."
 )
+@options.parameters
+@click.option(
+    "--calibrate/--no-calibrate", default=None, help="Give probabilities, learnt out of fold."
+)
+@click.option(
+    "--threshold",
+    metavar="RULE",
+    help="Predict the positive class above a probability: 0.2, or the one for f1, recall=0.8 or "
+    "cost=5 (a miss, in false alarms).",
+)
+@click.option(
+    "--intervals/--no-intervals",
+    default=None,
+    help="Prepare a regression for predict --interval. On by default.",
+)
+@click.option("--time-limit", type=float, metavar="SECONDS", help="The cap on the whole command.")
 @options.together(options.config, options.seed, options.resources)
 @table_options
 def fit(
@@ -44,6 +61,7 @@ def fit(
     **flags: Any,
 ) -> None:
     """Train a model on all rows of DATASET, and save it."""
+    started = time.monotonic()
     from hetk_cli.config.base import find_config, load_config
     from hetk_cli.config.fit import FitConfig
     from hetk_cli.models.files.archive import Saved, is_model_file, write_model
@@ -54,15 +72,16 @@ def fit(
     config = load_config(FitConfig, path, flags | {"datasets": [dataset]}, table_flags)
     config = config.model_copy(update={"params": config.params | dict(map(_parameter, pairs))})
     chosen = {k: flags[k] for k in ("encoding", "model", "kernel", "seed") if flags[k] is not None}
-    fitted = fitting.fit(config, from_run, chosen)
+    fitted = fitting.fit(config, from_run, chosen, started)
     write_model(Saved(fitted), out)
     (report,) = fitted.reports
     if not report.converged:
-        log.warning("The fit did not converge. Raise --fit-timeout, or regularise more strongly.")
+        cap = "--time-limit" if config.time_limit else "--fit-timeout"
+        log.warning(f"The fit did not converge. Raise {cap}, or regularise more strongly.")
     exactness = "approximate" if fitted.is_approximate else "exact"
-    click.echo(
-        f"{fitted.recipe}\n{exactness}, by {report.solver}; saved to {out}", err=is_stream(out)
-    )
+    saved = f"{exactness}, by {report.solver}; saved to {out}"
+    lines = [str(fitted.recipe), *fitting.describe_answers(fitted), saved]
+    click.echo("\n".join(lines), err=is_stream(out))
 
 
 def _parameter(pair: str) -> tuple[str, Any]:

@@ -26,11 +26,7 @@ def _repeatable(flag: str, parts: Parts) -> options.Decorator:
 @_repeatable("model", LEARNERS)
 @_repeatable("kernel", KERNELS)
 @click.option("--metric", help="What selects the winner, such as auc, f1, r2 or rmse.")
-@click.option("--class-weight", type=click.Choice(["balanced"]), help="Weigh rare classes up.")
-@click.option(
-    "--cross-fit/--no-cross-fit", default=None, help="Target-encode training rows out of fold."
-)
-@click.option("--centres", type=int, help="Approximate ridge or logistic on this many rows.")
+@options.parameters
 @click.option("--folds", type=int, help="Cross-validation folds.")
 @click.option("--holdout", type=float, help="The share of rows held out for the final score.")
 @click.option("--repeats", type=int, help="Repeat the whole protocol on fresh splits.")
@@ -52,6 +48,7 @@ def gridsearch(
     from hetk_cli.report import terminal
     from hetk_cli.runs.folder import RUNS
     from hetk_cli.search.whole import search
+    from hetk_cli.shipping.fitting import unsuited
 
     default = "gridsearch.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
     flags["max_rows"] = {} if flags["models"] else None  # a model that is asked for runs
@@ -61,6 +58,8 @@ def gridsearch(
     if config_path and not config.out:
         config = config.model_copy(update={"out": RUNS / config_path.stem})
     tables, unavailable = load_tables(config.datasets)
+    if flags["class_weight"] and not any(table.classes for table in tables):
+        raise unsuited("class_weight", tables[0])
     for problem in unavailable:
         log.warning(f"Leaving out {problem}")
 

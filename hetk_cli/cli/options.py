@@ -55,6 +55,13 @@ resources = together(
     click.option("--memory", metavar="SIZE", help="Working memory in all, such as 512MB."),
     click.option("--fit-timeout", type=float, metavar="SECONDS", help="The cap on one fit."),
 )
+parameters = together(
+    click.option("--class-weight", type=click.Choice(["balanced"]), help="Weigh rare classes up."),
+    click.option(
+        "--cross-fit/--no-cross-fit", default=None, help="Target-encode training rows out of fold."
+    ),
+    click.option("--centres", type=int, help="Approximate ridge or logistic on this many rows."),
+)
 run = together(config, datasets, seed, out, resources)
 
 

@@ -25,6 +25,12 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--keep", "--id", multiple=True, metavar="COLUMN", help="Copy it to the output. Repeatable."
 )
+@click.option(
+    "--interval",
+    type=float,
+    metavar="LEVEL",
+    help="Add lower and upper, which hold this share of true values, such as 0.9.",
+)
 @options.jobs
 @reading_options
 def predict(
@@ -32,6 +38,7 @@ def predict(
     file: Path,
     out: Path,
     keep: tuple[str, ...],
+    interval: float | None,
     jobs: int | None,
     table_flags: dict[str, Any],
 ) -> None:
@@ -48,7 +55,10 @@ def predict(
 
     options.check_output(out, lambda old: "prediction" in column_names(old), model_path, file)
     model = read_model(model_path).fitted
+    if interval is not None:
+        model.require_intervals(interval)
     with limit_threads(jobs or thread_count()):
-        rows = write_batches(predictions(model, file, ReadOptions(**table_flags), keep), out)
+        batches = predictions(model, file, ReadOptions(**table_flags), keep, interval)
+        rows = write_batches(batches, out)
     how = " by an approximate model" if model.is_approximate else ""
     log.info(f"Predicted {rows:,} rows{how} into {out}.")

@@ -45,6 +45,12 @@ _ROLES: dict[str, dict[str, Any]] = {
     "--drop": {**_COLUMNS, "help": "Leave this column out. Repeatable."},
     "--group": {"metavar": "COLUMN", "help": "Keep rows that share this value in one fold."},
     "--group-copies": {"is_flag": True, "default": None, "help": "Keep equal rows in one fold."},
+    "--weight": {"metavar": "COLUMN", "help": "Count each row this many times."},
+    "--positive": {"metavar": "LABEL", "help": "The class of interest, of two."},
+    "--log-target/--no-log-target": {
+        "default": None,
+        "help": "Fit on the target's logarithm. Answers and scores stay in its own units.",
+    },
     "--binarize/--no-binarize": {"default": None, "help": "The majority class against the rest."},
 }
 

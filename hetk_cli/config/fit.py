@@ -1,8 +1,13 @@
 """The keys of a fit's config."""
 
-from typing import Any
+from typing import Any, Literal
 
 from hetk_cli.config.base import EncodingName, ModelName, RunConfig
+from hetk_cli.models.answers.options import Threshold
+from hetk_cli.models.recipe import ALIASES
+from hetk_cli.parameters import Count, Positive
+
+FLAGGED = ("class_weight", "cross_fit", "centres", "calibrate", "threshold", "intervals")
 
 
 class FitConfig(RunConfig):
@@ -10,3 +15,17 @@ class FitConfig(RunConfig):
     encoding: EncodingName = "hetero"
     kernel: Any = "rbf"
     params: dict[str, Any] = {}
+    time_limit: Positive | None = None
+    # Parameters with a flag of their own. `None` leaves the default, or a run's value.
+    class_weight: Literal["balanced"] | dict[str, Positive] | None = None
+    cross_fit: bool | None = None
+    centres: Count | None = None
+    calibrate: bool | None = None
+    threshold: Threshold = None
+    intervals: bool | None = None
+
+    @property
+    def asked(self) -> dict[str, Any]:
+        """Every parameter that was set, under our names."""
+        flagged = {key: value for key in FLAGGED if (value := getattr(self, key)) is not None}
+        return {ALIASES.get(name, name): value for name, value in self.params.items()} | flagged

@@ -14,6 +14,7 @@ from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
 from hetk_cli.data.target import has_target, make_target
+from hetk_cli.data.weights import read_weights
 from hetk_cli.errors import InputError
 
 
@@ -36,6 +37,12 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
     if unlabelled := (~labelled).sum():
         notes.append(f"Dropped {unlabelled:,} of {len(labelled):,} rows: they have no target.")
         raw = replace(raw, cells=raw.cells[labelled])
+    weights = None
+    if spec.weight:
+        weights = read_weights(raw, names.find(spec.weight, "--weight"), spec)
+        if weightless := (weights == 0).sum():
+            notes.append(f"Dropped {weightless:,} rows: their weight is 0.")
+            raw, weights = replace(raw, cells=raw.cells[weights > 0]), weights[weights > 0]
     if spec.task:
         forced[target_name] = "numeric" if spec.task == "regression" else "categorical"
 
@@ -52,7 +59,10 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
         positions=all_rows.searchsorted(raw.cells.index),
         classes=target.classes,
         groups=copies_together(frame, groups) if spec.group_copies else groups,
-        notes=(target.note, *notes),
+        notes=(*target.notes, *notes),
+        weights=weights,
+        is_reversed=target.is_reversed,
+        log_target=bool(spec.log_target),
         dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},
     )
 
@@ -87,9 +97,13 @@ def _feature_names(raw: RawTable, names: Names, spec: TableSpec, target: str | N
     left_out = {names.find(name, "--drop") for name in spec.drop}
     if spec.group:
         left_out.add(names.find(spec.group, "--group"))
+    if spec.weight:
+        left_out.add(names.find(spec.weight, "--weight"))
     if target is not None:
         if (target := names.find(target, "--target")) in left_out:
-            raise InputError(f"'{target}' is the target, so it cannot be in --drop or --group.")
+            raise InputError(
+                f"'{target}' is the target, so it cannot be in --drop, --group or --weight."
+            )
         left_out.add(target)
     if features := [name for name in raw.cells.columns if name not in left_out]:
         return features

@@ -1,4 +1,4 @@
-"""`demo`: a made-up table of loans, for trying `hetk` with no data and no network."""
+"""Made-up tables, for trying `hetk` with no data and no network: loans, and sales of homes."""
 
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from hetk_cli.data.sources.catalog import DEMO, Roles
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 
+DEMO_HOMES = "demo-homes"
 TARGET = "outcome"
 BRANCHES = [f"B{number:03}" for number in range(300)]
 PURPOSES = ["car", "home", "education", "business", "medical", "travel"]
@@ -61,9 +62,45 @@ def demo_frame(rows: int = 2000, seed: int = 0) -> pd.DataFrame:
     return frame
 
 
+def homes_frame(rows: int = 2000, seed: int = 0) -> pd.DataFrame:
+    """Sales in order of date. Prices are skewed, and less certain for homes in a poor state."""
+    rng = np.random.default_rng(seed)
+    district_level, district = rng.normal(0, 0.3, 30), rng.integers(30, size=rows)
+    kind = rng.choice(3, rows, p=[0.5, 0.35, 0.15])
+    state = rng.choice(3, rows, p=[0.15, 0.55, 0.3])
+    area = np.array([60, 105, 170])[kind] * rng.lognormal(0, 0.3, rows)
+    built = 2020 - rng.gamma(2, 22, rows).astype(int)
+    station = rng.gamma(2, 0.8, rows)
+    day = np.sort(rng.integers(3 * 365, size=rows))
+
+    log_price = (
+        np.log(6000 * area**0.9)
+        + district_level[district]
+        + np.array([-0.25, 0.0, 0.12])[state]
+        + 0.2 * np.minimum(abs(built - 1970), 60) / 60
+        - np.array([0.12, 0.05, 0.0])[kind] * station
+        + 0.01 * day / 365
+        + np.array([0.22, 0.1, 0.06])[state] * rng.normal(size=rows)
+    )
+    return pd.DataFrame(
+        {
+            "sold": pd.Timestamp("2022-01-01") + pd.to_timedelta(day, "D"),
+            "area": area.round(),
+            "built": np.where(rng.random(rows) < 0.05, np.nan, built),
+            "station_km": station.round(1),
+            "district": pd.Categorical.from_codes(district, [f"D{k:02}" for k in range(30)]),
+            "kind": pd.Categorical.from_codes(kind, ["flat", "terraced", "detached"]),
+            "state": pd.Categorical.from_codes(state, ["poor", "fair", "good"]),
+            "price": np.exp(log_price).round(-3),
+        }
+    )
+
+
 def demo_table(rows: int = 2000, seed: int = 0, spec: TableSpec | None = None) -> Table:
-    frame = demo_frame(rows, seed)
-    spec = Roles(target=TARGET).under(spec or TableSpec(path=DEMO), frame.columns)
+    spec = spec or TableSpec(path=DEMO)
+    what, make = ("sales", homes_frame) if spec.path == DEMO_HOMES else ("loans", demo_frame)
+    frame = make(rows, seed)
+    spec = Roles(target=frame.columns[-1]).under(spec, frame.columns)
     table = build_table(RawTable(frame), spec)
-    note = f"This table is generated (seed {seed}): its loans are not real."
+    note = f"This table is generated (seed {seed}): its {what} are not real."
     return replace(table, notes=(*table.notes, note))

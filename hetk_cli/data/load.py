@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hetk_cli.data.build import build_table
-from hetk_cli.data.generated import demo_table
+from hetk_cli.data.generated import DEMO_HOMES, demo_table
 from hetk_cli.data.readers import read_file
 from hetk_cli.data.sources import cache
 from hetk_cli.data.sources.catalog import DEMO, catalog, is_catalog_name, is_remote_id
@@ -56,7 +56,7 @@ def load_tables(specs: Iterable[TableSpec]) -> tuple[list[Table], list[str]]:
 def load_offline(spec: TableSpec) -> Table | None:
     """The table, or `None` if it would have to be fetched."""
     spec = spec.model_copy(update={"name": table_name(spec)})
-    if spec.path == DEMO:
+    if spec.path in (DEMO, DEMO_HOMES):
         return demo_table(spec=spec)
     if is_file(spec):
         return build_table(read_file(_existing(spec.path), spec), spec)
@@ -79,6 +79,6 @@ def is_file(spec: TableSpec) -> bool:
 def _existing(name: str) -> Path:
     path = Path(name).expanduser()
     if name == path.stem != "-" and not path.exists():  # a bare word is more likely a name
-        hint = suggestion(name, [*catalog(), DEMO])
+        hint = suggestion(name, [*catalog(), DEMO, DEMO_HOMES])
         raise InputError(f"There is no table or file called '{name}'. {hint}")
     return path

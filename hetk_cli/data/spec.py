@@ -39,7 +39,10 @@ class TableSpec(ReadOptions):
     drop: tuple[str, ...] = ()
     group: str | None = None
     group_copies: bool | None = None
+    weight: str | None = None
     binarize: bool | None = None
+    positive: str | None = None
+    log_target: bool | None = None
 
     @property
     def stem(self) -> str:

@@ -31,7 +31,8 @@ class Table:
 
     `features` has one column for each of `columns`: float64, datetime64, or a category of text.
     `target` holds float64 values for regression, and otherwise positions in `classes`.
-    Of two classes, the second is the positive one.
+    Of two classes, the second is the positive one: `is_reversed` says that they changed places
+    for that. Any `weights` are above zero.
     """
 
     name: str
@@ -44,6 +45,9 @@ class Table:
     notes: tuple[str, ...] = ()
     dropped: Mapping[str, pd.Series] = field(default_factory=dict)  # raw; one may name subjects
     positions: np.ndarray | None = None  # of these rows among all in the file, from 0
+    weights: np.ndarray | None = None
+    is_reversed: bool = False
+    log_target: bool = False
 
     @property
     def problem(self) -> Problem:
@@ -60,4 +64,8 @@ class Table:
         digest.update(self.target.astype(np.float64).tobytes())
         if self.groups is not None:
             digest.update(self.groups.astype(np.int64).tobytes())
+        if self.weights is not None:
+            digest.update(b"weights" + self.weights.tobytes())
+        if self.log_target:
+            digest.update(b"log_target")
         return digest.hexdigest()

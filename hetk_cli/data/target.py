@@ -1,6 +1,7 @@
 """The target column becomes values or class positions, and the task is decided, once."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from hetk_cli.data.columns.numbers import read_numbers
 from hetk_cli.data.limits import MAX_CLASSES
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column
-from hetk_cli.errors import InputError
+from hetk_cli.errors import InputError, suggestion
 
 FEW_CLASSES = 10  # whole numbers with no more distinct values than this are classes
 
@@ -20,7 +21,8 @@ FEW_CLASSES = 10  # whole numbers with no more distinct values than this are cla
 class Target:
     values: np.ndarray
     classes: tuple[str, ...]
-    note: str
+    notes: tuple[str, ...]
+    is_reversed: bool = False
 
 
 def has_target(cells: Cells, categorical: bool) -> np.ndarray:
@@ -41,25 +43,60 @@ def make_target(cells: Cells, column: Column, typed: pd.Series, spec: TableSpec)
             "or pass --task classification to take each date as a class."
         )
     regression, why = _is_regression(column, typed, spec)
-    if regression:
-        if spec.binarize:
-            raise InputError("--binarize needs classes, not regression. Leave out one of the two.")
-        if typed.nunique() < 2:
-            raise InputError(f"The target '{name}' has one value only. Choose another --target.")
-        note = f"Task: regression on '{name}' ({why}). --task overrides."
-        return Target(typed.to_numpy(np.float64), (), note)
+    return (_regression if regression else _classification)(cells, name, typed, spec, why)
 
+
+def position_of(label: object, classes: Sequence[object], option: str) -> int:
+    """Where `label` is among `classes`, as it is or else as text."""
+    texts = [str(each) for each in classes]
+    if label in classes:
+        return classes.index(label)
+    if str(label) not in texts:
+        hint = suggestion(label, classes)
+        raise InputError(f"{option} names '{label}', which is not a class. {hint}")
+    return texts.index(str(label))
+
+
+def _regression(cells: Cells, name: str, typed: pd.Series, spec: TableSpec, why: str) -> Target:
+    values = typed.to_numpy(np.float64)
+    if spec.binarize:
+        raise InputError("--binarize needs classes, not regression. Leave out one of the two.")
+    if spec.positive is not None:
+        raise InputError(
+            f"--positive needs two classes, and '{name}' is a regression ({why}). "
+            "Leave it out, or pass --task classification."
+        )
+    if typed.nunique() < 2:
+        raise InputError(f"The target '{name}' has one value only. Choose another --target.")
+    if spec.log_target and (values <= 0).any():
+        raise cells.error(values <= 0, "has no logarithm. --log-target needs values above 0.")
+    subject = f"the logarithm of '{name}'" if spec.log_target else f"'{name}'"
+    return Target(values, (), (f"Task: regression on {subject} ({why}). --task overrides.",))
+
+
+def _classification(cells: Cells, name: str, typed: pd.Series, spec: TableSpec, why: str) -> Target:
+    if spec.log_target:
+        raise InputError(
+            f"--log-target needs a regression, and '{name}' holds classes ({why}). Pass --task "
+            "regression; or, for uneven classes, --class-weight balanced in its place."
+        )
     values, classes = _classes(cells, typed)
+    positive = None if spec.positive is None else position_of(spec.positive, classes, "--positive")
     if spec.binarize and len(classes) > 2:
-        majority = np.bincount(values).argmax()
-        values = (values == majority).astype(np.int64)
-        classes = (f"not {classes[majority]}", classes[majority])
+        chosen = np.bincount(values).argmax() if positive is None else positive
+        values, positive = (values == chosen).astype(np.int64), 1
+        classes = (f"not {classes[chosen]}", classes[chosen])
         why = f"--binarize: '{classes[1]}' against the rest"
     _check_classes(name, values, classes, spec)
     task = "binary" if len(classes) == 2 else f"multiclass ({len(classes)} classes)"
-    return Target(
-        values, classes, f"Task: {task} classification of '{name}' ({why}). --task overrides."
-    )
+    note = f"Task: {task} classification of '{name}' ({why}). --task overrides."
+    if len(classes) > 2:
+        return Target(values, classes, (note,))
+    if is_reversed := positive == 0:
+        values, classes = 1 - values, classes[::-1]
+    hint = "; --positive sets it" if spec.positive is None else ""
+    said = f"The positive class is '{classes[1]}', with {values.mean():.1%} of the rows{hint}."
+    return Target(values, classes, (note, said), is_reversed)
 
 
 def _is_regression(column: Column, typed: pd.Series, spec: TableSpec) -> tuple[bool, str]:
@@ -110,6 +147,11 @@ def _check_classes(
         raise InputError(
             f"Class '{classes[counts.argmin()]}' of '{name}' has only 1 row. Training and testing "
             "need two classes with at least 2 rows each: add rows, or choose another --target."
+        )
+    if spec.positive is not None and len(classes) > 2:
+        raise InputError(
+            f"--positive needs two classes, and '{name}' has {len(classes)}. "
+            f"Add --binarize for '{spec.positive}' against the rest, or leave it out."
         )
     if spec.task == "binary" and len(classes) > 2:
         raise InputError(

@@ -56,7 +56,7 @@ class Hetero(Encoding):
     scaling: ScalingParameter = "standard"
 
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
-        encoder = HeteroEncoder(Scaler.fit(raw.numbers, self.scaling))
+        encoder = HeteroEncoder(Scaler.fit(raw.numbers, self.scaling, targets.weights))
         return encoder, encoder.transform(raw)
 
 

@@ -19,7 +19,7 @@ class OneHot(Hetero):
         if not raw.codes.size:
             return super().fit(raw, targets)
         lookups = tuple(map(_axis_of_each_code, raw.codes.T))
-        encoder = OneHotEncoder(Scaler.fit(raw.numbers, self.scaling), lookups)
+        encoder = OneHotEncoder(Scaler.fit(raw.numbers, self.scaling, targets.weights), lookups)
         return encoder, encoder.transform(raw)
 
 

@@ -38,6 +38,7 @@ class Rows:
     layout: Layout
     onehot: Any = None  # a CSR array
     for_matching: "Rows | None" = None  # with codes, where numbers have taken the place of levels
+    row_weights: np.ndarray | None = None  # only while a kernel takes its width from their spread
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -19,14 +19,16 @@ class Scaler:
     scale: np.ndarray
 
     @classmethod
-    def fit(cls, numbers: np.ndarray, scaling: Scaling) -> "Scaler":
+    def fit(
+        cls, numbers: np.ndarray, scaling: Scaling, weights: np.ndarray | None = None
+    ) -> "Scaler":
         width = numbers.shape[1]
         # A column with no training value says nothing: an infinite scale keeps it at zero.
         mean, centre, scale = np.zeros(width), np.zeros(width), np.full(width, np.inf)
         seen = ~np.isnan(numbers).all(axis=0)
         if seen.any():
             known = numbers if seen.all() else numbers[:, seen]
-            mean[seen], centre[seen], scale[seen] = _statistics(known, scaling)
+            mean[seen], centre[seen], scale[seen] = _statistics(known, scaling, weights)
         return cls(mean, centre, scale)
 
     def transform(self, numbers: np.ndarray) -> np.ndarray:
@@ -36,7 +38,9 @@ class Scaler:
         return scaled
 
 
-def _statistics(numbers: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _statistics(
+    numbers: np.ndarray, scaling: Scaling, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean, centre and scale of columns that each have a value."""
     low, high = np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)
     varies = high - low > _ROUNDING * np.maximum(-low, high)
@@ -44,9 +48,17 @@ def _statistics(numbers: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.n
     shares = numbers - low
     shares /= span  # from 0 to 1, so that no square overflows or vanishes
     observed = ~np.isnan(shares)
-    mean = low + span * shares.mean(axis=0, where=observed)
+
+    def average(values: np.ndarray) -> np.ndarray:
+        if weights is None:
+            return values.mean(axis=0, where=observed)
+        return weights @ np.where(observed, values, 0) / (weights @ observed)
+
+    middle = average(shares)
+    mean = low + span * middle
     if scaling == "standard":
-        return mean, mean, np.where(varies, span * shares.std(axis=0, where=observed), 1)
+        shares -= middle
+        return mean, mean, np.where(varies, span * np.sqrt(average(np.square(shares))), 1)
     if scaling == "minmax":
         return mean, low, span
     return mean, np.zeros_like(mean), np.ones_like(mean)

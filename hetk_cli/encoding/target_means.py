@@ -45,17 +45,18 @@ class TargetMeans(Hetero):
                 others = self._level_means(raw.codes[folds != fold], targets[folds != fold])
                 encoded[folds == fold] = np.hstack(look_up(others, raw.codes[folds == fold]))
         numbers = np.hstack([raw.numbers, encoded])
-        encoder = MeansEncoder(Scaler.fit(numbers, self.scaling), lookups, self.keeps_levels)
+        scaler = Scaler.fit(numbers, self.scaling, targets.weights)
+        encoder = MeansEncoder(scaler, lookups, self.keeps_levels)
         return encoder, encoder.scaled(numbers, raw)
 
     def _level_means(self, codes: np.ndarray, targets: Targets) -> tuple[np.ndarray, ...]:
         """(n·level mean + s·overall mean) / (n + s), by code and column of the target."""
-        overall = (columns := targets.columns).mean(axis=0)
-        lookups = []
+        overall = targets.average(columns := targets.columns)
+        deviations, lookups = (columns - overall).T * targets.row_weights, []
         for column in codes.T:
-            counts = np.bincount(column, minlength=FIRST_LEVEL)
-            excess = [np.bincount(column, y, FIRST_LEVEL) for y in (columns - overall).T]
-            lookups.append(overall + (excess / (np.maximum(counts, 1) + self.smoothing)).T)
+            counts = np.bincount(column, targets.weights, FIRST_LEVEL)
+            excess = [np.bincount(column, y, FIRST_LEVEL) for y in deviations]
+            lookups.append(overall + (excess / (np.where(counts, counts, 1) + self.smoothing)).T)
         return tuple(lookups)
 
 

@@ -10,7 +10,10 @@ from hetk_cli.encoding.rows import Index
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """Numbers if `classes` is 0, else positions among that many classes, not all need occur."""
+    """Numbers if `classes` is 0, else positions among that many classes, not all need occur.
+
+    A row of weight 2 counts as two rows. Those that train a model weigh more than zero.
+    """
 
     values: np.ndarray
     classes: int = 0
@@ -20,14 +23,24 @@ class Targets:
     @classmethod
     def of(cls, table: Table) -> "Targets":
         values = table.target.astype(np.intp if table.classes else np.float64)
-        return cls(values, len(table.classes), table.groups)
+        return cls(values, len(table.classes), table.groups, weights=table.weights)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, index: Index) -> "Targets":
         groups = None if self.groups is None else self.groups[index]
-        return Targets(self.values[index], self.classes, groups)
+        weights = None if self.weights is None else self.weights[index]
+        return Targets(self.values[index], self.classes, groups, weights=weights)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """`weights`, or ones where there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def average(self, values: np.ndarray) -> np.ndarray:
+        """The weighted mean over the rows, which are the first axis."""
+        return np.average(values, axis=0, weights=self.weights)
 
     @property
     def outputs(self) -> int:

@@ -103,18 +103,25 @@ class Radial(FusedKernel):
 
     def mean_distance(self, rows: Rows) -> float:
         """Over all pairs of rows, each row with itself included, in O(n log n)."""
+        repeats = rows.row_weights
         rows, runs = self.weighted(rows)
-        count = len(rows)
-        if self.measure == SQUARED:
-            half = rows.numbers.var(axis=0).sum()
-        else:
+        count, numbers = len(rows) if repeats is None else repeats.sum(), rows.numbers
+        if self.measure == SQUARED and repeats is None:
+            half = numbers.var(axis=0).sum()
+        elif self.measure == SQUARED:
+            half = (repeats @ np.square(numbers - repeats @ numbers / count)).sum() / count
+        elif repeats is None:
             ranks = 2 * np.arange(count) - count + 1
-            half = (ranks @ np.sort(rows.numbers, axis=0)).sum() / count**2
+            half = (ranks @ np.sort(numbers, axis=0)).sum() / count**2
+        else:  # each gap between neighbours lies between all rows below it and all above
+            below = np.cumsum(repeats[np.argsort(numbers, axis=0)[:-1]], axis=0) / count
+            half = (np.diff(np.sort(numbers, axis=0), axis=0) * below * (1 - below)).sum()
         weights = runs[:, 1].repeat(runs[:, 0].astype(int))
         for weight, codes in zip(weights, rows.codes.T, strict=True):
-            half += weight * (1 - np.square(np.bincount(codes) / count).sum())
+            half += weight * (1 - np.square(np.bincount(codes, repeats) / count).sum())
         if rows.onehot is not None:
-            half += rows.onehot_norms.mean() - np.square(rows.onehot.mean(axis=0)).sum()
+            means = rows.onehot.mean(axis=0) if repeats is None else repeats @ rows.onehot / count
+            half += np.average(rows.onehot_norms, weights=repeats) - np.square(means).sum()
         return float(2 * half) if half > 1e-14 else 0.0
 
 
@@ -152,11 +159,14 @@ class Delta(FusedKernel):
 
 def _scikit_learn_gamma(rows: Rows) -> float:
     """1 / (columns · variance of all entries) of the one-hot matrix, without building it."""
-    ones = rows.codes.size + (0 if rows.onehot is None else rows.onehot.nnz)
+    repeats = np.ones(len(rows)) if rows.row_weights is None else rows.row_weights
+    count, by_row = repeats.sum(), repeats[:, None]
+    ones = count * (rows.codes.size + (0 if rows.onehot is None else rows.onehot.nnz)) / len(rows)
     axes = sum(len(np.unique(codes)) for codes in rows.codes.T)
     axes += 0 if rows.onehot is None else len(np.unique(rows.onehot.indices))
-    entries = len(rows) * (rows.numbers.shape[1] + axes)
-    mean = (rows.numbers.sum() + ones) / entries
-    zeros = entries - rows.numbers.size - ones
-    squares = np.square(rows.numbers - mean).sum() + ones * (1 - mean) ** 2 + zeros * mean**2
-    return float(len(rows) / squares) if squares else 1.0
+    entries = count * (rows.numbers.shape[1] + axes)
+    mean = ((by_row * rows.numbers).sum() + ones) / entries
+    zeros = entries - count * rows.numbers.shape[1] - ones
+    squares = (by_row * np.square(rows.numbers - mean)).sum()
+    squares = squares + ones * (1 - mean) ** 2 + zeros * mean**2
+    return float(count / squares) if squares else 1.0

@@ -1,18 +1,23 @@
 """A trained model. Estimators, a search's tasks and `hetk predict` all predict through it."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.models.answers.calibration import Calibrated
+from hetk_cli.models.answers.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.examples import Examples
 from hetk_cli.models.intake.columns import Inputs
-from hetk_cli.models.predictors import Predictor, predicted_classes
+from hetk_cli.models.predictors import Exponential, Predictor, predicted_classes
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.solvers.solution import Report
-from hetk_cli.storable import storable
+from hetk_cli.storable import UNSTORED, storable
 
 
 @storable
@@ -21,6 +26,8 @@ class Fitted:
     """`classes` holds the labels, or is `None` for a regression. `kernel` has no open gamma.
 
     A search fits a whole path of penalties at once, so there is a report for each of its points.
+    Of two classes, the second is the positive one, and `is_reversed` says that they changed places
+    for that. It is predicted where its probability is above any `threshold`.
     """
 
     recipe: Recipe
@@ -31,10 +38,35 @@ class Fitted:
     predictor: Predictor
     reports: tuple[Report, ...]
     examples: Examples | None = None
+    is_reversed: bool = False
+    threshold: float | None = None
+    intervals: Intervals | None = None
+    # What the learner handed over, as `Fit.held_out`. A model file leaves it out.
+    held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
+
+    @property
+    def positive(self) -> Any:
+        """The positive class's label, or `None` unless there are two classes."""
+        return None if self.classes is None or len(self.classes) > 2 else self.classes.tolist()[1]
+
+    @property
+    def cut(self) -> float:
+        """The score above which a row is positive."""
+        return 0.0 if self.threshold is None else math.log(self.threshold / (1 - self.threshold))
+
+    @property
+    def log_target(self) -> bool:
+        return isinstance(self.predictor, Exponential)
+
+    @property
+    def is_calibrated(self) -> bool:
+        is_own = self.classes is not None and self.recipe.learner.is_calibrated
+        return is_own or isinstance(self.predictor, Calibrated)
 
     @property
     def has_probabilities(self) -> bool:
-        return self.classes is not None and self.recipe.learner.has_probabilities
+        is_own = self.classes is not None and self.recipe.learner.has_probabilities
+        return is_own or self.is_calibrated
 
     @property
     def is_approximate(self) -> bool:
@@ -50,4 +82,28 @@ class Fitted:
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """The number, or the label, that each row's scores stand for."""
-        return scores[:, 0] if self.classes is None else self.classes[predicted_classes(scores)]
+        if self.classes is None:
+            return scores[:, 0]
+        return self.classes[predicted_classes(scores, self.cut)]
+
+    def require_intervals(self, level: float) -> Intervals:
+        if self.classes is not None:
+            raise InputError(
+                "An interval needs a regression, and this model predicts classes. For how sure it "
+                "is, fit it with --calibrate and read the probabilities."
+            )
+        if not 0 < level < 1:
+            raise InputError(f"An interval's level lies between 0 and 1, such as 0.9, not {level}.")
+        if self.intervals is None:
+            raise InputError(
+                "This model has no intervals. Fit it again: without --no-intervals, with time to "
+                f"spare, and on at least {FEWEST_ROWS} rows in two groups or more."
+            )
+        return self.intervals
+
+    def interval(self, raw: Rows, scores: np.ndarray, level: float) -> np.ndarray:
+        """Lower and upper ends, of shape (rows, 2), that hold this share of the true values."""
+        intervals = self.require_intervals(level)
+        if self.log_target:
+            return Exponential.undo(intervals.around(raw, np.log(scores[:, 0]), level))
+        return intervals.around(raw, scores[:, 0], level)

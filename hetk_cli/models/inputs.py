@@ -75,6 +75,17 @@ def as_vector(values: Any, name: str, rows: int) -> np.ndarray:
     return values
 
 
+def as_weights(given: Any, rows: int) -> np.ndarray | None:
+    if given is None:
+        return None
+    weights = pd.to_numeric(as_vector(given, "sample_weight", rows), errors="coerce").astype(float)
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise InputError(
+            "sample_weight takes finite numbers of zero or more, not all of them zero."
+        )
+    return weights
+
+
 def column_names(chosen: Any, frame: pd.DataFrame) -> list[str]:
     """The names for one name, a list of names or positions, or a mask."""
     picks = [] if chosen is None else [chosen] if np.isscalar(chosen) else list(chosen)

@@ -1,4 +1,4 @@
-"""scikit-learn's metrics, for every point of a path at once.
+"""scikit-learn's metrics, with row weights, for every point of a path at once.
 
 Its own functions validate their input on each call, which costs more than a fit on a small table.
 """
@@ -9,7 +9,12 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.models.predictors import predicted_classes, probabilities
 
 PROBABILITY_METRICS = ("log_loss", "brier")
-CLASS_METRICS = ("accuracy", "kappa", "auc", "balanced_accuracy", "f1", *PROBABILITY_METRICS)
+NEEDS_POSITIVE = ("f1", "average_precision")  # with two classes, they judge the second alone
+CLASS_METRICS = (
+    *("accuracy", "kappa", "auc", "balanced_accuracy"),
+    *NEEDS_POSITIVE,
+    *PROBABILITY_METRICS,
+)
 REGRESSION_METRICS = ("r2", "rmse", "mae")
 METRICS = CLASS_METRICS + REGRESSION_METRICS
 LOWER_IS_BETTER = frozenset({"rmse", "mae", *PROBABILITY_METRICS})
@@ -21,62 +26,84 @@ def sign_of(metric: str) -> int:
 
 
 def evaluate(
-    targets: Targets, scores: np.ndarray, has_probabilities: bool = False
+    targets: Targets, scores: np.ndarray, has_probabilities: bool = False, cut: float = 0.0
 ) -> dict[str, np.ndarray]:
     """Each metric that applies, by point, for scores of shape (rows, points, outputs).
 
     A metric is NaN where it is undefined, as AUC is on rows of one class, and at a point with a
     score that is NaN, so that a broken fit cannot win.
     """
+    if targets.weights is not None and not (counts := targets.weights > 0).all():
+        targets, scores = targets[counts], scores[counts]
     with np.errstate(all="ignore"):
         if not targets.classes:
-            return _regression(targets.values, scores[..., 0])
-        metrics = _from_confusion(targets, predicted_classes(scores))
-        metrics["auc"] = np.array([_auc(targets.values, each) for each in scores.swapaxes(0, 1)])
+            return _regression(targets, scores[..., 0])
+        metrics = _from_confusion(targets, predicted_classes(scores, cut))
+        areas = [_areas(targets, each) for each in scores.swapaxes(0, 1)]
+        metrics["auc"], metrics["average_precision"] = np.transpose(areas)
         metrics |= _of_probabilities(targets, scores) if has_probabilities else {}
     is_broken = np.isnan(scores).any(axis=(0, 2))
     return {name: np.where(is_broken, np.nan, values) for name, values in metrics.items()}
 
 
-def _regression(y: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
+def ranked(
+    scores: np.ndarray, is_inside: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct scores, highest first, and the weight at each of rows inside and outside."""
+    order = np.argsort(-scores)
+    scores, weights = scores[order], weights[order]
+    inside = weights * is_inside[order]
+    starts = np.flatnonzero(np.append(True, scores[1:] != scores[:-1]))
+    return (
+        scores[starts],
+        np.add.reduceat(inside, starts),
+        np.add.reduceat(weights - inside, starts),
+    )
+
+
+def _regression(targets: Targets, predicted: np.ndarray) -> dict[str, np.ndarray]:
+    y, average = targets.values, targets.average
     errors = predicted - y[:, None]
-    squared = np.square(errors).mean(axis=0)
-    r2 = 1 - squared / (y.var() if np.ptp(y) else np.nan)  # rounding gives a constant a variance
-    return {"r2": r2, "rmse": np.sqrt(squared), "mae": np.abs(errors).mean(axis=0)}
+    squared = average(np.square(errors))
+    variance = average(np.square(y - average(y))) if np.ptp(y) else np.nan  # not just rounding
+    return {"r2": 1 - squared / variance, "rmse": np.sqrt(squared), "mae": average(np.abs(errors))}
 
 
 def _from_confusion(targets: Targets, predicted: np.ndarray) -> dict[str, np.ndarray]:
-    y, classes, (rows, points) = targets.values, targets.classes, predicted.shape
-    cells = predicted + classes * np.arange(points)
-    actual = np.bincount(y, minlength=classes)
-    called = np.bincount(cells.ravel(), minlength=points * classes).reshape(points, classes)
-    right = np.bincount(cells[predicted == y[:, None]], minlength=called.size).reshape(called.shape)
-    accuracy, chance = right.sum(axis=1) / rows, called @ actual / rows**2
-    f1 = 2 * right / np.maximum(called + actual, 1)
+    y, classes, points = targets.values, targets.classes, predicted.shape[1]
+    cells = (predicted + classes * np.arange(points)).ravel()
+    weights, is_right = targets.row_weights.repeat(points), (predicted == y[:, None]).ravel()
+    actual = np.bincount(y, targets.weights, classes)
+    called = np.bincount(cells, weights, points * classes).reshape(points, classes)
+    right = np.bincount(cells, weights * is_right, called.size).reshape(called.shape)
+    accuracy, chance = right.sum(axis=1) / actual.sum(), called @ actual / actual.sum() ** 2
+    occurs = called + actual > 0
+    f1 = np.where(occurs, 2 * right / (called + actual), 0)
     return {
         "accuracy": accuracy,
         "kappa": (accuracy - chance) / (1 - chance),
         "balanced_accuracy": (right / actual)[:, actual > 0].mean(axis=1),
-        "f1": f1[:, 1] if classes == 2 else f1.sum(axis=1) / (called + actual > 0).sum(axis=1),
+        "f1": f1[:, 1] if classes == 2 else f1.sum(axis=1) / occurs.sum(axis=1),
     }
 
 
-def _auc(y: np.ndarray, scores: np.ndarray) -> float:
-    """With several classes, the mean over those that occur of one against the rest."""
-    areas = []
+def _areas(targets: Targets, scores: np.ndarray) -> tuple[float, float]:
+    """AUC and average precision. With several classes, means over those that occur."""
+    weights, aucs, precisions = targets.row_weights, [], []
     for label, column in enumerate(scores.T, start=scores.shape[1] == 1):
-        inside, outside = column[y == label], np.sort(column[y != label])
-        if len(inside) and len(outside):
-            below = outside.searchsorted(inside, "left") + outside.searchsorted(inside, "right")
-            areas.append(below.sum() / (2 * len(inside) * len(outside)))
-    return sum(areas) / len(areas) if areas else np.nan
+        _, inside, outside = ranked(column, targets.values == label, weights)
+        found, false = inside.cumsum(), outside.cumsum()
+        if found[-1] and false[-1]:
+            aucs.append(outside @ (2 * found - inside) / (2 * found[-1] * false[-1]))
+            precisions.append(inside @ (found / (found + false)) / found[-1])
+    return (sum(aucs) / len(aucs), sum(precisions) / len(aucs)) if aucs else (np.nan, np.nan)
 
 
 def _of_probabilities(targets: Targets, scores: np.ndarray) -> dict[str, np.ndarray]:
     p = probabilities(scores)
     of_truth = p[np.arange(len(p)), :, targets.values]
-    brier = (np.square(p).sum(axis=-1) - 2 * of_truth + 1).mean(axis=0)
+    brier = targets.average(np.square(p).sum(axis=-1) - 2 * of_truth + 1)
     return {
-        "log_loss": -np.log(np.maximum(of_truth, np.finfo(float).eps)).mean(axis=0),
+        "log_loss": -targets.average(np.log(np.maximum(of_truth, np.finfo(float).eps))),
         "brier": brier / 2 if targets.classes == 2 else brier,
     }

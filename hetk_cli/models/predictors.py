@@ -26,8 +26,9 @@ class Predictor(Protocol):
     def scores(self, rows: Rows) -> np.ndarray: ...
 
 
-def predicted_classes(scores: np.ndarray) -> np.ndarray:
-    return (scores[..., 0] > 0).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(-1)
+def predicted_classes(scores: np.ndarray, cut: float = 0.0) -> np.ndarray:
+    """Of two classes, the second where the score is above `cut`."""
+    return (scores[..., 0] > cut).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(-1)
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
@@ -75,6 +76,21 @@ class SomeClasses:
         full = np.full((*scores.shape[:2], self.classes), _NEVER)
         full[..., self.present] = scores * [-0.5, 0.5] if len(self.present) == 2 else scores
         return full
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Exponential:
+    """Answers in the target's own units, from a predictor of its logarithm."""
+
+    predictor: Predictor
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return self.undo(self.predictor.scores(rows))
+
+    @staticmethod
+    def undo(logarithms: np.ndarray) -> np.ndarray:
+        return np.exp(np.clip(logarithms, -700, 700))  # within what a float can hold
 
 
 @storable

@@ -1,10 +1,11 @@
 """What a model is, before it has seen a row."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from hetk_cli.encoding.base import Encoding, Native
@@ -14,6 +15,7 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.combined import elementary_parts
 from hetk_cli.kernels.elementary import Delta, Linear, Radial
 from hetk_cli.kernels.specs import from_spec, to_spec
+from hetk_cli.models.answers.options import Answers
 from hetk_cli.models.learners.base import Learner
 from hetk_cli.parameters import Parameter, Positive, changed_parameters, parameters_of
 from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
@@ -35,6 +37,7 @@ class Recipe:
     kernel: Kernel
     gamma_scale: float = 1.0
     seed: int = 0
+    answers: Answers = field(default_factory=Answers)
 
     @classmethod
     def of(cls, given: Mapping[str, Any], classifies: bool | None = None) -> "Recipe":
@@ -46,19 +49,19 @@ class Recipe:
         model = LEARNERS.known(given.get("model", "svm"))
         learner = _built(LEARNERS[model], given, classifies)
         seed = _SEED.checked(given.get("seed", 0))
+        answers = _built(Answers, given, classifies)
         if classifies is False and not learner.regresses:
             raise InputError(f"{model} cannot do a regression. Choose another --model.")
         if learner.own_encoding:
-            return cls(Native(), learner, Linear(), seed=seed)
+            return cls(Native(), learner, Linear(), seed=seed, answers=answers)
         kind = ENCODINGS[ENCODINGS.known(given.get("encoding", "hetero"))]
         encoding, kernel = _built(kind, given, classifies), _kernel(given, classifies)
         if learner.needs_distance and not isinstance(kernel, Radial):
             raise InputError(f"{model} needs a distance. Use the rbf or the laplace kernel.")
         if any(isinstance(part, Delta) for part in elementary_parts(kernel)):
             encoding = encoding.for_matching()
-        return cls(
-            encoding, learner, kernel, GAMMA_SCALE.checked(given.get("gamma_scale", 1)), seed
-        )
+        gamma_scale = GAMMA_SCALE.checked(given.get("gamma_scale", 1))
+        return cls(encoding, learner, kernel, gamma_scale, seed, answers)
 
     @property
     def model(self) -> str:
@@ -72,6 +75,7 @@ class Recipe:
     def parameters(self) -> dict[str, Any]:
         """What `of` needs to make this recipe again, as plain data and without defaults."""
         own = {"model": self.model} | changed_parameters(self.learner) | {"seed": self.seed}
+        own |= changed_parameters(self.answers)
         if self.learner.own_encoding:
             return own
         spec = to_spec(self.kernel)
@@ -83,9 +87,10 @@ class Recipe:
         shown = {"model": self.model, "encoding": self.encoding_name} | self.parameters
         return ", ".join(f"{name}={value}" for name, value in shown.items() if value is not None)
 
-    def settled(self, rows: Rows) -> "Recipe":
+    def settled(self, rows: Rows, weights: np.ndarray | None = None) -> "Recipe":
         """With any open gamma taken from the spread of these encoded rows."""
-        return replace(self, kernel=self.kernel.scaled_to(rows, self.gamma_scale), gamma_scale=1.0)
+        kernel = self.kernel.scaled_to(replace(rows, row_weights=weights), self.gamma_scale)
+        return replace(self, kernel=kernel, gamma_scale=1.0)
 
 
 def all_parameters() -> dict[str, Parameter]:

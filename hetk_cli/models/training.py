@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from hetk_cli.data.table import Table
+from hetk_cli.data.target import position_of
 from hetk_cli.encoding.base import Encoder, Encoding
 from hetk_cli.encoding.rows import Index, Rows
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.errors import InputError, suggestion
+from hetk_cli.errors import InputError
 from hetk_cli.machine import format_bytes, memory_budget
 from hetk_cli.models.examples import Examples
 from hetk_cli.models.fitted import Fitted
@@ -20,7 +21,7 @@ from hetk_cli.models.inputs import column_names
 from hetk_cli.models.intake.columns import Inputs
 from hetk_cli.models.intake.drift import Usual
 from hetk_cli.models.learners.base import Job
-from hetk_cli.models.predictors import SomeClasses
+from hetk_cli.models.predictors import Exponential, SomeClasses
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.solvers.limits import Limits
 
@@ -34,6 +35,8 @@ class Training:
     targets: Targets
     classes: np.ndarray | None = None
     positions: np.ndarray | None = field(default=None, kw_only=True)  # in the user's table
+    is_reversed: bool = False
+    log_target: bool = False
     _last: dict[Any, tuple[Encoder, Rows]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -42,7 +45,8 @@ class Training:
         labels = _labels(table) if table.classes else None
         raw = schema.rows(table.features)
         inputs = Inputs(schema, table.columns, Usual.of(raw), table.target_name)
-        return cls(inputs, raw, Targets.of(table), labels, positions=table.positions)
+        arranged = table.is_reversed, table.log_target
+        return cls(inputs, raw, Targets.of(table), labels, *arranged, positions=table.positions)
 
     def __len__(self) -> int:
         return len(self.raw)
@@ -64,29 +68,32 @@ class Training:
     ) -> tuple[Fitted, np.ndarray | None]:
         """The model at each point of `path`, and these rows' scores if they came for free."""
         encoder, rows = self.encoded(recipe.encoding, recipe.seed)
-        kernel, weights = recipe.settled(rows).kernel, self._weights(recipe.learner.class_weight)
-        job = Job(kernel, rows, self._learnable, weights, path, limits, recipe.seed)
-        predictor, reports, scores = recipe.learner.learn(job)
-        if self._learnable.classes < self.targets.classes:
+        kernel = recipe.settled(rows, self.targets.weights).kernel
+        weights = self._weights(recipe.learner.class_weight)
+        job = Job(kernel, rows, self.learnable, weights, path, limits, recipe.seed)
+        predictor, reports, scores, held_out = recipe.learner.learn(job)
+        if self.learnable.classes < self.targets.classes:
             predictor, scores = SomeClasses(predictor, self._present, self.targets.classes), None
+            held_out = None
+        if self.log_target:
+            predictor = Exponential(predictor)
+            scores = None if scores is None else Exponential.undo(scores)
+            held_out = None if held_out is None else Exponential.undo(held_out)
         parts = recipe, self.inputs, self.classes, encoder, kernel, predictor, tuple(reports)
-        return Fitted(*parts), scores
+        return Fitted(*parts, is_reversed=self.is_reversed, held_out=held_out), scores
 
     def encoded(self, encoding: Encoding, seed: int) -> tuple[Encoder, Rows]:
         if (encoding, seed) not in self._last:
             self._last.clear()
-            self._last[encoding, seed] = encoding.fit(self.raw, self._learnable, seed)
+            self._last[encoding, seed] = encoding.fit(self.raw, self.learnable, seed)
         return self._last[encoding, seed]
 
     def class_weights(self, by_label: dict[Any, float]) -> list[float]:
         """One for each class. A label may be given as its text, and those left out weigh 1."""
         labels = [] if self.classes is None else self.classes.tolist()
-        texts, weights = [str(label) for label in labels], [1.0] * len(labels)
+        weights = [1.0] * len(labels)
         for label, weight in by_label.items():
-            if label not in labels and str(label) not in texts:
-                hint = suggestion(label, labels)
-                raise InputError(f"class_weight names '{label}', which is not a class. {hint}")
-            weights[labels.index(label) if label in labels else texts.index(str(label))] = weight
+            weights[position_of(label, labels, "class_weight")] = weight
         return weights
 
     @cached_property
@@ -94,8 +101,13 @@ class Training:
         return np.flatnonzero(np.bincount(self.targets.values))
 
     @cached_property
-    def _learnable(self) -> Targets:
-        """The targets, numbered among the classes that these rows have: a fold may lack some."""
+    def learnable(self) -> Targets:
+        """The targets as encodings and learners see them.
+
+        Classes are numbered among those that these rows have: a fold may lack some.
+        """
+        if self.log_target:
+            return replace(self.targets, values=np.log(self.targets.values))
         if not self.targets.classes:
             return self.targets
         if len(self._present) == 1:
@@ -104,12 +116,13 @@ class Training:
         return replace(self.targets, values=values, classes=len(self._present))
 
     def _weights(self, class_weight: Any) -> np.ndarray:
-        labels = self.targets.values
+        labels, weights = self.targets.values, self.targets.row_weights
         if class_weight is None:
-            return np.ones(len(labels))
+            return weights
         if class_weight == "balanced":
-            return len(labels) / (len(self._present) * np.bincount(labels)[labels])
-        return np.array(self.class_weights(class_weight))[labels]
+            totals = np.bincount(labels, weights)
+            return weights * totals.sum() / (len(self._present) * totals[labels])
+        return weights * np.array(self.class_weights(class_weight))[labels]
 
 
 def too_little_memory(subject: str, needed: float, budget: float) -> InputError:

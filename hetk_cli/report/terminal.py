@@ -1,5 +1,6 @@
 """What a search says on the terminal."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from hetk_cli.data.sources.catalog import is_catalog_name
+from hetk_cli.models.metrics import NEEDS_POSITIVE
 from hetk_cli.runs.tables import PARAMETERS
 from hetk_cli.search.grid import edge_notes
 from hetk_cli.search.whole import Searched
@@ -28,6 +30,8 @@ def summary(searched: Searched) -> str:
             line = _line(row.dropna(), best.get_group((row.encoding, row.model)), metric)
             lines.setdefault(metric, []).append(line)
         verdicts.append(_verdict(ranked, metric))
+        if metric in NEEDS_POSITIVE and len(classes := plan.table.classes) == 2:
+            verdicts.append(f"Its {metric} is for the positive class, '{classes[1]}'.")
     tables = [tabulate(each, "keys", disable_numparse=True) for each in lines.values()]
     return "\n\n".join([*tables, "\n".join(verdicts)])
 
@@ -96,6 +100,16 @@ def cautions(result: Searched) -> Iterator[str]:
             "Repeat the command with a longer --fit-timeout to try them again."
         )
     for plan in result.plans:
+        table = plan.table
+        if (
+            plan.metric in NEEDS_POSITIVE
+            and len(table.classes) == 2
+            and table.target.mean() > 2 / 3
+        ):
+            yield (
+                f"{table.name}: {plan.metric} is for '{table.classes[1]}', the common class, so it "
+                f"is high for any model. Consider --positive {shlex.quote(table.classes[0])}."
+            )
         if is_catalog_name(plan.table.name):  # the thesis's grid is not ours to widen
             continue
         own = result.best[(result.best.dataset == plan.table.name) & (result.best.repeat == 0)]

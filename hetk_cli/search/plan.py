@@ -90,7 +90,7 @@ class Plan:
         if not recipe.learner.own_encoding and recipe.encoding.shares_gamma:
             rows = searched.encoded(recipe.encoding, recipe.seed)[1]
             self._row_bytes = max(self._row_bytes, rows.nbytes)
-            recipe = recipe.settled(rows)
+            recipe = recipe.settled(rows, searched.targets.weights)
             kernel = recipe.kernel
             kernel.block(rows[:1], rows[:1])  # a column named in error shows now, not in each fit
             if isinstance(cells["kernel"], dict):

@@ -104,6 +104,9 @@ def _complete(
 ) -> dict[str, Outcomes]:
     """The outcomes of all tasks: from the store, after computing what it lacks."""
     outcomes = store.read(task.key for task in tasks)
+    for task in tasks:  # a fit that was stored before its metric existed is done again
+        names = {f"{side}_{plans[task.table].metric}" for side in ("test", "holdout")}
+        outcomes[task.key] = {p: o for p, o in outcomes[task.key].items() if names & o.keys()}
     lacking = [
         replace(task, path=path)
         for task in tasks

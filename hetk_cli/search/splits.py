@@ -1,5 +1,7 @@
 """Which rows are held out, and the fold of each other row."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
@@ -41,6 +43,8 @@ def held_out(targets: Targets, share: float, seed: int) -> np.ndarray:
 def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
     """The fold of each row, or `HELD_OUT`."""
     targets = Targets.of(table)
+    if table.is_reversed:  # the choice of the positive class must not move a row
+        targets = replace(targets, values=1 - targets.values)
     kept = np.flatnonzero(~held_out(targets, holdout, seed))
     if (units := most_folds(targets[kept])) < folds:
         what = "rows" if targets.groups is None else "groups"

@@ -59,6 +59,13 @@ class EarlierRun:
         drop = (*self._spec.drop, *given.get("drop", ()))
         return self._spec.model_copy(update={"task": task} | given | lists | {"drop": drop})
 
+    def _changed_flags(self) -> list[str]:
+        given = self._given.model_dump(
+            include={"weight", "positive", "log_target"}, exclude_none=True
+        )
+        changed = (key for key, value in given.items() if value != getattr(self._spec, key))
+        return [f"--{key.replace('_', '-')}" for key in changed]
+
     def table(self) -> Table:
         """The user's table, typed as the run's was, without the columns that the run never saw."""
         table = load_table(self._merged_spec())
@@ -84,6 +91,8 @@ class EarlierRun:
         winner = ranked.iloc[0]
         if table.checksum == self._about["checksum"]:
             log.info(f"The winner's cross-validated {metric} is {winner.score:.4g}.")
+        elif changed := self._changed_flags():
+            log.warning(f"The run had another {changed[0]}, so its scores may not hold now.")
         else:
             log.warning(
                 f"The table has changed since the run searched it ({self._about['rows']:,} rows "

@@ -16,14 +16,16 @@ from hetk_cli.models.predictors import probabilities
 
 
 def predictions(
-    model: Fitted, path: Path, options: ReadOptions, keep: Sequence[str]
+    model: Fitted, path: Path, options: ReadOptions, keep: Sequence[str], level: float | None = None
 ) -> Iterator[pd.DataFrame]:
     """Batch by batch, in the file's order: the `keep` columns, `prediction`, and any scores."""
     intake = Intake(model.inputs)
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
         for features, kept in read_batches(path, model.inputs.columns, options, keep):
             _, raw = intake.from_file(features)
-            scored = _scored(model, model.scores(raw))
+            scored = _scored(model, scores := model.scores(raw))
+            if level is not None:
+                scored[["lower", "upper"]] = model.interval(raw, scores, level)
             if len(clashes := kept.columns.intersection(scored.columns)):
                 raise InputError(f"The output has its own column '{clashes[0]}'. Do not --keep it.")
             yield kept.reset_index(drop=True).join(scored)
@@ -36,6 +38,8 @@ def _scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:
         frame = pd.DataFrame(index=range(len(scores)))
     elif model.has_probabilities:
         frame = pd.DataFrame(probabilities(scores), columns=[f"probability_{c}" for c in classes])
+        if model.is_calibrated and len(classes) == 2:
+            frame.insert(0, "score", scores[:, 0])
     else:
         names = ["score"] if len(classes) == 2 else [f"score_{label}" for label in classes]
         frame = pd.DataFrame(scores, columns=names)

@@ -13,43 +13,49 @@ from hetk_cli.search.splits import HELD_OUT, repeat_seed, split
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes not in y_true")
+@pytest.mark.parametrize("w", [None, np.arange(90) % 4 / 2], ids=["plain", "weighted"])
 @pytest.mark.parametrize(("classes", "occurring"), [(2, 2), (4, 4), (4, 3)])
-def test_class_metrics_equal_scikit_learn(classes, occurring):
+def test_class_metrics_equal_scikit_learn(classes, occurring, w):
     rng = np.random.default_rng(0)
     y = rng.integers(occurring, size=90) * (rng.random(90) < 0.7)
-    targets = Targets(y, classes)
+    targets = Targets(y, classes, weights=w)
     noise = rng.normal(size=(90, 3, targets.columns.shape[1]))
     scores = (targets.columns[:, None] + noise).round(1)  # with ties
     scores[:, 2] = -1  # a model that calls everything the first class
     ours = evaluate(targets, scores, has_probabilities=True)
     assert set(ours) == set(CLASS_METRICS)
+    kw = {"sample_weight": w}
 
     for point, each in enumerate(scores.swapaxes(0, 1)):
         p = expit(np.hstack([-each, each])) if classes == 2 else softmax(each, axis=1)
         called = p.argmax(axis=1)
         ranked = {1: each[:, 0]} if classes == 2 else dict(enumerate(each.T[:occurring]))
         theirs = {
-            "accuracy": metrics.accuracy_score(y, called),
-            "kappa": metrics.cohen_kappa_score(y, called),
-            "auc": np.mean([metrics.roc_auc_score(y == k, v) for k, v in ranked.items()]),
-            "balanced_accuracy": metrics.balanced_accuracy_score(y, called),
-            "f1": metrics.f1_score(y, called, average="binary" if classes == 2 else "macro"),
-            "log_loss": metrics.log_loss(y, p, labels=range(classes)),
-            "brier": metrics.brier_score_loss(y, p[:, 1])
+            "accuracy": metrics.accuracy_score(y, called, **kw),
+            "kappa": metrics.cohen_kappa_score(y, called, **kw),
+            "auc": np.mean([metrics.roc_auc_score(y == k, v, **kw) for k, v in ranked.items()]),
+            "average_precision": np.mean(
+                [metrics.average_precision_score(y == k, v, **kw) for k, v in ranked.items()]
+            ),
+            "balanced_accuracy": metrics.balanced_accuracy_score(y, called, **kw),
+            "f1": metrics.f1_score(y, called, average="binary" if classes == 2 else "macro", **kw),
+            "log_loss": metrics.log_loss(y, p, labels=range(classes), **kw),
+            "brier": metrics.brier_score_loss(y, p[:, 1], **kw)
             if classes == 2
-            else sum(metrics.brier_score_loss(y == k, p[:, k]) for k in range(classes)),
+            else sum(metrics.brier_score_loss(y == k, p[:, k], **kw) for k in range(classes)),
         }
         assert_close([ours[name][point] for name in theirs], list(theirs.values()))
 
 
-def test_regression_metrics_equal_scikit_learn():
+@pytest.mark.parametrize("w", [None, np.arange(50) % 4 / 2], ids=["plain", "weighted"])
+def test_regression_metrics_equal_scikit_learn(w):
     rng = np.random.default_rng(0)
     y = rng.normal(5, 2, 50)
     predicted = y[:, None] + rng.normal(size=(50, 2)) * [1, 5]
-    ours = evaluate(Targets(y), predicted[..., None])
+    ours = evaluate(Targets(y, weights=w), predicted[..., None])
     theirs = metrics.r2_score, metrics.root_mean_squared_error, metrics.mean_absolute_error
     for name, metric in zip(REGRESSION_METRICS, theirs, strict=True):
-        assert_close(ours[name], [metric(y, each) for each in predicted.T])
+        assert_close(ours[name], [metric(y, each, sample_weight=w) for each in predicted.T])
 
 
 def test_undefined_metrics_are_nan():

@@ -1,11 +1,12 @@
 """What the estimators share: parameters become a `Recipe`, X and y a `Training`."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -16,14 +17,23 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted
 
+from hetk_cli.data.target import position_of
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.kernels.specs import to_spec
+from hetk_cli.models.finishing import Finisher
 from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.inputs import as_frame, as_vector, has_names, learn_inputs, number_labels
+from hetk_cli.models.inputs import (
+    as_frame,
+    as_vector,
+    as_weights,
+    has_names,
+    learn_inputs,
+    number_labels,
+)
 from hetk_cli.models.intake.columns import Inputs, Intake
 from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.recipe import ALIASES, Recipe
@@ -32,17 +42,50 @@ from hetk_cli.parameters import Positive, parameters_of
 from hetk_cli.parts import LEARNERS
 from hetk_cli.solvers.limits import DEFAULT_SECONDS
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _warns_of_positional_groups(fit: Method) -> Method:
+    @wraps(fit)
+    def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if len(args) > 2 and args[2] is not None:
+            warnings.warn(
+                "The third argument of fit is groups, not weights. "
+                "Pass groups=... or sample_weight=... by name.",
+                stacklevel=2,
+            )
+        return fit(self, *args, **kwargs)
+
+    return cast(Method, checked)
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelParameters:
-    """kernel: `linear`, `poly`, `rbf`, `laplace` or `delta`; or a `Kernel` or its spec, which
-        brings its own parameters.
-    gamma: by default 1 for `poly`; for `rbf` and `laplace`, `gamma_scale` over the mean distance
-        between rows. `"scale"` is scikit-learn's value for the one-hot matrix.
-    degree, coef0: of `poly`.
-    weights, cat_weight: a weight for named columns, and for the other categorical ones.
-    encoding: `hetero`, `ohe` or `target`. `smoothing` and `cross_fit` apply to the last.
-    scaling: of numbers: `standard`, `minmax` or `none`.
+    """
+    kernel : str, Kernel or dict, default="rbf"
+        "linear", "poly", "rbf", "laplace" or "delta"; or a `Kernel` or its spec, which brings its
+        own parameters.
+    gamma : float or "scale", default=None
+        By default 1 for "poly"; for "rbf" and "laplace", `gamma_scale` over the mean distance
+        between rows. "scale" is scikit-learn's value for the one-hot matrix.
+    gamma_scale : float, default=1.0
+        Multiplies a `gamma` that is left open.
+    degree : int, default=3
+        The power of "poly".
+    coef0 : float, default=0.0
+        The constant of "poly".
+    weights : dict, default=None
+        A weight for each column that it names.
+    cat_weight : float, default=1.0
+        The weight of the other categorical columns.
+    encoding : str, default="hetero"
+        "hetero", "ohe", "target" or "learnt".
+    scaling : str, default="standard"
+        Of numbers: "standard", "minmax" or "none".
+    smoothing : float, default=10.0
+        In target encoding, the rows' worth of the overall mean that joins each level.
+    cross_fit : bool, default=True
+        In target encoding, encode the training rows out of fold.
     """
 
     kernel: str | Kernel | Mapping[str, Any] = "rbf"
@@ -60,9 +103,13 @@ class KernelParameters:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TableEstimator(BaseEstimator):
-    """categorical: columns that are categories although their dtype is numeric.
-    n_jobs: threads. By default or with -1, every core that it may use; -2 leaves one free.
-    random_state: seeds every random choice.
+    """
+    categorical : names, positions or mask, default=None
+        Columns that are categories although their dtype is numeric.
+    n_jobs : int, default=None
+        Threads. By default or with -1, every core that it may use; -2 leaves one free.
+    random_state : int, default=0
+        Seeds every random choice.
     """
 
     categorical: Any = None
@@ -85,17 +132,24 @@ class TableEstimator(BaseEstimator):
         """Numbers and `None`, or else positions among the classes and their labels."""
         raise NotImplementedError
 
-    def _training(self, X: Any, y: Any, groups: Any) -> Training:
-        frame, target = as_frame(X), getattr(y, "name", None)
+    def _training(self, X: Any, y: Any, groups: Any, sample_weight: Any = None) -> Training:
+        frame, target, positions = as_frame(X), getattr(y, "name", None), None
+        y = None if y is None else as_vector(y, "y", len(frame))
+        groups = None if groups is None else as_vector(groups, "groups", len(frame))
+        weights = as_weights(sample_weight, len(frame))
+        if weights is not None and not weights.all():
+            positions = np.flatnonzero(weights)
+            frame, y, weights = frame.iloc[positions], y[positions], weights[positions]
+            groups = None if groups is None else groups[positions]
         values, classes = np.zeros(len(frame)), None
         if y is not None:
-            values, classes = self._targets(as_vector(y, "y", len(frame)))
+            values, classes = self._targets(y)
         if groups is not None:
-            _, groups = np.unique(as_vector(groups, "groups", len(frame)), return_inverse=True)
+            _, groups = np.unique(groups, return_inverse=True)
         inputs, raw = learn_inputs(frame, self.categorical, target, number_labels(X))
-        targets = Targets(values, 0 if classes is None else len(classes), groups)
+        targets = Targets(values, 0 if classes is None else len(classes), groups, weights=weights)
         self._remember(inputs, list(frame.columns) if has_names(X) else None)
-        return Training(inputs, raw, targets, classes)
+        return Training(inputs, raw, targets, classes, positions=positions)
 
     def _remember(self, inputs: Inputs, names: Sequence[str] | None) -> None:
         self.inputs_, self.n_features_in_ = inputs, len(inputs.schema.layout.names)
@@ -126,8 +180,11 @@ class TableEstimator(BaseEstimator):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Model(TableEstimator):
-    """fit_timeout: seconds after which a fit stops, warns, and sets `converged_` to false.
-    memory: working memory for a fit, such as `"512MB"`; by default, a share of what is available.
+    """
+    fit_timeout : float, default=600.0
+        Seconds after which a fit stops, warns, and sets `converged_` to false.
+    memory : str or int, default=None
+        Working memory for a fit, such as "512MB". By default, a share of what is free.
     """
 
     model: ClassVar[str]
@@ -144,23 +201,33 @@ class Model(TableEstimator):
         given = {spelt.get(name, name): value for name, value in given.items()}
         return cls(**{name: given[name] for name in given.keys() & parameters_of(cls).keys()})
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` keeps rows together in the folds of cross-fitted target encoding."""
+    @_warns_of_positional_groups
+    def fit(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> Self:
+        """A row with a `sample_weight` of 2 counts as two rows, and with 0 as none.
+
+        `groups` keeps rows together in the folds from which target encoding, calibration,
+        thresholds and intervals are learnt. Pass it by name.
+        """
         recipe = self._recipe(self.model, isinstance(self, Classifier))
         seconds = parameters_of(Model)["fit_timeout"].checked(self.fit_timeout)
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        training = self._arranged(self._training(X, y, groups, sample_weight))
+        finisher = Finisher(training, recipe, self.memory, seconds)
         with self._threads():
-            fitted = self._training(X, y, groups).fit(recipe, self.memory, seconds)
+            fitted = finisher.fit()
         self.adopt(fitted, getattr(self, "feature_names_in_", None))
+        if fitted.classes is None and recipe.answers.intervals:
+            rows_alone = replace(training)  # without the encoding that it keeps
+            self._finisher: Finisher | None = replace(finisher, training=rows_alone)
         if not self.converged_:
             warnings.warn(
                 "The fit stopped before it converged. Raise fit_timeout, regularise more "
                 "strongly, or scale the numbers.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         return self
 
@@ -170,9 +237,19 @@ class Model(TableEstimator):
         self.fitted_, self.kernel_, (report,) = fitted, fitted.kernel, fitted.reports
         self.solver_, self.converged_ = report.solver, report.converged
         self.objective_, self.gap_ = report.objective, report.gap
+        self._finisher = None
         if fitted.classes is not None:
-            self.classes_ = fitted.classes
+            self.classes_ = fitted.classes[::-1] if fitted.is_reversed else fitted.classes
+            self.threshold_ = fitted.threshold
         return self
+
+    def finished(self) -> Fitted:
+        """`fitted_`, with the intervals that `fit` put off until somebody needs them."""
+        check_is_fitted(self)
+        if self._finisher:
+            with self._threads():
+                self.fitted_, self._finisher = self._finisher.with_intervals(self.fitted_), None
+        return self.fitted_
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self._scores(X)
@@ -181,31 +258,98 @@ class Model(TableEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")
 
+    def _arranged(self, training: Training) -> Training:
+        """With the positive class second, or the logarithm to be taken."""
+        raise NotImplementedError
+
     def _scores(self, X: Any) -> np.ndarray:
         raw = self._raw_rows(X)
         with self._threads():
             return self.fitted_.scores(raw)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Regressor(RegressorMixin, Model):
+    """
+    log_target : bool, default=False
+        Fit on the logarithm of y. Predictions and intervals are in y's own units.
+    intervals : bool, default=True
+        Keep the training rows, so that `predict_interval` or `save_model` can learn intervals.
+    """
+
+    log_target: bool = False
+    intervals: bool = True
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """Lower and upper ends, of shape (rows, 2), that hold this share of the true values.
+
+        They are wider where errors were larger in training, and far from the training rows.
+        The first call refits the model on up to five folds, unless it tuned itself on some.
+        """
+        raw, fitted = self._raw_rows(X), self.finished()
+        with self._threads():
+            return fitted.interval(raw, fitted.scores(raw), level)
+
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, None]:
-        return check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), None
+        return check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y"), None
+
+    def _arranged(self, training: Training) -> Training:
+        log_target = parameters_of(Regressor)["log_target"].checked(self.log_target)
+        if log_target and (least := training.targets.values.min()) <= 0:
+            raise InputError(f"log_target needs every y above 0, but one is {least:g}.")
+        return replace(training, log_target=log_target)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, Model):
-    """class_weight: `"balanced"`, or a weight for each label that it names."""
+    """
+    class_weight : "balanced" or dict, default=None
+        A weight for each label that it names. "balanced" gives each class the same total.
+    calibrate : bool, default=False
+        Learn `predict_proba` from refits on folds. `predict` then follows the probabilities.
+    threshold : float or str, default=None
+        Of two classes, predict the positive one above this probability; or above the one that
+        serves "f1", "recall=0.8" or "cost=5" (a miss, in false alarms). It becomes `threshold_`.
+    positive : label, default=None
+        The class that `threshold` is about. By default, `classes_[1]`.
+    """
 
     class_weight: str | dict[Any, float] | None = None
+    calibrate: bool = False
+    threshold: float | str | None = None
+    positive: Any = None
 
     def decision_function(self, X: Any) -> np.ndarray:
         """One value a row, positive for `classes_[1]`; with more classes, one for each."""
-        scores = self._scores(X)
+        scores = self._scores_by_class(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    @available_if(lambda self: LEARNERS[self.model].has_probabilities)
+    def _gives_probabilities(self) -> bool:
+        if self.calibrate or self.threshold is not None or LEARNERS[self.model].has_probabilities:
+            return True
+        raise AttributeError(f"Pass calibrate=True to {type(self).__name__} for probabilities.")
+
+    @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        return probabilities(self._scores(X))
+        """A column for each of `classes_`."""
+        scores = self._scores_by_class(X)
+        if not self.fitted_.has_probabilities:
+            raise InputError("The model was fitted before calibrate was set. Fit it again.")
+        return probabilities(scores)
+
+    def _scores_by_class(self, X: Any) -> np.ndarray:
+        scores = self._scores(X)
+        return -scores if self.fitted_.is_reversed else scores
+
+    def _arranged(self, training: Training) -> Training:
+        if self.positive is None or (classes := training.classes) is None:
+            return training
+        if len(classes) > 2:
+            raise InputError(f"positive needs two classes, and y has {len(classes)}. Leave it out.")
+        if position_of(self.positive, classes.tolist(), "positive") == 1:
+            return training
+        targets = replace(training.targets, values=1 - training.targets.values)
+        return replace(training, targets=targets, classes=classes[::-1], is_reversed=True)
 
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         assert_all_finite(y, input_name="y")

@@ -4,19 +4,58 @@ from dataclasses import dataclass
 from typing import Any
 
 from hetk_cli.models.estimators.base import Classifier, KernelParameters, Regressor
+from hetk_cli.models.estimators.docstrings import with_shared_parameters
 
 
+@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelSVC(KernelParameters, Classifier):
-    """The soft-margin C-SVM with a bias that LIBSVM solves; one against one for several classes."""
+    """The soft-margin C-SVM with a bias that LIBSVM solves; one against one for several classes.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of errors. A higher one follows the training rows more closely.
+
+    Examples
+    --------
+    >>> from hetk_cli import KernelSVC
+    >>> from hetk_cli.data.generated import demo_frame
+    >>> X = demo_frame(rows=500)
+    >>> y = X.pop("outcome")
+    >>> model = KernelSVC(C=3, calibrate=True).fit(X[:400], y[:400])
+    >>> model.predict_proba(X[400:401]).round(1)
+    array([[0.6, 0.4]])
+    """
 
     model = "svm"
     C: float = 1.0
 
 
+@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelSVR(KernelParameters, Regressor):
-    """Epsilon-SVR. y is standardised by default, so `C` and `epsilon` suit any table alike."""
+    """Epsilon-SVR: the support vector machine for regression.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of errors. A higher one follows the training rows more closely.
+    epsilon : float, default=0.1
+        Errors up to this size cost nothing.
+    standardize_target : bool, default=True
+        Standardise y, so that `C` and `epsilon` suit any table alike.
+
+    Examples
+    --------
+    >>> from hetk_cli import KernelSVR
+    >>> from hetk_cli.data.generated import homes_frame
+    >>> X = homes_frame(rows=500)
+    >>> y = X.pop("price")
+    >>> model = KernelSVR(C=3, log_target=True).fit(X[:400], y[:400])
+    >>> round(model.score(X[400:], y[400:]), 1)
+    0.9
+    """
 
     model = "svm"
     C: float = 1.0
@@ -24,11 +63,29 @@ class KernelSVR(KernelParameters, Regressor):
     standardize_target: bool = True
 
 
+@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelRidge(KernelParameters, Regressor):
-    """(K + alpha·I)⁻¹y, with y centred unless `fit_intercept` is off, as it is in scikit-learn.
+    """Kernel ridge regression, with coefficients (K + alpha·I)⁻¹y.
 
-    `centres` asks for the Nyström approximation on that many random rows.
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The penalty. A higher one gives a smoother model.
+    fit_intercept : bool, default=True
+        Centre the targets. scikit-learn does not.
+    centres : int, default=None
+        Use the Nyström approximation on this many random rows.
+
+    Examples
+    --------
+    >>> from hetk_cli import KernelRidge
+    >>> from hetk_cli.data.generated import homes_frame
+    >>> X = homes_frame(rows=500)
+    >>> y = X.pop("price")
+    >>> model = KernelRidge(alpha=0.3, log_target=True).fit(X[:400], y[:400])
+    >>> model.predict_interval(X[400:401], 0.9).round(-4)
+    array([[220000., 350000.]])
     """
 
     model = "ridge"
@@ -37,9 +94,30 @@ class KernelRidge(KernelParameters, Regressor):
     centres: int | None = None
 
 
+@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelRidgeClassifier(KernelParameters, Classifier):
-    """`KernelRidge` on targets of ±1; one against the rest for several classes."""
+    """`KernelRidge` on targets of ±1; one against the rest for several classes.
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The penalty. A higher one gives a smoother model.
+    fit_intercept : bool, default=True
+        Centre the targets. scikit-learn does not.
+    centres : int, default=None
+        Use the Nyström approximation on this many random rows.
+
+    Examples
+    --------
+    >>> from hetk_cli import KernelRidgeClassifier
+    >>> from hetk_cli.data.generated import demo_frame
+    >>> X = demo_frame(rows=500)
+    >>> y = X.pop("outcome")
+    >>> model = KernelRidgeClassifier(kernel="laplace").fit(X[:400], y[:400])
+    >>> model.predict(X[400:403]).tolist()
+    ['default', 'default', 'repaid']
+    """
 
     model = "ridge"
     alpha: float = 1.0
@@ -47,11 +125,27 @@ class KernelRidgeClassifier(KernelParameters, Classifier):
     centres: int | None = None
 
 
+@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelLogisticRegression(KernelParameters, Classifier):
     """Summed log loss plus aᵀKa / (2C); multinomial for several classes.
 
-    `centres` asks for the Nyström approximation on that many random rows.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of errors. A higher one follows the training rows more closely.
+    centres : int, default=None
+        Use the Nyström approximation on this many random rows.
+
+    Examples
+    --------
+    >>> from hetk_cli import KernelLogisticRegression
+    >>> from hetk_cli.data.generated import demo_frame
+    >>> X = demo_frame(rows=500)
+    >>> y = X.pop("outcome")
+    >>> model = KernelLogisticRegression(C=10, positive="default", threshold="cost=4")
+    >>> model.fit(X, y).threshold_
+    0.2
     """
 
     model = "logistic"
@@ -59,17 +153,51 @@ class KernelLogisticRegression(KernelParameters, Classifier):
     centres: int | None = None
 
 
+@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelKNeighborsClassifier(KernelParameters, Classifier):
-    """A vote of the `n_neighbors` nearest rows, or of `"all"`, weighted by `rbf` or `laplace`."""
+    """A vote of the nearest rows, weighted by "rbf" or "laplace".
+
+    Parameters
+    ----------
+    n_neighbors : int or "all", default=15
+        How many rows count.
+
+    Examples
+    --------
+    >>> from hetk_cli import KernelKNeighborsClassifier
+    >>> from hetk_cli.data.generated import demo_frame
+    >>> X = demo_frame(rows=500)
+    >>> y = X.pop("outcome")
+    >>> model = KernelKNeighborsClassifier(n_neighbors=25).fit(X[:400], y[:400])
+    >>> model.predict_proba(X[400:401]).round(1)
+    array([[0.3, 0.7]])
+    """
 
     model = "knn"
     n_neighbors: int | str = 15
 
 
+@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelKNeighborsRegressor(KernelParameters, Regressor):
-    """The mean of the `n_neighbors` nearest rows, or of `"all"`, weighted by `rbf` or `laplace`."""
+    """The mean of the nearest rows, weighted by "rbf" or "laplace".
+
+    Parameters
+    ----------
+    n_neighbors : int or "all", default=15
+        How many rows count.
+
+    Examples
+    --------
+    >>> from hetk_cli import KernelKNeighborsRegressor
+    >>> from hetk_cli.data.generated import homes_frame
+    >>> X = homes_frame(rows=500)
+    >>> y = X.pop("price")
+    >>> model = KernelKNeighborsRegressor(n_neighbors=5).fit(X[:400], y[:400])
+    >>> model.predict(X[400:402]).round(-4)
+    array([260000., 200000.])
+    """
 
     model = "knn"
     n_neighbors: int | str = 15

@@ -3,8 +3,6 @@
 import os
 from typing import Any
 
-from sklearn.utils.validation import check_is_fitted
-
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.estimators.kernel_models import ESTIMATORS
@@ -18,10 +16,10 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
             f"A model file holds one of hetk's classifiers or regressors, not a "
             f"{type(model).__name__}. Use pickle for that."
         )
-    check_is_fitted(model)
-    parameters = model.get_params(deep=False) | {"random_state": model.fitted_.recipe.seed}
+    fitted = model.finished()
+    parameters = model.get_params(deep=False) | {"random_state": fitted.recipe.seed}
     names = list(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
-    write_model(Saved(model.fitted_, parameters, names), path)
+    write_model(Saved(fitted, parameters, names), path)
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
@@ -34,4 +32,8 @@ def as_estimator(saved: Saved) -> Any:
     if (kind := ESTIMATORS.get((fitted.recipe.model, fitted.classes is not None))) is None:
         raise InputError(f"{fitted.recipe.model} has no Python estimator. Use hetk predict.")
     model = kind.following(fitted.recipe) if parameters is None else kind(**parameters)
+    if parameters is None and fitted.is_reversed:
+        model.positive = fitted.positive
+    if parameters is None and fitted.log_target:
+        model.log_target = True
     return model.adopt(fitted, names or [column.name for column in fitted.inputs.typed] or None)

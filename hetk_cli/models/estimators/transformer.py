@@ -9,9 +9,11 @@ from sklearn.utils.multiclass import type_of_target
 
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import KernelParameters, TableEstimator
+from hetk_cli.models.estimators.docstrings import with_shared_parameters
 from hetk_cli.parameters import parameters_of
 
 
+@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
 class HeterogeneousKernel(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelParameters, TableEstimator
@@ -22,7 +24,19 @@ class HeterogeneousKernel(
     encoding, `fit_transform` gives the symmetric matrix of the cross-fitted rows, which is not
     `fit(X, y).transform(X)`.
 
-    target_type: for target encoding. `auto` takes whole numbers for classes; `continuous` does not.
+    Parameters
+    ----------
+    target_type : str, default="auto"
+        In target encoding, "auto" takes whole numbers for classes, and "continuous" does not.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from hetk_cli import HeterogeneousKernel
+    >>> rows = pd.DataFrame({"size": [1.0, 2.0], "colour": ["red", "red"]})
+    >>> HeterogeneousKernel(kernel="linear", scaling="none").fit_transform(rows)
+    array([[2., 3.],
+           [3., 5.]])
     """
 
     target_type: Literal["auto", "continuous"] = "auto"

@@ -19,7 +19,7 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.specs import from_spec, to_spec
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.solvers.solution import Report
-from hetk_cli.storable import STORABLE, storable
+from hetk_cli.storable import STORABLE, UNSTORED, storable
 
 storable(Column)
 storable(Report)
@@ -38,7 +38,9 @@ def pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         case None | bool() | int() | float() | str():
             return value
         case _ if STORABLE.get(type(value).__name__) is type(value):
-            names = getattr(value, "_fields", None) or [f.name for f in fields(value) if f.init]
+            names = getattr(value, "_fields", None) or [
+                f.name for f in fields(value) if f.init and f.metadata != UNSTORED
+            ]
             return tagged(type(value).__name__, **{name: getattr(value, name) for name in names})
         case list():
             return [pack(item, f"{path}/{k}", arrays) for k, item in enumerate(value)]

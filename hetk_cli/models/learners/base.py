@@ -21,7 +21,10 @@ ClassWeight = Literal["balanced"] | dict[Any, Positive] | None
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """Every class of `targets` occurs, `weights` has one for each row, and `path` rises."""
+    """Every class of `targets` occurs, and `path` rises.
+
+    `weights` has one for each row: that of `targets`, if any, times that of its class.
+    """
 
     kernel: Kernel
     rows: Rows
@@ -33,11 +36,15 @@ class Job:
 
 
 class Fit(NamedTuple):
-    """`train_scores` is there where the solver had it anyway."""
+    """The scores are there where the learner had them anyway.
+
+    `held_out`, of shape (rows, outputs), scores each row without its own target; NaN if it cannot.
+    """
 
     predictor: Predictor
     reports: list[Report]
     train_scores: np.ndarray | None = None
+    held_out: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,7 @@ class Learner(Checked, ABC):
     own_encoding: ClassVar[str | None] = None  # if it takes raw rows and no kernel: what to call it
     regresses: ClassVar[bool] = True
     has_probabilities: ClassVar[bool] = False
+    is_calibrated: ClassVar[bool] = False  # whether it fits its probabilities out of fold itself
     needs_distance: ClassVar[bool] = False
     can_be_saved: ClassVar[bool] = True
 

@@ -1,0 +1,128 @@
+"""Conformal intervals: the prediction, give or take a multiple of the error expected at the row.
+
+A small ridge model learns that error's logarithm from held-out errors. The multiple is a quantile
+of the real errors over the expected ones, which makes the share of rows covered come out right.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetk_cli.encoding.base import Encoder, Hetero
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.errors import InputError
+from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.elementary import Laplace
+from hetk_cli.storable import storable
+
+FEWEST_ROWS = 10
+_MOST_ROWS = 10_000
+_LANDMARKS = 150
+_PENALTIES = np.logspace(-1, 4, 11)
+_BATCH = 10_000
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """Describes a row by its likeness to some training rows, and by the size of its prediction."""
+
+    encoder: Encoder
+    kernel: Kernel
+    landmarks: Rows
+    whitening: np.ndarray
+    steps: np.ndarray  # quantiles of the prediction
+
+    @classmethod
+    def fit(cls, raw: Rows, targets: Targets, predicted: np.ndarray) -> "Surroundings":
+        """The rows come in random order."""
+        encoder, rows = Hetero().fit(raw, targets)
+        kernel, landmarks = Laplace().scaled_to(rows), rows[: min(_LANDMARKS, len(rows) // 2)]
+        values, vectors = np.linalg.eigh(kernel.block(landmarks, landmarks))
+        whitening = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
+        steps = np.unique(np.quantile(predicted, [0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1]))
+        return cls(encoder, kernel, landmarks, whitening, steps)
+
+    def describe(self, raw: Rows, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Features of each row, and its distance to the nearest landmark."""
+        likeness = self.kernel.block(self.encoder.transform(raw), self.landmarks)
+        ramps = np.clip((predicted[:, None] - self.steps[:-1]) / np.diff(self.steps), 0, 1)
+        distance = -np.log(np.clip(likeness.max(axis=1), 1e-300, 1))
+        return np.hstack([likeness @ self.whitening, ramps]), distance
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """`ratios` rise, and `shares` of the rows' weight have a ratio no higher."""
+
+    surroundings: Surroundings
+    coefficients: np.ndarray
+    bias: float
+    edge: float  # the distance beyond which the training rows say little
+    deviation: float  # of the target: the error to expect far beyond that
+    floor: float  # 0 for a target that is never negative
+    ratios: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def fit(cls, raw: Rows, targets: Targets, predicted: np.ndarray, seed: int) -> "Intervals":
+        """From rows with a held-out prediction."""
+        some = np.random.default_rng(seed).permutation(len(raw))[:_MOST_ROWS]
+        floor = 0.0 if targets.values.min() >= 0 else -math.inf
+        raw, targets, predicted = raw[some], targets[some], predicted[some]
+        surroundings = Surroundings.fit(raw, targets, predicted)
+        features, distance = surroundings.describe(raw, predicted)
+        errors = np.abs(targets.values - predicted)
+        least = 0.2 * (np.median(errors) or errors.mean() or 1)  # or lucky hits would rule the fit
+        coefficients, bias, left_out = _ridge(features, np.log(errors + least))
+        edge = float(np.quantile(distance[len(surroundings.landmarks) :], 0.99))
+        deviation = float(targets.values.std())
+        ratios = errors / _expected(left_out, distance, edge, deviation)
+        order = np.argsort(ratios)
+        shares = np.cumsum(targets.row_weights[order]) / targets.row_weights.sum()
+        return cls(surroundings, coefficients, bias, edge, deviation, floor, ratios[order], shares)
+
+    def around(self, raw: Rows, predicted: np.ndarray, level: float) -> np.ndarray:
+        """The lower and the upper end for each row."""
+        multiple, half = self._multiple(level), np.empty(len(raw))
+        for start in range(0, len(raw), _BATCH):
+            part = slice(start, start + _BATCH)
+            features, distance = self.surroundings.describe(raw[part], predicted[part])
+            logarithm = features @ self.coefficients + self.bias
+            half[part] = multiple * _expected(logarithm, distance, self.edge, self.deviation)
+        lower = np.maximum(predicted - half, np.minimum(predicted, self.floor))
+        return np.column_stack([lower, predicted + half])
+
+    def _multiple(self, level: float) -> float:
+        count = len(self.ratios)
+        needed = level * (count + 1) / count - 1e-9  # the new row is one more among them
+        if needed > 1:
+            raise InputError(
+                f"The model's {count:,} held-out rows are too few for an interval of {level:g}. "
+                f"Ask for {math.floor(1000 * count / (count + 1)) / 1000:g} or less."
+            )
+        return self.ratios[self.shares.searchsorted(needed)]
+
+
+def _expected(
+    logarithm: np.ndarray, distance: np.ndarray, edge: float, deviation: float
+) -> np.ndarray:
+    strangeness = -np.expm1(-np.maximum(distance - edge, 0))
+    return np.hypot(np.exp(logarithm), strangeness * deviation)
+
+
+def _ridge(features: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+    """Coefficients, bias and leave-one-out values, at the penalty for which those are best."""
+    centre = features.mean(axis=0)
+    centred = features - centre
+    values, vectors = np.linalg.eigh(centred.T @ centred)
+    rotated, filters = centred @ vectors, 1 / (values[:, None] + _PENALTIES)
+    solutions = filters * (rotated.T @ (y - y.mean()))[:, None]
+    leverage = np.square(rotated) @ filters + 1 / len(y)
+    misses = ((y - y.mean())[:, None] - rotated @ solutions) / (1 - leverage)
+    best = np.square(misses).sum(axis=0).argmin()
+    coefficients = vectors @ solutions[:, best]
+    return coefficients, float(y.mean() - centre @ coefficients), y - misses[:, best]
