@@ -42,7 +42,7 @@ def paired_difference(differences: ArrayLike, test_to_train: float) -> Differenc
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Mean ranks over `tables`, best first; Friedman's p; Nemenyi's critical difference."""
+    """Mean ranks over `tables`, best first; the p of `test`; Nemenyi's critical difference."""
 
     mean_ranks: pd.Series
     tables: list[str]
@@ -50,13 +50,23 @@ class Ranking:
     critical_difference: float
 
     @property
+    def test(self) -> str:
+        return "The sign test" if len(self.mean_ranks) == 2 else "Friedman's test"
+
+    @property
+    def reach(self) -> float:
+        """Mean ranks closer than this are within noise. Of two methods, the test alone decides."""
+        if self.p_value >= LEVEL:
+            return np.inf
+        return 0.0 if len(self.mean_ranks) == 2 else self.critical_difference
+
+    @property
     def cliques(self) -> list[list[str]]:
         """The longest runs of methods that cannot be told apart: just one, if p is too large."""
         ranks = self.mean_ranks
-        reach = self.critical_difference if self.p_value < LEVEL else np.inf
         runs: list[list[str]] = []
         for start, rank in enumerate(ranks):
-            run = list(ranks.index[start : ranks.searchsorted(rank + reach)])
+            run = list(ranks.index[start : ranks.searchsorted(rank + self.reach)])
             if len(run) > 1 and not (runs and run[-1] in runs[-1]):
                 runs.append(run)
         return runs
@@ -72,10 +82,10 @@ def rank_methods(scores: pd.DataFrame) -> Ranking | None:
     q = stats.studentized_range.isf(LEVEL, methods, np.inf) / np.sqrt(2)
     critical = q * np.sqrt(methods * (methods + 1) / (6 * tables))
     mean_ranks = ranks.mean().sort_values(kind="stable")
-    return Ranking(mean_ranks, list(block.index), _friedman(ranks), critical)
+    return Ranking(mean_ranks, list(block.index), _p_value(ranks), critical)
 
 
-def _friedman(ranks: pd.DataFrame) -> float:
+def _p_value(ranks: pd.DataFrame) -> float:
     decided = ranks[ranks.nunique(axis=1) > 1].to_numpy()
     if not len(decided):
         return 1.0

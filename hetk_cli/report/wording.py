@@ -1,6 +1,7 @@
 """Numbers and findings in words. Everything here is plain text, escaped where it is shown."""
 
 import math
+import re
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -15,8 +16,20 @@ from hetk_cli.report.evidence import LEVEL, Difference, Ranking
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Entry, Search
 from hetk_cli.runs.tables import PARAMETERS
+from hetk_cli.search.winner import TIE
 
 _METRICS = {"auc": "AUC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "f1": "F1", "brier": "Brier"}
+_IN_WORDS = {
+    **{"svm": "SVM", "knn": "k-NN", "boosting": "gradient boosting", "/": " or "},
+    **{"hetero": "heterogeneous", "hetero/ohe": "heterogeneous", "ohe": "one-hot"},
+    **{"target": "target-encoded", "learnt": "learnt metric", "auto": "auto (learnt metric)"},
+}
+
+
+def spelled_out(method: str, comma: str = ", ") -> str:
+    """For a paper's reader: `svm/ridge · hetero/ohe` is "SVM or ridge, heterogeneous"."""
+    words = re.sub(r"hetero/ohe|\w+|/", lambda word: _IN_WORDS.get(word[0], word[0]), method)
+    return words.replace(" · ", comma).replace(" (", comma.lstrip(",") + "(")
 
 
 def metric_name(metric: str) -> str:
@@ -49,8 +62,6 @@ def kernel_name(kernel: str) -> str:
 def parameters(row: pd.Series) -> str:
     given = row[list(PARAMETERS[2:])].dropna()
     words = [kernel_name(given.pop("kernel"))] if "kernel" in given else []
-    if "gamma" in given:  # gamma_scale then only says how gamma was found
-        given = given.drop("gamma_scale", errors="ignore")
     return ", ".join(words + [f"{key}={setting(value)}" for key, value in given.items()])
 
 
@@ -73,12 +84,24 @@ def basis(search: Search) -> str:
     return f"{search.config['folds'] * search.repeats} paired folds"
 
 
+def tied_with_winner(search: Search) -> list[Entry]:
+    """The rivals that only the grid's order has put behind it."""
+    winner, best = search.winner, search.cv_score(search.winner)
+    return [
+        rival
+        for rival in search.contenders[1:]
+        if rival.status == winner.status and abs(search.cv_score(rival) - best) <= TIE
+    ]
+
+
 def headline(search: Search) -> str:
     winner, rivals = search.winner, search.contenders[1:]
     if not rivals:
         return (
             f"{winner.name} reaches {metric_name(search.metric)} {score(search.cv_score(winner))}"
         )
+    if level := tied_with_winner(search):
+        return f"{winner.name} ties with {' and '.join(entry.name for entry in level)}"
     lead = search.lead_over(rivals[0])
     if lead is None:
         return f"{winner.name} has the best cross-validated score"
@@ -135,6 +158,7 @@ def key_figures(search: Search) -> dict[str, str]:
     figures = {
         f"cross-validated {metric}": score(search.cv_score(winner)),
         f"held-out {metric}": score(search.holdout_score(winner)),
+        "held-out kappa": score(winner.mean("holdout_kappa")),
         "to search": seconds(winner.mean("search_seconds")),
         "to fit": seconds(winner.mean("fit_seconds")),
         "memory to fit": memory(winner.mean("peak_bytes")),
@@ -165,16 +189,26 @@ def rerun_command(run: Run, config: Path) -> str:
 
 
 def overall_headline(run: Run) -> str:
-    wins = Counter(run.method(search.winner) for search in run.searches)
-    if run.scores(held_out=False).shape[1] == 1:
-        return f"{next(iter(wins))} on {len(run.searches)} tables"
-    most = max(wins.values())
+    count = len(run.searches)
+    if len(methods := run.scores(held_out=False).columns) == 1:
+        return f"{methods[0]} on {count} tables"
+    wins = Counter(run.method(each.winner) for each in run.searches if not tied_with_winner(each))
+    if not wins:
+        return f"The best methods tie on all {count} tables"
+    most, ties = max(wins.values()), count - wins.total()
     leaders = [name for name, count in wins.items() if count == most]
     verb = "has" if len(leaders) == 1 else "each have"
     return (
         f"{' and '.join(leaders)} {verb} the best cross-validated score "
-        f"on {most} of {len(run.searches)} tables"
+        f"on {most} of {count} tables{f', with ties on {ties}' if ties else ''}"
     )
+
+
+def rank_test(ranking: Ranking) -> str:
+    words = f"{ranking.test} gives p = {ranking.p_value:.2g}"
+    if len(ranking.mean_ranks) == 2:
+        return words
+    return f"{words}; critical difference {ranking.critical_difference:.2f}"
 
 
 def overall_findings(run: Run, ranking: Ranking | None, held_out: bool) -> list[str]:
@@ -187,11 +221,13 @@ def overall_findings(run: Run, ranking: Ranking | None, held_out: bool) -> list[
         )
     if ranking is None:
         return lines
-    ranks, test = ranking.mean_ranks, f"Friedman's test gives p = {ranking.p_value:.2g}"
+    ranks, test = ranking.mean_ranks, f"{ranking.test} gives p = {ranking.p_value:.2g}"
     listed = ", ".join(f"{name} {rank:.2f}" for name, rank in ranks.items())
     lines.append(f"Mean ranks by {'held-out' if held_out else 'cross-validated'} score: {listed}.")
     if ranking.p_value >= LEVEL:
         lines.append(f"{test}: over {len(ranking.tables)} tables, that order is within noise.")
+    elif len(ranks) == 2:
+        lines.append(f"{test}, so {ranks.index[0]} is ahead by more than noise.")
     else:
         behind = ranks.index[ranks - ranks.iloc[0] >= ranking.critical_difference]
         lines.append(

@@ -34,6 +34,7 @@ def test_rounding_is_no_difference_and_one_pair_is_no_evidence():
 def test_friedman_equals_the_textbook_formula():
     scores = pd.DataFrame([[9, 5, 1], [8, 7, 2], [3, 4, 1], [6, 2, 4]], columns=list("abc"))
     ranking = rank_methods(scores)
+    assert ranking.test == "Friedman's test"
     assert ranking.mean_ranks.to_dict() == {"a": 1.25, "b": 2, "c": 2.75}
     statistic = 12 * 4 / (3 * 4) * (1.25**2 + 2**2 + 2.75**2 - 3 * 4**2 / 4)
     assert ranking.p_value == pytest.approx(np.exp(-statistic / 2))  # χ² with 2 degrees of freedom
@@ -41,7 +42,7 @@ def test_friedman_equals_the_textbook_formula():
 
 def test_two_methods_get_the_exact_sign_test():
     ranking = rank_methods(pd.DataFrame({"a": [2] * 6 + [1], "b": [1] * 7}))
-    assert ranking.p_value == pytest.approx(2 / 2**6)
+    assert (ranking.test, ranking.p_value) == ("The sign test", pytest.approx(2 / 2**6))
     assert ranking.critical_difference == pytest.approx(1.959964 / np.sqrt(7))
 
 
