@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from hetk_cli.errors import InputError
+from hetk_cli.models.metrics import METRICS
 from hetk_cli.report.search import Entry, Search, method_name
 from hetk_cli.runs.folder import read_record
 from hetk_cli.runs.tables import BEST_COLUMNS, read_table, read_whole_cv
@@ -42,8 +43,15 @@ class Run:
     @cached_property
     def cv(self) -> pd.DataFrame:
         if not (self.folder / "cv.csv").exists():
-            return pd.DataFrame(columns=["dataset"])
-        return read_whole_cv(self.folder, self.record, self._read("best.csv"))
+            return pd.DataFrame(columns=["dataset", "status"])
+        best = self._read("best.csv")
+        others = set(METRICS) - set(best.get("metric", METRICS))  # a study's file has 150 MB
+        unused = [f"{side}_{metric}" for side in ("train", "test") for metric in others]
+        return read_whole_cv(self.folder, self.record, best, [*unused, "solver", "fit_seconds"])
+
+    @property
+    def has_holdout(self) -> bool:
+        return bool(self.scores(held_out=True).notna().any(axis=None))
 
     def scores(self, held_out: bool) -> pd.DataFrame:
         """Tables by methods, signed so that more is better. A family of encodings counts once."""

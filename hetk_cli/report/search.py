@@ -13,6 +13,8 @@ from hetk_cli.report.evidence import Difference, paired_difference
 from hetk_cli.runs.tables import PARAMETERS, STATUSES
 from hetk_cli.search.winner import standings
 
+_RANKED_BY = ("encoding", "model", "candidate", "repeat", "status")
+
 
 @dataclass(frozen=True, eq=False)
 class Entry:
@@ -49,7 +51,7 @@ class Entry:
 
 def method_name(model: str, encoding: str, approximate: bool = False) -> str:
     name = model if encoding == "native" else f"{model} · {encoding}"
-    return name + " (approximate)" * approximate
+    return f"{name} (approximate)" if approximate else name
 
 
 class Search:
@@ -73,14 +75,33 @@ class Search:
             raise InputError(f"best.csv has no score for {name}. Repeat the run's command.")
         self.metric: str = next(iter(best.metric.dropna()), scored[0])
         self.candidates = self.winning_folds = pd.DataFrame()
-        self._standings = standings(_as_cv(best, self.metric) if cv.empty else cv, self.metric)
+        scores = _as_cv(best, self.metric) if cv.empty else cv
+        self._standings = standings(
+            scores.filter([*_RANKED_BY, f"test_{self.metric}"]), self.metric
+        )
+        self.unconverged = 0
         if not cv.empty:
+            self.unconverged = int(cv.status.eq("not-converged").sum())
             self.candidates = _candidates(cv, self.metric, self._standings.candidate)
-            self.winning_folds = cv.merge(best[["repeat", "candidate"]].dropna())
+            self.winning_folds = cv[cv.candidate.isin(best.candidate)].merge(
+                best[["repeat", "candidate"]].dropna()
+            )
 
     @property
     def sign(self) -> int:
         return sign_of(self.metric)
+
+    @property
+    def has_units(self) -> bool:
+        """An error has its target's units, so only a ratio of two compares across tables."""
+        return self.metric in ("rmse", "mae")
+
+    @property
+    def leaks_targets(self) -> bool:
+        """Whether some training rows were encoded with their own targets."""
+        has_levels = "categorical" in self.about.get("columns", {}).values()
+        is_plain = not self.config.get("cross_fit", True)
+        return has_levels and is_plain and bool(self.best.encoding.eq("target").any())
 
     @property
     def repeats(self) -> int:
@@ -150,7 +171,10 @@ class Search:
 def _as_cv(best: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Where only `best.csv` was kept, each encoding and model stands as one candidate."""
     candidate = best.groupby(["model", "encoding"], sort=False).ngroup()
-    scores = {f"test_{metric}": best[f"cv_{metric}"], "status": best.status.fillna("ok")}
+    scores = {
+        f"test_{metric}": best[f"cv_{metric}"],
+        "status": best.status.astype(object).fillna("ok"),
+    }
     return best.assign(candidate=candidate, **scores)
 
 

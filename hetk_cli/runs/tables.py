@@ -1,5 +1,7 @@
 """The tables of a search's run: their columns, and reading them back."""
 
+import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -34,14 +36,16 @@ BEST_COLUMNS = [
 ]
 HOLDOUT_COLUMNS = ["dataset", "repeat", "encoding", "model", "row", "truth", "prediction", "score"]
 _TEXT = ("dataset", "encoding", "model", "kernel", "weights", "columns", "truth", "prediction")
+_DEFUSED = re.compile(r"'([\t\r]|\s*[-+=@])").match
 _REPEAT = "Repeat the run's command to write it anew."
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path, without: Collection[str] = ()) -> pd.DataFrame:
     """A result table, with names as they were before they were made safe for spreadsheets."""
     try:
         table = pd.read_csv(
             path,
+            usecols=lambda name: name not in without,
             dtype=dict.fromkeys((*_TEXT, "message", "solver"), str),
             keep_default_na=False,
             na_values=[""],
@@ -52,13 +56,16 @@ def read_table(path: Path) -> pd.DataFrame:
     except ValueError as error:
         raise InputError(f"{path} is damaged. {_REPEAT}") from error
     for name in table.columns.intersection(_TEXT):
-        table[name] = table[name].replace(r"^'(?=[\t\r]|\s*[-+=@])", "", regex=True)
+        if defused := {text: text[1:] for text in table[name].unique() if _DEFUSED(str(text))}:
+            table[name] = table[name].replace(defused)
     return table
 
 
-def read_whole_cv(folder: Path, record: dict[str, Any], best: pd.DataFrame) -> pd.DataFrame:
+def read_whole_cv(
+    folder: Path, record: dict[str, Any], best: pd.DataFrame, without: Collection[str] = ()
+) -> pd.DataFrame:
     """`cv.csv`, or an error if it was cut short: the rest of it could have another winner."""
-    cv, config = read_table(path := folder / "cv.csv"), record["config"]
+    cv, config = read_table(path := folder / "cv.csv", without), record["config"]
     keys = ["dataset", "repeat", "candidate"]
     if absent := [name for name in (*keys, "fold", "status") if name not in cv]:
         raise InputError(f"{path} lacks the column '{absent[0]}'. {_REPEAT}")
