@@ -12,11 +12,18 @@ from matplotlib.patches import Rectangle
 
 from hetk_cli.parts import LEARNERS
 from hetk_cli.report import wording
-from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, TILTED, new_panel
+from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, new_panel
 from hetk_cli.report.search import Entry, Search
 
 _WIDTHS = ("gamma_scale", "degree", "gamma", "leaves")  # the first that a candidate has
-_MOST_TICKS, _MOST_NUMBERED = 12, (12, 9)
+_MOST_NUMBERED = 12, 9  # rows and columns
+_MOST_ROW_LABELS = 8
+_LETTERS_ACROSS = 52  # that fit under a whole map
+
+
+def has_grid(search: Search, entry: Entry) -> bool:
+    """Whether several of its candidates have a score: `auto`, for one, has no grid."""
+    return not search.candidates.empty and entry.among(search.candidates).test.count() > 1
 
 
 def heat_map(search: Search, entry: Entry) -> Figure:
@@ -45,40 +52,64 @@ def grid_scores(search: Search, entry: Entry) -> tuple[pd.DataFrame, pd.DataFram
 
 
 def draw_heat_map(ax: Axes, search: Search, entry: Entry) -> None:
+    """A block for each kernel, side by side in a unit square. Each has its own rows."""
     table, candidates = grid_scores(search, entry)
-    scores, columns = table.to_numpy(float), _placed(table.columns)
-    edges = [0, *columns.right], np.arange(len(table) + 1) - 0.5
-    mesh = ax.pcolormesh(*edges, scores, rasterized=scores.size > 200, **_colours(search))
-    bar = ax.figure.colorbar(mesh, extend="min" if search.sign > 0 else "max", pad=0.02, aspect=25)
-    bar.set_label(f"cross-validated {wording.metric_name(search.metric)}", fontsize=9)
-    bar.ax.tick_params(labelsize=8)
-    bar.ax.locator_params(nbins=5)
+    blocks = {k: table[[k]].dropna(how="all") for k in table.columns.unique("kernel")}
+    blocks = {kernel: block for kernel, block in blocks.items() if len(block)}
+    shares_rows = all(len(block) == len(table) for block in blocks.values())
+    gap = 0.02 if shares_rows else 0.11
+    widths = np.maximum([block.shape[1] for block in blocks.values()], table.shape[1] / 5)
+    widths *= (1 - gap * (len(blocks) - 1)) / widths.sum()
+    numbered = max(map(len, blocks.values())) <= _MOST_NUMBERED[0]
+    numbered &= table.shape[1] <= _MOST_NUMBERED[1]
 
-    numbered = all(size <= most for size, most in zip(scores.shape, _MOST_NUMBERED, strict=True))
-    size = 7 if len(columns) > 6 else 9
-    unsound = candidates.isin(search.candidates.index[~search.candidates.ok]).to_numpy()
+    colours, winner = _colours(search), search.setting(entry).name
+    left, ticks = 0.0, {}
+    for (kernel, block), width in zip(blocks.items(), widths, strict=True):
+        xs = np.linspace(left, left + width, block.shape[1] + 1)
+        ys = np.linspace(0, 1, len(block) + 1)
+        scores, own = block.to_numpy(float), candidates.loc[block.index, block.columns]
+        mesh = ax.pcolormesh(xs, ys, scores, rasterized=scores.size > 200, **colours)
+        unsound = own.isin(search.candidates.index[~search.candidates.ok]).to_numpy()
+        _write_cells(ax, mesh, scores, numbered, unsound)
+        for row, at in np.argwhere(own == winner):
+            look: dict[str, Any] = {"fc": "none", "ec": PALETTE[1], "lw": 1.6, "zorder": 5}
+            ax.add_artist(Rectangle((xs[at], ys[row]), xs[1] - xs[0], ys[1], clip_on=False, **look))
+        ax.text(xs.mean(), 1.02, kernel, size="small", ha="center", c=MUTED)
+        ticks |= _column_labels(block.columns, xs)
+        if left == 0:
+            rows = _row_labels(block.index)
+            ax.set_yticks(list(rows), list(rows.values()), size="x-small")
+        elif not shares_rows:
+            for height, text in _row_labels(block.index).items():
+                ax.text(left - 0.01, height, text, size="x-small", ha="right", va="center")
+        left += width + gap
+
+    metric = f"cross-validated {wording.metric_name(search.metric)}"
+    if not numbered:
+        extend = "min" if search.sign > 0 else "max"
+        bar = ax.figure.colorbar(mesh, extend=extend, pad=0.02, aspect=30)
+        bar.ax.tick_params(labelsize="x-small")
+        bar.ax.locator_params(nbins=4)
+    ax.set_xticks(list(ticks), list(ticks.values()), size="x-small")
+    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=_across(table), ylabel=LEARNERS[entry.model].path)
+    ax.set_title(f"{wording.spelled_out(entry.name)}\n{metric}", size="medium", y=1.05)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    ax.grid(False)
+
+
+def _write_cells(
+    ax: Axes, mesh: Any, scores: np.ndarray, numbered: bool, unsound: np.ndarray
+) -> None:
+    corners = mesh.get_coordinates()
+    middles = (corners[:-1, :-1] + corners[1:, 1:]) / 2
     for row, at in np.argwhere((np.isfinite(scores) & numbered) | unsound):
         text = (_short(scores[row, at]) if numbered else "") + ("*" if unsound[row, at] else "")
         _, green, _, opacity = mesh.to_rgba(scores[row, at])
-        look: dict[str, Any] = {
-            "c": "white" if opacity and green < 0.6 else INK,
-            "size": size,
-            "in_layout": False,
-        }
-        ax.text(columns.middle[at], row, text, ha="center", va="center", **look)
-    for row, at in np.argwhere(candidates == search.setting(entry).name):
-        corner, width = (edges[0][at], row - 0.5), columns.width[at]
-        ax.add_patch(
-            Rectangle(corner, width, 1, fc="none", ec=PALETTE[1], lw=2, zorder=5, clip_on=False)
-        )
-
-    step = math.ceil(len(table) / _MOST_TICKS)
-    points = ["all" if np.isinf(point) else _tick(point) for point in table.index]
-    ax.set_yticks(range(0, len(table), step), points[::step], fontsize=8)
-    ax.set_ylabel(LEARNERS[entry.model].path)
-    _name_columns(ax, columns)
-    ax.set_title(entry.name, fontsize=11, pad=18)
-    ax.grid(False)
+        colour = "white" if opacity and green < 0.6 else INK
+        x, y = middles[row, at]
+        ax.text(x, y, text, c=colour, size="x-small", ha="center", va="center", in_layout=False)
 
 
 def _colours(search: Search) -> dict[str, Any]:
@@ -89,36 +120,31 @@ def _colours(search: Search) -> dict[str, Any]:
     return {"cmap": "viridis" if search.sign > 0 else "viridis_r", "vmin": low, "vmax": high}
 
 
-def _placed(columns: pd.MultiIndex) -> pd.DataFrame:
-    """Where each column lies. A kernel with few of them gets wider ones, for its name to fit."""
-    frame = columns.to_frame(index=False)
-    siblings = frame.groupby("kernel").value.transform("size")
-    width = np.maximum(1, len(frame) / 6 / siblings)
-    return frame.assign(width=width, right=width.cumsum(), middle=width.cumsum() - width / 2)
+def _row_labels(points: pd.Index) -> dict[float, str]:
+    """By height."""
+    step = math.ceil(len(points) / _MOST_ROW_LABELS)
+    return {
+        (row + 0.5) / len(points): "all" if np.isinf(points[row]) else _tick(points[row])
+        for row in range(0, len(points), step)
+    }
 
 
-def _name_columns(ax: Axes, columns: pd.DataFrame) -> None:
-    """Values below, and above each block of columns its kernel."""
-    step = math.ceil(len(columns) / _MOST_TICKS)
-    blocks = columns.groupby("kernel")
-    has_room = (blocks.cumcount() % step == 0) | (blocks.value.transform("size") <= 3)
-    ticked = columns[(columns.parameter != "") & has_room]
-    names = [_tick(value) for value in ticked.value]
-    tilted = len(columns) / step * max(map(len, names), default=0) > 32
-    ax.set_xticks(ticked.middle, names, fontsize=8, **TILTED if tilted else {})
-    for kernel, block in blocks:
-        if block.index[-1] < len(columns) - 1:
-            ax.axvline(block.right.max(), c="white", lw=3)
-        above: dict[str, Any] = {
-            "transform": ax.get_xaxis_transform(),
-            "size": 8,
-            "ha": "center",
-            "c": MUTED,
-        }
-        ax.text(block.middle.mean(), 1.02, kernel, **above)
-    meanings = ticked.groupby("parameter", sort=False).kernel.unique()
+def _column_labels(columns: pd.MultiIndex, edges: np.ndarray) -> dict[float, str]:
+    """By place: as many as there is room for between the block's edges."""
+    names = [_tick(value) if parameter else "" for _, parameter, value in columns]
+    room = _LETTERS_ACROSS * (edges[-1] - edges[0])
+    step = min(math.ceil(len(names) * (1 + max(map(len, names))) / room), len(names))
+    if step == 2:  # two lines hold them all
+        names[1::2], step = [f"\n{name}" for name in names[1::2]], 1
+    middles = (edges[:-1] + edges[1:]) / 2
+    return dict(list(zip(middles, names, strict=True))[(step - 1) // 2 :: step])
+
+
+def _across(table: pd.DataFrame) -> str:
+    columns = table.columns.to_frame(index=False).query("parameter != ''")
+    meanings = columns.groupby("parameter", sort=False).kernel.unique()
     by_kernel = (f"{', '.join(kernels)}: {name}" for name, kernels in meanings.items())
-    ax.set_xlabel("; ".join(by_kernel if len(meanings) > 1 else meanings.index))
+    return "; ".join(by_kernel if len(meanings) > 1 else meanings.index)
 
 
 def _tick(value: float) -> str:
@@ -143,12 +169,12 @@ def train_against_test(search: Search) -> Figure:
         ax.scatter(
             own.train,
             own.test,
-            s=16,
+            s=11,
             c=colour,
             marker=marker,
             alpha=0.7,
             lw=0,
-            label=entry.name,
+            label=wording.spelled_out(entry.name),
             rasterized=len(own) > 200,
         )
     limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
@@ -159,12 +185,14 @@ def train_against_test(search: Search) -> Figure:
         ylabel=f"{metric} on test folds" + (", where above 0" if cut else ""),
         **limits,
     )
-    ax.set_title("Train against test, for each candidate", fontsize=11)
-    ax.locator_params(nbins=6)
+    ax.set_title("Train against test, for each candidate", size="medium")
+    ax.locator_params(nbins=4)
     figure.legend(
         loc="outside lower center",
-        ncols=2 if any(e.approximate for e in search.entries) else 3,
-        fontsize=8,
+        ncols=1 if any(entry.approximate for entry in search.entries) else 2,
+        columnspacing=1,
+        handletextpad=0.4,
+        fontsize="small",
         frameon=False,
     )
     return figure

@@ -10,8 +10,9 @@ from sklearn.metrics import auc, roc_curve
 
 from hetk_cli.report.plots.style import INK, MUTED, PALETTE, TILTED, label, new_panel
 from hetk_cli.report.search import Search
+from hetk_cli.report.wording import spelled_out
 
-_MOST_CURVES, _MOST_CLASSES, _MOST_POINTS = 4, 20, 5000
+_MOST_CLASSES, _MOST_POINTS = 20, 5000
 
 
 def plots_for(search: Search) -> dict[str, Callable[[Search], Figure]]:
@@ -27,13 +28,21 @@ def roc(search: Search) -> Figure:
     figure, ax = new_panel()
     positive = search.about["classes"][1]
     dashes = cycle(["-", "--", "-.", ":"])
-    for entry, colour, dash in zip(search.contenders[:_MOST_CURVES], PALETTE, dashes, strict=False):
+    for entry, colour, dash in zip(search.contenders, cycle(PALETTE), dashes):
         if (curve := mean_roc(entry.among(search.holdout), positive)) is not None:
-            ax.plot(*curve, c=colour, ls=dash, label=f"{entry.name}, AUC {auc(*curve):.3f}")
+            name = f"{auc(*curve):.3f}  {spelled_out(entry.name)}"
+            ax.plot(*curve, c=colour, ls=dash, label=name)
     ax.plot([0, 1], [0, 1], c=MUTED, lw=0.8)
     ax.set(xlabel="false positive rate", ylabel=f"true positive rate ({label(positive)})")
-    ax.set_title(f"ROC on {_rows(search, 'mean of')}", fontsize=11)
-    ax.legend(loc="lower right", fontsize=8)
+    ax.set_title(f"ROC on {_rows(search, 'mean of')}", size="medium")
+    ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    ax.legend(
+        loc="lower right",
+        fontsize="x-small",
+        title="AUC",
+        title_fontsize="x-small",
+        alignment="left",
+    )
     return figure
 
 
@@ -62,7 +71,7 @@ def confusion(search: Search) -> Figure:
     counts, shares = (each.loc[shown, shown].to_numpy() for each in (counts, shares))
     edges = np.arange(len(shown) + 1) - 0.5
     ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1, ec="white", lw=1)
-    size = float(np.clip(60 / len(shown), 5, 11))
+    size = "medium" if len(shown) <= 6 else "x-small" if len(shown) <= 12 else "xx-small"
     for row, column in np.argwhere((counts > 0) | (len(shown) <= 4)):
         share = shares[row, column]
         text = f"{counts[row, column]:,}" + (f"\n{share:.0%}" if len(shown) <= 4 else "")
@@ -70,11 +79,11 @@ def confusion(search: Search) -> Figure:
         ax.text(column, row, text, c=colour, size=size, ha="center", va="center")
     names = [label(name, 16) for name in shown]
     tilted = len(names) * max(map(len, names)) > 40
-    ax.set_xticks(range(len(shown)), names, fontsize=min(size + 1, 9), **TILTED if tilted else {})
-    ax.set_yticks(range(len(shown)), names, fontsize=min(size + 1, 9))
+    ax.set_xticks(range(len(shown)), names, size=size, **TILTED if tilted else {})
+    ax.set_yticks(range(len(shown)), names, size=size)
     cut = f" (the {len(shown)} commonest)" if len(shown) < len(classes) else ""
-    ax.set(xlabel=f"predicted by {search.winner.name}", ylabel=f"true class{cut}")
-    ax.set_title(f"Counts on {_rows(search, 'sum of')}", fontsize=11)
+    ax.set(xlabel=f"predicted by {spelled_out(search.winner.name)}", ylabel=f"true class{cut}")
+    ax.set_title(f"Counts on {_rows(search, 'sum of')}", size="medium")
     ax.invert_yaxis()
     ax.spines[:].set_visible(False)
     ax.grid(False)
@@ -95,14 +104,14 @@ def _against_prediction(search: Search, as_residual: bool) -> Figure:
     rows = rows.sample(min(len(rows), _MOST_POINTS), random_state=0)
     truth, predicted = rows.truth.astype(float), rows.prediction.astype(float)
     heights = truth - predicted if as_residual else truth
-    ax.scatter(predicted, heights, s=16, c=PALETTE[0], alpha=0.6, lw=0, rasterized=len(rows) > 200)
+    ax.scatter(predicted, heights, s=11, c=PALETTE[0], alpha=0.6, lw=0, rasterized=len(rows) > 200)
     middle = predicted.mean()
     ax.axline((middle, 0 if as_residual else middle), slope=int(not as_residual), c=MUTED, lw=1)
-    ax.set_xlabel(f"{target} predicted by {search.winner.name}")
+    ax.set_xlabel(f"{target} predicted by\n{spelled_out(search.winner.name)}")
     ax.set_ylabel(f"true − predicted {target}" if as_residual else f"true {target}")
     kind = "Residuals" if as_residual else "Predictions"
-    ax.set_title(f"{kind} on {_rows(search, 'all')}", fontsize=11)
-    ax.locator_params(nbins=6)
+    ax.set_title(f"{kind} on {_rows(search, 'all')}", size="medium")
+    ax.locator_params(nbins=5)
     return figure
 
 

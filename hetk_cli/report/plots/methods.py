@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hetk_cli.report import wording
-from hetk_cli.report.plots.grid import draw_heat_map
+from hetk_cli.report.plots.grid import draw_heat_map, has_grid
 from hetk_cli.report.plots.overall import across_tables
-from hetk_cli.report.plots.style import PALETTE, label, new_figure
+from hetk_cli.report.plots.style import PALETTE, label, new_figure, new_panel
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
 
@@ -22,18 +22,42 @@ def overview(folder: Path) -> Figure:
     return across_tables(run) if len(run.searches) > 1 else one_table(run.searches[0])
 
 
-def one_table(search: Search, with_grid: bool = True) -> Figure:
-    with_grid = with_grid and not search.candidates.empty
-    height = max(4.0 if with_grid else 2.6, 1.6 + 0.36 * len(search.entries))
-    widths = [2.1, 1, 2.3] if with_grid else [2.1, 1]
-    figure, (axes,) = new_figure(1, len(widths), size=(11, height), width_ratios=widths)
+def one_table(search: Search) -> Figure:
+    widths = [2.1, 1, 2.3] if has_grid(search, search.winner) else [2.1, 1]
+    figure, (axes,) = new_figure(
+        1, len(widths), size=(11, max(4.0, _height(search))), width_ratios=widths
+    )
     _scores(axes[0], search)
     _search_times(axes[1], search)
-    if with_grid:
-        draw_heat_map(axes[2], search, search.winner)
-        figure.suptitle(f"{label(search.name)}: {wording.headline(search)}", fontweight="bold")
+    for ax in axes[2:]:
+        draw_heat_map(ax, search, search.winner)
+    figure.suptitle(f"{label(search.name)}: {wording.headline(search)}", fontweight="bold")
     figure.legend(loc="outside lower left", ncols=2, frameon=False)
     return figure
+
+
+def scores(search: Search) -> Figure:
+    figure, ax = new_panel(_height(search))
+    _scores(ax, search)
+    figure.legend(loc="outside lower center", frameon=False, fontsize="small")
+    return figure
+
+
+def search_times(search: Search) -> Figure:
+    figure, ax = new_panel(_height(search))
+    _search_times(ax, search)
+    _name_methods(ax, search)
+    return figure
+
+
+def _height(search: Search) -> float:
+    return 1.6 + 0.42 * len(search.entries)
+
+
+def _name_methods(ax: Axes, search: Search) -> None:
+    names = [wording.spelled_out(entry.name, ",\n") for entry in search.entries]
+    ax.set_yticks(range(len(names)), names, size="small")
+    ax.get_yticklabels()[search.entries.index(search.winner)].set_fontweight("bold")
 
 
 def _scores(ax: Axes, search: Search) -> None:
@@ -49,13 +73,12 @@ def _scores(ax: Axes, search: Search) -> None:
             ax.errorbar(mean, places + shift, xerr=bars, fmt=marker, c=colour, lw=1.4, label=name)
     won = entries.index(search.winner)
     ax.axhspan(won - 0.45, won + 0.45, color=_BLUE, alpha=0.08, lw=0)
-    ax.set_yticks(places, [entry.name for entry in entries])
-    ax.get_yticklabels()[won].set_fontweight("bold")
+    _name_methods(ax, search)
     better = "higher" if search.sign > 0 else "lower"
     ax.set(xlabel=f"{wording.metric_name(search.metric)} ({better} is better)")
     ax.set(ylim=(len(entries) - 0.5, -0.5))
-    ax.set_title("Best of each method", fontsize=11)
-    ax.locator_params("x", nbins=5)
+    ax.set_title("Best of each method", size="medium")
+    ax.locator_params("x", nbins=4)
     ax.grid(False, axis="y")
 
 
@@ -65,9 +88,9 @@ def _search_times(ax: Axes, search: Search) -> None:
     bars = ax.barh(
         range(len(times)), np.nan_to_num(times), min(0.5, 0.12 * len(times)), color=colours
     )
-    ax.bar_label(bars, [wording.seconds(each) for each in times], padding=3, fontsize=9)
+    ax.bar_label(bars, [wording.seconds(each) for each in times], padding=3, size="small")
     ax.set(xlabel="time in all its fits (s)", yticks=[], ylim=(len(times) - 0.5, -0.5))
-    ax.set_title("Cost of its search", fontsize=11)
+    ax.set_title("Cost of its search", size="medium")
     ax.set_visible(bool(np.isfinite(times).any()))
     ax.margins(x=0.5)
     ax.grid(False)

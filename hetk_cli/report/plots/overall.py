@@ -1,127 +1,163 @@
 """Plots that compare the methods of a search across its tables."""
 
+from collections.abc import Callable
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter
 
 from hetk_cli.report import wording
 from hetk_cli.report.evidence import Ranking
-from hetk_cli.report.plots.style import FAINT, INK, MARKERS, MUTED, PALETTE, label, new_figure
+from hetk_cli.report.plots.style import (
+    INK,
+    MARKERS,
+    MUTED,
+    PALETTE,
+    label,
+    new_figure,
+    new_panel,
+    plain_ticks,
+    stripe,
+)
 from hetk_cli.report.run import Run
 
-_PLAIN = FuncFormatter(lambda value, _: f"{value:g}")
+_LINEAR_UP_TO = 0.01  # so that the best, at zero, has a place on a log axis
 
 Looks = dict[str, tuple[float, str, str]]  # each method's shift within a row, colour and marker
 
 
 def across_tables(run: Run) -> Figure:
     """A row for each table: how far each method is behind, if there are several, and its cost."""
-    behind, searches = _behind(run), run.searches
-    methods, has_rivals = behind.columns, behind.shape[1] > 1
-    height = 2.0 + (0.24 + 0.02 * len(methods)) * max(len(searches), 4)
-    widths = [2, 1] if has_rivals else [1]
+    widths = [2, 1] if len(_looks(run)) > 1 else [1]
     figure, (axes,) = new_figure(
-        1, len(widths), size=(5 + 3 * len(widths), height), sharey=True, width_ratios=widths
+        1, len(widths), size=(5 + 3 * len(widths), _height(run)), sharey=True, width_ratios=widths
     )
-    shifts = np.linspace(-0.3, 0.3, len(methods) + 2)[1:-1]
-    looks = dict(zip(methods, zip(shifts, cycle(PALETTE), cycle(MARKERS[:-1])), strict=True))
-    _costs(axes[-1], run, looks)
-    if has_rivals:
-        _gaps(axes[0], behind, looks)
-        as_shares = " (errors: as a share)" if any(_in_units(run)) else ""
-        axes[0].set_xlabel(f"cross-validated score behind the table's best{as_shares}")
-        figure.legend(loc="outside lower center", ncols=min(len(methods), 4), frameon=False)
+    _costs(axes[-1], run)
+    if len(widths) > 1:
+        _gaps(axes[0], run)
+        _legend(figure, run, columns=3)
     names = [
         f"{label(s.name, 22)}  ({wording.metric_name(s.metric)} "
         f"{wording.score(s.cv_score(s.winner))})"
-        for s in searches
+        for s in run.searches
     ]
-    axes[0].set_yticks(range(len(searches)), names)
-    axes[0].set_ylim(len(searches) - 0.5, -0.5)
-    for ax in axes:
-        for place in range(0, len(searches), 2):
-            ax.axhspan(place - 0.5, place + 0.5, color=FAINT, alpha=0.4, lw=0)
-        ax.xaxis.set_major_formatter(_PLAIN)
-        ax.tick_params(axis="y", length=0)
-        ax.grid(False, axis="y")
+    axes[0].set_yticks(range(len(names)), names)
     figure.suptitle(wording.overall_headline(run), fontweight="bold", wrap=True)
     return figure
 
 
-def _in_units(run: Run) -> list[bool]:
-    """An error has its target's units, so only its ratio to the best compares across tables."""
-    return [search.metric in ("rmse", "mae") for search in run.searches]
+def gaps(run: Run) -> Figure:
+    return _alone(run, _gaps)
+
+
+def costs(run: Run) -> Figure:
+    return _alone(run, _costs)
+
+
+def _alone(run: Run, draw: Callable[[Axes, Run], None]) -> Figure:
+    figure, ax = new_panel(_height(run))
+    draw(ax, run)
+    names = [label(search.name, 16) for search in run.searches]
+    ax.set_yticks(range(len(names)), names, size="small")
+    _legend(figure, run, columns=1)
+    return figure
+
+
+def _height(run: Run) -> float:
+    methods = len(_looks(run))
+    return 1.2 + 0.18 * methods + (0.2 + 0.02 * methods) * max(len(run.searches), 4)
+
+
+def _looks(run: Run) -> Looks:
+    methods = _behind(run).columns
+    shifts = np.linspace(-0.45, 0.45, len(methods) + 2)[1:-1]
+    return dict(zip(methods, zip(shifts, cycle(PALETTE), cycle(MARKERS[:-1])), strict=True))
+
+
+def _legend(figure: Figure, run: Run, columns: int) -> None:
+    marks = [
+        Line2D([], [], ls="", marker=marker, c=colour, label=wording.spelled_out(method))
+        for method, (_, colour, marker) in _looks(run).items()
+    ]
+    figure.legend(
+        handles=marks, loc="outside lower center", ncols=columns, frameon=False, fontsize="small"
+    )
 
 
 def _behind(run: Run) -> pd.DataFrame:
     """Tables by methods, the most often run and the least behind first."""
     scores = run.scores(held_out=False)
     best = scores.max(axis=1)
-    behind = scores.rsub(best, axis=0).div(
-        best.abs().replace(0, 1).where(_in_units(run), 1), axis=0
-    )
+    units = best.abs().replace(0, 1).where([search.has_units for search in run.searches], 1)
+    behind = scores.rsub(best, axis=0).div(units, axis=0)
     order = behind.agg(["count", "mean"]).T.sort_values(["count", "mean"], ascending=[False, True])
     return behind[order.index]
 
 
-def _gaps(ax: Axes, behind: pd.DataFrame, looks: Looks) -> None:
-    for method, (shift, colour, marker) in looks.items():
-        places = np.arange(len(behind)) + shift
-        ax.plot(behind[method], places, marker, c=colour, mew=0, ms=7, label=method)
-    ax.set_xscale("symlog", linthresh=0.01, subs=[2, 5])
-    ax.set_xlim(-0.0006, max(0.011, 1.3 * behind.max(axis=None)))
-    ax.xaxis.set_minor_formatter(_PLAIN)
-    ax.tick_params(axis="x", which="both", length=3.5, pad=3.5)  # so that all labels line up
+def _gaps(ax: Axes, run: Run) -> None:
+    behind = _behind(run)
+    for method, (shift, colour, marker) in _looks(run).items():
+        ax.plot(behind[method], np.arange(len(behind)) + shift, marker, c=colour, mew=0)
+    ax.set_xscale("symlog", linthresh=_LINEAR_UP_TO, linscale=0.6)
+    ax.minorticks_off()
+    widest = max(1.1 * _LINEAR_UP_TO, 1.3 * behind.max(axis=None))
+    ax.set_xticks([0, *_LINEAR_UP_TO * np.array([1, 3, 10, 30, 100])])
+    ax.set_xlim(-0.1 * _LINEAR_UP_TO, widest)
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    as_shares = "; errors as a share" if any(each.has_units for each in run.searches) else ""
+    ax.set_xlabel(
+        f"cross-validated score behind the best\n(log scale beyond {_LINEAR_UP_TO}{as_shares})"
+    )
+    stripe(ax, len(behind))
 
 
-def _costs(ax: Axes, run: Run, looks: Looks) -> None:
+def _costs(ax: Axes, run: Run) -> None:
+    looks = _looks(run)
     for place, search in enumerate(run.searches):
         for entry in search.entries:
             shift, colour, marker = looks[run.method(entry)]
             fill = "none" if entry.encoding == "ohe" else colour
-            ax.plot(entry.mean("search_seconds"), place + shift, marker, c=colour, mfc=fill, ms=5)
-    has_ohe = any("ohe" in method for method in looks)
-    ax.set_xlabel("time in a search's fits (s)" + ("; hollow: ohe" if has_ohe else ""))
+            ax.plot(entry.mean("search_seconds"), place + shift, marker, c=colour, mfc=fill, ms=4)
+    hollow = "; hollow: one-hot" if any("ohe" in method for method in looks) else ""
+    ax.set_xlabel(f"seconds in a search's fits\n(log scale{hollow})")
     if any(search.best.search_seconds.max() > 0 for search in run.searches):
         ax.set_xscale("log")
-        ax.xaxis.set_minor_formatter(NullFormatter())
-        low, high = ax.get_xlim()
-        if high < 100 * low:
-            ax.set_xlim(low / 2, high * 2)  # room for two round ticks
-            ax.xaxis.set_major_locator(LogLocator(subs=[1, 2, 5]))
+        plain_ticks(ax.xaxis)
+    stripe(ax, len(run.searches))
 
 
 def critical_difference(ranking: Ranking) -> Figure:
     """Demšar's diagram: methods along an axis of mean ranks, joined where within noise."""
     ranks, cliques = ranking.mean_ranks, ranking.cliques
     count, left = len(ranks), (len(ranks) + 1) // 2
-    top = 0.8 + 0.35 * len(cliques)
-    figure, ((ax,),) = new_figure(size=(9, 1.4 + 0.3 * (top + left)))
+    top = 0.6 + 0.25 * len(cliques)
+    figure, ax = new_panel(1.1 + 0.5 * (top + left))
     pad = 0.04 * (count - 1)
     for at, (name, rank) in enumerate(ranks.items()):
         depth, edge, side = (at, 1 - pad, -1) if at < left else (count - 1 - at, count + pad, 1)
         ax.plot([rank, rank, edge], [0, top + depth, top + depth], c=MUTED, lw=1, clip_on=False)
-        ax.plot(rank, 0, "o", c=INK, ms=4, clip_on=False, zorder=4)
+        ax.plot(rank, 0, "o", c=INK, ms=3, clip_on=False, zorder=4)
         ax.annotate(
-            f"{name}  {rank:.2f}" if side < 0 else f"{rank:.2f}  {name}",
+            wording.spelled_out(name, ",\n") + f"\n{rank:.2f}",
             (edge, top + depth),
             (4 * side, 0),
             textcoords="offset points",
             ha="right" if side < 0 else "left",
             va="center",
+            size="small",
             annotation_clip=False,
         )
     for level, clique in enumerate(cliques):
         ends = ranks[clique[0]] - pad / 4, ranks[clique[-1]] + pad / 4
         ax.plot(
             ends,
-            [0.45 + 0.35 * level] * 2,
+            [0.25 + 0.25 * level] * 2,
             c=PALETTE[0],
-            lw=4,
+            lw=3,
             solid_capstyle="round",
             clip_on=False,
         )
@@ -130,11 +166,10 @@ def critical_difference(ranking: Ranking) -> Figure:
     ax.spines.top.set_visible(True)
     ax.xaxis.tick_top()
     ax.grid(False)
-    ax.set_title(f"Mean rank over {len(ranking.tables)} tables (1 is best)", fontsize=11)
+    ax.set_title(f"Mean rank over {len(ranking.tables)} tables (1 is best)", size="medium")
     figure.supxlabel(
-        f"A bar joins methods within noise of each other. Critical difference "
-        f"{ranking.critical_difference:.2f}; Friedman's p = {ranking.p_value:.2g}.",
-        fontsize=9,
+        f"A bar joins methods within noise of each other.\n{wording.rank_test(ranking)}.",
+        size="small",
         color=MUTED,
     )
     return figure

@@ -1,15 +1,19 @@
 """The one look of every plot. Figures are made without pyplot, and no global setting is changed."""
 
 import warnings
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from hetk_cli.files import replacing
 
@@ -19,7 +23,11 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 INK, MUTED, FAINT = "#222222", "#666666", "#E3E3E3"
 SIGNED = LinearSegmentedColormap.from_list("signed", ["#3B9AD1", "#FFFFFF", "#EB8A3E"])
 TILTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}  # tick labels
+# Sizes are inches beside text of 10 points. At print size these two are 3.4 and 7 inches: one
+# column of a paper, and both.
+COLUMN, WIDE = 4.25, 8.75
 PANEL_INCHES = 4.2, 3.2
+PRINT_SCALE = 0.8
 
 _SETTINGS: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),
@@ -30,6 +38,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "figure.constrained_layout.h_pad": 0.06,
     "grid.color": FAINT,
+    "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
     "svg.hashsalt": "hetk",  # otherwise the ids in an SVG are random
     "xtick.color": MUTED,
     "xtick.labelcolor": INK,
@@ -42,6 +51,19 @@ _METADATA: dict[str, dict[str, str | None]] = {
     ".svg": {"Creator": _SIGNATURE, "Date": None},
     ".pdf": {"CreationDate": None},
 }
+_LENGTHS: tuple[Any, ...] = (
+    *("font.size", "lines.linewidth", "lines.markersize", "axes.labelpad", "axes.titlepad"),
+    *(f"{axis}tick.major.{length}" for axis in "xy" for length in ("size", "pad")),
+)
+
+
+def at_print_size() -> AbstractContextManager[None]:
+    """Figures that are made and saved within shrink as a whole, so that their text has 8 points."""
+    return mpl.rc_context({key: PRINT_SCALE * mpl.rcParamsDefault[key] for key in _LENGTHS})
+
+
+def _scale() -> float:
+    return mpl.rcParams["font.size"] / 10
 
 
 def new_figure(
@@ -51,14 +73,37 @@ def new_figure(
     width, height = PANEL_INCHES
     size = size or (max(width * columns, 6.0), max(height * rows, 3.8))
     with mpl.rc_context(_SETTINGS):
-        figure = Figure(figsize=size, layout="constrained")
+        figure = Figure(figsize=(size[0] * _scale(), size[1] * _scale()), layout="constrained")
         return figure, figure.subplots(rows, columns, squeeze=False, **subplot_kw)
 
 
-def new_panel() -> tuple[Figure, Axes]:
-    """One plot, of a size that is still legible on a phone."""
-    figure, axes = new_figure(size=(4.4, 3.7))
+def new_panel(height: float = 3.7) -> tuple[Figure, Axes]:
+    """One plot of a column's width, which is still legible on a phone."""
+    figure, axes = new_figure(size=(COLUMN, height))
     return figure, axes[0, 0]
+
+
+def stripe(ax: Axes, rows: int) -> None:
+    """Make the vertical axis a list of `rows` from the top, with every other one shaded."""
+    across = ax.get_yaxis_transform()
+    for middle in range(0, rows, 2):
+        band = Rectangle((0, middle - 0.5), 1, 1, transform=across, fc=FAINT, alpha=0.4, zorder=0)
+        ax.add_artist(band)
+    ax.set_ylim(rows - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(False, axis="y")
+
+
+def plain_ticks(*axes: Axis) -> None:
+    """A few round numbers on each log axis, in place of powers of ten."""
+    for axis in axes:
+        low, high = sorted(axis.get_view_interval())
+        if high < 6 * low:
+            axis.set_major_locator(MaxNLocator(5))
+        else:
+            axis.set_major_locator(LogLocator(subs=[1, 3] if high < 100 * low else [1], numticks=6))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+        axis.set_minor_locator(NullLocator())
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -69,7 +114,10 @@ def save(figure: Figure, path: Path) -> None:
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)  # with one, every save would draw the figure twice
-        figure.savefig(scratch, dpi=150, metadata=_METADATA.get(path.suffix.lower()))
+        if path.suffix == ".pdf":  # on a page, dense plots are pictures only to keep it small
+            for artist in figure.findobj(lambda artist: artist.get_rasterized()):
+                artist.set_rasterized(False)
+        figure.savefig(scratch, dpi=150 / _scale(), metadata=_METADATA.get(path.suffix.lower()))
 
 
 def literal(text: object) -> str:
