@@ -7,11 +7,18 @@ import click
 
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path))
-def report(run: Path) -> None:
+@click.option(
+    "--figures",
+    type=click.Choice(["png", "svg", "pdf"], case_sensitive=False),
+    multiple=True,
+    help="pdf adds vector figures of a column's width. PNG and SVG are always written.",
+)
+def report(run: Path, figures: tuple[str, ...]) -> None:
     """Write a run's answer, evidence and plots as one HTML page.
 
     RUN is the folder of a gridsearch, compare or bench. The page is RUN/report.html, and needs no
-    network. Plots (PNG, SVG) and tables (Markdown, LaTeX) go into RUN/report.
+    network. Plots (PNG, SVG) and tables (Markdown, LaTeX) go into RUN/report. For a search,
+    scores.csv, .md and .tex there are the table for a paper.
     """
     from hetk_cli.bench.report.contents import measurements_page
     from hetk_cli.report.contents import search_page
@@ -20,4 +27,4 @@ def report(run: Path) -> None:
 
     stored = Run(run)
     page = search_page(stored) if stored.is_search else measurements_page(stored)
-    click.echo(write_report(stored, page))
+    click.echo(write_report(stored, page, figures))

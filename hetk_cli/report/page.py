@@ -1,6 +1,7 @@
 """Writes `report.html`, which needs no other file, and its plots and tables into `report/`."""
 
 import base64
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +10,11 @@ import yaml
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+from hetk_cli.data.output import write_csv
 from hetk_cli.files import replacing
 from hetk_cli.machine import available_cores
 from hetk_cli.report import wording
-from hetk_cli.report.plots.style import save_png_and_svg
+from hetk_cli.report.plots.style import PRINT_SCALE, at_print_size, save
 from hetk_cli.report.run import Run
 from hetk_cli.report.sections import Plot, Section
 from hetk_cli.runs.folder import RunFolder
@@ -26,23 +28,29 @@ class Picture(NamedTuple):
     inches: tuple[float, float]
 
 
-def write_report(run: Run, page: Section) -> Path:
-    exports = run.folder / "report"
+def write_report(run: Run, page: Section, more_formats: Sequence[str] = ()) -> Path:
+    exports, formats = run.folder / "report", list(dict.fromkeys(["png", "svg", *more_formats]))
     plots = [plot for section in page.walk() for plot in section.plots]
+    sheets = [sheet for section in page.walk() for sheet in section.sheets]
     config = {key: value for key, value in run.record["config"].items() if key != "out"}
     texts = {
         "config.yaml": yaml.safe_dump(
             config, sort_keys=False, default_flow_style=None, allow_unicode=True
         )
     }
-    for sheet in (sheet for section in page.walk() for sheet in section.sheets):
+    for sheet in sheets:
         texts |= {f"{sheet.name}.md": sheet.markdown(), f"{sheet.name}.tex": sheet.latex()}
-    figures = [f"{plot.name}.{kind}" for plot in plots for kind in ("png", "svg")]
-    RunFolder(run.folder, run.record).claim_report([*texts, *figures])
+    numbers = {f"{each.name}.csv": each.numbers for each in sheets if each.numbers is not None}
+    figures = [f"{plot.name}.{suffix}" for plot in plots for suffix in formats]
+    RunFolder(run.folder, run.record).claim_report([*texts, *numbers, *figures])
+    for name, frame in numbers.items():
+        write_csv(frame, exports / name)
     for name, text in texts.items():
         _write(text, exports / name)
     processes = max(1, min(available_cores(), len(plots) // _PLOTS_PER_PROCESS))
-    drawing = Parallel(processes, return_as="generator")(delayed(_draw)(p, exports) for p in plots)
+    drawing = Parallel(processes, return_as="generator")(
+        delayed(_draw)(plot, exports, formats) for plot in plots
+    )
     pictures = list(tqdm(drawing, "Drawing", len(plots), leave=False, unit="plot", disable=None))
 
     templates = jinja2.Environment(
@@ -59,17 +67,22 @@ def write_report(run: Run, page: Section) -> Path:
         config=texts["config.yaml"],
         rerun=wording.rerun_command(run, exports / "config.yaml"),
         duration=wording.seconds(run.record.get("seconds", float("nan"))),
+        formats=", ".join(formats).upper(),
         most_rows=_MOST_ROWS,
     )
     _write(html, run.folder / "report.html")
     return run.folder / "report.html"
 
 
-def _draw(plot: Plot, exports: Path) -> Picture:
-    figure = plot.draw()
-    _, svg = save_png_and_svg(figure, exports, plot.name)
-    source = "data:image/svg+xml;base64," + base64.b64encode(svg.read_bytes()).decode()
-    return Picture(source, tuple(figure.get_size_inches()))
+def _draw(plot: Plot, exports: Path, formats: Sequence[str]) -> Picture:
+    with at_print_size():
+        figure = plot.draw()
+        for suffix in formats:
+            save(figure, exports / f"{plot.name}.{suffix}")
+    svg = base64.b64encode((exports / f"{plot.name}.svg").read_bytes()).decode()
+    return Picture(
+        f"data:image/svg+xml;base64,{svg}", tuple(figure.get_size_inches() / PRINT_SCALE)
+    )
 
 
 def _write(text: str, path: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from matplotlib.figure import Figure
 
-from hetk_cli.report.tables import Sheet
+from hetk_cli.report.sheets import Sheet
 
 
 @dataclass(frozen=True)

@@ -1,70 +1,60 @@
-"""The report's tables, as text cells, and their Markdown and LaTeX forms."""
+"""The tables of a search's report."""
 
-import re
-from dataclasses import dataclass
+from math import nan
 from typing import Any
 
 import pandas as pd
-from tabulate import tabulate
 
 from hetk_cli.report import wording
-from hetk_cli.report.evidence import Ranking
+from hetk_cli.report.evidence import Difference, Ranking
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Entry, Search, method_name
-
-_NUMBER = re.compile(r"([-+]?\d[\d.,]*(e[-+]?\d+)?( .*)?)?")
-_LATEX = str.maketrans(
-    {char: f"\\{char}" for char in "&%$#_{}"}
-    | {char: f"{{{char}}}" for char in "[*"}  # after \\ these would be taken for its arguments
-    | {char: f"${char}$" for char in "<>|"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"±": r"$\pm$", "²": "$^2$", "·": r"$\cdot$", "×": r"$\times$"}
-)
+from hetk_cli.report.sheets import Sheet
+from hetk_cli.search.winner import TIE
 
 
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    name: str
-    caption: str
-    cells: pd.DataFrame
-
-    @classmethod
-    def of(cls, name: str, caption: str, rows: list[dict[str, Any]] | pd.DataFrame) -> "Sheet":
-        """Columns that are empty throughout are left out."""
-        cells = pd.DataFrame(rows).astype(object).map(_text)
-        return cls(name, caption, cells.loc[:, (cells != "").any() | cells.empty])
-
-    @property
-    def alignments(self) -> list[str]:
-        numeric = (all(map(_NUMBER.fullmatch, values)) for _, values in self.cells.items())
-        return ["right" if each else "left" for each in numeric]
-
-    def markdown(self) -> str:
-        header, *rows = (
-            [re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", c) for c in r] for r in self._rows
-        )
-        return (
-            tabulate(rows, header, "pipe", colalign=self.alignments, disable_numparse=True) + "\n"
-        )
-
-    def latex(self) -> str:
-        header, *rows = ([cell.translate(_LATEX) for cell in row] for row in self._rows)
-        return (
-            tabulate(rows, header, "latex_raw", colalign=self.alignments, disable_numparse=True)
-            + "\n"
-        )
-
-    @property
-    def _rows(self) -> list[list[str]]:
-        return [list(self.cells.columns), *self.cells.to_numpy().tolist()]
+def scores(run: Run, ranking: Ranking | None) -> Sheet:
+    """Tables by methods: mean ± deviation, the best in bold, and mean ranks below."""
+    side, merits = "holdout" if run.has_holdout else "cv", run.scores(run.has_holdout)
+    ranked = list(ranking.mean_ranks.index) if ranking else []
+    names = {method: wording.spelled_out(method) for method in [*ranked, *merits]}
+    texts, numbers, bold = [], [], []
+    for row, search in enumerate(run.searches):
+        text = {"data set": search.name, "metric": wording.metric_name(search.metric)}
+        number: dict[str, Any] = {"dataset": search.name, "metric": search.metric}
+        entries, own = {run.method(e): e for e in search.contenders}, merits.loc[search.name]
+        for column, (method, name) in enumerate(names.items(), start=2):
+            spread = search.spread(entries[method], side) if method in entries else (nan, nan)
+            text[name] = _plus_minus(*spread)
+            number[name], number[f"{name} std"] = spread
+            if len(entries) > 1 and own[method] >= own.max() - TIE:
+                bold.append((row, column))
+        texts.append(text)
+        numbers.append(number)
+    if ranking:
+        ranks = ranking.mean_ranks.rename(names)
+        texts.append({"data set": "mean rank", **ranks.map("{:.2f}".format)})
+        numbers.append({"dataset": "mean rank", **ranks})
+        bold += [(len(texts) - 1, 2 + at) for at in range((ranks == ranks.min()).sum())]
+    caption, cells = _scores_caption(run, ranking), pd.DataFrame(texts).fillna("")
+    return Sheet("scores", caption, cells, bold, bool(ranking), pd.DataFrame(numbers))
 
 
-def _text(value: object) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    return " ".join(str(value).splitlines())
+def _scores_caption(run: Run, ranking: Ranking | None) -> str:
+    repeats = max(search.repeats for search in run.searches)
+    caption = "Held-out scores" if run.has_holdout else "Cross-validated scores"
+    if repeats > 1:
+        caption += f": mean ± standard deviation over {repeats} repeats."
+    elif run.has_holdout:
+        caption += " on one split. With --repeats 10 each would have a deviation."
+    else:
+        caption += ": mean ± standard deviation over the folds."
+    caption += " The best of each data set is in bold."
+    if ranking:
+        caption += f" Ranks are over {len(ranking.tables)} data sets, and 1 is best."
+    if any(search.leaks_targets for search in run.searches):
+        caption += " Target encoding is plain, not cross-fitted."
+    return caption
 
 
 def standings(search: Search, name: str) -> Sheet:
@@ -74,13 +64,14 @@ def standings(search: Search, name: str) -> Sheet:
         if entry not in search.contenders:
             verdict = f"same as {'hetero' if entry.encoding == 'ohe' else 'ohe'}"
         elif entry is not search.winner:
-            verdict = wording.verdict(lead := search.lead_over(entry))
+            verdict = _verdict(search, entry, lead := search.lead_over(entry))
         rows.append(
             {
                 "method": _marked(entry),
-                f"CV {metric}": _spread(search, entry, "cv"),
-                f"held-out {metric}": _spread(search, entry, "holdout"),
-                "winner's lead (95%)": wording.interval(lead) if lead else "",
+                f"CV {metric}": _plus_minus(*search.spread(entry, "cv")),
+                f"held-out {metric}": _plus_minus(*search.spread(entry, "holdout")),
+                "held-out kappa": wording.score(entry.mean("holdout_kappa")),
+                f"winner's {_lead_heading(search)}": wording.interval(lead) if lead else "",
                 "verdict": verdict,
                 "search": wording.seconds(entry.mean("search_seconds")),
                 **_fit_cost(entry),
@@ -105,13 +96,14 @@ def winners(run: Run) -> Sheet:
         rows.append(
             {
                 "table": search.name,
-                "winner": _marked(winner),
+                "winner by CV": _marked(winner),
                 "metric": wording.metric_name(search.metric),
                 "CV": wording.score(search.cv_score(winner)),
                 "held-out": wording.score(search.holdout_score(winner)),
+                "held-out kappa": wording.score(winner.mean("holdout_kappa")),
                 "runner-up": _marked(rival) if rival else "",
-                "lead (95%)": wording.interval(lead) if lead else "",
-                "verdict": wording.verdict(lead) if rival else "",
+                _lead_heading(search): wording.interval(lead) if lead else "",
+                "verdict": _verdict(search, rival, lead) if rival else "",
                 **_fit_cost(winner),
             }
         )
@@ -119,11 +111,16 @@ def winners(run: Run) -> Sheet:
         "Winners are chosen by cross-validated (CV) score. Leads and their Nadeau-Bengio "
         f"intervals are from {wording.basis(run.searches[0])}."
     )
+    if run.searches[0].pairs_holdouts:
+        caption += " Those rows did not choose the winner, so its lead there can be negative."
     return Sheet.of("winners", caption, rows)
 
 
 def ranks(ranking: Ranking) -> Sheet:
-    rows = [{"method": name, "mean rank": f"{r:.2f}"} for name, r in ranking.mean_ranks.items()]
+    rows = [
+        {"method": wording.spelled_out(name), "mean rank": f"{r:.2f}"}
+        for name, r in ranking.mean_ranks.items()
+    ]
     return Sheet.of("ranks", f"Over {len(ranking.tables)} tables; 1 is best.", rows)
 
 
@@ -173,6 +170,14 @@ def _fit_cost(entry: Entry) -> dict[str, str]:
     }
 
 
-def _spread(search: Search, entry: Entry, side: str) -> str:
-    mean, deviation = search.spread(entry, side)
+def _lead_heading(search: Search) -> str:
+    return f"{'held-out' if search.pairs_holdouts else 'CV'} lead (95%)"
+
+
+def _verdict(search: Search, rival: Entry, lead: Difference | None) -> str:
+    is_level = rival in wording.tied_with_winner(search) and (not lead or lead.within_noise)
+    return "tie" if is_level else wording.verdict(lead)
+
+
+def _plus_minus(mean: float, deviation: float) -> str:
     return " ± ".join(filter(None, map(wording.score, (mean, deviation))))

@@ -29,6 +29,8 @@ MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
     const {scrollWidth, clientWidth} = page.documentElement;
     return {
       overflow: scrollWidth - clientWidth,
+      cutOff: [...page.querySelectorAll(".scrolls")].filter(
+        each => each.scrollWidth > each.clientWidth).length,
       text: page.body.innerText,
       strays: page.querySelectorAll("b, script, link, [href], [src]:not([src^='data:'])").length,
       images: [...page.images].map(image => [image.naturalWidth, image.width]),
@@ -41,7 +43,7 @@ MEASURE = """<script>onload = () => document.body.textContent = JSON.stringify(
 def views(one_table, three_tables, tmp_path_factory):
     folder, runs = tmp_path_factory.mktemp("browser"), {"one": one_table, "three": three_tables}
     pages = {n: (run / "report.html").read_text(encoding="utf-8") for n, run in runs.items()}
-    cases = [(name, width) for name in pages for width in (1280, 360)]
+    cases = [(name, width) for name in pages for width in (1200, 360)]
     frames = [f'<iframe width={w} srcdoc="{html.escape(pages[n])}"></iframe>' for n, w in cases]
     harness = folder / "frames.html"
     harness.write_text("".join(["<meta charset=utf-8>", MEASURE, *frames]), encoding="utf-8")
@@ -52,7 +54,7 @@ def views(one_table, three_tables, tmp_path_factory):
     return dict(zip(cases, found, strict=True))
 
 
-@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize("width", [1200, 360])
 @pytest.mark.parametrize(("run", "names"), [("one", ["<b>x</b>"]), ("three", ["=1+1", "$a_$"])])
 def test_page_fits_its_window_draws_its_plots_and_keeps_names_as_text(views, run, names, width):
     view = views[run, width]
@@ -64,4 +66,9 @@ def test_page_fits_its_window_draws_its_plots_and_keeps_names_as_text(views, run
 
 
 def test_the_answer_and_its_command_are_on_the_first_screen(views):
-    assert views["one", 1280]["commandTop"] < 600
+    assert views["one", 1200]["commandTop"] < 600
+
+
+@pytest.mark.parametrize("run", ["one", "three"])
+def test_no_table_is_cut_off_on_a_small_laptop(views, run):
+    assert views[run, 1200]["cutOff"] == 0

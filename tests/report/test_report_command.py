@@ -21,9 +21,17 @@ def test_every_plot_and_table_is_exported_in_both_forms(one_table):
         suffix: {path.stem for path in one_table.glob(f"report/*.{suffix}")}
         for suffix in ("png", "svg", "md", "tex")
     }
-    plots = {"scores", "grid-svm-hetero", "grid-svm-target", "train-test", "roc", "confusion"}
+    plots = {
+        "scores",
+        "costs",
+        "grid-svm-hetero",
+        "grid-svm-target",
+        "train-test",
+        "roc",
+        "confusion",
+    }
     assert stems["png"] == stems["svg"] == plots
-    assert stems["md"] == stems["tex"] == {"methods", "data"}
+    assert stems["md"] == stems["tex"] == {"methods", "scores", "data"}
 
 
 def test_the_commands_on_the_page_fit_the_winner_and_repeat_the_run(hetk, one_table):
@@ -44,7 +52,7 @@ def test_each_of_several_tables_has_its_own_command(hetk, three_tables):
 def test_approximate_results_are_labelled_wherever_they_are_named(three_tables):
     files = [*three_tables.glob("report/*.svg"), *three_tables.glob("report/*.md")]
     text = "".join(f.read_text(encoding="utf-8") for f in [*files, three_tables / "report.html"])
-    marks = re.findall(r"ridge · [a-z/]+( \(approximate\))?", text)
+    marks = re.findall(r"ridge(?: · [a-z/]+|, het\w+|, target-encoded)( \(approximate\))?", text)
     assert len(marks) > 20 and all(marks)
 
 

@@ -11,6 +11,7 @@ from hetk_cli.report.plots.grid import grid_scores
 from hetk_cli.report.plots.holdout import mean_roc
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
+from hetk_cli.report.sheets import Sheet
 from hetk_cli.runs.tables import BEST_COLUMNS, read_table
 
 
@@ -54,6 +55,16 @@ def test_sound_fits_and_then_grid_order_break_ties():
     )
     assert [entry.model for entry in search.entries] == ["ridge", "knn", "svm"]
     assert "svm · hetero (not-converged)" in tables.standings(search, "").markdown()
+
+
+def test_an_exact_tie_is_no_win(three_tables):
+    level = made_up(svm={"cv_auc": 1.0}, ridge={"cv_auc": 1.0})
+    assert wording.headline(level) == "svm · hetero ties with ridge · hetero"
+    run = Run(three_tables)
+    run.searches = [level, level, made_up(svm={"cv_auc": 0.7}, ridge={"cv_auc": 0.8})]
+    assert wording.overall_headline(run) == (
+        "ridge · hetero has the best cross-validated score on 1 of 3 tables, with ties on 2"
+    )
 
 
 def test_boosting_can_win_but_the_command_fits_a_kernel_model():
@@ -109,7 +120,7 @@ def test_area_under_the_mean_curve_is_the_mean_auc(three_tables):
 
 
 def test_exports_escape_what_their_readers_would_run():
-    sheet = tables.Sheet.of("t", "", [{"a|b": r"[<b>$a_$ 5% \x", "R²": "0.5 ± 0.1", "none": None}])
+    sheet = Sheet.of("t", "", [{"a|b": r"[<b>$a_$ 5% \x", "R²": "0.5 ± 0.1", "none": None}])
     assert sheet.markdown().split()[:5] == ["|", r"a\|b", "|", "R²", "|"]
     assert r"| \[\<b\>\$a\_\$ 5% \\x | 0.5 ± 0.1 |" in sheet.markdown()
     assert r"{[}$<$b$>$\$a\_\$ 5\% \textbackslash{}x & 0.5 $\pm$ 0.1 \\" in sheet.latex()

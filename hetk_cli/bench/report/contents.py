@@ -1,20 +1,18 @@
 """What the page of a comparison or a benchmark says and shows."""
 
-from functools import partial
 from pathlib import Path
-
-from matplotlib.figure import Figure
 
 from hetk_cli.bench.report import views
 from hetk_cli.errors import InputError
 from hetk_cli.report.contents import about_the_data
 from hetk_cli.report.run import Run
 from hetk_cli.report.sections import Plot, Section, slug
-from hetk_cli.report.tables import Sheet
+from hetk_cli.report.sheets import Sheet
 from hetk_cli.runs.tables import read_table
 
 _TITLES = {
     "compare": "The heterogeneous kernel beside one-hot",
+    "bench accuracy": "The accuracy of auto beside its peers",
     "bench memory": "The memory of a Gram matrix",
     "bench runtime": "The time of a Gram matrix",
     "bench fit": "One fit beside its peers",
@@ -32,8 +30,8 @@ def measurements_page(run: Run) -> Section:
     if not sheets:
         raise InputError(f"The run in {run.folder} has no results yet. Repeat its command.")
     plots = [
-        Plot(slug(name), name, partial(_already_drawn, figure))
-        for name, figure in views.figures(run.command, run.folder).items()
+        Plot(slug(name), name, draw)
+        for name, draw in views.figures(run.command, run.folder).items()
     ]
     return Section(
         _TITLES.get(run.command, run.command),
@@ -41,7 +39,3 @@ def measurements_page(run: Run) -> Section:
         plots=plots,
         parts=[Section("Measurements", sheets=sheets), *about_the_data(run)],
     )
-
-
-def _already_drawn(figure: Figure) -> Figure:
-    return figure
