@@ -5,7 +5,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from hetk_cli.report import tables, wording
+from hetk_cli.report import cautions, tables, wording
 from hetk_cli.report.evidence import rank_methods
 from hetk_cli.report.plots import grid as grid_plots
 from hetk_cli.report.plots import holdout as holdout_plots
@@ -34,20 +34,21 @@ def _table(run: Run, search: Search, prefix: str) -> Section:
     methods = Section(
         "How the methods compare", sheets=[tables.standings(search, f"{prefix}methods")]
     )
+    if not prefix:
+        methods.sheets.append(tables.scores(run, None))
     if not prefix and len(search.entries) > 1:
-        methods.plots.append(
-            plot("scores", "scores and search times", search_plots.one_table, False)
-        )
+        methods.plots.append(plot("scores", "each method's score", search_plots.scores))
+        methods.plots.append(plot("costs", "each method's search time", search_plots.search_times))
     parts = [methods]
-    if not search.candidates.empty:
-        mapped = search.contenders[: max(1, _HEAT_MAPS // len(run.searches))]
+    if gridded := [entry for entry in search.contenders if grid_plots.has_grid(search, entry)]:
         maps = [
-            plot(f"grid {e.name}", f"the grid of {e.name}", grid_plots.heat_map, e) for e in mapped
+            plot(f"grid {e.name}", f"the grid of {e.name}", grid_plots.heat_map, e)
+            for e in gridded[: max(1, _HEAT_MAPS // len(run.searches))]
         ]
         overfit = plot("train-test", "train against test scores", grid_plots.train_against_test)
         note = (
             "A cell has the best mean score over any parameter not shown, and the best cell is "
-            "outlined. White cells were not searched; * marks fits that did not all converge."
+            "outlined. White cells have no score; * marks fits that did not all converge."
         )
         parts.append(Section("The grid", plots=[*maps, overfit], note=note))
     if held_out := holdout_plots.plots_for(search):
@@ -58,20 +59,21 @@ def _table(run: Run, search: Search, prefix: str) -> Section:
         key_figures=wording.key_figures(search),
         lines=wording.findings(search),
         command=wording.fit_command(search, run.folder),
-        warnings=search.about.get("warnings", []),
+        warnings=[*search.about.get("warnings", []), *cautions.of_search(search)],
         parts=parts,
     )
 
 
 def _tables(run: Run) -> Section:
-    held_out = bool(run.scores(held_out=True).notna().any(axis=None))
-    ranking = rank_methods(run.scores(held_out))
-    gaps = Plot(
-        "overview",
-        "each method's gap to the best, and its cost",
-        partial(overall_plots.across_tables, run),
+    ranking = rank_methods(run.scores(run.has_holdout))
+    drawings = {"costs": ("each method's search time", overall_plots.costs)}
+    if run.scores(held_out=False).shape[1] > 1:
+        drawings = {"overview": ("each method's gap to the best", overall_plots.gaps)} | drawings
+    across = Section(
+        "Across the tables",
+        plots=[Plot(name, about, partial(draw, run)) for name, (about, draw) in drawings.items()],
+        sheets=[tables.winners(run)],
     )
-    across = Section("Across the tables", plots=[gaps])
     if ranking:
         diagram = partial(overall_plots.critical_difference, ranking)
         across.plots.insert(0, Plot("ranks", "critical-difference diagram", diagram))
@@ -85,8 +87,9 @@ def _tables(run: Run) -> Section:
         each.parts.append(section)
     return Section(
         wording.overall_headline(run),
-        lines=wording.overall_findings(run, ranking, held_out),
-        sheets=[tables.winners(run)],
+        lines=wording.overall_findings(run, ranking, run.has_holdout),
+        warnings=cautions.of_run(run),
+        sheets=[tables.scores(run, ranking)],
         parts=[across, each],
     )
 

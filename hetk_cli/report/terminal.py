@@ -1,16 +1,15 @@
 """What a search says on the terminal."""
 
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
 
-from hetk_cli.data.sources.catalog import is_catalog_name
 from hetk_cli.models.metrics import NEEDS_POSITIVE
+from hetk_cli.report.cautions import of_run
+from hetk_cli.report.run import Run
 from hetk_cli.runs.tables import PARAMETERS
-from hetk_cli.search.grid import edge_notes
 from hetk_cli.search.whole import Searched
 from hetk_cli.search.winner import can_be_saved, standings, worst_status
 
@@ -92,30 +91,5 @@ def failures(result: Searched) -> Iterator[str]:
             yield f"{plan.table.name}: no candidate has a {plan.metric}. Try fewer --folds."
 
 
-def cautions(result: Searched) -> Iterator[str]:
-    stopped = result.cv.dataset[result.cv.status == "not-converged"]
-    for dataset, count in stopped.value_counts(sort=False).items():
-        yield (
-            f"{dataset}: {count:,} of its fits did not converge, and are marked in cv.csv. "
-            "Repeat the command with a longer --fit-timeout to try them again."
-        )
-    for plan in result.plans:
-        table = plan.table
-        if (
-            plan.metric in NEEDS_POSITIVE
-            and len(table.classes) == 2
-            and table.target.mean() > 2 / 3
-        ):
-            yield (
-                f"{table.name}: {plan.metric} is for '{table.classes[1]}', the common class, so it "
-                f"is high for any model. Consider --positive {shlex.quote(table.classes[0])}."
-            )
-        if is_catalog_name(plan.table.name):  # the thesis's grid is not ours to widen
-            continue
-        own = result.best[(result.best.dataset == plan.table.name) & (result.best.repeat == 0)]
-        for row in own.itertuples():
-            if edges := edge_notes(plan.candidates[row.candidate], plan.candidates):
-                yield (
-                    f"{row.dataset}: the best {row.encoding} {row.model} is on the grid's edge, "
-                    f"at {' and '.join(edges)}. A wider grid may do better."
-                )
+def cautions(result: Searched) -> list[str]:
+    return of_run(Run(result.folder.path)) if len(result.best) else []

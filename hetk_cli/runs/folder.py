@@ -123,6 +123,7 @@ def _record(command: str, config: RunConfig, tables: Sequence[Table]) -> dict[st
                 "target": table.target_name,
                 "problem": table.problem,
                 "classes": list(table.classes),
+                "class_rows": [int((table.target == at).sum()) for at in range(len(table.classes))],
                 "columns": {column.name: column.kind for column in table.columns},
                 "notes": list(table.notes),
                 "warnings": table_warnings(table, folds),

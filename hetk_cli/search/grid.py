@@ -141,21 +141,3 @@ def _combinations(axes: dict[Any, list[Any]]) -> Iterator[Candidate]:
         if weighted:
             parameters["weights"] = {key[0]: parameters.pop(key) for key in weighted}
         yield parameters
-
-
-def edge_notes(winner: Candidate, searched: list[Candidate]) -> list[str]:
-    """A phrase for each of the winner's values that is the least or greatest of three or more."""
-    kin = [
-        candidate
-        for candidate in searched
-        if all(candidate.get(key) == winner.get(key) for key in ("encoding", "model", "kernel"))
-    ]
-    notes = []
-    for key in ("C", "alpha", "gamma", "gamma_scale", "k", "trees", "cat_weight"):
-        values = {each[key] for each in kin if key in each} - {"scale"}
-        if len(values) >= 3:
-            values = {math.inf if value == "all" else value for value in values}
-            for side, edge in (("smallest", min(values)), ("largest", max(values))):
-                if winner.get(key) == edge != 0:
-                    notes.append(f"the {side} {key} ({edge:g})")
-    return notes

@@ -165,11 +165,6 @@ def test_nystrom_results_are_labelled(search):
     assert "(approximate)" in run.stdout
 
 
-def test_a_winner_on_the_edge_draws_a_note(search):
-    run = search(grid=[{"kernel": "rbf", "gamma": [3, 10, 30]}])
-    assert "the smallest gamma (3)" in run.stderr
-
-
 def test_an_id_column_predicts_nothing_under_any_encoding(search):
     labels = np.random.default_rng(0).integers(0, 2, 600)
     pd.DataFrame({"id": [f"r{k}" for k in range(600)], "default": labels}).to_csv(

@@ -1,0 +1,76 @@
+"""The warnings about a search's result. The terminal and the page both show this list."""
+
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.sources.catalog import is_catalog_name
+from hetk_cli.models.metrics import NEEDS_POSITIVE
+from hetk_cli.report import wording
+from hetk_cli.report.run import Run
+from hetk_cli.report.search import Search
+
+_WIDENABLE = ("C", "alpha", "gamma_scale", "gamma", "k", "trees", "cat_weight")
+_WORTH_A_SEARCH = 0.005  # of AUC, R² and their like; of an error with units, as a share of it
+
+
+def of_run(run: Run) -> list[str]:
+    """Each warning once, after the names of its tables unless it is about all of several."""
+    tables: dict[str, list[str]] = {}
+    for search in run.searches:
+        for text in of_search(search):
+            tables.setdefault(text, []).append(search.name)
+    return [
+        text if 1 < len(names) == len(run.searches) else f"{', '.join(names)}: {text}"
+        for text, names in tables.items()
+    ]
+
+
+def of_search(search: Search) -> Iterator[str]:
+    if search.leaks_targets:
+        yield (
+            "Target encoding is plain here, as in the thesis: a training row's own target leaks "
+            "into its encoding, which misleads the model. For a fair comparison, add --cross-fit."
+        )
+    if search.unconverged:
+        yield (
+            f"{search.unconverged:,} of its fits did not converge, and are marked in cv.csv. "
+            "Repeat the command with a longer --fit-timeout to try them again."
+        )
+    classes, rows = search.about.get("classes"), search.about.get("class_rows", ())
+    if search.metric in NEEDS_POSITIVE and len(rows) == 2 and rows[1] > 2 * rows[0]:
+        yield (
+            f"{search.metric} is for '{classes[1]}', the common class, so it is high for any "
+            f"model. Consider --positive {shlex.quote(classes[0])}."
+        )
+    if not is_catalog_name(search.name):  # the thesis's grid is not ours to widen
+        yield from _still_rising(search)
+
+
+def _still_rising(search: Search) -> Iterator[str]:
+    """A winner on the grid's edge matters only if the last step towards that edge still paid."""
+    if search.candidates.empty:
+        return
+    winner, kin = search.setting(search.winner), search.winner.among(search.candidates)
+    kin = kin[kin.ok & kin.kernel.isin([winner.kernel])]
+    merits = search.sign * kin.test
+    least = _WORTH_A_SEARCH * (abs(winner.test) if search.has_units else 1)
+    for key in _WIDENABLE:
+        if key == "gamma" and pd.notna(winner.gamma_scale):
+            continue
+        values = pd.to_numeric(kin[key].replace("all", np.inf), errors="coerce")
+        profile, own = merits.groupby(values).max(), values.get(winner.name, np.nan)
+        if len(profile) < 3 or not 0 < own < np.inf:
+            continue
+        for side, edge, inner in (("smaller", 0, 1), ("larger", -1, -2)):
+            gain = profile.iloc[edge] - profile.iloc[inner]
+            if own == profile.index[edge] and gain >= least:
+                shown = "gamma" if key == "gamma_scale" else key
+                yield (
+                    f"The winner's {shown}={float(winner[shown]):.4g} is at the edge of the grid, "
+                    f"and the last step to it gained {wording.score(gain)} in "
+                    f"{wording.metric_name(search.metric)}. "
+                    f"A --config with {side} values of {key} may do better."
+                )
