@@ -16,6 +16,11 @@ from hetk_cli.kernels.cpu.threads import on_threads, slices, spread_with_blas, t
 _TILE_WIDTH = 512
 _PARTS_BYTES = 8e6  # of a symmetric product's partial sums, unless the threads need more
 _BAND = 4096  # rows of a product's long side in one pass, so that each thread's slice stays tall
+_PER_VECTOR = 0.1  # nanoseconds that each adds to a value of a symmetric product
+
+# For a band of rows of a symmetric matrix: what its part of the upper triangle, and the mirror
+# image of that, add to a product. The result is (rows from the band's first on, vectors).
+BandProducts = Callable[[slice], np.ndarray]
 
 
 def tiles(rows: int, columns: int, threads: int) -> Iterator[tuple[slice, slice]]:
@@ -27,42 +32,22 @@ def tiles(rows: int, columns: int, threads: int) -> Iterator[tuple[slice, slice]
             yield slice(top, top + height), slice(left, left + width)
 
 
-def sum_of_bands(run: Callable[[slice], np.ndarray], v: np.ndarray, cost: float) -> np.ndarray:
-    """A symmetric matrix times `v`, as (rows, vectors), by bands of its upper triangle.
-
-    `run` gives what a band and its mirror image add to the rows from the band's first on. Bands
-    are summed in order, so the number of threads changes no bit.
-    """
-    count = len(v)
-    out = np.zeros((count, math.prod(v.shape[1:])))
-    bands = slices(count, min(padded(65 + count // 32), _TILE_WIDTH))
-    at_once = max(2 * thread_count(), int(_PARTS_BYTES / max(out.nbytes, 1)))
-    for wave in slices(len(bands), at_once):
-        work = sum((band.stop - band.start) * (count - band.start) for band in bands[wave]) * cost
-        for part in on_threads(run, bands[wave], work):
-            out[count - len(part) :] += part
-    return out
+def bands_of(count: int) -> list[slice]:
+    """The bands of rows by which a symmetric matrix is multiplied."""
+    return slices(count, min(padded(65 + count // 32), _TILE_WIDTH))
 
 
-def tiled_product(
-    tile_at: Callable[[slice, slice], np.ndarray], v: np.ndarray, dtype: Any, cost: float
-) -> np.ndarray:
-    """A symmetric matrix times `v`, from tiles on and above its diagonal."""
-    vectors = v.reshape(len(v), -1).astype(dtype)
-
-    def run(band: slice) -> np.ndarray:
-        sums, height = np.zeros((len(v) - band.start, vectors.shape[1])), band.stop - band.start
-        for part in slices(len(sums), 2 * _TILE_WIDTH):
-            columns = slice(band.start + part.start, band.start + part.stop)
-            tile = tile_at(band, columns)
-            sums[part] = tile.T @ vectors[band]
-            if not part.start:
-                sums[:height] = 0  # the band's own square is whole, and needs no mirror image
-            sums[:height] += tile @ vectors[columns]
-        return sums
-
+def sum_of_bands(run: BandProducts, v: np.ndarray, cost: float) -> np.ndarray:
+    """A symmetric matrix times `v`. Bands are summed in order, so threads change no bit."""
+    count, bands = len(v), bands_of(len(v))
+    out = np.zeros((count, math.prod(v.shape[1:])), order="F")
+    cost += _PER_VECTOR * out.shape[1]
     with limit_blas(1):
-        return sum_of_bands(run, v, cost + 0.1 * vectors.shape[1]).reshape(v.shape)
+        for wave in slices(len(bands), max(thread_count(), int(_PARTS_BYTES / max(out.nbytes, 1)))):
+            values = sum((band.stop - band.start) * (count - band.start) for band in bands[wave])
+            for part in on_threads(run, bands[wave], values * cost):
+                out[count - len(part) :] += part
+    return out.reshape(v.shape)
 
 
 class Kernel(ABC):
@@ -93,9 +78,23 @@ class Kernel(ABC):
 
     def symmetric_product(self, rows: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         """`product(rows, rows, v)`, from half of the matrix."""
-        return tiled_product(
-            lambda i, j: self.block(rows[i], rows[j], dtype), v, dtype, self.cost(rows)
-        )
+        return sum_of_bands(self.band_products(rows, v, dtype), v, self.cost(rows))
+
+    def band_products(self, rows: Rows, v: np.ndarray, dtype: Any) -> BandProducts:
+        vectors = v.reshape(len(v), -1).astype(dtype)
+
+        def run(band: slice) -> np.ndarray:
+            sums, height = np.zeros((len(v) - band.start, vectors.shape[1])), band.stop - band.start
+            for part in slices(len(sums), 2 * _TILE_WIDTH):
+                columns = slice(band.start + part.start, band.start + part.stop)
+                tile = self.block(rows[band], rows[columns], dtype)
+                sums[part] = tile.T @ vectors[band]
+                if not part.start:
+                    sums[:height] = 0  # the band's own square is whole, and needs no mirror image
+                sums[:height] += tile @ vectors[columns]
+            return sums
+
+        return run
 
     def cost(self, rows: Rows) -> float:
         """Rough nanoseconds of one core for one value. Solvers are chosen by it."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.base import BandProducts, Kernel
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class Sum(Combination):
     def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         return reduce(np.add, (part.product(a, b, v, dtype) for part in self.parts))
 
+    def band_products(self, rows: Rows, v: np.ndarray, dtype: Any) -> BandProducts:
+        runs = [part.band_products(rows, v, dtype) for part in self.parts]
+        return lambda band: reduce(np.add, (run(band) for run in runs))
+
 
 class Product(Combination):
     operation = np.multiply
@@ -62,6 +66,9 @@ class Multiple(Kernel):
 
     def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         return self.factor * self.kernel.product(a, b, v, dtype)
+
+    def band_products(self, rows: Rows, v: np.ndarray, dtype: Any) -> BandProducts:
+        return self.kernel.band_products(rows, self.factor * v, dtype)
 
     def cost(self, rows: Rows) -> float:
         return self.kernel.cost(rows)

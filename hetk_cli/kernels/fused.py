@@ -13,7 +13,7 @@ from scipy import sparse
 
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.kernels.base import Kernel, sum_of_bands
+from hetk_cli.kernels.base import BandProducts, Kernel
 from hetk_cli.kernels.cpu import loops
 from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, Form
 from hetk_cli.kernels.cpu.onehot import empty_panel, sliced, sparse_part
@@ -30,7 +30,7 @@ from hetk_cli.kernels.cpu.threads import spread, spread_with_blas
 from hetk_cli.parameters import Checked, NotNegative
 
 _WIDE = 40  # numeric columns from which BLAS beats the fused loop
-MOST_FUSED_VECTORS = 16  # for more, BLAS is quicker on tiles of the matrix
+_MOST_FUSED_VECTORS = 16  # for more, BLAS is quicker on tiles of the matrix
 _PER_VECTOR = 0.06  # nanoseconds that each adds to a value
 _LONGEST_RUN = 30_000  # unequal codes are counted in 16 bits
 
@@ -77,14 +77,12 @@ class FusedKernel(Checked, Kernel):
         spread(run, len(a), len(b) * (self.cost(a) + _PER_VECTOR * len(vectors)))
         return out.reshape(len(a), *v.shape[1:])
 
-    def symmetric_product(self, rows: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+    def band_products(self, rows: Rows, v: np.ndarray, dtype: Any) -> BandProducts:
         if not self._fuses(rows, v):
-            return super().symmetric_product(rows, v, dtype)
+            return super().band_products(rows, v, dtype)
         rows, runs = self.weighted(rows)
         products, vectors = Products(self.form, runs, rows, rows, dtype), as_lines(v, dtype)
-        cost = self.cost(rows) + 4 * _PER_VECTOR * len(vectors)
-        out = sum_of_bands(lambda band: products.from_band(band, vectors).T, v, cost)
-        return out.reshape(v.shape)
+        return lambda band: products.from_band(band, vectors).T
 
     def cost(self, rows: Rows) -> float:
         per_number = 0.07 if self._is_wide(rows) else 0.12
@@ -107,7 +105,7 @@ class FusedKernel(Checked, Kernel):
         ), runs
 
     def _fuses(self, rows: Rows, v: np.ndarray) -> bool:
-        return math.prod(v.shape[1:]) <= MOST_FUSED_VECTORS and not self._is_wide(rows)
+        return math.prod(v.shape[1:]) <= _MOST_FUSED_VECTORS and not self._is_wide(rows)
 
     def _is_wide(self, rows: Rows) -> bool:
         return rows.numbers.shape[1] >= _WIDE and self.form.measure != ABSOLUTE

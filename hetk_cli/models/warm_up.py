@@ -8,8 +8,12 @@ from scipy import sparse
 from hetk_cli.encoding.one_hot import OneHot
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.kernels.cpu.simd import LANES
+from hetk_cli.kernels.cpu.stored import both_ways
 from hetk_cli.kernels.elementary import RBF
 from hetk_cli.solvers.gram import Gram, StoredGram
+from hetk_cli.solvers.limits import Limits
+from hetk_cli.solvers.svm.pairs import one_against_one
 from hetk_cli.solvers.svm.smo import smo
 from hetk_cli.solvers.systems import FeatureSystem
 
@@ -22,7 +26,11 @@ def warm_up(rough: bool = True) -> None:
         for precision in {False, rough}:
             gram.product(index, zeros, rough=precision)
             smo(gram.square(index, precision), zeros, zeros, zeros, zeros, 1.0, 1)
+            both_ways(
+                np.zeros((1, LANES), np.float32 if precision else float), np.eye(1), np.eye(1)
+            )
     onehot = OneHot().fit(Rows.of(np.eye(3), np.eye(3, dtype=int)), Targets(np.zeros(3)))[1]
     for precision in {False, rough}:
         Gram(RBF(), onehot).square(index, precision)
+    one_against_one(RBF(), rows, np.arange(3), np.ones(3), [1.0], Limits())
     FeatureSystem(sparse.eye_array(200, format="csr")).factor(np.ones(200))

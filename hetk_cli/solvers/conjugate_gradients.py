@@ -1,68 +1,130 @@
-"""Kernel ridge in linear memory: preconditioned conjugate gradients on the fused product."""
+"""Kernel ridge in linear memory: preconditioned conjugate gradients, refined in float64.
+
+A pass gains four digits with float32 products. Only a float64 residual says what is left to do.
+"""
+
+from contextlib import suppress
 
 import numpy as np
 
-from hetk_cli.solvers.gram import Gram
-from hetk_cli.solvers.limits import Deadline
-from hetk_cli.solvers.nystrom import Nystrom
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.cpu.threads import slices
+from hetk_cli.solvers.limits import Deadline, OutOfTime
+from hetk_cli.solvers.preconditioner import Inverses, Preconditioned, can_be_rough
 from hetk_cli.solvers.tiled import TiledGram
 
 TOLERANCE = 1e-6  # of the residual's norm, relative to that of y
+_ROUGH_GAIN = 1e-4
 _PATIENCE = 500  # iterations in which no residual halves, after which rounding has won
+_BYTES_PER_ENTRY = 160  # of the working vectors
 
 # Coefficients and fitted values as (rows, alphas, outputs), and whether each alpha converged.
 Solved = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def conjugate_gradients(
-    gram: Gram,
+    kernel: Kernel,
+    rows: Rows,
     y: np.ndarray,
     root: np.ndarray,
     alphas: np.ndarray,
     memory: float,
     deadline: Deadline,
+    most_iterations: float = np.inf,
 ) -> Solved:
     """Solve (SKS + alpha·I)·u = Sy for S = diag(`root`), and give Su as the coefficients.
 
-    All alphas and outputs share each product.
+    Each alpha and output is a column, and as many columns as memory allows share each product.
     """
-    shifts = np.repeat(alphas, y.shape[1])
-    times = TiledGram(gram.kernel, gram.rows, memory / 2).times
-    nystrom = Nystrom.preconditioner(gram.kernel, gram.rows, memory / 2)
-    values, vectors = np.linalg.eigh(nystrom.moments(root[:, 0] ** 2))
-    # What the centres miss of the diagonal acts like a larger alpha.
-    missed = max((root[:, 0] ** 2 @ gram.diagonal - values.sum()) / len(y), 0)
-    floor = missed + 1e-7 * values.max(initial=0)
-
-    def precondition(r: np.ndarray, shift: np.ndarray) -> np.ndarray:
-        loadings = vectors.T @ nystrom.project(root * r) / (values[:, None] + shift + floor)
-        return r - root * nystrom.expand(vectors @ loadings)
-
-    wanted = np.tile(root * y, len(alphas))
-    enough = TOLERANCE * np.linalg.norm(wanted, axis=0)
-    solution, direction, residual = np.zeros_like(wanted), np.zeros_like(wanted), wanted.copy()
-    last_energy, is_sound = np.ones(len(shifts)), np.ones(len(shifts), bool)
-    records, idle = np.full(len(shifts), np.inf), 0
-    while idle < _PATIENCE and not deadline.passed:
-        norms = np.linalg.norm(residual, axis=0)
-        if not (open_ := is_sound & (norms > enough / 2)).any():
-            break
-        halved = norms < records / 2
-        records[halved], idle = norms[halved], 0 if halved.any() else idle + 1
-
-        r, shift = residual[:, open_], shifts[open_]
-        z = precondition(r, shift)
-        energy = (r * z).sum(axis=0)
-        p = z + energy / last_energy[open_] * direction[:, open_]
-        pushed = root * times(root * p) + shift * p
-        curvature = (p * pushed).sum(axis=0)
-        is_sound[open_] = (energy > 0) & (curvature > 0)  # as they are, but for rounding
-        length = energy / np.where(is_sound[open_], curvature, np.inf)
-        solution[:, open_] += length * p
-        residual[:, open_] -= length * pushed
-        direction[:, open_], last_energy[open_] = p, energy
-
-    fitted = times(root * solution)
-    met = np.linalg.norm(wanted - root * fitted - shifts * solution, axis=0) <= enough
+    columns = _Columns(root * y, root, alphas, deadline, most_iterations)
+    at_once = int(np.clip(memory / 4 / (_BYTES_PER_ENTRY * len(y)), 4, 256))
+    memory = max(memory - min(at_once, len(columns.met)) * _BYTES_PER_ENTRY * len(y), memory / 2)
+    starts_rough = can_be_rough(kernel, rows, np.square(root[:, 0]), alphas.min())
+    with suppress(OutOfTime):
+        for rough in (True, False) if starts_rough else (False,):
+            if not len(unmet := np.flatnonzero(~columns.met)) or columns.iterations_left <= 0:
+                break
+            system = Preconditioned(kernel, rows, memory, rough, len(alphas))
+            inverses = system.inverse(root, alphas, deadline)
+            for wave in slices(len(unmet), at_once):
+                columns.refine(unmet[wave], system.gram, inverses)
+            del system, inverses
     shape = len(y), len(alphas), -1
-    return (root * solution).reshape(shape), fitted.reshape(shape), met.reshape(shape[1:]).all(1)
+    coefficients = np.multiply(columns.solution, root, out=columns.solution)
+    met = columns.met.reshape(shape[1:]).all(axis=1)
+    return coefficients.reshape(shape), columns.fitted.reshape(shape), met
+
+
+class _Columns:
+    """The systems' solutions so far, and their `fitted` values K·S·u."""
+
+    def __init__(
+        self,
+        wanted: np.ndarray,
+        root: np.ndarray,
+        alphas: np.ndarray,
+        deadline: Deadline,
+        most_iterations: float,
+    ) -> None:
+        self.wanted, self.root, self.alphas, self.deadline = wanted, root, alphas, deadline
+        self.iterations_left, count = most_iterations, len(alphas) * wanted.shape[1]
+        self.solution, self.fitted = np.zeros((len(root), count)), np.zeros((len(root), count))
+        self.enough = np.tile(TOLERANCE * np.linalg.norm(wanted, axis=0), len(alphas))
+        self.met = self.enough == 0
+
+    def refine(self, index: np.ndarray, gram: TiledGram, inverses: Inverses) -> None:
+        """Pass after pass, until the columns `index` meet the tolerance or stop gaining."""
+        rough = gram.dtype == np.float32
+        exact = TiledGram(gram.kernel, gram.rows, 0) if rough else gram
+        norms = np.linalg.norm(self._residual(index), axis=0)
+        while len(index) and self.iterations_left > 0:
+            aims = np.maximum(0.8 * self.enough[index] / norms, _ROUGH_GAIN if rough else 0)
+            self._pass(index, aims, gram, inverses)
+            self.fitted[:, index] = exact.times(self.root * self.solution[:, index], self.deadline)
+            last, norms = norms, np.linalg.norm(self._residual(index), axis=0)
+            self.met[index] = norms <= self.enough[index]
+            goes_on = ~self.met[index] & (norms < last / 10)
+            index, norms = index[goes_on], norms[goes_on]
+
+    def _residual(self, index: np.ndarray) -> np.ndarray:
+        which, outputs = np.divmod(index, self.wanted.shape[1])
+        pushed = self.root * self.fitted[:, index] + self.alphas[which] * self.solution[:, index]
+        return self.wanted[:, outputs] - pushed
+
+    def _pass(
+        self, index: np.ndarray, aims: np.ndarray, gram: TiledGram, inverses: Inverses
+    ) -> None:
+        """Shrink each residual by the factor in `aims`. Scaled to length 1, it fits float32."""
+        residual = np.asfortranarray(self._residual(index))
+        scales = np.linalg.norm(residual, axis=0)
+        residual /= scales
+        direction, pushed = np.zeros_like(residual), np.zeros_like(residual)
+        curvature, records, idle = np.ones(len(index)), np.ones(len(index)), 0
+        while len(index) and idle < _PATIENCE and self.iterations_left > 0:
+            self.iterations_left -= 1
+            which = index // self.wanted.shape[1]
+            z = inverses(residual, which)
+            # Conjugate to the last direction even where rounding has disturbed the preconditioner.
+            direction = z - _dots(z, pushed) / curvature * direction
+            image = gram.times(self.root * direction, self.deadline)
+            pushed = self.root * image + self.alphas[which] * direction
+            curvature = _dots(direction, pushed)
+            is_sound = curvature > 0  # as it is, but for rounding
+            length = _dots(direction, residual) / np.where(is_sound, curvature, np.inf)
+            self.solution[:, index] += length * scales * direction
+            self.fitted[:, index] += length * scales * image
+            residual -= length * pushed
+
+            norms = np.sqrt(_dots(residual, residual))
+            halved = norms < records / 2
+            records[halved], idle = norms[halved], 0 if halved.any() else idle + 1
+            if not (open_ := is_sound & (norms > aims)).all():
+                state = index, aims, scales, curvature, records, residual, direction, pushed
+                index, aims, scales, curvature, records, residual, direction, pushed = (
+                    each[..., open_] for each in state
+                )
+
+
+def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", a, b)

@@ -14,6 +14,10 @@ class Limits:
     seconds: float = DEFAULT_SECONDS
 
 
+class OutOfTime(Exception):
+    """Leaves a long step. The solver then answers with the best point that it has."""
+
+
 class Deadline:
     def __init__(self, seconds: float) -> None:
         self._start, self._seconds = time.perf_counter(), seconds
@@ -25,3 +29,10 @@ class Deadline:
     @property
     def passed(self) -> bool:
         return self.elapsed > self._seconds
+
+    def check(self) -> None:
+        if self.passed:
+            raise OutOfTime
+
+
+NEVER = Deadline(float("inf"))

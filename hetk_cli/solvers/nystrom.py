@@ -1,4 +1,4 @@
-"""Nyström features Φ = K[:, centres]·T, with ΦΦᵀ ≈ K. Φ itself is never stored.
+"""Nyström features Φ = K[:, centres]·T, with ΦΦᵀ ≈ K.
 
 They precondition the exact iterative solvers, and are the model where the user asks for centres.
 """
@@ -7,28 +7,34 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.cpu.simd import padded
+from hetk_cli.kernels.cpu.threads import slices
 from hetk_cli.solvers.gram import checked_diagonal
+from hetk_cli.solvers.limits import NEVER, Deadline
+from hetk_cli.solvers.systems import LARGEST_AT_ONCE, inverse_root
 
 _CHUNK = 2**21  # kernel values at a time
-_RANK_CUTOFF = 1e-7  # `moments` squares the condition number, so weaker directions would be noise
 BYTES_PER_SQUARED_CENTRE = 56
 
 
+def guiding_centres(rows: int, memory: float) -> int:
+    """For a preconditioner: as many as cost about a few products with the full matrix to set up."""
+    affordable = np.sqrt(memory / BYTES_PER_SQUARED_CENTRE)
+    return int(max(1, min(padded(int(7 * np.sqrt(rows))), affordable, LARGEST_AT_ONCE)))
+
+
 class Nystrom:
-    def __init__(self, kernel: Kernel, rows: Rows, centres: int, seed: int = 0) -> None:
+    # Directions weaker than this would be noise, since `moments` squares the condition number.
+    precision = 1e-7
+
+    def __init__(
+        self, kernel: Kernel, rows: Rows, centres: int, seed: int = 0, deadline: Deadline = NEVER
+    ) -> None:
         self.kernel, self.rows = kernel, rows
         checked_diagonal(kernel, rows)
         self.index = np.sort(np.random.default_rng(seed).permutation(_distinct(rows))[:centres])
         self.centres = rows[self.index]
-        values, vectors = np.linalg.eigh(kernel.block(self.centres, self.centres))
-        strong = values > max(_RANK_CUTOFF * values[-1], 0)
-        self.whitening = vectors[:, strong] / np.sqrt(values[strong])
-
-    @classmethod
-    def preconditioner(cls, kernel: Kernel, rows: Rows, memory: float) -> "Nystrom":
-        """As many centres as cost about a few products with the full matrix to set up."""
-        affordable = np.sqrt(memory / BYTES_PER_SQUARED_CENTRE)
-        return cls(kernel, rows, int(max(1, min(8 * np.sqrt(len(rows)), affordable, 2000))))
+        self.whitening = self._whitened(kernel.block(self.centres, self.centres), deadline)
 
     def project(self, v: np.ndarray) -> np.ndarray:
         """Φᵀv"""
@@ -38,20 +44,38 @@ class Nystrom:
         """Φw"""
         return self.kernel.product(self.rows, self.centres, self.whitening @ w)
 
-    def times(self, v: np.ndarray) -> np.ndarray:
+    def times(self, v: np.ndarray, deadline: Deadline = NEVER) -> np.ndarray:
+        deadline.check()
         return self.expand(self.project(v))
 
-    def moments(self, weights: np.ndarray) -> np.ndarray:
-        """Φᵀ·diag(weights)·Φ"""
-        total = np.zeros((len(self.centres),) * 2)
-        counted = np.flatnonzero(weights)
-        step = _CHUNK // len(self.centres)
-        for start in range(0, len(counted), step):
-            chunk = counted[start : start + step]
-            block = self.kernel.block(self.rows[chunk], self.centres)
-            block *= np.sqrt(weights[chunk])[:, None]
+    def diagonal(self, deadline: Deadline = NEVER) -> np.ndarray:
+        """Of ΦΦᵀ, roughly: the mean of a sample stands for all rows."""
+        sample = self.rows[np.random.default_rng(1).integers(len(self.rows), size=256)]
+        held = np.square(self.kernel.block(sample, self.centres) @ self.whitening).sum()
+        return self.kernel.diagonal(self.rows) * held / (self.kernel.diagonal(sample).sum() or 1)
+
+    def moments(self, row_weights: np.ndarray, deadline: Deadline = NEVER) -> np.ndarray:
+        """Φᵀ·diag(row_weights)·Φ"""
+        count, counted = len(self.centres), np.flatnonzero(row_weights)
+        total, step = np.zeros((count, count)), max(_CHUNK // count, 256)
+        for part in slices(len(counted), step):
+            deadline.check()
+            block = self.kernel.block(self.rows[counted[part]], self.centres)
+            block *= np.sqrt(row_weights[counted[part]])[:, None]
             total += block.T @ block
-        return self.whitening.T @ total @ self.whitening
+        out = np.empty((self.whitening.shape[1],) * 2)
+        for part in slices(len(out), step):
+            deadline.check()
+            out[part] = self.whitening[:, part].T @ total @ self.whitening
+        return out
+
+    def _whitened(self, matrix: np.ndarray, deadline: Deadline) -> np.ndarray:
+        """T. Weak directions are dropped or, where finding them would take long, damped."""
+        if len(matrix) > LARGEST_AT_ONCE:
+            return inverse_root(matrix, self.precision / 10, deadline)
+        values, vectors = np.linalg.eigh(matrix)
+        strong = values > max(self.precision * values[-1], 0)
+        return vectors[:, strong] / np.sqrt(values[strong])
 
 
 def _distinct(rows: Rows) -> np.ndarray:

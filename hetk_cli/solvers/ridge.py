@@ -1,7 +1,7 @@
 """Kernel ridge: a = (K + alpha·W⁻¹)⁻¹·y for row weights W, at every alpha of a path."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -10,13 +10,22 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.solvers.conjugate_gradients import Solved, conjugate_gradients
 from hetk_cli.solvers.gram import Gram
-from hetk_cli.solvers.limits import Deadline, Limits
+from hetk_cli.solvers.limits import Deadline, Limits, OutOfTime
 from hetk_cli.solvers.nystrom import Nystrom
+from hetk_cli.solvers.preconditioner import can_be_rough
 from hetk_cli.solvers.solution import Report, Solution
-from hetk_cli.solvers.systems import LARGEST_ORDER, cholesky
+from hetk_cli.solvers.systems import (
+    LARGEST_AT_ONCE,
+    LARGEST_ORDER,
+    cholesky,
+    cholesky_cost,
+    damped_inverse,
+)
 
 _LARGEST_SPECTRUM = 3000
 _FEW_ALPHAS = 5  # their Cholesky factorisations cost as much as one reduction that serves them all
+_EIGEN_COST = 12  # in Cholesky factorisations
+_ENOUGH_ITERATIONS = 100  # for conjugate gradients on most problems
 _EPSILON = np.finfo(np.float64).eps
 
 
@@ -24,38 +33,75 @@ def ridge_path(
     kernel: Kernel,
     rows: Rows,
     y: np.ndarray,
-    weights: np.ndarray,
+    row_weights: np.ndarray,
     path: Sequence[float],
     limits: Limits,
     nystrom: Nystrom | None = None,
 ) -> Solution:
     """`y` has a column for each output. Given `nystrom`, solve on its centres instead."""
-    alphas, count = np.asarray(path, np.float64), len(rows)
+    alphas = np.asarray(path, np.float64)
     deadline = Deadline(limits.seconds * len(alphas))
-    gram = Gram(kernel, rows)
-    # With S = √W the system is symmetric: (SKS + alpha·I)·u = Sy, and a = Su.
-    root = np.sqrt(weights)[:, None]
-    is_stable = alphas.min() > 1e3 * _EPSILON * count * (weights @ gram.diagonal)
-    by_cholesky = is_stable and count <= LARGEST_ORDER and 16 * count**2 < limits.memory
-    by_spectrum = count <= _LARGEST_SPECTRUM and 40 * count**2 < limits.memory
-
-    if nystrom is not None:
-        solver, solved = "nystrom", _on_centres(nystrom, y, weights, alphas)
-    elif count > 300 and (features := _few_features(kernel, rows, limits.memory)) is not None:
-        solver, solved = "features", _by_features(features, y, weights, alphas)
-    elif by_cholesky and (len(alphas) <= _FEW_ALPHAS or count == 1):
-        solver, solved = "cholesky", _by_cholesky(gram, y, root, alphas)
-    elif by_spectrum and is_stable:
-        solver, solved = "tridiagonal", _by_tridiagonal(gram, y, root, alphas)
-    elif by_spectrum:
-        solver, solved = "eigen", _by_spectrum(gram, y, root, alphas)
+    if nystrom is None:
+        solver, solved = _exactly(kernel, rows, y, row_weights, alphas, limits, deadline)
     else:
-        solver = "conjugate-gradients"
-        solved = conjugate_gradients(gram, y, root, alphas, limits.memory, deadline)
+        solver, solved = "nystrom", _on_centres(nystrom, y, row_weights, alphas, deadline)
     coefficients, fitted, converged = solved
     reports = [Report(solver, bool(each), deadline.elapsed / len(alphas)) for each in converged]
     bias = np.zeros((len(alphas), y.shape[1]))
     return Solution(nystrom.centres if nystrom else rows, coefficients, bias, fitted, reports)
+
+
+def _exactly(
+    kernel: Kernel,
+    rows: Rows,
+    y: np.ndarray,
+    row_weights: np.ndarray,
+    alphas: np.ndarray,
+    limits: Limits,
+    deadline: Deadline,
+) -> tuple[str, Solved]:
+    """A direct solver cannot stop halfway, so it is chosen only if it should end within the cap."""
+    count, gram, allowed = len(rows), Gram(kernel, rows), 1e9 * limits.seconds * len(alphas)
+    if (
+        count > 300
+        and (features := _few_features(kernel, rows, limits.memory, allowed)) is not None
+    ):
+        return "features", _by_features(features, y, row_weights, alphas)
+    # With S = √W the system is symmetric: (SKS + alpha·I)·u = Sy, and a = Su.
+    root = np.sqrt(row_weights)[:, None]
+    problem = kernel, rows, y, root, alphas, limits.memory, deadline
+    direct = _direct_solver(gram, row_weights, alphas, limits.memory)
+    if direct is None or direct.cost > allowed:
+        return "conjugate-gradients", conjugate_gradients(*problem)
+    # A path shares its products. They may cost as much as the direct solver before it takes over.
+    iterations = direct.cost / (6e5 + count**2 * (0.3 + 0.06 * len(alphas) * y.shape[1]))
+    is_promising = len(alphas) > 1 and iterations > _ENOUGH_ITERATIONS
+    if is_promising and can_be_rough(kernel, rows, row_weights, alphas.min()):
+        solved = conjugate_gradients(*problem, iterations)
+        if solved[-1].all() or deadline.passed:
+            return "conjugate-gradients", solved
+    return direct.name, direct.solve(gram, y, root, alphas)
+
+
+class _Direct(NamedTuple):
+    name: str
+    solve: Callable[[Gram, np.ndarray, np.ndarray, np.ndarray], Solved]
+    cost: float  # rough nanoseconds
+
+
+def _direct_solver(
+    gram: Gram, row_weights: np.ndarray, alphas: np.ndarray, memory: float
+) -> _Direct | None:
+    count, cost = len(gram), cholesky_cost(len(gram))
+    is_stable = alphas.min() > 1e3 * _EPSILON * count * (row_weights @ gram.diagonal)
+    is_few = len(alphas) <= _FEW_ALPHAS or count == 1
+    if is_stable and is_few and count <= LARGEST_ORDER and 16 * count**2 < memory:
+        return _Direct("cholesky", _by_cholesky, len(alphas) * cost)
+    if count > _LARGEST_SPECTRUM or 40 * count**2 >= memory:
+        return None
+    if is_stable:
+        return _Direct("tridiagonal", _by_tridiagonal, _FEW_ALPHAS * cost)
+    return _Direct("eigen", _by_spectrum, _EIGEN_COST * cost)
 
 
 def _by_cholesky(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
@@ -104,15 +150,18 @@ def _by_spectrum(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray
     return coefficients, np.tensordot(matrix, coefficients, 1), _is_resolved(values, alphas, noise)
 
 
-def _few_features(kernel: Kernel, rows: Rows, memory: float) -> Any | None:
+def _few_features(kernel: Kernel, rows: Rows, memory: float, allowed: float) -> Any | None:
     features = kernel.features(rows)
     if features is None or not 0 < (width := features.shape[1]) < len(rows) / 2:
         return None
-    return features if width <= _LARGEST_SPECTRUM and 40 * width**2 < memory else None
+    is_small = width <= _LARGEST_SPECTRUM and 40 * width**2 < memory
+    return features if is_small and _EIGEN_COST * cholesky_cost(width) < allowed else None
 
 
-def _by_features(features: Any, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray) -> Solved:
-    weighted = features * weights[:, None]
+def _by_features(
+    features: Any, y: np.ndarray, row_weights: np.ndarray, alphas: np.ndarray
+) -> Solved:
+    weighted = features * row_weights[:, None]
     values, vectors = np.linalg.eigh((features.T @ weighted).toarray())
     noise = _EPSILON * max(len(values), np.sqrt(len(y))) * values[-1]
     strong, is_resolved = values > noise, _is_resolved(values, alphas, noise)
@@ -124,13 +173,36 @@ def _by_features(features: Any, y: np.ndarray, weights: np.ndarray, alphas: np.n
     return coefficients.reshape(shape), fitted.reshape(shape), is_resolved
 
 
-def _on_centres(nystrom: Nystrom, y: np.ndarray, weights: np.ndarray, alphas: np.ndarray) -> Solved:
-    values, vectors = np.linalg.eigh(nystrom.moments(weights))
-    filters = 1 / (np.maximum(values, 0)[:, None] + alphas)
-    primal = _filtered(vectors, filters, vectors.T @ nystrom.project(weights[:, None] * y))
+def _on_centres(
+    nystrom: Nystrom, y: np.ndarray, row_weights: np.ndarray, alphas: np.ndarray, deadline: Deadline
+) -> Solved:
+    try:
+        moments = nystrom.moments(row_weights, deadline)
+        primal = _shifted_solves(
+            moments, nystrom.project(row_weights[:, None] * y), alphas, deadline
+        )
+    except OutOfTime:
+        shape = len(alphas), y.shape[1]
+        nothing = np.zeros((len(nystrom.centres), *shape)), np.zeros((len(y), *shape))
+        return *nothing, np.zeros(len(alphas), bool)
     fitted = nystrom.expand(primal.reshape(len(primal), len(alphas) * y.shape[1]))
     coefficients = np.tensordot(nystrom.whitening, primal, 1)
     return coefficients, fitted.reshape(len(y), len(alphas), -1), np.ones(len(alphas), bool)
+
+
+def _shifted_solves(
+    matrix: np.ndarray, sides: np.ndarray, alphas: np.ndarray, deadline: Deadline
+) -> np.ndarray:
+    """(matrix + alpha·I)⁻¹·sides, as (rows, alphas, outputs)."""
+    if len(matrix) <= LARGEST_AT_ONCE:
+        values, vectors = np.linalg.eigh(matrix)
+        return _filtered(vectors, 1 / (np.maximum(values, 0)[:, None] + alphas), vectors.T @ sides)
+    diagonal, solutions = matrix.diagonal().copy(), []
+    for alpha in alphas:
+        deadline.check()
+        np.fill_diagonal(matrix, diagonal + alpha)
+        solutions.append(damped_inverse(matrix, deadline)(sides))
+    return np.stack(solutions, axis=1)
 
 
 def _is_resolved(values: np.ndarray, alphas: np.ndarray, noise: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Two ways to solve (K + diag(shift))·x = r: from K itself, or from features with K = ΦΦᵀ."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -9,12 +10,15 @@ from scipy.linalg import lapack
 
 from hetk_cli.encoding.rows import squared_norms
 from hetk_cli.kernels.cpu.simd import compiled
+from hetk_cli.kernels.cpu.threads import slices
+from hetk_cli.solvers.limits import Deadline
 
 Solve = Callable[[np.ndarray], np.ndarray]
 
 # One factorisation of this order takes about a second, and Ctrl-C has to wait for it.
 LARGEST_ORDER = 6000
 _FLOPS_PER_NANOSECOND = 20
+LARGEST_AT_ONCE = 2000  # the order past which a matrix of centres is factored in steps
 
 
 class System(Protocol):
@@ -34,6 +38,40 @@ def cholesky(matrix: np.ndarray) -> Solve:
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return lambda r: lapack.dpotrs(factor, r, lower=True)[0]
+
+
+def inverse_root(matrix: np.ndarray, damping: float, deadline: Deadline) -> np.ndarray:
+    """The upper triangular T with Tᵀ·(matrix + damping·trace·I)·T = I.
+
+    It goes by short steps, between which Ctrl-C gets in. Past the deadline, columns are left zero.
+    """
+    root, shift = np.zeros(matrix.shape), damping * matrix.trace() + 1e-300
+    for new in slices(len(matrix), 128):
+        old = root[: new.start, : new.start]
+        overlap = old.T @ matrix[: new.start, new]
+        rest = matrix[new, new] - overlap.T @ overlap
+        rest.flat[:: len(rest) + 1] += shift
+        root[new, new] = np.triu(lapack.dtrtri(np.linalg.cholesky(rest).T)[0])
+        root[: new.start, new] = old @ (overlap @ -root[new, new])
+        if deadline.passed:
+            break
+    return root
+
+
+def damped_inverse(matrix: np.ndarray, deadline: Deadline) -> Solve:
+    """Of a symmetric matrix, with its diagonal raised as far as rounding demands."""
+    for damping in np.logspace(-14, 0, 8):
+        damped = matrix.copy()
+        damped.flat[:: len(matrix) + 1] += damping * np.abs(matrix.diagonal())
+        with suppress(np.linalg.LinAlgError):
+            if len(matrix) <= 2 * LARGEST_AT_ONCE:
+                return cholesky(damped)
+            root = inverse_root(damped, 0, deadline)
+            break
+    else:
+        raise np.linalg.LinAlgError("The matrix is not finite.")
+    deadline.check()
+    return lambda r: root @ (root.T @ r)
 
 
 def cholesky_cost(order: int) -> float:

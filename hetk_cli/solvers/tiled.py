@@ -1,35 +1,56 @@
 """Repeated products with the whole Gram matrix, for the iterative solvers."""
 
+from typing import Any
+
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.base import Kernel, bands_of, sum_of_bands
+from hetk_cli.kernels.cpu.simd import padded
+from hetk_cli.kernels.cpu.stored import both_ways
+from hetk_cli.kernels.cpu.threads import slices
+from hetk_cli.solvers.limits import NEVER, Deadline
 
-_SIDE = 1024
+_VECTORS_AT_ONCE = 64
 
 
 class TiledGram:
-    """Visits the upper triangle only, and keeps as many of its tiles as `memory` bytes allow."""
+    """Visits one triangle only, and keeps as many of its bands as `memory` bytes allow."""
 
-    def __init__(self, kernel: Kernel, rows: Rows, memory: float) -> None:
-        self.kernel, self.rows = kernel, rows
-        self._room = int(memory / (8 * min(_SIDE, len(rows)) ** 2))
-        self._kept: dict[tuple[int, int], np.ndarray] = {}
+    def __init__(self, kernel: Kernel, rows: Rows, memory: float, dtype: Any = np.float64) -> None:
+        self.kernel, self.rows, self.dtype = kernel, rows, dtype
+        self._kept: dict[int, np.ndarray | None] = {}
+        for band in reversed(bands_of(len(rows))):
+            values = padded(band.stop - band.start) * (len(rows) - band.start)
+            if (memory := memory - values * np.dtype(dtype).itemsize) >= 0:
+                self._kept[band.start] = None
 
-    def times(self, v: np.ndarray) -> np.ndarray:
+    def times(self, v: np.ndarray, deadline: Deadline = NEVER) -> np.ndarray:
         """K @ v, for a matrix `v`."""
-        starts = range(0, len(v), _SIDE)
-        if v.shape[1] == 1 and self._room < len(starts) ** 2 / 4:  # under half would be kept
-            return self.kernel.product(self.rows, self.rows, v)
-        out = np.zeros(v.shape)
-        for top in starts:
-            for left in range(top, len(v), _SIDE):
-                i, j = slice(top, top + _SIDE), slice(left, left + _SIDE)
-                if (tile := self._kept.get((top, left))) is None:
-                    tile = self.kernel.block(self.rows[i], self.rows[j])
-                    if len(self._kept) < self._room:
-                        self._kept[top, left] = tile
-                out[i] += tile @ v[j]
-                if left > top:
-                    out[j] += (v[i].T @ tile).T
+        out = np.empty(v.shape, order="F")
+        for part in slices(v.shape[1], _VECTORS_AT_ONCE):
+            out[:, part] = self._times(v[:, part], deadline)
         return out
+
+    def _times(self, v: np.ndarray, deadline: Deadline) -> np.ndarray:
+        lines, is_whole = np.array(v.T, self.dtype, order="C"), 0 in self._kept
+        computed = None if is_whole else self.kernel.band_products(self.rows, v, self.dtype)
+
+        def run(band: slice) -> np.ndarray:
+            deadline.check()
+            if computed and band.start not in self._kept:
+                return computed(band)
+            sums, own = both_ways(self._tile(band), lines[:, band], lines[:, band.start :])
+            height = band.stop - band.start
+            sums[:, :height] = own[:, :height]
+            return sums.T
+
+        return sum_of_bands(run, v, 0.4 if is_whole else self.kernel.cost(self.rows))
+
+    def _tile(self, band: slice) -> np.ndarray:
+        """The band's columns from its first row down, filled up to whole vectors."""
+        if (tile := self._kept[band.start]) is None:
+            index = np.resize(np.arange(band.start, band.stop), padded(band.stop - band.start))
+            tile = self.kernel.block(self.rows[band.start :], self.rows[index], self.dtype)
+            self._kept[band.start] = tile
+        return tile

@@ -107,6 +107,19 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Bring what `load` would read into the cache. Past the array's end it is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        for line in range(0, LANES * array.dtype.bitwidth // 8, 64):
+            address = builder.gep(start, [_INT32(line)])
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(_INT32, (0, 2, 1)))
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def like(_: Any, model: Any, value: Any) -> Any:
     """A scalar, a mask or a vector, as a vector of the element type of `model`."""
     wanted = Vector(model.dtype)

@@ -1,7 +1,7 @@
 """Ridge and logistic regression: smooth losses, solved exactly or on Nyström centres."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -11,6 +11,7 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.models.learners.base import Fit, Job, Learner, expansion
 from hetk_cli.models.predictors import Multinomial
 from hetk_cli.parameters import Count, Positive, Use
+from hetk_cli.solvers.limits import Deadline, Limits
 from hetk_cli.solvers.logistic import logistic_path
 from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE, Nystrom
 from hetk_cli.solvers.ridge import ridge_path
@@ -20,8 +21,14 @@ from hetk_cli.solvers.ridge import ridge_path
 class Smooth(Learner):
     centres: Count | None = None
 
-    def nystrom(self, job: Job) -> Nystrom | None:
-        return Nystrom(job.kernel, job.rows, self.centres, job.seed) if self.centres else None
+    def approach(self, job: Job) -> tuple[Limits, Nystrom | None]:
+        """The Nyström features if there are centres, and the limits that are left after them."""
+        if not self.centres:
+            return job.limits, None
+        deadline = Deadline(job.limits.seconds * len(job.path))
+        nystrom = Nystrom(job.kernel, job.rows, self.centres, job.seed, deadline)
+        seconds = job.limits.seconds - deadline.elapsed / len(job.path)
+        return replace(job.limits, seconds=seconds), nystrom
 
     def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
         squares = min(self.centres or 0, len(targets)) ** 2 * targets.outputs
@@ -40,8 +47,8 @@ class Ridge(Smooth):
     def learn(self, job: Job) -> Fit:
         y = 2 * job.targets.columns - 1 if job.targets.classes else job.targets.columns
         centre = np.average(y, axis=0, weights=job.weights) if self.fit_intercept else 0.0
-        problem = job.kernel, job.rows, y - centre, job.weights, job.path, job.limits
-        return expansion(job, ridge_path(*problem, self.nystrom(job)), offset=centre)
+        problem = job.kernel, job.rows, y - centre, job.weights, job.path
+        return expansion(job, ridge_path(*problem, *self.approach(job)), offset=centre)
 
 
 @dataclass(frozen=True)
@@ -54,8 +61,8 @@ class Logistic(Smooth):
         return not self.centres
 
     def learn(self, job: Job) -> Fit:
-        problem = job.kernel, job.rows, job.targets.columns, job.weights, job.path, job.limits
-        solution = logistic_path(*problem, self.nystrom(job))
+        problem = job.kernel, job.rows, job.targets.columns, job.weights, job.path
+        solution = logistic_path(*problem, *self.approach(job))
         if job.targets.classes == 2:
             return expansion(job, solution)
         predictor = Multinomial(job.kernel, solution.basis, solution.coefficients, solution.bias)
