@@ -21,7 +21,7 @@ from hetk_cli.models.training import Training
 log = logging.getLogger(__name__)
 
 _FOLDS = 5
-_ENOUGH_ROWS = 2000  # held out, of each class: coverage and probabilities are then within 1 point
+_ENOUGH_ROWS = 3000  # held out, of each class: coverage is then right to about half a point
 _MOMENT = 0.05  # seconds that a fit gets when none are left, so that there is a model
 
 

@@ -68,6 +68,12 @@ def test_a_weight_column_is_no_feature_and_repeats_rows(hetk):
     assert_allclose(*scores, atol=1e-9)
 
 
+def test_weights_far_from_one_draw_a_warning(hetk):
+    X.assign(y=Y, w=1000 + WEIGHTS).to_csv("survey.csv", index=False)
+    result = hetk("inspect survey.csv --target y --weight w")
+    assert "weights average 1,002" in result.output
+
+
 @pytest.mark.parametrize("cell", ["-2", "", "heavy"])
 def test_a_bad_weight_is_named_by_its_row(hetk, cell):
     Path("t.csv").write_text(f"x,w,y\n1,1,a\n2,{cell},b\n3,1,a\n4,1,b\n")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from hetk_cli.data.checks import classes, leaks, levels, related_rows, roles, skew, values
+from hetk_cli.data.checks import classes, leaks, levels, related_rows, roles, scales, values
 from hetk_cli.data.table import Column, Table
 
 
@@ -16,7 +16,8 @@ def table_warnings(table: Table, folds: int = 5) -> list[str]:
         *leaks.warnings(table, related.units),
         *(classes.warnings(table, folds) if table.classes else ()),
         *(() if table.classes else values.about_numbers(table.target_name, table.target)),
-        *skew.warnings(table),
+        *scales.about_skew(table),
+        *scales.about_weights(table),
         *column_warnings(table.features, columns),
     ]
 

@@ -21,6 +21,7 @@ FEWEST_ROWS = 10
 _MOST_ROWS = 10_000
 _LANDMARKS = 150
 _PENALTIES = np.logspace(-1, 4, 11)
+_STRETCHES = np.linspace(0.8, 1.8, 11)  # of the contrasts, which the fit of a logarithm understates
 _BATCH = 10_000
 
 
@@ -78,6 +79,10 @@ class Intervals:
         errors = np.abs(targets.values - predicted)
         least = 0.2 * (np.median(errors) or errors.mean() or 1)  # or lucky hits would rule the fit
         coefficients, bias, left_out = _ridge(features, np.log(errors + least))
+        middle = float(left_out.mean())
+        stretch = min(_STRETCHES, key=lambda by: _misfit(errors, np.exp(by * (left_out - middle))))
+        coefficients, bias = stretch * coefficients, middle + stretch * (bias - middle)
+        left_out = middle + stretch * (left_out - middle)
         edge = float(np.quantile(distance[len(surroundings.landmarks) :], 0.99))
         deviation = float(targets.values.std())
         ratios = errors / _expected(left_out, distance, edge, deviation)
@@ -112,6 +117,12 @@ def _expected(
 ) -> np.ndarray:
     strangeness = -np.expm1(-np.maximum(distance - edge, 0))
     return np.hypot(np.exp(logarithm), strangeness * deviation)
+
+
+def _misfit(errors: np.ndarray, expected: np.ndarray) -> float:
+    """The pinball loss of 90% intervals in proportion to `expected`."""
+    excess = errors - expected * np.quantile(errors / expected, 0.9)
+    return float(np.maximum(0.9 * excess, -0.1 * excess).mean())
 
 
 def _ridge(features: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:

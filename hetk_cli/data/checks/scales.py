@@ -1,4 +1,4 @@
-"""A target whose logarithm would be easier to learn."""
+"""A target, or row weights, on a scale that makes learning harder."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from hetk_cli.data.checks.common import ENOUGH_ROWS
 from hetk_cli.data.table import Table
 
 
-def warnings(table: Table) -> Iterator[str]:
+def about_skew(table: Table) -> Iterator[str]:
     y = table.target
     if table.classes or table.log_target or len(y) < ENOUGH_ROWS or y.min() <= 0:
         return
@@ -16,6 +16,14 @@ def warnings(table: Table) -> Iterator[str]:
         yield (
             f"'{table.target_name}' is skewed, with a median of {np.median(y):,.8g} and values up "
             f"to {y.max():,.8g}: consider --log-target."
+        )
+
+
+def about_weights(table: Table) -> Iterator[str]:
+    if table.weights is not None and not 0.1 < (mean := table.weights.mean()) < 10:
+        yield (
+            f"The weights average {mean:,.4g}, and a weight counts as that many rows, which "
+            "shifts the best C or alpha as much. Unless they are counts, divide them by their mean."
         )
 
 
