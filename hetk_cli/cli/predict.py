@@ -48,7 +48,8 @@ def predict(
     """
     from hetk_cli.data.output import write_batches
     from hetk_cli.data.spec import ReadOptions
-    from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
+    from hetk_cli.kernels.cpu.threads import limit_threads
+    from hetk_cli.kernels.forms import one_off
     from hetk_cli.models.files.archive import read_model
     from hetk_cli.runs.ownership import column_names
     from hetk_cli.shipping.predicting import predictions
@@ -57,7 +58,7 @@ def predict(
     model = read_model(model_path).fitted
     if interval is not None:
         model.require_intervals(interval)
-    with limit_threads(jobs or thread_count()):
+    with limit_threads(jobs), one_off():
         batches = predictions(model, file, ReadOptions(**table_flags), keep, interval)
         rows = write_batches(batches, out)
     how = " by an approximate model" if model.is_approximate else ""

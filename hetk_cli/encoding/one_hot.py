@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hetk_cli.encoding.base import Encoder, Hetero, look_up
 from hetk_cli.encoding.rows import Layout, Rows
@@ -39,7 +39,7 @@ class OneHotEncoder:
             self.scaler.transform(raw.numbers),
             raw.codes[:, :0].copy(),
             Layout(raw.layout.numbers, (), owners, raw.layout.categorical),
-            sparse.csr_array(entries, (len(raw), sum(widths))),
+            scipy.sparse.csr_array(entries, (len(raw), sum(widths))),
         )
 
 

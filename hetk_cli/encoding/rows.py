@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from hetk_cli.storable import storable
 
@@ -85,9 +84,9 @@ def code_type(largest_codes: Sequence[int]) -> type[np.unsignedinteger]:
 
 
 def squared_norms(matrix: Any) -> np.ndarray:
-    if sparse.issparse(matrix):
-        return matrix.power(2).sum(axis=1)
-    return np.einsum("ij,ij->i", matrix, matrix)
+    if isinstance(matrix, np.ndarray):
+        return np.einsum("ij,ij->i", matrix, matrix)
+    return matrix.power(2).sum(axis=1)
 
 
 def _take(matrix: np.ndarray, index: Index) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.cpu.blas import limit_blas
-from hetk_cli.kernels.cpu.simd import padded
+from hetk_cli.kernels.cpu.lanes import padded
 from hetk_cli.kernels.cpu.threads import on_threads, slices, spread_with_blas, thread_count
 
 _TILE_WIDTH = 512

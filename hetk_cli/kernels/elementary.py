@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy import sparse
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, IDENTITY, IS_ZERO, POWER, SQUARED, Form
+from hetk_cli.kernels.forms import ABSOLUTE, DECAY, DOT, IDENTITY, IS_ZERO, POWER, SQUARED, Form
 from hetk_cli.kernels.fused import FusedKernel
 from hetk_cli.parameters import NotNegative, Positive
 
@@ -33,7 +33,7 @@ class Linear(FusedKernel):
 
     def features(self, rows: Rows) -> Any:
         rows, runs = self.weighted(rows)
-        parts = [sparse.csr_array(rows.numbers)]
+        parts = [scipy.sparse.csr_array(rows.numbers)]
         if rows.onehot is not None:
             parts.append(rows.onehot)
         elif len(runs):
@@ -41,8 +41,8 @@ class Linear(FusedKernel):
             columns = (rows.codes + (np.cumsum(widths) - widths)).ravel()
             values = np.tile(np.sqrt(runs[:, 1]).repeat(runs[:, 0].astype(int)), len(rows))
             starts = np.arange(len(rows) + 1) * len(widths)
-            parts.append(sparse.csr_array((values, columns, starts)))
-        features = sparse.hstack(parts, format="csr")
+            parts.append(scipy.sparse.csr_array((values, columns, starts)))
+        features = scipy.sparse.hstack(parts, format="csr")
         return features[:, np.unique(features.indices)]
 
 
@@ -72,8 +72,10 @@ class Polynomial(FusedKernel):
     def features(self, rows: Rows) -> Any | None:
         if self.degree > 1:
             return None
-        constant = sparse.csr_array(np.full((len(rows), 1), np.sqrt(self.coef0)))
-        return sparse.hstack([self.dot.features(rows) * np.sqrt(self.form.gamma), constant], "csr")
+        constant = scipy.sparse.csr_array(np.full((len(rows), 1), np.sqrt(self.coef0)))
+        return scipy.sparse.hstack(
+            [self.dot.features(rows) * np.sqrt(self.form.gamma), constant], "csr"
+        )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""What the elementary kernels share: choosing and weighting columns, and driving the loops."""
+"""What the elementary kernels share: choosing and weighting columns, and driving the loops.
+
+The loops are imported on first use, since loading them takes longer than predicting a few rows.
+"""
 
 import math
 from abc import abstractmethod
@@ -9,24 +12,13 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.kernels.base import BandProducts, Kernel
-from hetk_cli.kernels.cpu import loops
-from hetk_cli.kernels.cpu.loops import ABSOLUTE, DECAY, DOT, Form
-from hetk_cli.kernels.cpu.onehot import empty_panel, sliced, sparse_part
-from hetk_cli.kernels.cpu.products import (
-    Products,
-    as_lines,
-    common_codes,
-    loop_runs,
-    padded_norms,
-    panels,
-)
-from hetk_cli.kernels.cpu.simd import LANES, aligned, padded
-from hetk_cli.kernels.cpu.threads import spread, spread_with_blas
+from hetk_cli.kernels.cpu.threads import spread
+from hetk_cli.kernels.forms import ABSOLUTE, DECAY, DOT, Form, numpy_block, suits_numpy
 from hetk_cli.parameters import Checked, NotNegative
 
 _WIDE = 40  # numeric columns from which BLAS beats the fused loop
@@ -65,8 +57,12 @@ class FusedKernel(Checked, Kernel):
     def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
         if len(v) != len(b):
             raise ValueError(f"Expected {len(b)} coefficients, one for each row, got {len(v)}.")
+        if suits_numpy(a, b):
+            return self.block(a, b) @ v
         if not self._fuses(a, v):
             return super().product(a, b, v, dtype)
+        from hetk_cli.kernels.cpu.products import Products, as_lines
+
         (a, runs), (b, _) = self.weighted(a), self.weighted(b)
         products, vectors = Products(self.form, runs, a, b, dtype), as_lines(v, dtype)
         out = np.empty((len(a), len(vectors)))
@@ -80,6 +76,8 @@ class FusedKernel(Checked, Kernel):
     def band_products(self, rows: Rows, v: np.ndarray, dtype: Any) -> BandProducts:
         if not self._fuses(rows, v):
             return super().band_products(rows, v, dtype)
+        from hetk_cli.kernels.cpu.products import Products, as_lines
+
         rows, runs = self.weighted(rows)
         products, vectors = Products(self.form, runs, rows, rows, dtype), as_lines(v, dtype)
         return lambda band: products.from_band(band, vectors).T
@@ -101,7 +99,9 @@ class FusedKernel(Checked, Kernel):
             rows,
             numbers=rows.numbers.compress(numbers > 0, axis=1) * factors[numbers > 0],
             codes=rows.codes.compress(codes > 0, axis=1),
-            onehot=None if rows.onehot is None else rows.onehot @ sparse.diags_array(onehot**0.5),
+            onehot=None
+            if rows.onehot is None
+            else rows.onehot @ scipy.sparse.diags_array(onehot**0.5),
         ), runs
 
     def _fuses(self, rows: Rows, v: np.ndarray) -> bool:
@@ -112,30 +112,12 @@ class FusedKernel(Checked, Kernel):
 
     def _block(self, form: Form, a: Rows, b: Rows, dtype: Any) -> np.ndarray:
         (a, runs), (b, _) = self.weighted(a), self.weighted(b)
+        if a.widths == b.widths and suits_numpy(a, b):
+            return numpy_block(form, runs, a, b).astype(dtype, copy=False)
+        from hetk_cli.kernels.cpu.blocks import compiled_block
+
         by_blas = self._is_wide(a) and _expands_safely(form, a, b)
-        a_numbers, b_numbers = a.numbers.astype(dtype, copy=False), b.numbers
-        if by_blas:
-            a_wide, b_wide = a_numbers, b_numbers.astype(dtype, copy=False).T
-            a_numbers, b_numbers = np.empty((len(a), 0), dtype), np.empty((len(b), 0))
-        a_codes, b_codes = common_codes(a, b)
-        a_onehot, b_onehot = sparse_part(a, dtype), sparse_part(b, dtype)
-        a_norms, b_norms = padded_norms(a, by_blas, dtype), padded_norms(b, by_blas, dtype)
-        out = aligned((len(a), len(b)), dtype)
-
-        def run(i: slice) -> None:
-            edge = np.zeros(LANES, dtype)
-            if a.onehot is not None:
-                loops.fill_dots(sliced(a_onehot, i), b_onehot, empty_panel(b, dtype), edge, out[i])
-                if by_blas:
-                    out[i] += a_wide[i] @ b_wide
-            elif by_blas:
-                np.matmul(a_wide[i], b_wide, out=out[i])
-            sides = a_numbers[i], a_codes[i], b_numbers, b_codes, a_norms[i], b_norms
-            room = panels(padded(len(b)) // LANES, a_numbers, a_codes)
-            loops.fill_block(form, loop_runs(form, runs, dtype), *sides, *room, edge, out[i])
-
-        (spread_with_blas if by_blas else spread)(run, len(a), len(b) * self.cost(a))
-        return out
+        return compiled_block(form, runs, a, b, dtype, by_blas, self.cost(a))
 
 
 @lru_cache(maxsize=256)

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy import sparse
-from scipy.special import expit, log_softmax, softmax
+import scipy
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
@@ -32,7 +31,13 @@ def predicted_classes(scores: np.ndarray, cut: float = 0.0) -> np.ndarray:
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
-    return expit(scores * [-1, 1]) if scores.shape[-1] == 1 else softmax(scores, axis=-1)
+    return np.exp(log_softmax(scores * [-0.5, 0.5] if scores.shape[-1] == 1 else scores))
+
+
+def log_softmax(scores: np.ndarray) -> np.ndarray:
+    """Along the last axis. Importing SciPy's would add a quarter to a short `hetk predict`."""
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def scores_of(probabilities: np.ndarray) -> np.ndarray:
@@ -59,7 +64,7 @@ class Expansion:
 @storable
 class Multinomial(Expansion):
     def scores(self, rows: Rows) -> np.ndarray:
-        return log_softmax(super().scores(rows), axis=-1)
+        return log_softmax(super().scores(rows))
 
 
 @storable
@@ -173,7 +178,7 @@ class Neighbours:
         else:
             i, j, places = _nearest(distances, count, copies)
             entries = places * np.exp(gamma * (nearest[i] - distances[i, j]))
-            says = sparse.csr_array((entries, (i, j)), distances.shape)
+            says = scipy.sparse.csr_array((entries, (i, j)), distances.shape)
         return says @ self.values / says.sum(axis=1)[:, None]
 
 

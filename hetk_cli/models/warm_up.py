@@ -8,7 +8,7 @@ from scipy import sparse
 from hetk_cli.encoding.one_hot import OneHot
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.kernels.cpu.simd import LANES
+from hetk_cli.kernels.cpu.lanes import LANES
 from hetk_cli.kernels.cpu.stored import both_ways
 from hetk_cli.kernels.elementary import RBF
 from hetk_cli.solvers.gram import Gram, StoredGram

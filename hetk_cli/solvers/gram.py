@@ -8,7 +8,8 @@ import numpy as np
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel, tiles
-from hetk_cli.kernels.cpu.simd import LANES, aligned, compiled, load, padded, store
+from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
+from hetk_cli.kernels.cpu.simd import compiled, load, store
 from hetk_cli.kernels.cpu.threads import spread, spread_with_blas, thread_count
 
 MOST_STORED = 2048  # rows; a larger matrix is hardly quicker to read than to compute

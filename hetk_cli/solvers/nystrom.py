@@ -7,7 +7,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.simd import padded
+from hetk_cli.kernels.cpu.lanes import padded
 from hetk_cli.kernels.cpu.threads import slices
 from hetk_cli.solvers.gram import checked_diagonal
 from hetk_cli.solvers.limits import NEVER, Deadline

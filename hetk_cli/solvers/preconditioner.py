@@ -12,7 +12,7 @@ import numpy as np
 from hetk_cli.encoding.rows import Rows, squared_norms
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.blas import limit_blas
-from hetk_cli.kernels.cpu.simd import LANES, aligned, padded
+from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.stored import both_ways
 from hetk_cli.kernels.cpu.threads import on_threads, slices, thread_count
 from hetk_cli.solvers.gram import checked_diagonal

@@ -6,7 +6,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel, bands_of, sum_of_bands
-from hetk_cli.kernels.cpu.simd import padded
+from hetk_cli.kernels.cpu.lanes import padded
 from hetk_cli.kernels.cpu.stored import both_ways
 from hetk_cli.kernels.cpu.threads import slices
 from hetk_cli.solvers.limits import NEVER, Deadline

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hetk_cli.kernels.cpu.lanes import LANES
 from hetk_cli.kernels.cpu.onehot import Panel, Sparse, clear, dots, scatter
 from hetk_cli.kernels.cpu.simd import (
-    LANES,
     compiled,
     decay,
     inlined,
@@ -22,21 +22,11 @@ from hetk_cli.kernels.cpu.simd import (
     summed,
     where,
 )
+from hetk_cli.kernels.forms import ABSOLUTE, DECAY, DOT, IS_ZERO, POWER, SQUARED, Form
 
-DOT, SQUARED, ABSOLUTE, _OVERLAP = range(4)
-IDENTITY, POWER, DECAY, IS_ZERO = range(4)
+_OVERLAP = ABSOLUTE + 1  # one more measure, for these loops alone
 _STRIP = 8  # rows of a block written together: few, so that a fresh page is filled while in cache
 SHORT_SUM = 32  # terms summed in the working precision before they join a float64 total
-
-
-class Form(NamedTuple):
-    """A kernel as the loops see it: a `profile` applied to a `measure` of two rows."""
-
-    measure: int
-    profile: int
-    gamma: float = 1.0
-    coef0: float = 0.0
-    degree: int = 1
 
 
 class Runs(NamedTuple):

@@ -19,7 +19,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-LANES = 64
+from hetk_cli.kernels.cpu.lanes import LANES
+
 _INT32 = ir.IntType(32)
 intrinsic: Any = numba.extending.intrinsic  # its stubs take the typing context for an argument
 
@@ -39,18 +40,6 @@ def compiled(function: Callable[..., Any]) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
     return numba.njit(**options)(function)
-
-
-def padded(count: int) -> int:
-    return -(-count // LANES) * LANES
-
-
-def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    start = -raw.__array_interface__["data"][0] % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 class Vector(types.Type):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hetk_cli.kernels.cpu.simd import LANES, aligned, compiled, like, load, prefetch, store, summed
+from hetk_cli.kernels.cpu.lanes import LANES, aligned
+from hetk_cli.kernels.cpu.simd import compiled, like, load, prefetch, store, summed
 
 _STRIP = 16  # rows that stay in the cache for all vectors
 _MOST_VECTORS = 12  # for more, BLAS is quicker

@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from hetk_cli.kernels.cpu.blas import limit_blas
-from hetk_cli.kernels.cpu.simd import LANES, padded
+from hetk_cli.kernels.cpu.lanes import LANES, padded
 from hetk_cli.machine import allowed_threads
 
 _LEAST_WORK = 3e5  # nanoseconds that are worth waking a thread for

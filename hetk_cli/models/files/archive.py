@@ -12,6 +12,7 @@ import pandas as pd
 from hetk_cli import __version__
 from hetk_cli.errors import InputError
 from hetk_cli.files import replacing
+from hetk_cli.kernels.forms import one_off
 from hetk_cli.models.files import version_1
 from hetk_cli.models.files.members import DOCUMENT, Members, TooLargeError
 from hetk_cli.models.files.trees import pack, unpack
@@ -91,5 +92,6 @@ def _restored(document: dict[str, Any], arrays: Any) -> Saved:
 def _tried(saved: Saved) -> Saved:
     """Fails now, and not at the first prediction, if the parts do not fit together."""
     schema = saved.fitted.inputs.schema
-    saved.fitted.scores(schema.rows(pd.DataFrame(np.nan, [0], list(schema.layout.names))))
+    with one_off():
+        saved.fitted.scores(schema.rows(pd.DataFrame(np.nan, [0], list(schema.layout.names))))
     return saved

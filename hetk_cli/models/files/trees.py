@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from hetk_cli.data.table import Column
 from hetk_cli.encoding.rows import Rows
@@ -56,7 +56,7 @@ def pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         case np.ndarray():
             arrays[path] = value
             return {"is": "array", "at": path}
-        case sparse.csr_array():
+        case scipy.sparse.csr_array():
             return tagged("csr", parts=(value.data, value.indices, value.indptr), shape=value.shape)
         case Kernel():
             return {"is": "kernel", "spec": to_spec(value)}
@@ -88,7 +88,7 @@ def unpack(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case "array":
             return arrays[parts["at"]]
         case "csr":
-            return sparse.csr_array(parts["parts"], parts["shape"])
+            return scipy.sparse.csr_array(parts["parts"], parts["shape"])
         case "recipe":
             return Recipe.of(parts["parameters"])
         case "Rows":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from hetk_cli.data.table import Column
 from hetk_cli.encoding.base import Encoder, HeteroEncoder
@@ -64,5 +64,5 @@ def _basis(probe: Rows, arrays: Mapping[str, np.ndarray]) -> Rows:
         columns = arrays["basis/onehot"]
         rows = np.arange(len(basis)).repeat(len(probe.layout.categorical))
         entries, shape = (np.ones(len(columns)), (rows, columns)), (len(basis), probe.widths[2])
-        basis = replace(basis, onehot=sparse.csr_array(entries, shape))
+        basis = replace(basis, onehot=scipy.sparse.csr_array(entries, shape))
     return checked(basis)

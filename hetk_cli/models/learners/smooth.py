@@ -2,35 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-from scipy.special import log_softmax
 
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.models.learners.base import Fit, Job, Learner, expansion
-from hetk_cli.models.predictors import Multinomial
+from hetk_cli.models.predictors import Multinomial, log_softmax
 from hetk_cli.parameters import Count, Positive, Use
 from hetk_cli.solvers.limits import Deadline, Limits
-from hetk_cli.solvers.logistic import logistic_path
-from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE, Nystrom
-from hetk_cli.solvers.ridge import ridge_path
+
+if TYPE_CHECKING:  # a saved model needs no solver, so each is imported when it is used
+    from hetk_cli.solvers.nystrom import Nystrom
 
 
 @dataclass(frozen=True)
 class Smooth(Learner):
     centres: Count | None = None
 
-    def approach(self, job: Job) -> tuple[Limits, Nystrom | None]:
+    def approach(self, job: Job) -> tuple[Limits, "Nystrom | None"]:
         """The Nyström features if there are centres, and the limits that are left after them."""
         if not self.centres:
             return job.limits, None
+        from hetk_cli.solvers.nystrom import Nystrom
+
         deadline = Deadline(job.limits.seconds * len(job.path))
         nystrom = Nystrom(job.kernel, job.rows, self.centres, job.seed, deadline)
         seconds = job.limits.seconds - deadline.elapsed / len(job.path)
         return replace(job.limits, seconds=seconds), nystrom
 
     def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+        from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE
+
         squares = min(self.centres or 0, len(targets)) ** 2 * targets.outputs
         return super().least_memory(row_bytes, targets, points) + BYTES_PER_SQUARED_CENTRE * squares
 
@@ -45,6 +48,8 @@ class Ridge(Smooth):
     fit_intercept: Annotated[bool, Use.UNSEARCHED] = True
 
     def learn(self, job: Job) -> Fit:
+        from hetk_cli.solvers.ridge import ridge_path
+
         y = 2 * job.targets.columns - 1 if job.targets.classes else job.targets.columns
         centre = np.average(y, axis=0, weights=job.weights) if self.fit_intercept else 0.0
         problem = job.kernel, job.rows, y - centre, job.weights, job.path
@@ -61,9 +66,11 @@ class Logistic(Smooth):
         return not self.centres
 
     def learn(self, job: Job) -> Fit:
+        from hetk_cli.solvers.logistic import logistic_path
+
         problem = job.kernel, job.rows, job.targets.columns, job.weights, job.path
         solution = logistic_path(*problem, *self.approach(job))
         if job.targets.classes == 2:
             return expansion(job, solution)
         predictor = Multinomial(job.kernel, solution.basis, solution.coefficients, solution.bias)
-        return Fit(predictor, solution.reports, log_softmax(solution.fitted, axis=-1))
+        return Fit(predictor, solution.reports, log_softmax(solution.fitted))

@@ -8,7 +8,8 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.simd import LANES, aligned, compiled, inlined, padded
+from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
+from hetk_cli.kernels.cpu.simd import compiled, inlined
 from hetk_cli.kernels.cpu.threads import on_threads
 from hetk_cli.solvers.gram import checked_diagonal
 from hetk_cli.solvers.limits import Deadline, Limits

@@ -2,17 +2,8 @@
 
 import numpy as np
 
-from hetk_cli.kernels.cpu.simd import (
-    LANES,
-    aligned,
-    compiled,
-    first,
-    inlined,
-    largest,
-    load,
-    store,
-    where,
-)
+from hetk_cli.kernels.cpu.lanes import LANES, aligned
+from hetk_cli.kernels.cpu.simd import compiled, first, inlined, largest, load, store, where
 
 
 def smo(
