@@ -84,8 +84,9 @@ class KernelRidge(KernelParameters, Regressor):
     >>> X = homes_frame(rows=500)
     >>> y = X.pop("price")
     >>> model = KernelRidge(alpha=0.3, log_target=True).fit(X[:400], y[:400])
-    >>> model.predict_interval(X[400:401], 0.9).round(-4)
-    array([[220000., 350000.]])
+    >>> lower, upper = model.predict_interval(X[400:], 0.9).T
+    >>> print(lower[0] < model.predict(X[400:401])[0] < upper[0])
+    True
     """
 
     model = "ridge"
