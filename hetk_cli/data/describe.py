@@ -22,7 +22,8 @@ def describe(spec: TableSpec) -> tuple[str, list[str]]:
     path = Path(spec.path).expanduser()
     if spec.target is None and is_file(spec) and (path.exists() or spec.path == "-"):
         features, columns = build_features(read_file(path, spec), spec)
-        name, classes, warnings = path.name, 0, column_warnings(features, columns)
+        name = spec.stem if spec.path == "-" else path.name
+        classes, warnings = 0, column_warnings(features, columns)
         about_task = ["No target: pass --target to see the task, and any column that leaks it."]
     else:
         table = load_table(spec)

@@ -5,15 +5,18 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from hetk_cli import KernelRidgeClassifier
 from hetk_cli.cli.inspect import inspect
 from hetk_cli.data.build import build_table
 from hetk_cli.data.checks import table_warnings
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import TableSpec
+from hetk_cli.errors import DataWarning
 
 ROWS = 200
 rng = np.random.default_rng(0)
 Y = rng.integers(2, size=ROWS)
+DAYS = np.datetime_as_string(np.datetime64("2023-01-01") + np.arange(ROWS))
 SOUND = {
     "amount": rng.normal(Y),
     "age": rng.integers(18, 90, ROWS),
@@ -59,6 +62,85 @@ def test_a_sound_table_draws_none():
 def test_an_odd_column_is_named(values, words):
     (warning,) = warnings(odd=values)
     assert warning.startswith("'odd'") and words in warning
+
+
+def with_cells(values, cell, count=6):
+    return np.where(np.arange(ROWS) < count, cell, values)
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        (with_cells(SOUND["income"], 1e12, 5), "5 outlier(s), as far out as 1000000000000"),
+        (with_cells(SOUND["amount"], -5e4, 1), "1 outlier(s)"),
+        (with_cells(SOUND["amount"], -999), "-999 in 6 row(s)"),
+        (with_cells(SOUND["income"], -99), "--missing -99."),
+        (with_cells(with_cells(SOUND["rating"], 98), 99, 3), "--missing 98 --missing 99."),
+        (with_cells(rng.integers(60, 100, ROWS), 999), "pass --missing 999."),
+        (with_cells(rng.permutation(DAYS), "9999-12-31"), "--missing 9999-12-31"),
+        ([f"25/03/{year}" for year in rng.integers(40, 99, ROWS)], "future dates, up to 2068"),
+        (rng.choice(["non-smoker", "Non smoker", "smoker"], ROWS), "differ only in spelling"),
+        (np.where(Y * rng.random(ROWS) > 0.3, rng.random(ROWS), np.nan), "cells are empty"),
+        (np.where(Y * rng.random(ROWS) > 0.3, SOUND["town"], "NA"), "cells are empty"),
+    ],
+)
+def test_odd_values_are_named(values, words):
+    (warning,) = warnings(odd=values)
+    assert warning.startswith("'odd'") and words in warning
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        rng.lognormal(0, 2, ROWS),
+        with_cells(0, rng.integers(500, 9000, ROWS)),
+        with_cells(rng.integers(100, size=ROWS), 99),
+        with_cells(rng.integers(400, size=ROWS), -1),
+        rng.permutation(DAYS),
+        [f"25/03/{year}" for year in rng.integers(10, 25, ROWS)],
+        rng.choice(["A+", "A-", "C", "C++", "<5", ">5", "São Paulo"], ROWS),
+        np.where(rng.random(ROWS) < 0.3 + 0.4 * Y, rng.random(ROWS), np.nan),
+    ],
+)
+def test_ordinary_values_draw_none(values):
+    assert warnings(odd=values) == []
+
+
+@pytest.mark.parametrize(
+    ("y", "words"),
+    [
+        (with_cells(rng.normal(size=ROWS), 1e9), "'y' has 6 outlier(s)"),
+        (with_cells(rng.normal(size=ROWS), -999), "--missing -999"),
+        (with_cells(Y, -999), "--missing -999"),
+        (with_cells(np.array(["F", "M"])[Y], "NA"), "'NA' in 6 row(s)"),
+        (with_cells(np.array(["N", "Y"])[Y], "y"), "'Y', 'y', in 6 row(s)"),
+        (with_cells(np.array(["<=50K", ">50K"])[Y], ">50K."), "'>50K', '>50K.'"),
+    ],
+)
+def test_odd_targets_are_named(y, words):
+    (warning,) = warnings(y=y)
+    assert words in warning
+
+
+@pytest.mark.parametrize("labels", [["EU", "NA", "AS"], ["+", "-", "."], ["none", "mild", "bad"]])
+def test_labels_that_only_resemble_marks_draw_none(labels):
+    assert warnings(y=np.resize(labels, ROWS)) == []
+
+
+def test_a_stray_byte_in_utf8_draws_a_warning_and_the_flag_finds_it(read):
+    content = "town,y\nKöln,a\nZürich,b\nKöln,a\n".encode() + b"Caf\xe9,b\n"
+    assert "garbled letters, as in 'KÃ¶ln'" in table_warnings(read(content, target="y"))[-1]
+    with pytest.raises(ValueError, match=r"Caf\\xe9"):
+        read(content, charset="utf-8")
+
+
+def test_an_estimator_gives_the_warnings_about_values():
+    X = pd.DataFrame({"temp": with_cells(SOUND["amount"], -999)})
+    with pytest.warns(DataWarning) as caught:
+        KernelRidgeClassifier().fit(X, with_cells(np.array(["no", "yes"])[Y], "Yes"))
+    first, second = (str(each.message) for each in caught)
+    assert "'temp' is -999 in 6 row(s)" in first and "NaN" in first
+    assert "'Yes', 'yes'" in second
 
 
 def test_the_users_word_on_a_type_ends_the_warning():

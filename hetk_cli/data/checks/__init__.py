@@ -1,10 +1,12 @@
 """Warnings about a table. Each names the column, and the flag that deals with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from hetk_cli.data.checks import classes, leaks, levels, related_rows, roles, scales, values
+from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.table import Column, Table
 
 
@@ -34,3 +36,16 @@ def column_warnings(features: pd.DataFrame, columns: Sequence[Column]) -> list[s
         else:
             warnings += values.about_numbers(column.name, cells.to_numpy())
     return warnings
+
+
+def array_warnings(
+    names: Sequence[str], numbers: np.ndarray, target: np.ndarray, labels: np.ndarray | None
+) -> Iterator[str]:
+    """For an estimator: the warnings about values. Its user makes the folds, and has no flags."""
+    for name, column in zip(names, numbers.T, strict=True):
+        yield from values.about_numbers(name, column, lambda _: "make those cells NaN")
+    if labels is None:
+        yield from values.about_numbers("y", target, lambda _: "drop those rows")
+    else:
+        texts, counts = [spell(label) for label in labels], np.bincount(target)
+        yield from classes.about_labels("y", texts, counts, lambda _: "drop those rows")

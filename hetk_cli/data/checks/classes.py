@@ -1,12 +1,11 @@
 """Classes that are too small, sorted, or not really classes."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hetk_cli.data.checks.common import listed
+from hetk_cli.data.checks.common import Advice, listed, missing_flags
 from hetk_cli.data.checks.levels import respellings
 from hetk_cli.data.table import Table
 
@@ -29,13 +28,15 @@ def warnings(table: Table, folds: int) -> Iterator[str]:
         yield "The rows are sorted by class: folds are shuffled, but --drop any row number."
 
 
-def about_labels(name: str, labels: Sequence[str], counts: np.ndarray) -> Iterator[str]:
+def about_labels(
+    name: str, labels: Sequence[str], counts: np.ndarray, advice: Advice = missing_flags
+) -> Iterator[str]:
     twins, rows = respellings(labels, counts)
     is_alphabet = len(labels) > 26 and all(len(label) == 1 for label in labels)
     if twins and not is_alphabet:
         yield (
             f"The target '{name}' has classes that differ only in spelling, such as "
-            f"{listed(twins, 3)}, in {rows:,} row(s): unify them in the file."
+            f"{listed(twins, 3)}, in {rows:,} row(s): unify them."
         )
     are_places = all(re.fullmatch("[A-Z]{2}", label) for label in labels)  # Namibia, North America
     for label, count in zip(labels, counts, strict=True):
@@ -43,5 +44,5 @@ def about_labels(name: str, labels: Sequence[str], counts: np.ndarray) -> Iterat
         if _NO_ANSWER.fullmatch(label) and len(labels) > 2 and not (are_places or is_counted_to):
             yield (
                 f"The target '{name}' has the class '{label}' in {count:,} row(s): if that means "
-                f"missing, pass --missing {shlex.quote(label)}."
+                f"missing, {advice([label])}."
             )

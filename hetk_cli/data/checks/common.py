@@ -2,13 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 ENOUGH_ROWS = 20  # in fewer, every pattern arises by chance
+
+Advice = Callable[[Sequence[str]], str]  # how to make these values missing
 
 
 class Finding(NamedTuple):
@@ -28,6 +30,10 @@ def sentences(findings: Mapping[str, Finding | None]) -> Iterator[str]:
             yield f"'{name}' {finding.singular}: consider {finding.flag} {shlex.quote(name)}."
         else:
             yield f"{listed(names)} {finding.plural}: consider {finding.flag} for each."
+
+
+def missing_flags(marks: Sequence[str]) -> str:
+    return "pass " + " ".join(f"--missing {shlex.quote(mark)}" for mark in marks)
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.checks.common import codes_of, listed
-from hetk_cli.data.columns.inference import DECLARED, MIXED
+from hetk_cli.data.columns.inference import DECLARED, LISTS, MIXED
 from hetk_cli.data.table import Column
 
 _SAMPLE_LEVELS = 5000
@@ -30,6 +30,8 @@ def warnings(column: Column, values: pd.Series) -> Iterator[str]:
     so_many = f"so it is {len(levels):,} categories"
     if column.reason.startswith(MIXED):
         yield f"'{name}' has {column.reason}, {so_many}: correct those cells, {confirm}"
+    elif column.reason.startswith(LISTS):
+        yield f"'{name}' has {column.reason}, {so_many}: pass --numeric for fractions, {confirm}"
     elif column.reason.startswith("text") and _are_amounts(levels[:_SAMPLE_LEVELS]):
         yield (
             f"'{name}' has numbers with {column.reason}, {so_many}: "

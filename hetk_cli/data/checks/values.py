@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.checks.common import ENOUGH_ROWS
+from hetk_cli.data.checks.common import ENOUGH_ROWS, Advice, missing_flags
 from hetk_cli.data.columns.inference import SHORT_YEARS
 from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.table import Column
@@ -16,26 +16,23 @@ _MARK = re.compile(r"(-9|-?9+[789])(\.9+|\.25)?")  # -9, 99, 998, -999.25: how s
 _FAR = 20  # an outlier is this many times as far from the median as any ordinary value
 
 
-def about_numbers(name: str, values: np.ndarray) -> Iterator[str]:
+def about_numbers(name: str, values: np.ndarray, advice: Advice = missing_flags) -> Iterator[str]:
     ordered = np.sort(values[~np.isnan(values)])
-    if len(ordered) < ENOUGH_ROWS:
-        return
     if len(marked := _marks(ordered)):
         marks = [spell(each) for each in np.unique(marked)]
-        flags = " ".join(f"--missing {mark}" for mark in marks)
         yield (
             f"'{name}' is {' or '.join(marks)} in {len(marked):,} row(s), apart from its other "
-            f"values: if that means missing, pass {flags}."
+            f"values: if that means missing, {advice(marks)}."
         )
     elif len(outliers := _outliers(ordered)):
-        yield (
-            f"'{name}' has {len(outliers):,} outlier(s), such as {outliers[-1]:g} where the median "
-            f"is {np.median(ordered):g}, which squash its other values together: correct them, "
-            f"or pass --missing {spell(outliers[-1])}."
-        )
+        yield _squashed(name, len(outliers), spell(outliers[-1]), advice)
 
 
 def about_dates(column: Column, dates: pd.Series) -> Iterator[str]:
+    ordered = np.sort(dates.dropna().to_numpy("M8[s]").astype(np.int64))
+    if len(outliers := _outliers(ordered)):
+        farthest = spell(pd.Timestamp(outliers[-1].astype("M8[s]")))
+        yield _squashed(column.name, len(outliers), farthest, missing_flags)
     if SHORT_YEARS not in column.reason:
         return
     years, now = dates.dt.year, pd.Timestamp.now().year
@@ -47,9 +44,19 @@ def about_dates(column: Column, dates: pd.Series) -> Iterator[str]:
         )
 
 
+def _squashed(name: str, count: int, farthest: str, advice: Advice) -> str:
+    return (
+        f"'{name}' has {count:,} outlier(s), as far out as {farthest}, which squash its other "
+        f"values together: correct them, or {advice([farthest])}."
+    )
+
+
+@np.errstate(over="ignore")
 def _marks(ordered: np.ndarray) -> np.ndarray:
     """The values at either end that are spelt like marks, with a gap between them and the rest."""
-    if not any(_MARK.fullmatch(spell(end)) for end in (ordered[0], ordered[-1])):
+    if len(ordered) < ENOUGH_ROWS or not any(
+        _MARK.fullmatch(spell(end)) for end in (ordered[0], ordered[-1])
+    ):
         return ordered[:0]
     distinct = np.unique(ordered)
     looks = [bool(_MARK.fullmatch(spell(each))) for each in (*distinct[:3], *distinct[-3:])]
@@ -66,8 +73,11 @@ def _marks(ordered: np.ndarray) -> np.ndarray:
     return ordered[:0]
 
 
+@np.errstate(over="ignore")
 def _outliers(ordered: np.ndarray) -> np.ndarray:
     """Up to a twentieth of the values, beyond a wide gap, the farthest last. A tail has no gap."""
+    if len(ordered) < ENOUGH_ROWS:
+        return ordered[:0]
     most, median = max(1, len(ordered) // 20), ordered[len(ordered) // 2]
     ends = np.concatenate([ordered[: most + 1], ordered[-most - 1 :]])
     ends = ends[np.argsort(abs(ends - median))][-most - 1 :]

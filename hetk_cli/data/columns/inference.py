@@ -17,6 +17,7 @@ from hetk_cli.data.table import Column
 
 DECLARED = "declared in the file"
 MIXED = "whole numbers beside text"
+LISTS = "lists of choices"
 SHORT_YEARS = "two-digit years"
 _FEW_CODES = 12  # up to this many whole numbers beside a word are codes: 1, 2, 3, 4+
 _FEW_STRAYS = 3  # with more kinds of text than this, whole numbers are codes too, as zips are
@@ -127,15 +128,21 @@ def _lists_of_choices(
     }
     if decimal is None and all(each.proven != "." for each in numbers.values()):
         return {}
-    lists = {}
-    for name, readings in numbers.items():
-        cells = readings.cells
-        if name in forced or readings.proven != ",":
-            continue
-        if matches(cells.text, f"{_CHOICE}(,{_CHOICE})*")[cells.filled].all():
-            example = cells.first(cells.by_row(matches(cells.text, ".*,.*")))
-            lists[name] = _Verdict(f"lists of choices, such as {example}")
-    return lists
+    return {
+        name: _Verdict(f"{LISTS}, such as {each.cells.first(each.values[','] % 1 > 0)}")
+        for name, each in numbers.items()
+        if name not in forced and each.proven == "," and _are_lists(each.cells)
+    }
+
+
+def _are_lists(cells: Cells) -> bool:
+    """Small numbers, none twice in a cell, and not only halves such as 2,5."""
+    if not matches(cells.text, f"{_CHOICE}(,{_CHOICE})*")[cells.filled].all():
+        return False
+    lists = [text.split(",") for text in cells.text.to_pylist() if "," in text]
+    return all(len(set(each)) == len(each) for each in lists) and any(
+        each[1:] != ["5"] for each in lists
+    )
 
 
 def _remarks(readings: Readings, convention: str | None) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells, among
+from hetk_cli.data.columns.dates import read_dates
 from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.columns.names import Names, loose
 from hetk_cli.data.columns.numbers import read_numbers
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def unmarked(values: pd.Series, marks: Sequence[str], decimal: str | None) -> pd.Series:
-    """`values`, missing where they equal a mark. The mark -999 is also the number -999.0."""
+    """`values`, missing where they equal a mark: as text, as a number or as a date."""
     if not marks:
         return values
     cells, marks = Cells(values), [mark.strip() for mark in marks]
@@ -29,6 +30,10 @@ def unmarked(values: pd.Series, marks: Sequence[str], decimal: str | None) -> pd
     if numbers and values.dtype.kind not in "bM":
         readings = read_numbers(cells)
         marked |= np.isin(readings.values[readings.proven or decimal or ","], numbers)
+    if dates := [mark for mark in marks if re.match(r"\d{4}-\d\d-\d\d", mark)]:
+        readings, wanted = read_dates(cells), read_dates(Cells(pd.Series(dates)))
+        order = readings.proven or "dmy"
+        marked |= np.isin(readings.values[order], wanted.values[order][wanted.readable])
     return values.mask(marked)
 
 

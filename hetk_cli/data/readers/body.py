@@ -12,6 +12,7 @@ from hetk_cli.errors import InputError
 log = logging.getLogger(__name__)
 
 _TOTALS = {"total", "total:", "totals", "totals:", "grand total", "sum"}
+_CODE_FENCE = ["```"]  # copied with a table from a chat or a README
 _A_HABIT = 3  # fewer short rows than this are more likely damage than the writer's way
 
 
@@ -42,7 +43,8 @@ def _filled(rows: Iterator[Row], header: list[Any] | None, every_row: bool) -> I
     skipped = 0
     for row in rows:
         cells = row[1]
-        if cells == header or (is_empty(cells) and (len(cells) < 2 or not every_row)):
+        is_blank = is_empty(cells) and (len(cells) < 2 or not every_row)
+        if is_blank or cells in (header, _CODE_FENCE):
             skipped += len(cells) > 1
         else:
             yield row

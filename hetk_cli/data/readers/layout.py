@@ -50,7 +50,7 @@ def find_table(rows: Iterator[Row], request: Request) -> tuple[Heading, Iterator
     if at:
         log.info(f"Took row {number} as the header, below {at} other(s). --header-row overrides.")
     if header and skip_rows is None and not request.every_row:
-        _question_subheads(below)
+        _question_subheads([[] if row == texts[at] else row for row in below])
 
     width = max(map(_extent, [names, *below]))
     names = column_names(names[:width] if header else [""] * width)
@@ -128,7 +128,7 @@ def _question_subheads(below: Texts) -> None:
         cells = {at: cell for at, cell in enumerate(row) if not _is_missing(cell)}
         words = [not _NUMBER.search(cells[at][:2]) for at in numeric & cells.keys()]
         novel = [cells[at] not in levels[at] for at in levels.keys() & cells.keys()]
-        if not all(words + novel) or (cells and len(words) < 2 and len(novel) < 3):
+        if not all(words + novel) or (cells and not words and len(novel) < 3):
             break
         if cells:
             count, certain = position, certain or len(words) >= 2

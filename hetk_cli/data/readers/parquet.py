@@ -1,7 +1,7 @@
 """Parquet. Numbers, times and categories keep their types; plain text is typed as in CSV."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from hetk_cli.errors import InputError
 
 SIGNATURE = b"PAR1"
 
-_BATCH_BYTES = 2**28
 # Nullable dtypes, or one missing value would round a column of long ids to floats.
 _DTYPES = {
     pa.int64(): pd.Int64Dtype(),
@@ -43,8 +42,7 @@ def read_folder(folder: Path, request: Request) -> Iterator[RawTable]:
 
 
 def read(files: Mapping[Path, Partition], request: Request) -> Iterator[RawTable]:
-    if request.limited:
-        _measure(files, request.rows)
+    _measure(files, request)
     start, expected = 1, None
     for path, partition in files.items():
         with _open(path) as file:
@@ -58,25 +56,56 @@ def read(files: Mapping[Path, Partition], request: Request) -> Iterator[RawTable
                 for name, each in zip(names, fields, strict=False)
                 if pa.types.is_dictionary(each.type) or pa.types.is_boolean(each.type)
             }
-            for batch in _packed_batches(path, file, request.rows):
-                check_size(size=_expanded_size(batch))
+            rows, flat = batch_rows(request.rows, len(names)), [f.name for f in _flat_fields(file)]
+            for batch in file.iter_batches(rows, columns=flat, use_threads=False):
                 columns = [_plain(batch, each) for each in fields]
                 columns += [pa.array([v] * len(batch), pa.string()) for v in partition.values()]
                 table = pa.table(columns, names=names)
+                table.validate(full=True)
                 frame = table.to_pandas(types_mapper=_DTYPES.get, date_as_object=False)
                 frame.index = pd.RangeIndex(start, start := start + len(frame))
                 yield RawTable(frame, declared, decimal=".")
 
 
-def _measure(files: Mapping[Path, Partition], batch_length: int) -> None:
+def _measure(paths: Iterable[Path], request: Request) -> None:
     """Refuse files that are over a limit. Their own sizes count each distinct text only once."""
     rows = size = 0
-    for path in files:
+    for path in paths:
         with _open(path) as file:
             rows += file.metadata.num_rows
-            check_size(rows=rows, columns=len(file.schema_arrow))
-            for batch in _packed_batches(path, file, batch_length):
-                check_size(size=(size := size + _expanded_size(batch)))
+            request.check_size(rows=rows, columns=len(file.schema_arrow))
+            for group in range(file.num_row_groups):
+                request.check_size(size=file.metadata.row_group(group).total_byte_size)
+                for batch_size in _expanded_sizes(path, file, group, request.rows):
+                    size = size + batch_size if request.limited else batch_size
+                    check_size(size=size)
+
+
+def _expanded_sizes(path: Path, file: Any, group: int, rows: int) -> Iterable[int]:
+    """The bytes that each batch of a row group will take for its text."""
+    texts = [
+        each.name
+        for each in _flat_fields(file)
+        if re.search("string|binary|extension", str(each.type))
+    ]
+    if not texts:
+        return []
+    leaves = [leaf for leaf in file.schema if leaf.path in texts]
+    if all(leaf.length <= 64 and leaf.logical_type.type != "JSON" for leaf in leaves):
+        # Read as a dictionary, each distinct text is held once. Not every encoding allows it.
+        with (
+            suppress(InputError),
+            _open(path, metadata=file.metadata, read_dictionary=texts) as packed,
+        ):
+            batches = packed.iter_batches(rows, [group], texts, use_threads=False)
+            return [sum(map(_expanded_size, batch.columns)) for batch in batches]
+    return (batch.nbytes for batch in file.iter_batches(32, [group], texts, use_threads=False))
+
+
+def _expanded_size(array: pa.Array) -> int:
+    if not pa.types.is_dictionary(array.type):
+        return array.nbytes
+    return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
 
 
 def _fields(file: Any) -> list[pa.Field]:
@@ -84,35 +113,9 @@ def _fields(file: Any) -> list[pa.Field]:
     return [each for each in file.schema_arrow if not each.name.startswith("__index_level_")]
 
 
-def _packed_batches(path: Path, file: Any, rows: int) -> Iterator[pa.RecordBatch]:
-    """Batches of bounded size: text stays in dictionaries, and nested columns are not read."""
-    flat = {each.name: each.type for each in _fields(file) if not pa.types.is_nested(each.type)}
-    leaves = {at: leaf for at, leaf in enumerate(file.schema) if leaf.path in flat}
-    for group in map(file.metadata.row_group, range(file.num_row_groups)):
-        check_size(size=sum(group.column(at).total_uncompressed_size for at in leaves))
-    packed, row_size = [], 1
-    for at, leaf in leaves.items():
-        chunks = [file.metadata.row_group(k).column(at) for k in range(file.num_row_groups)]
-        is_delta = any("BYTE_ARRAY" in name for chunk in chunks for name in chunk.encodings)
-        if leaf.physical_type != "BYTE_ARRAY":
-            row_size += max(leaf.length, 8)
-        elif is_delta or isinstance(flat[leaf.path], pa.BaseExtensionType):
-            # Arrow cannot pack these, and one cell may be as long as all of its column.
-            row_size += max((chunk.total_uncompressed_size for chunk in chunks), default=0)
-        else:
-            packed.append(leaf.path)
-    rows = max(1, min(batch_rows(rows, len(flat)), _BATCH_BYTES // row_size))
-    with _open(path, metadata=file.metadata, read_dictionary=packed) as packing:
-        yield from packing.iter_batches(rows, columns=list(flat), use_threads=False)
-
-
-def _expanded_size(batch: pa.RecordBatch) -> int:
-    size = batch.nbytes
-    for array in batch.columns:
-        if pa.types.is_dictionary(array.type) and not pa.types.is_primitive(array.type.value_type):
-            size += pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
-            size -= array.dictionary.nbytes
-    return size
+def _flat_fields(file: Any) -> list[pa.Field]:
+    """Those that are read. Lists and records could be of any size, and are no features."""
+    return [each for each in _fields(file) if not pa.types.is_nested(each.type)]
 
 
 def _plain(batch: pa.RecordBatch, field: pa.Field) -> pa.Array:

@@ -17,10 +17,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted
 
+from hetk_cli.data.checks import array_warnings
 from hetk_cli.data.target import position_of
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.errors import InputError
+from hetk_cli.errors import DataWarning, InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.kernels.specs import to_spec
@@ -147,6 +148,8 @@ class TableEstimator(BaseEstimator):
         if groups is not None:
             _, groups = np.unique(groups, return_inverse=True)
         inputs, raw = learn_inputs(frame, self.categorical, target, number_labels(X))
+        for doubt in array_warnings(inputs.schema.numeric, raw.numbers, values, classes):
+            warnings.warn(doubt, DataWarning, stacklevel=3)
         targets = Targets(values, 0 if classes is None else len(classes), groups, weights=weights)
         self._remember(inputs, list(frame.columns) if has_names(X) else None)
         return Training(inputs, raw, targets, classes, positions=positions)
