@@ -135,12 +135,14 @@ def test_a_stray_byte_in_utf8_draws_a_warning_and_the_flag_finds_it(read):
 
 
 def test_an_estimator_gives_the_warnings_about_values():
-    X = pd.DataFrame({"temp": with_cells(SOUND["amount"], -999)})
+    X = pd.DataFrame({"temp": with_cells(SOUND["amount"], -999), "age": SOUND["age"]})
+    X["pay"] = with_cells(with_cells(SOUND["income"], np.nan, 90), 1e12, 2)
     with pytest.warns(DataWarning) as caught:
         KernelRidgeClassifier().fit(X, with_cells(np.array(["no", "yes"])[Y], "Yes"))
-    first, second = (str(each.message) for each in caught)
+    first, second, third = (str(each.message) for each in caught)
     assert "'temp' is -999 in 6 row(s)" in first and "NaN" in first
-    assert "'Yes', 'yes'" in second
+    assert "'pay' has 2 outlier(s)" in second
+    assert "'Yes', 'yes'" in third
 
 
 def test_the_users_word_on_a_type_ends_the_warning():

@@ -42,8 +42,8 @@ def array_warnings(
     names: Sequence[str], numbers: np.ndarray, target: np.ndarray, labels: np.ndarray | None
 ) -> Iterator[str]:
     """For an estimator: the warnings about values. Its user makes the folds, and has no flags."""
-    for name, column in zip(names, numbers.T, strict=True):
-        yield from values.about_numbers(name, column, lambda _: "make those cells NaN")
+    for at in values.suspects(numbers):
+        yield from values.about_numbers(names[at], numbers[:, at], lambda _: "make those cells NaN")
     if labels is None:
         yield from values.about_numbers("y", target, lambda _: "drop those rows")
     else:

@@ -28,6 +28,20 @@ def about_numbers(name: str, values: np.ndarray, advice: Advice = missing_flags)
         yield _squashed(name, len(outliers), spell(outliers[-1]), advice)
 
 
+@np.errstate(all="ignore")
+def suspects(numbers: np.ndarray) -> np.ndarray:
+    """The columns that `about_numbers` could speak of, found without sorting all their rows."""
+    if len(numbers) < ENOUGH_ROWS:
+        return np.arange(0)
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    sample = np.sort(numbers[:: max(1, len(numbers) // 200)], axis=0)  # NaN comes last
+    known, columns = (~np.isnan(sample)).sum(axis=0), np.arange(numbers.shape[1])
+    core = sample[known - 1 - known // 5, columns] - sample[known // 5, columns]
+    is_wide = ~(high - low <= _FAR / 2 * core)
+    is_marked = [_is_mark(a) or _is_mark(b) for a, b in zip(low, high, strict=True)]
+    return np.flatnonzero(is_wide | np.array(is_marked, bool))
+
+
 def about_dates(column: Column, dates: pd.Series) -> Iterator[str]:
     ordered = np.sort(dates.dropna().to_numpy("M8[s]").astype(np.int64))
     if len(outliers := _outliers(ordered)):
@@ -44,6 +58,10 @@ def about_dates(column: Column, dates: pd.Series) -> Iterator[str]:
         )
 
 
+def _is_mark(value: float) -> bool:
+    return bool(_MARK.fullmatch(spell(value)))
+
+
 def _squashed(name: str, count: int, farthest: str, advice: Advice) -> str:
     return (
         f"'{name}' has {count:,} outlier(s), as far out as {farthest}, which squash its other "
@@ -54,12 +72,10 @@ def _squashed(name: str, count: int, farthest: str, advice: Advice) -> str:
 @np.errstate(over="ignore")
 def _marks(ordered: np.ndarray) -> np.ndarray:
     """The values at either end that are spelt like marks, with a gap between them and the rest."""
-    if len(ordered) < ENOUGH_ROWS or not any(
-        _MARK.fullmatch(spell(end)) for end in (ordered[0], ordered[-1])
-    ):
+    if len(ordered) < ENOUGH_ROWS or not (_is_mark(ordered[0]) or _is_mark(ordered[-1])):
         return ordered[:0]
     distinct = np.unique(ordered)
-    looks = [bool(_MARK.fullmatch(spell(each))) for each in (*distinct[:3], *distinct[-3:])]
+    looks = [_is_mark(each) for each in (*distinct[:3], *distinct[-3:])]
     lows = [k for k in (1, 2, 3) if all(looks[:k]) and k <= len(distinct) - 2]
     highs = [k for k in (1, 2, 3) if all(looks[-k:]) and k <= len(distinct) - 2]
     for low, high in product([*reversed(lows), 0], [*reversed(highs), 0]):
