@@ -14,6 +14,8 @@ from hetk_cli.errors import InputError
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _UP_TO_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
 _FIELD = re.compile(rf"\s*+((?:\d++\s++)?(?:{_QUOTED})|[^,]*+)\s*+,")
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
+_SPACED_ROW = re.compile(rf"(?:(?>{_WORD.pattern})\s*+)++")
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|\w+)\s*(.*)")
 _KINDS: dict[str, Kind] = {
     "numeric": "numeric",
@@ -95,10 +97,8 @@ def _header(statements: Iterator[tuple[int, str]]) -> list[_Attribute]:
 def _rows(statements: Iterator[tuple[int, str]], attributes: list[_Attribute]) -> Iterator[Row]:
     omitted = [attribute.omitted for attribute in attributes]
     for number, line in statements:
-        cells = _sparse_row(line, omitted, number) if line[0] == "{" else _dense_row(line)
-        # Weka also takes spaces between values, but a short row with commas has lost a value.
-        if len(cells) != len(omitted) and "," not in re.sub(_QUOTED, "", line):
-            cells = [_unquote(field) for field in re.findall(rf"{_QUOTED}|\S+", line)]
+        is_sparse = line[0] == "{"
+        cells = _sparse_row(line, omitted, number) if is_sparse else _dense_row(line, len(omitted))
         if len(cells) == len(omitted) + 1 and not cells[-1]:
             cells.pop()
         if len(cells) != len(omitted):
@@ -122,10 +122,12 @@ def _sparse_row(line: str, omitted: list[str], number: int) -> list[str]:
     return cells
 
 
-def _dense_row(line: str) -> list[str]:
+def _dense_row(line: str, width: int) -> list[str]:
+    is_spaced = width > 1 and _SPACED_ROW.fullmatch(line)  # Weka needs no commas
     if "'" in line or '"' in line:
-        return [_unquote(field) for field in _split(line)]
-    return [field.strip() for field in line.split("," if "," in line else "\t")]
+        return [_unquote(field) for field in (_WORD.findall if is_spaced else _split)(line)]
+    fields = [field.strip() for field in line.split("," if "," in line else "\t")]
+    return line.split() if is_spaced and len(fields) != width else fields
 
 
 def _split(text: str) -> list[str]:
