@@ -18,6 +18,7 @@ _EXPORTS = {
         "KernelKNeighborsRegressor",
     ],
     "models.estimators.saving": ["load_model", "save_model"],
+    "notebook": ["gridsearch"],
     "kernels.elementary": ["Linear", "Polynomial", "RBF", "Laplace", "Delta"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

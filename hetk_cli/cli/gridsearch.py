@@ -1,6 +1,7 @@
 """`hetk gridsearch`: a cross-validated search over encodings, models, kernels and parameters."""
 
 import logging
+import time
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import click
 
 from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
-from hetk_cli.errors import InputError, WorkError
+from hetk_cli.errors import WorkError
 from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS, Parts
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ def _repeatable(flag: str, parts: Parts) -> options.Decorator:
 
 
 @click.command()
+@click.argument("named", nargs=-1, metavar="[DATASET]...")
 @options.run
 @_repeatable("encoding", ENCODINGS)
 @_repeatable("model", LEARNERS)
@@ -29,32 +31,39 @@ def _repeatable(flag: str, parts: Parts) -> options.Decorator:
 @options.parameters
 @click.option("--folds", type=int, help="Cross-validation folds.")
 @click.option("--holdout", type=float, help="The share of rows held out for the final score.")
+@click.option("--test", metavar="FILE", help="Labelled rows to score on, in place of the holdout.")
 @click.option("--repeats", type=int, help="Repeat the whole protocol on fresh splits.")
+@click.option(
+    "--time-limit", type=float, metavar="SECONDS", help="Stop then, with the best so far."
+)
 @click.option("--scheduler", metavar="tcp://HOST:PORT", help="Run on this Dask cluster.")
 @click.option("--plot/--no-plot", default=True, help="Also save overview.png.")
 @table_options
 def gridsearch(
-    config_path: Path | None, plot: bool, table_flags: dict[str, Any], **flags: Any
+    named: tuple[str, ...],
+    config_path: Path | None,
+    plot: bool,
+    table_flags: dict[str, Any],
+    **flags: Any,
 ) -> None:
     """Search encodings, models and kernels by cross-validation.
 
-    The catalog's tables and demo get the thesis's grid; any other gets a compact grid scaled to
-    its data. Repeating a command resumes it.
+    DATASET is a file, a catalog name, demo, openml:ID or uci:ID. The catalog's tables and demo get
+    the thesis's grid; any other gets a compact search scaled to its data. Repeating a command
+    resumes it.
     """
-    from hetk_cli.config.base import find_config, load_config
-    from hetk_cli.config.search import SearchConfig
+    started = time.monotonic()
+    from hetk_cli.config.search import search_config
     from hetk_cli.data.load import load_tables
-    from hetk_cli.data.sources.catalog import is_catalog_name
     from hetk_cli.report import terminal
     from hetk_cli.runs.folder import RUNS
     from hetk_cli.search.whole import search
     from hetk_cli.shipping.fitting import unsuited
 
-    default = "gridsearch.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
-    flags["max_rows"] = {} if flags["models"] else None  # a model that is asked for runs
-    config = load_config(SearchConfig, find_config(config_path, default), flags, table_flags)
-    if not config.datasets:
-        raise InputError("No table was named. Pass --dataset, or list `datasets` in the config.")
+    flags["datasets"] = (*named, *flags["datasets"])
+    if test := flags.pop("test"):
+        table_flags["test"] = test
+    config = search_config(config_path, flags, table_flags)
     if config_path and not config.out:
         config = config.model_copy(update={"out": RUNS / config_path.stem})
     tables, unavailable = load_tables(config.datasets)
@@ -63,7 +72,7 @@ def gridsearch(
     for problem in unavailable:
         log.warning(f"Leaving out {problem}")
 
-    with search(config, tables) as searched:
+    with search(config, tables, started) as searched:
         folder = searched.folder
         click.echo(terminal.summary(searched))
         if plot and len(searched.best):

@@ -45,6 +45,7 @@ _ROLES: dict[str, dict[str, Any]] = {
     "--drop": {**_COLUMNS, "help": "Leave this column out. Repeatable."},
     "--group": {"metavar": "COLUMN", "help": "Keep rows that share this value in one fold."},
     "--group-copies": {"is_flag": True, "default": None, "help": "Keep equal rows in one fold."},
+    "--time": {"metavar": "COLUMN", "help": "Validate in this order: train on earlier rows only."},
     "--weight": {"metavar": "COLUMN", "help": "Count each row this many times."},
     "--positive": {"metavar": "LABEL", "help": "The class of interest, of two."},
     "--log-target/--no-log-target": {

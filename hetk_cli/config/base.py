@@ -26,6 +26,7 @@ from hetk_cli.solvers.limits import DEFAULT_SECONDS
 
 T = TypeVar("T")
 ConfigT = TypeVar("ConfigT", bound="RunConfig")
+TABLE_KEYS = [key for key in TableSpec.model_fields if key not in ("path", "name")]
 
 
 def listed(value: Any) -> Any:
@@ -97,9 +98,11 @@ def load_config(
     """The config in `path`, with every flag that was given in place of its key.
 
     `flags["datasets"]` chooses among the config's tables, with their settings, or names others.
-    `table_flags` apply to every table.
+    `table_flags` apply to every table. So does a table's key at the top of a config, unless the
+    table gives its own.
     """
     document = read_yaml(path)
+    common = _beside(path, {key: document.pop(key) for key in TABLE_KEYS if key in document})
     entries = [_dataset_entry(entry) for entry in listed(document.get("datasets", []))]
     if flags.get("datasets"):
         known = {str(entry.get(key)): entry for entry in entries for key in ("path", "name")}
@@ -108,7 +111,7 @@ def load_config(
     else:
         entries = [_beside(path, entry) for entry in entries]
     given = {key: value for key, value in flags.items() if value not in (None, ())}
-    tables = [{**entry, **table_flags} for entry in entries]
+    tables = [{**common, **entry, **table_flags} for entry in entries]
     return validated(kind, document | given | {"datasets": tables}, str(path), given)
 
 
@@ -143,5 +146,5 @@ def _dataset_entry(entry: Any) -> Any:
 
 def _beside(config: Path, entry: dict[str, Any]) -> dict[str, Any]:
     """A file that a config names is looked for beside the config first."""
-    nearby = config.parent / str(entry.get("path"))
-    return entry | {"path": str(nearby)} if nearby.is_file() else entry
+    nearby = {key: config.parent / str(entry[key]) for key in ("path", "test") if key in entry}
+    return entry | {key: str(file) for key, file in nearby.items() if file.is_file()}

@@ -1,11 +1,24 @@
 """The keys of a search's config."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Generic, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from hetk_cli.config.base import EncodingName, KernelName, Many, ModelName, RunConfig, Strict, T
+from hetk_cli.config.base import (
+    EncodingName,
+    KernelName,
+    Many,
+    ModelName,
+    RunConfig,
+    Strict,
+    T,
+    find_config,
+    load_config,
+)
 from hetk_cli.config.grid import GridEntry, Values
+from hetk_cli.data.sources.catalog import is_catalog_name
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.models.metrics import METRICS
 from hetk_cli.models.recipe import all_parameters
@@ -48,6 +61,7 @@ class SearchConfig(RunConfig):
     fit_intercept: bool = True
     standardize_target: bool = True
     centres: Count | None = None
+    time_limit: Positive | None = None
     scheduler: str | None = None
 
     @field_validator("encodings")
@@ -61,3 +75,19 @@ class SearchConfig(RunConfig):
         return self.model_dump(
             include={name for name, each in all_parameters().items() if each.has(Use.UNSEARCHED)}
         )
+
+
+def search_config(
+    path: Path | None, flags: Mapping[str, Any], table_flags: Mapping[str, Any]
+) -> SearchConfig:
+    """Without a `path`, the catalog's tables get the thesis's search, and others the default."""
+    default = "gridsearch.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
+    if flags.get("models"):  # a model that is asked for runs
+        flags = {"max_rows": {}, **flags}
+    config = load_config(SearchConfig, find_config(path, default), flags, table_flags)
+    if not config.datasets:
+        raise InputError("No table was named. Name a file, or list `datasets` in the config.")
+    if flags.get("grid") and not path:  # as in a config, a grid implies its models and kernels
+        implied: dict[str, Any] = {"models": ByTask[Any](), "kernels": None, "max_rows": {}}
+        return config.model_copy(update={key: implied[key] for key in implied.keys() - flags})
+    return config

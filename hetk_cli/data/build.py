@@ -14,6 +14,7 @@ from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
 from hetk_cli.data.target import has_target, make_target
+from hetk_cli.data.times import read_times
 from hetk_cli.data.weights import read_weights
 from hetk_cli.errors import InputError
 
@@ -27,6 +28,8 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
     target_name = names.find(target_name, "--target")
     forced, features = _forced_kinds(names, spec), _feature_names(raw, names, spec, target_name)
     group = [names.find(spec.group, "--group")] if spec.group else []
+    if (time := spec.time and names.find(spec.time, "--time")) == target_name:
+        raise InputError(f"'{time}' is the target. Choose another column for --time.")
     raw = _without_marks(raw, [*features, target_name, *group], spec)
     kind = forced.get(target_name) or raw.declared.get(target_name)
     categorical = kind == "categorical" and spec.task != "regression"
@@ -61,6 +64,7 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
         groups=copies_together(frame, groups) if spec.group_copies else groups,
         notes=(*target.notes, *notes),
         weights=weights,
+        times=read_times(raw, time, spec) if time else None,
         is_reversed=target.is_reversed,
         log_target=bool(spec.log_target),
         dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},

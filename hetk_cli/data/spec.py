@@ -39,6 +39,8 @@ class TableSpec(ReadOptions):
     drop: tuple[str, ...] = ()
     group: str | None = None
     group_copies: bool | None = None
+    time: str | None = None
+    test: str | None = None  # a file of labelled rows, in place of a search's holdout
     weight: str | None = None
     binarize: bool | None = None
     positive: str | None = None

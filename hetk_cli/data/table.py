@@ -48,6 +48,8 @@ class Table:
     weights: np.ndarray | None = None
     is_reversed: bool = False
     log_target: bool = False
+    times: np.ndarray | None = None  # each row's rank in time
+    test: "Table | None" = None  # rows from elsewhere, on which a search scores its winners
 
     @property
     def problem(self) -> Problem:
@@ -66,6 +68,8 @@ class Table:
             digest.update(self.groups.astype(np.int64).tobytes())
         if self.weights is not None:
             digest.update(b"weights" + self.weights.tobytes())
+        if self.times is not None:
+            digest.update(b"times" + self.times.astype(np.int64).tobytes())
         if self.log_target:
             digest.update(b"log_target")
         return digest.hexdigest()

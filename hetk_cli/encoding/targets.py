@@ -1,6 +1,6 @@
 """What is to be predicted."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -18,20 +18,26 @@ class Targets:
     values: np.ndarray
     classes: int = 0
     groups: np.ndarray | None = None
-    weights: np.ndarray | None = field(default=None, kw_only=True)
+    _: KW_ONLY
+    weights: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     @classmethod
     def of(cls, table: Table) -> "Targets":
         values = table.target.astype(np.intp if table.classes else np.float64)
-        return cls(values, len(table.classes), table.groups, weights=table.weights)
+        return cls(
+            values, len(table.classes), table.groups, weights=table.weights, times=table.times
+        )
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, index: Index) -> "Targets":
-        groups = None if self.groups is None else self.groups[index]
-        weights = None if self.weights is None else self.weights[index]
-        return Targets(self.values[index], self.classes, groups, weights=weights)
+        groups, weights, times = (
+            None if each is None else each[index]
+            for each in (self.groups, self.weights, self.times)
+        )
+        return Targets(self.values[index], self.classes, groups, weights=weights, times=times)
 
     @property
     def row_weights(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hetk_cli.encoding.folds import assign_folds, most_folds
+from hetk_cli.encoding.folds import most_validation_folds, sides, validation_folds
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.models.answers.calibration import Calibrated
@@ -85,7 +85,7 @@ class Finisher:
     def _held_out(self, fitted: Fitted, is_needed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Rows, and their scores by models that never saw them. Large tables take one refit."""
         targets, scores = self.training.targets, fitted.held_out
-        if scores is None:
+        if scores is None or targets.times is not None:  # a learner's own pay no heed to time
             scores = np.full((len(targets), targets.outputs), np.nan)
             took = 0.0 if is_needed else fitted.reports[0].seconds
             for train, test in _splits(targets, self.recipe.seed):
@@ -102,10 +102,11 @@ class Finisher:
 
 def _splits(targets: Targets, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """The rows to train on and to score, for each fold that a model can be trained for."""
-    if (count := min(_FOLDS, most_folds(targets))) < 2:
+    if (count := min(_FOLDS, most_validation_folds(targets))) < 2:
         return []
-    folds = assign_folds(targets, count, seed)
-    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(count)]
+    folds = validation_folds(targets, count, seed)
+    latest_first = range(count) if targets.times is None else reversed(range(count))
+    splits = [pair for fold in latest_first if len((pair := sides(targets, folds, fold))[0])]
     return [pair for pair in splits if not targets.classes or np.ptp(targets.values[pair[0]])]
 
 

@@ -14,6 +14,7 @@ from hetk_cli.report.search import Search
 
 _WIDENABLE = ("C", "alpha", "gamma_scale", "gamma", "k", "trees", "cat_weight")
 _WORTH_A_SEARCH = 0.005  # of AUC, R² and their like; of an error with units, as a share of it
+_ENOUGH_TO_MISS = 3  # held-out rows of a class; with fewer, finding none may be chance
 
 
 def of_run(run: Run) -> list[str]:
@@ -39,6 +40,12 @@ def of_search(search: Search) -> Iterator[str]:
             f"{search.unconverged:,} of its fits did not converge, and are marked in cv.csv. "
             "Repeat the command with a longer --fit-timeout to try them again."
         )
+    if search.skipped:
+        yield (
+            f"{search.skipped:,} of {len(search.candidates):,} candidates were skipped at the time "
+            "limit, so the winner is the best so far. Repeat the command to go on."
+        )
+    yield from _never_predicted(search)
     classes, rows = search.about.get("classes"), search.about.get("class_rows", ())
     if search.metric in NEEDS_POSITIVE and len(rows) == 2 and rows[1] > 2 * rows[0]:
         yield (
@@ -49,9 +56,30 @@ def of_search(search: Search) -> Iterator[str]:
         yield from _still_rising(search)
 
 
+def _never_predicted(search: Search) -> Iterator[str]:
+    """A model can rank rows well, and win by AUC, although it finds no class but the common one."""
+    classes, rows = search.about.get("classes"), search.about.get("class_rows")
+    if not classes:
+        return
+    held = search.winner.among(search.holdout)
+    counts, predicted = held.truth.value_counts(), set(held.prediction)
+    absent = [label for label in counts.index[counts >= _ENOUGH_TO_MISS] if label not in predicted]
+    kappas = search.winner.rows[["cv_kappa", "cv_kappa_std"]]
+    if rows and not absent and kappas.abs().lt(1e-9).all(axis=None):  # one answer for every row
+        absent = [label for at, label in enumerate(classes) if at != np.argmax(rows)]
+    if not absent:
+        return
+    listed = ", ".join(f"'{label}'" for label in absent[:3])
+    listed += f" or {len(absent) - 3:,} more classes" if len(absent) > 3 else ""
+    remedy = "Search with --class-weight balanced"
+    if len(classes) == 2:
+        remedy += ", or keep this winner and move its cut with hetk fit --threshold f1"
+    yield f"The winner never predicts {listed} for rows that it has not seen. {remedy}."
+
+
 def _still_rising(search: Search) -> Iterator[str]:
     """A winner on the grid's edge matters only if the last step towards that edge still paid."""
-    if search.candidates.empty:
+    if search.candidates.empty or search.skipped:
         return
     winner, kin = search.setting(search.winner), search.winner.among(search.candidates)
     kin = kin[kin.ok & kin.kernel.isin([winner.kernel])]

@@ -100,11 +100,11 @@ def _convergence(run: Run) -> Section:
         section.lines.append(
             "cv.csv is absent, so this page lacks the grid and the status of each fit."
         )
-    elif counts.get("ok") == len(run.cv):
-        section.lines.append(f"All {len(run.cv):,} cross-validation fits converged.")
+    elif (done := len(run.cv) - counts.get("skipped", 0)) == counts.get("ok"):
+        section.lines.append(f"All {done:,} cross-validation fits converged.")
     else:
         section.lines.append(
-            f"Of {len(run.cv):,} cross-validation fits, {counts.get('not-converged', 0):,} did "
+            f"Of {done:,} cross-validation fits, {counts.get('not-converged', 0):,} did "
             f"not converge and {counts.get('failed', 0):,} failed."
         )
         section.sheets.append(tables.unsound_fits(run.cv))

@@ -79,9 +79,10 @@ class Search:
         self._standings = standings(
             scores.filter([*_RANKED_BY, f"test_{self.metric}"]), self.metric
         )
-        self.unconverged = 0
+        self.unconverged = self.skipped = 0
         if not cv.empty:
             self.unconverged = int(cv.status.eq("not-converged").sum())
+            self.skipped = cv.candidate[cv.status == "skipped"].nunique()
             self.candidates = _candidates(cv, self.metric, self._standings.candidate)
             self.winning_folds = cv[cv.candidate.isin(best.candidate)].merge(
                 best[["repeat", "candidate"]].dropna()
@@ -137,6 +138,11 @@ class Search:
     def holdout_score(self, entry: Entry) -> float:
         return entry.mean(f"holdout_{self.metric}")
 
+    def holdout_interval(self, entry: Entry) -> tuple[float, float] | None:
+        """For a lone split. Over repeats, the spread of their scores says more."""
+        low, high = (entry.mean(f"holdout_{self.metric}_{end}") for end in ("low", "high"))
+        return (low, high) if self.repeats == 1 and np.isfinite(low) else None
+
     def spread(self, entry: Entry, side: str) -> tuple[float, float]:
         """The mean `cv` or `holdout` score, and its deviation over repeats, or else over folds."""
         if side == "cv" and len(self.candidates):
@@ -148,7 +154,8 @@ class Search:
     @property
     def pairs_holdouts(self) -> bool:
         """Whether intervals come from held-out rows over repeats, and not from folds."""
-        return self.winner.rows[f"holdout_{self.metric}"].count() > 1
+        is_fresh = not self.about.get("test_rows")  # a test file is the same in every repeat
+        return is_fresh and self.winner.rows[f"holdout_{self.metric}"].count() > 1
 
     def lead_over(self, rival: Entry) -> Difference | None:
         """How much better the winner is: positive whichever way the metric runs."""

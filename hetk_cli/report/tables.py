@@ -69,7 +69,8 @@ def standings(search: Search, name: str) -> Sheet:
             {
                 "method": _marked(entry),
                 f"CV {metric}": _plus_minus(*search.spread(entry, "cv")),
-                f"held-out {metric}": _plus_minus(*search.spread(entry, "holdout")),
+                f"held-out {metric}": _plus_minus(*search.spread(entry, "holdout"))
+                + wording.holdout_interval(search, entry),
                 "held-out kappa": wording.score(entry.mean("holdout_kappa")),
                 f"winner's {_lead_heading(search)}": wording.interval(lead) if lead else "",
                 "verdict": verdict,
@@ -83,8 +84,12 @@ def standings(search: Search, name: str) -> Sheet:
         f"their Nadeau-Bengio intervals are from {wording.basis(search)}. Search time is summed "
         "over the fits of one repeat; fit time and memory are those of the refit."
     )
+    if search.holdout_interval(search.winner):
+        caption += " A held-out score's 95% interval is from resampling its rows."
     if not search.pairs_holdouts and len(search.contenders) > 1:
-        caption += " Those folds also chose the winner, which flatters it: --repeats 10 is fairer."
+        caption += " The folds also chose the winner, which flatters its lead"
+        is_fixed = search.about.get("test_rows") or search.about.get("is_in_time_order")
+        caption += "." if is_fixed else ": --repeats 10 is fairer."
     return Sheet.of(name, caption, rows)
 
 
@@ -126,7 +131,9 @@ def ranks(ranking: Ranking) -> Sheet:
 
 def unsound_fits(cv: pd.DataFrame) -> Sheet:
     """A row for each candidate that has a fold which did not converge, or failed."""
-    groups = cv[cv.status != "ok"].groupby(["dataset", "candidate", "status"], sort=False)
+    groups = cv[cv.status.isin(["not-converged", "failed"])].groupby(
+        ["dataset", "candidate", "status"], sort=False
+    )
     rows = [
         {
             "table": row.dataset,

@@ -55,6 +55,9 @@ def _line(row: pd.Series, repeats: pd.DataFrame, metric: str) -> dict[str, str]:
     line[f"train {metric}"] = _spread(repeats[f"train_{metric}"])
     line[f"cv {metric}"] = _number(row.score, row.get("deviation"))
     line[f"held-out {metric}"] = _spread(repeats[f"holdout_{metric}"])
+    ends = repeats.iloc[0][[f"holdout_{metric}_low", f"holdout_{metric}_high"]]
+    if len(repeats) == 1 and ends.notna().all():
+        line[f"held-out {metric}"] += f" ({' to '.join(map(_number, ends))})"
     return line | {
         name: _spread(repeats[f"holdout_{name}"]) for name in _SIDE_METRICS.get(metric, ())
     }
@@ -87,8 +90,12 @@ def failures(result: Searched) -> Iterator[str]:
         for (dataset, message), rows in failed.groupby(["dataset", "message"], sort=False):
             yield f"{dataset}: {len(rows):,} of its fits failed. {message}"
     for plan in result.plans:
-        if plan.table.name not in set(result.best.dataset):
-            yield f"{plan.table.name}: no candidate has a {plan.metric}. Try fewer --folds."
+        if (name := plan.table.name) in set(result.best.dataset):
+            continue
+        if result.cv.status[result.cv.dataset == name].eq("skipped").all():
+            yield f"{name}: no candidate finished in time. Repeat with a longer --time-limit."
+        else:
+            yield f"{name}: no candidate has a {plan.metric}. Try fewer --folds."
 
 
 def cautions(result: Searched) -> list[str]:

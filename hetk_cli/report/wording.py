@@ -153,11 +153,17 @@ def _cost(entry: Entry) -> str:
     return " and ".join(filter(None, amounts))
 
 
+def holdout_interval(search: Search, entry: Entry) -> str:
+    ends = search.holdout_interval(entry)
+    return f" ({score(ends[0])} to {score(ends[1])})" if ends else ""
+
+
 def key_figures(search: Search) -> dict[str, str]:
     winner, metric = search.winner, metric_name(search.metric)
     figures = {
         f"cross-validated {metric}": score(search.cv_score(winner)),
-        f"held-out {metric}": score(search.holdout_score(winner)),
+        f"held-out {metric}": score(search.holdout_score(winner))
+        + holdout_interval(search, winner),
         "held-out kappa": score(winner.mean("holdout_kappa")),
         "to search": seconds(winner.mean("search_seconds")),
         "to fit": seconds(winner.mean("fit_seconds")),

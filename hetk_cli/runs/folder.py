@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 2
 RUNS = Path("results/runs")
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "scikit-learn-intelex")
-_HOW_IT_RAN = {"out", "jobs", "memory", "fit_timeout", "scheduler"}
+_HOW_IT_RAN = {"out", "jobs", "memory", "fit_timeout", "time_limit", "scheduler"}
 
 
 class RunFolder:
@@ -82,7 +82,8 @@ def open_run(command: str, config: RunConfig, tables: Sequence[Table] = ()) -> I
         earlier = read_record(path) if (path / "run.json").exists() else None
         own = ownership.written_by(earlier, path) if earlier else set()
         ownership.refuse_foreign(ownership.in_the_way(path, command), own)
-        ownership.refuse_inputs((Path(spec.path).expanduser() for spec in config.datasets), own)
+        inputs = [name for spec in config.datasets for name in (spec.path, spec.test) if name]
+        ownership.refuse_inputs((Path(name).expanduser() for name in inputs), own)
         folder = RunFolder(path, _record(command, config, tables))
         if earlier and (changed := _changes(earlier, folder.record, config)):
             _shelve(path, own, changed)
@@ -120,6 +121,8 @@ def _record(command: str, config: RunConfig, tables: Sequence[Table]) -> dict[st
             table.name: {
                 "checksum": table.checksum,
                 "rows": len(table.target),
+                "test_rows": len(table.test.target) if table.test else 0,
+                "is_in_time_order": table.times is not None,
                 "target": table.target_name,
                 "problem": table.problem,
                 "classes": list(table.classes),

@@ -11,7 +11,7 @@ from hetk_cli.config.grid import grid_keys
 from hetk_cli.errors import InputError
 from hetk_cli.models.metrics import METRICS
 
-STATUSES = ("ok", "not-converged", "failed")  # from best to worst
+STATUSES = ("ok", "not-converged", "failed", "skipped")  # from best to worst
 
 # The columns that describe a candidate. Those of the first release keep their order.
 _RELEASED = """encoding model kernel C alpha k trees gamma gamma_scale degree coef0 cat_weight
@@ -32,6 +32,7 @@ BEST_COLUMNS = [
         for metric in METRICS
         for name in ("cv_{}", "cv_{}_std", "holdout_{}", "train_{}", "train_{}_std")
     ),
+    *(f"holdout_{metric}_{end}" for metric in METRICS for end in ("low", "high")),
     "message",
 ]
 HOLDOUT_COLUMNS = ["dataset", "repeat", "encoding", "model", "row", "truth", "prediction", "score"]

@@ -10,15 +10,18 @@ import numpy as np
 
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.table import Table
+from hetk_cli.encoding.folds import HELD_OUT
+from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.elementary import Polynomial, Radial
 from hetk_cli.kernels.specs import to_spec
+from hetk_cli.models.intake.columns import Intake
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import Training
 from hetk_cli.parts import LEARNERS
 from hetk_cli.search.grid import Candidate, candidates, metric_for
 from hetk_cli.search.keys import recipe_key, split_key
-from hetk_cli.search.splits import HELD_OUT, repeat_seed, split
+from hetk_cli.search.splits import holdout_warnings, repeat_seed, split
 from hetk_cli.search.task import Material, Task
 
 MOST_FITS = 5_000_000
@@ -32,6 +35,7 @@ class Slot(NamedTuple):
     recipe: Recipe
     key: str
     point: float  # on that recipe's path
+    candidate: int = 0  # its place in the grid
 
 
 class Plan:
@@ -44,37 +48,56 @@ class Plan:
                 f"The search has {fits:,} fits; the limit for a table is {MOST_FITS:,}. "
                 "Use a smaller grid, or fewer folds or repeats."
             )
+        if table.times is not None and config.repeats > 1:
+            raise InputError("Rows have one order in time, so --time allows no --repeats.")
         seeds = [repeat_seed(config.seed, repeat) for repeat in range(config.repeats)]
-        folds = np.array([split(table, config.folds, config.holdout, seed) for seed in seeds])
-        self.material = Material(Training.of(table), folds)
+        share = 0 if table.test else config.holdout
+        folds = np.array([split(table, config.folds, share, seed) for seed in seeds])
+        self.warnings = list(holdout_warnings(table, folds, share))
+        training = Training.of(table)
+        test = self._test(training, table.test) if table.test else None
+        self.material = Material(training, folds, test)
         self._split_keys = [split_key(table.checksum, each) for each in folds]
         self._row_bytes = self.material.training.raw.nbytes
         self.slots = [list(self._slots(repeat, seed)) for repeat, seed in enumerate(seeds)]
 
+    @property
+    def has_holdout(self) -> bool:
+        return bool(self.table.test or self.config.holdout)
+
     def key(self, repeat: int, fold: int, recipe_key: str) -> str:
-        return f"{self._split_keys[repeat]}/{fold}/{recipe_key}"
+        scored = self.table.test.checksum if self.table.test and fold == HELD_OUT else fold
+        return f"{self._split_keys[repeat]}/{scored}/{recipe_key}"
 
     def tasks(self, repeat: int, folds: Iterable[int], slots: Iterable[Slot]) -> Iterator[Task]:
         paths: dict[str, set[float]] = defaultdict(set)
-        recipes = {}
+        firsts: dict[str, Slot] = {}
         for slot in slots:
-            recipes[slot.key] = slot.recipe
+            firsts.setdefault(slot.key, slot)
             paths[slot.key].add(slot.point)
         for fold in folds:
             rows = len(self.material.sides(repeat, fold)[0])
-            for name, recipe in recipes.items():
+            for name, slot in firsts.items():
                 path, key = tuple(sorted(paths[name])), self.key(repeat, fold, name)
-                yield Task(self.table.name, repeat, fold, recipe, path, key, rows)
+                yield Task(
+                    self.table.name, repeat, fold, slot.recipe, path, key, rows, slot.candidate
+                )
 
     def least_memory(self, task: Task) -> float:
         targets = self.material.training.targets
         return task.recipe.learner.least_memory(self._row_bytes, targets, len(task.path))
 
+    def _test(self, training: Training, test: Table) -> Training:
+        intake = Intake(training.inputs)
+        _, raw = intake.from_file(test.features)
+        self.warnings += [f"Among the test rows: {doubt}" for doubt in intake.doubts()]
+        return replace(training, raw=raw, targets=Targets.of(test))
+
     def _slots(self, repeat: int, seed: int) -> Iterator[Slot]:
         searched = self.material.training[self.material.sides(repeat, HELD_OUT)[0]]
         settings = self.config.settings | {"seed": seed}
         shared: dict[str, Slot] = {}
-        for candidate in self.candidates:
+        for place, candidate in enumerate(self.candidates):
             path = LEARNERS[candidate["model"]].path
             rest = {key: value for key, value in candidate.items() if key != path}
             if (name := repr(rest)) not in shared:
@@ -82,7 +105,7 @@ class Plan:
             slot, own = shared[name], {path: candidate[path]} if path else {}
             value = candidate.get(path, 1)
             point = math.inf if value == "all" else float(value * slot.point)
-            yield Slot(slot.cells | own, slot.parameters | own, slot.recipe, slot.key, point)
+            yield Slot(slot.cells | own, slot.parameters | own, slot.recipe, slot.key, point, place)
 
     def _slot(self, cells: Candidate, settings: dict[str, Any], searched: Training) -> Slot:
         """For a candidate without its path's parameter. `point` is a factor for that."""

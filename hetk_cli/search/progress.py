@@ -1,11 +1,19 @@
-"""A progress bar that counts expected seconds, since one fit may cost a thousand others."""
+"""How long a search will take. It counts seconds, since one fit may cost a thousand others."""
 
+import logging
+import sys
+import time
 from collections import Counter
 from collections.abc import Iterable
 
 from tqdm import tqdm
 
 from hetk_cli.search.task import Task
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 30.0
+_LONG_SECONDS, _VERY_LONG_SECONDS = 20, 600
 
 
 class Estimate:
@@ -15,9 +23,9 @@ class Estimate:
     """
 
     def __init__(self, tasks: Iterable[Task]) -> None:
-        self._guesses: dict[tuple[str, str], float] = {}
-        self._left = Counter[tuple[str, str]]()
-        self._seconds: dict[tuple[str, str], float] = {}
+        self._guesses: dict[tuple[str, int], float] = {}
+        self._left = Counter[tuple[str, int]]()
+        self._seconds: dict[tuple[str, int], float] = {}
         for task in tasks:
             self._guesses[_kind(task)] = task.cost
             self._left[_kind(task)] += 1
@@ -42,25 +50,65 @@ class Estimate:
 
 
 class Progress(tqdm):
+    """A bar on a terminal or in a notebook. Piped output gets a line now and then."""
+
     monitor_interval = 0  # no thread of its own: workers are forked while it is open
 
-    def __init__(self, title: str, tasks: list[Task]) -> None:
-        self._estimate = Estimate(tasks)
+    def __init__(self, title: str, tasks: list[Task], cores: int) -> None:
+        self._title, self._estimate, self._cores = title, Estimate(tasks), min(cores, len(tasks))
         self._fits, self._all_fits = 0, sum(len(task.path) for task in tasks)
-        layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+        self._start = self._last_line = self._last_finish = time.monotonic()
         super().__init__(
-            desc=title, total=1.0, bar_format=layout, smoothing=0, miniters=0, disable=None
+            desc=title,
+            total=1.0,
+            bar_format="{l_bar}{bar}| {elapsed}{postfix}",
+            miniters=0,
+            disable=False if "ipykernel" in sys.modules else None,
         )
 
     def finish(self, task: Task, seconds: float) -> None:
         self._estimate.finish(task, seconds)
         self._fits += len(task.path)
-        spent, remaining = self._estimate.spent, self._estimate.remaining
-        self.set_postfix_str(f"{self._fits:,} of {self._all_fits:,} fits", refresh=False)
-        self.n = spent / (spent + remaining or 1)
-        self.last_print_n = 0  # the share done may fall when a fit turns out to be slow
-        self.update(0)
+        self._last_finish = time.monotonic()
+
+    def show(self) -> None:
+        now, done = time.monotonic(), self._fits == self._all_fits
+        expected = self._estimate.remaining / self._cores
+        # Fits in flight count down too, but one that overruns cannot bring the end to zero.
+        left = 0 if done else max(expected - (now - self._last_finish), expected / 10)
+        state = f"{self._fits:,} of {self._all_fits:,} fits"
+        if not done:
+            state += f", about {_spoken(left)} left"
+        if not self.disable:
+            self.set_postfix_str(state, refresh=False)
+            self.n = (now - self._start) / (now - self._start + left or 1)
+            self.last_print_n = 0  # the share done may fall when a fit turns out to be slow
+            self.update(0)
+        elif now - self._last_line >= SECONDS_BETWEEN_LINES and not done:
+            self._last_line = now
+            log.info(f"{self._title} for {_spoken(now - self._start)}: {state}.")
 
 
-def _kind(task: Task) -> tuple[str, str]:
-    return task.table, task.key.rpartition("/")[2]
+def announce(title: str, tasks: list[Task], cores: int, allowed_seconds: float) -> None:
+    """Before long work, say how long it may take; before very long work, how to shorten it."""
+    costs = [task.cost for task in tasks]
+    if (seconds := max(sum(costs) / cores, *costs)) < _LONG_SECONDS:
+        return
+    fits = sum(len(task.path) for task in tasks)
+    log.info(f"{title}: {fits:,} fits will take roughly {_spoken(seconds)}.")
+    if min(seconds, allowed_seconds) > _VERY_LONG_SECONDS:
+        log.info(
+            "To shorten it: --time-limit SECONDS keeps the best so far; --model auto needs no "
+            "grid, and is quick on large tables; --folds 3 does less; --model ridge --centres 2000 "
+            "approximates; --scheduler uses a cluster."
+        )
+
+
+def _spoken(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
+
+
+def _kind(task: Task) -> tuple[str, int]:
+    return task.table, task.candidate

@@ -1,30 +1,45 @@
 """A search's outcomes become the rows of its tables."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hetk_cli.encoding.folds import HELD_OUT
 from hetk_cli.models.metrics import METRICS
 from hetk_cli.runs.store import Outcomes
 from hetk_cli.runs.tables import HOLDOUT_COLUMNS, KEYS, PARAMETERS
 from hetk_cli.search.plan import Plan
-from hetk_cli.search.splits import HELD_OUT
 from hetk_cli.search.winner import choose, worst_status
 
+_SKIPPED = {"status": "skipped", "message": "The time limit came first.", "seconds": 0.0}
 
-def cv_table(
-    plan: Plan, repeat: int, folds: Iterable[int], outcomes: Mapping[str, Outcomes]
+
+def cv_tables(plan: Plan, folds: list[int], outcomes: Mapping[str, Outcomes]) -> list[pd.DataFrame]:
+    """For each repeat, a row for each candidate and fold. A candidate counts only whole."""
+    skipped = {
+        slot.candidate
+        for repeat, slots in enumerate(plan.slots)
+        for slot in slots
+        if any(slot.point not in outcomes[plan.key(repeat, fold, slot.key)] for fold in folds)
+    }
+    repeats = range(len(plan.slots))
+    return [_cv_table(plan, repeat, folds, outcomes, skipped) for repeat in repeats]
+
+
+def _cv_table(
+    plan: Plan, repeat: int, folds: list[int], outcomes: Mapping[str, Outcomes], skipped: set[int]
 ) -> pd.DataFrame:
-    """A row for each candidate and fold."""
-    slots, folds = plan.slots[repeat], list(folds)
+    slots = plan.slots[repeat]
     cells = [{key: _cell(value) for key, value in slot.cells.items()} for slot in slots]
     described = pd.DataFrame(cells, columns=list(PARAMETERS)).assign(candidate=range(len(slots)))
     described = described.astype(dict.fromkeys(("degree", "trees", "centres", "leaves"), "Int64"))
     scored = pd.DataFrame(
-        [outcomes[plan.key(repeat, fold, slot.key)][slot.point] for slot in slots for fold in folds]
+        _SKIPPED if slot.candidate in skipped else outcomes[key][slot.point]
+        for slot in slots
+        for key in (plan.key(repeat, fold, slot.key) for fold in folds)
     )
     table = described.take(described.index.repeat(len(folds))).reset_index(drop=True).join(scored)
     table["approximate"] = table.reindex(columns=["centres", "approximate"]).notna().any(axis=1)
@@ -56,8 +71,11 @@ def winners(cv: pd.DataFrame, metric: str) -> list[dict[str, Any]]:
 
 
 def holdout_table(plan: Plan, best: dict[str, Any]) -> pd.DataFrame:
-    rows = np.flatnonzero(plan.material.folds[best["repeat"]] == HELD_OUT)
-    truth, prediction = plan.material.training.targets.values[rows], best["prediction"]
+    if (source := plan.material.test) is None:
+        source, rows = plan.material.training, plan.material.sides(best["repeat"], HELD_OUT)[1]
+    else:
+        rows = np.arange(len(source))
+    truth, prediction = source.targets.values[rows], best["prediction"]
     if classes := plan.table.classes:
         truth, prediction = np.take(classes, truth), np.take(classes, prediction)
     known = {key: best.get(key, np.nan) for key in HOLDOUT_COLUMNS}

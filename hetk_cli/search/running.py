@@ -1,8 +1,8 @@
 """A cross-validated search: score every candidate, refit the winners, and write the tables."""
 
 import logging
+import math
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from hetk_cli.config.search import SearchConfig
+from hetk_cli.encoding.folds import HELD_OUT
 from hetk_cli.models.training import too_little_memory
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.runs.folder import RunFolder
@@ -19,17 +20,18 @@ from hetk_cli.runs.store import Outcomes, Store, open_store
 from hetk_cli.runs.tables import BEST_COLUMNS, CV_COLUMNS
 from hetk_cli.search import results
 from hetk_cli.search.plan import Plan
-from hetk_cli.search.progress import Progress
-from hetk_cli.search.runners.base import Batch, Runner
+from hetk_cli.search.progress import Progress, announce
+from hetk_cli.search.runners.base import Runner
 from hetk_cli.search.runners.local import LocalRunner
-from hetk_cli.search.splits import HELD_OUT
+from hetk_cli.search.schedule import fold_by_fold, promising_first
 from hetk_cli.search.task import Task
 from hetk_cli.search.winner import worst_status
 from hetk_cli.solvers.gram import MOST_STORED
 
 log = logging.getLogger(__name__)
 
-_BATCH_SECONDS = 0.1  # small tasks travel together, up to this much estimated work
+# The shares of a time limit by which searching, and then refitting, must end.
+_FOR_SEARCH, _FOR_REFITS = 0.8, 0.95
 
 
 @contextmanager
@@ -47,7 +49,9 @@ def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
         if (needed := max(map(plan.least_memory, plan.tasks(0, [0], plan.slots[0])))) > memory:
             raise too_little_memory(plan.table.name, needed, memory)
     warm_up(rough=any(2 * len(material.training) > MOST_STORED for material in materials.values()))
-    yield LocalRunner(materials, config.threads, memory, config.fit_timeout)
+    yield LocalRunner(
+        materials, config.threads, memory, config.fit_timeout, bool(config.time_limit)
+    )
 
 
 def run_search(
@@ -55,9 +59,14 @@ def run_search(
     runner: Runner,
     folder: RunFolder,
     only_folds: Collection[int] | None = None,
+    started: float | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The tables `cv` and `best`. With `only_folds`, the winners are not refitted."""
-    start, config = time.perf_counter(), plans[0].config
+    """The tables `cv` and `best`. With `only_folds`, the winners are not refitted.
+
+    A time limit counts from `started`, a reading of `time.monotonic`.
+    """
+    start, config = time.monotonic(), plans[0].config
+    started, limit = started or start, config.time_limit or math.inf
     folds = sorted(only_folds or range(config.folds))
     by_name = {plan.table.name: plan for plan in plans}
     rounds = [(plan, repeat) for plan in plans for repeat in range(config.repeats)]
@@ -65,8 +74,9 @@ def run_search(
     write_recipes(folder, {p.table.name: [s.parameters for s in p.slots[0]] for p in plans})
     with open_store(folder.path / "store.sqlite") as store:
         tasks = [task for p, repeat in rounds for task in p.tasks(repeat, folds, p.slots[repeat])]
-        outcomes = _complete("Searching", tasks, by_name, runner, store)
-        parts = [results.cv_table(plan, repeat, folds, outcomes) for plan, repeat in rounds]
+        until = started + _FOR_SEARCH * limit
+        outcomes = _complete("Searching", tasks, by_name, runner, store, until)
+        parts = [part for plan in plans for part in results.cv_tables(plan, folds, outcomes)]
         cv = pd.concat(parts, ignore_index=True).reindex(columns=CV_COLUMNS)
         folder.record["cv_rows"] = len(cv)
         folder.write_table("cv.csv", cv)
@@ -75,34 +85,40 @@ def run_search(
             for (plan, _), part in zip(rounds, parts, strict=True)
             for row in results.winners(part, plan.metric)
         ]
-        if config.holdout and only_folds is None:
-            _refit(best, by_name, runner, store)
+        if only_folds is None:
+            to_refit = [row for row in best if by_name[row["dataset"]].has_holdout]
+            _refit(to_refit, by_name, runner, store, started + _FOR_REFITS * limit)
     if held := [results.holdout_table(by_name[r["dataset"]], r) for r in best if "prediction" in r]:
         folder.write_table("holdout.csv", pd.concat(held))
     folder.write_table("best.csv", winners := pd.DataFrame(best, columns=BEST_COLUMNS))
-    folder.record["seconds"] = time.perf_counter() - start
+    folder.record["seconds"] = time.monotonic() - start
     folder.save()
     return cv, winners
 
 
 def _refit(
-    best: list[dict[str, Any]], plans: dict[str, Plan], runner: Runner, store: Store
+    best: list[dict[str, Any]], plans: dict[str, Plan], runner: Runner, store: Store, until: float
 ) -> None:
     """Add to each winner its scores on the held-out rows."""
     tasks: list[Task] = []
     for row in best:
         plan, repeat = plans[row["dataset"]], row["repeat"]
         tasks += plan.tasks(repeat, [HELD_OUT], [plan.slots[repeat][row["candidate"]]])
-    outcomes = _complete("Refitting", tasks, plans, runner, store)
+    outcomes = _complete("Refitting", tasks, plans, runner, store, until)
     for row, task in zip(best, tasks, strict=True):
-        outcome = outcomes[task.key][task.path[0]]
-        row |= outcome | {"status": worst_status((row["status"], outcome["status"]))}
+        if outcome := outcomes[task.key].get(task.path[0]):
+            row |= outcome | {"status": worst_status((row["status"], outcome["status"]))}
 
 
 def _complete(
-    title: str, tasks: list[Task], plans: dict[str, Plan], runner: Runner, store: Store
+    title: str,
+    tasks: list[Task],
+    plans: dict[str, Plan],
+    runner: Runner,
+    store: Store,
+    until: float,
 ) -> dict[str, Outcomes]:
-    """The outcomes of all tasks: from the store, after computing what it lacks."""
+    """The outcomes of all tasks: from the store, after computing what it lacks `until` then."""
     outcomes = store.read(task.key for task in tasks)
     for task in tasks:  # a fit that was stored before its metric existed is done again
         names = {f"{side}_{plans[task.table].metric}" for side in ("test", "holdout")}
@@ -118,8 +134,13 @@ def _complete(
     if not lacking:
         return outcomes
     least_memory = max(plans[task.table].least_memory(task) for task in lacking)
-    finishing = runner.run(_batches(lacking), least_memory)
-    with Progress(title, lacking) as progress, closing(finishing):
+    if math.isfinite(until):
+        batches = promising_first(lacking, plans, runner.cores * (until - time.monotonic()))
+    else:
+        batches = fold_by_fold(lacking)
+    announce(title, lacking, runner.cores, until - time.monotonic())
+    finishing = runner.run(batches, least_memory)
+    with Progress(title, lacking, runner.cores) as progress, closing(finishing):
         for batch, finished in finishing:
             pairs = list(zip(batch, finished, strict=True))
             fresh = {task.key: dict(zip(task.path, each, strict=True)) for task, each in pairs}
@@ -127,21 +148,7 @@ def _complete(
             for task, each in pairs:
                 outcomes[task.key] |= fresh[task.key]
                 progress.finish(task, sum(outcome.get("seconds", 0) for outcome in each))
+            progress.show()
+            if time.monotonic() > until:
+                break
     return outcomes
-
-
-def _batches(tasks: list[Task]) -> list[Batch]:
-    """Fold by fold, so that the estimate soon knows every recipe; in each, the costliest first."""
-    groups = defaultdict(list)
-    for task in tasks:
-        groups[task.repeat, task.fold, task.table, task.recipe.encoding].append(task)
-    batches: list[Batch] = []
-    for group in groups.values():
-        cost = _BATCH_SECONDS
-        for task in group:
-            if cost + task.cost > _BATCH_SECONDS:
-                batches.append(())
-                cost = 0
-            batches[-1] += (task,)
-            cost += task.cost
-    return sorted(batches, key=lambda b: (b[0].repeat, b[0].fold, -sum(task.cost for task in b)))

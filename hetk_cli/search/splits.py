@@ -1,16 +1,24 @@
 """Which rows are held out, and the fold of each other row."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.folds import assign_folds, most_folds
+from hetk_cli.encoding.folds import (
+    HELD_OUT,
+    most_folds,
+    most_validation_folds,
+    periods,
+    sides,
+    validation_folds,
+)
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 
-HELD_OUT = -1
+_NEAR = 0.2  # a held-out share may miss the one asked for by this part of it
 
 
 def repeat_seed(seed: int, repeat: int) -> int:
@@ -18,17 +26,17 @@ def repeat_seed(seed: int, repeat: int) -> int:
     return int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0]) if repeat else seed
 
 
-def held_out(targets: Targets, share: float, seed: int) -> np.ndarray:
-    """A mask of about `share` of the rows: whole groups, or else classes in proportion."""
+def held_out(targets: Targets, share: float, seed: int, folds: int = 1) -> np.ndarray:
+    """A mask of about `share` of the rows: the latest, whole groups, or classes in proportion."""
     mask = np.zeros(len(targets), bool)
     if not share:
         return mask
+    if targets.times is not None:
+        return periods(targets.times, np.array([1 - share]), [False, True])
     if most_folds(targets) * (1 - share) < 2:
         raise InputError(f"Holding out {share:.0%} leaves too little to train on. Lower holdout.")
     if targets.groups is not None:
-        splitter = GroupShuffleSplit(1, test_size=share, random_state=seed)
-        mask[next(splitter.split(mask, groups=targets.groups))[1]] = True
-        return mask
+        return _whole_groups(targets.groups, share, seed, folds)
     rows, strata = np.arange(len(targets)), None
     if targets.classes:
         shared = rows[np.bincount(targets.values)[targets.values] > 1]  # a lone row stays to train
@@ -40,18 +48,73 @@ def held_out(targets: Targets, share: float, seed: int) -> np.ndarray:
     return mask
 
 
+def _whole_groups(groups: np.ndarray, share: float, seed: int, folds: int) -> np.ndarray:
+    """That share of the groups, unless they are so uneven that it is another share of the rows."""
+    mask = np.zeros(len(groups), bool)
+    splitter = GroupShuffleSplit(1, test_size=share, random_state=seed)
+    mask[next(splitter.split(mask, groups=groups))[1]] = True
+    if _is_near(mask.mean(), share):
+        return mask
+    names, sizes = np.unique(groups, return_counts=True)
+    lacking, chosen = share * len(groups), []
+    for group in np.random.default_rng(seed).permutation(len(names)):
+        if sizes[group] <= lacking + _NEAR * share * len(groups) and sizes[group] < 2 * lacking:
+            chosen.append(group)
+            lacking -= sizes[group]
+    chosen = chosen[: max(len(names) - folds, 0)]  # each fold needs a group
+    return np.isin(groups, names[chosen or [sizes.argmin()]])
+
+
+def _is_near(actual: float, share: float) -> bool:
+    return abs(actual - share) <= _NEAR * share
+
+
 def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
-    """The fold of each row, or `HELD_OUT`."""
+    """The fold of each row, or `HELD_OUT`, or `EARLIEST`."""
     targets = Targets.of(table)
     if table.is_reversed:  # the choice of the positive class must not move a row
         targets = replace(targets, values=1 - targets.values)
-    kept = np.flatnonzero(~held_out(targets, holdout, seed))
-    if (units := most_folds(targets[kept])) < folds:
+    kept = np.flatnonzero(~held_out(targets, holdout, seed, folds))
+    if most_validation_folds(targets[kept]) < folds:
         what = "rows" if targets.groups is None else "groups"
+        units = f"{most_folds(targets[kept])} {what}"
+        if targets.times is not None:
+            units = f"{len(np.unique(targets.times[kept]))} moments in time"
         raise InputError(
-            f"{table.name} has {units} {what} to cross-validate on, too few for {folds} folds. "
+            f"{table.name} has {units} to cross-validate on, too few for {folds} folds. "
             "Lower --folds."
         )
     assignment = np.full(len(targets), HELD_OUT, np.int32)
-    assignment[kept] = assign_folds(targets[kept], folds, seed)
+    assignment[kept] = validation_folds(targets[kept], folds, seed)
+    if targets.times is not None:
+        _require_a_past(targets, assignment)
     return assignment
+
+
+def _require_a_past(targets: Targets, folds: np.ndarray) -> None:
+    for fold in {*range(folds.max() + 1), HELD_OUT} & set(folds):
+        past = targets.values[sides(targets, folds, fold)[0]]
+        if len(past) < 2 and targets.groups is not None:
+            raise InputError(
+                "The same groups recur over time, so no earlier row belongs to another group. "
+                "Keep either --time or --group."
+            )
+        if targets.classes and not np.ptp(past):
+            raise InputError(
+                "The earliest rows are all of one class, so nothing can be learnt from them. "
+                "Lower --folds, or leave those rows out."
+            )
+
+
+def holdout_warnings(table: Table, folds: np.ndarray, share: float) -> Iterator[str]:
+    """For `folds` with a line for each repeat."""
+    if not share or (table.groups is None and table.times is None):
+        return
+    actual = max((folds == HELD_OUT).mean(axis=1), key=lambda each: abs(each - share))
+    if _is_near(actual, share) or abs(actual - share) * len(table.target) < 5:
+        return
+    whole = "groups" if table.times is None else "moments in time"
+    yield (
+        f"{actual:.0%} of the rows are held out, not {share:.0%}: whole {whole} allow nothing "
+        "nearer. Choose another --holdout, or a finer column."
+    )

@@ -8,17 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hetk_cli.encoding.folds import HELD_OUT, sides
+from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.threads import limit_threads
+from hetk_cli.models.bootstrap import intervals
 from hetk_cli.models.metrics import evaluate
 from hetk_cli.models.predictors import predicted_classes
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import Training
 from hetk_cli.runs.store import Outcome
-from hetk_cli.search.splits import HELD_OUT
 from hetk_cli.solvers.limits import Limits
 
 # Below this, threads gain nothing, and one thread makes results the same to the bit for any --jobs.
 _ROWS_WORTH_THREADS = 3000
+_DRAWS = 200  # of the bootstrap
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +30,17 @@ class Material:
 
     training: Training
     folds: np.ndarray
+    test: Training | None = None  # in place of held-out rows
 
     def sides(self, repeat: int, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that a fold trains on, and those that it is tested on."""
-        folds = self.folds[repeat]
-        return np.flatnonzero((folds != fold) & (folds != HELD_OUT)), np.flatnonzero(folds == fold)
+        return sides(self.training.targets, self.folds[repeat], fold)
+
+    def parts(self, repeat: int, fold: int) -> tuple[Training, Training]:
+        if fold == HELD_OUT and self.test is not None:
+            return self.training, self.test
+        train, test = self.sides(repeat, fold)
+        return self.training[train], self.training[test]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +54,7 @@ class Task:
     path: tuple[float, ...]
     key: str  # stands for the data, the split, the fold and, after the last slash, the recipe
     rows: int
+    candidate: int = 0  # the first that it answers
 
     @property
     def cost(self) -> float:
@@ -57,7 +67,7 @@ def run_tasks(
     """An outcome for each point of each task. The tasks share a table, fold and encoding."""
     first, results = tasks[0], []
     with limit_threads(threads if first.rows >= _ROWS_WORTH_THREADS else 1):
-        train, test = (material.training[i] for i in material.sides(first.repeat, first.fold))
+        train, test = material.parts(first.repeat, first.fold)
         for task in tasks:
             try:
                 results.append(_run(train, test, task, limits))
@@ -76,14 +86,14 @@ def _run(train: Training, test: Training, task: Task, limits: Limits) -> list[Ou
     with _peak_memory(is_refit) as peak:
         fitted, own = train.fit_path(task.recipe, task.path, limits)
     scores = fitted.path_scores(test.raw)
-    sides = [("holdout" if is_refit else "test", test.targets, scores)]
+    judged = [("holdout" if is_refit else "test", test.targets, scores)]
     if not is_refit:
-        sides.append(
+        judged.append(
             ("train", train.targets, fitted.predictor.scores(rows) if own is None else own)
         )
     metrics = {
         f"{side}_{name}": values.tolist()
-        for side, targets, side_scores in sides
+        for side, targets, side_scores in judged
         for name, values in evaluate(targets, side_scores, fitted.has_probabilities).items()
     }
     is_finite = np.isfinite(scores).all(axis=(0, 2))
@@ -99,9 +109,23 @@ def _run(train: Training, test: Training, task: Task, limits: Limits) -> list[Ou
             at = scores[:, point]
             predicted = predicted_classes(at) if test.targets.classes else at[:, 0]
             outcome |= {"peak_bytes": peak[0] + rows.nbytes, "prediction": predicted.tolist()}
+            outcome |= _intervals(test.targets, at, fitted.has_probabilities, task.recipe.seed)
             outcome |= {"score": at[:, 0].tolist()} if test.targets.classes == 2 else {}
         outcomes.append(outcome if is_finite[point] else failure(task, "Scores overflowed.")[0])
     return outcomes
+
+
+def _intervals(targets: Targets, scores: np.ndarray, has_probabilities: bool, seed: int) -> Outcome:
+    def measure(drawn: Targets) -> dict[str, float]:
+        return {
+            m: each[0] for m, each in evaluate(drawn, scores[:, None], has_probabilities).items()
+        }
+
+    return {
+        f"holdout_{metric}_{end}": value
+        for metric, ends in intervals(targets, measure, _DRAWS, seed).items()
+        for end, value in zip(("low", "high"), ends, strict=True)
+    }
 
 
 @contextmanager

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hetk_cli.config.search import SearchConfig
+from hetk_cli.data.held_out import with_test_file
+from hetk_cli.data.load import table_name
 from hetk_cli.data.sources.catalog import is_catalog_name
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
@@ -28,18 +30,26 @@ class Searched:
 
 
 @contextmanager
-def search(config: SearchConfig, tables: Sequence[Table]) -> Iterator[Searched]:
-    """The run's folder stays locked within the block, which may add files to it."""
-    plans, left_out = _plans(config, tables)
+def search(
+    config: SearchConfig, tables: Sequence[Table], started: float, quiet: bool = False
+) -> Iterator[Searched]:
+    """The run's folder stays locked within the block, which may add files to it.
+
+    A time limit counts from `started`, a reading of `time.monotonic`. If `quiet`, the warnings
+    about the tables are only recorded.
+    """
+    specs = {table_name(spec): spec for spec in config.datasets}
+    plans, left_out = _plans(config, [with_test_file(each, specs[each.name]) for each in tables])
     tables = [plan.table for plan in plans]
     with runner_for(config, plans) as runner, open_run("gridsearch", config, tables) as folder:
-        for name, about in folder.record["tables"].items():
+        for plan, (name, about) in zip(plans, folder.record["tables"].items(), strict=True):
+            about["warnings"] += plan.warnings
             if len(tables) == 1 or not is_catalog_name(name):
                 log.info(f"{name}: {about['rows']:,} rows. {' '.join(about['notes'])}")
-            for warning in about["warnings"]:
+            for warning in () if quiet else about["warnings"]:
                 log.warning(f"{name}: {warning}")
         try:
-            cv, best = run_search(plans, runner, folder)
+            cv, best = run_search(plans, runner, folder, started=started)
         except KeyboardInterrupt:
             raise KeyboardInterrupt(
                 f"Finished fits are kept in {folder.path}. Repeat the command to go on."

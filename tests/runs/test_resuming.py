@@ -89,7 +89,7 @@ def test_every_model_of_format_1_resumes_after_the_grid_has_grown(hetk):
 
 def test_the_estimate_learns_that_one_recipe_is_slow():
     tasks = [
-        Task("t", 0, fold, Recipe.of({"gamma": gamma}), (1,), f"split/{fold}/{gamma}", 100)
+        Task("t", 0, fold, Recipe.of({"gamma": gamma}), (1,), "", 100, candidate=gamma)
         for fold in range(5)
         for gamma in (1, 2)
     ]

@@ -111,7 +111,7 @@ def _is_scale(table: Table, name: str) -> bool:
 
 
 def _about_time(table: Table) -> Iterator[str]:
-    for column in table.columns:
+    for column in table.columns if table.times is None else ():
         is_date = column.kind == "date"
         if not is_date and not (column.kind == "numeric" and words_of(column.name) & _TIME_WORDS):
             continue

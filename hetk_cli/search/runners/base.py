@@ -8,11 +8,17 @@ from hetk_cli.solvers.limits import Limits
 
 Batch = tuple[Task, ...]  # tasks that share a table, fold and encoding
 Finished = Generator[tuple[Batch, list[list[Outcome]]], None, None]
+PULSE_SECONDS = 0.1
 
 
 class Runner(Protocol):
+    cores: int
+
     def run(self, batches: Sequence[Batch], least_memory: float) -> Finished:
-        """Yield each batch with its results, in any order. No fit needs over `least_memory`."""
+        """Yield each batch with its results, in any order. No fit needs over `least_memory`.
+
+        While it waits, it yields an empty batch at every pulse. Closing it abandons the rest.
+        """
 
 
 def worker_limits(share: float, least_memory: float, fit_timeout: float) -> Limits:

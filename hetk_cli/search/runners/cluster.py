@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from hetk_cli import __version__
 from hetk_cli.errors import InputError, WorkError
 from hetk_cli.machine import DEFAULT_MEMORY_SHARE, format_bytes, memory_budget
 from hetk_cli.models.warm_up import warm_up
-from hetk_cli.search.runners.base import Batch, Finished, worker_limits
+from hetk_cli.search.runners.base import PULSE_SECONDS, Batch, Finished, worker_limits
 from hetk_cli.search.task import Material, Outcome, failure, run_tasks
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,8 @@ class ClusterRunner:
         self, client: Any, materials: Mapping[str, Material], memory: str | None, fit_timeout: float
     ) -> None:
         self._client, self._materials, self._fit_timeout = client, materials, fit_timeout
-        self._share = memory and memory_budget(memory) / max(1, sum(client.nthreads().values()))
+        self.cores = max(1, sum(client.nthreads().values()))
+        self._share = memory and memory_budget(memory) / self.cores
         self._tables: dict[str, Any] = {}
 
     def run(self, batches: Sequence[Batch], least_memory: float) -> Finished:
@@ -46,8 +48,12 @@ class ClusterRunner:
 
         for _ in range(_IN_FLIGHT):
             submit_next()
-        for future in finished:
-            batch = flying.pop(future)
+        while flying:
+            if not finished.has_ready():
+                time.sleep(PULSE_SECONDS / 10)
+                yield (), []
+                continue
+            batch = flying.pop(future := next(finished))
             try:
                 results = future.result()
             except KilledWorker:

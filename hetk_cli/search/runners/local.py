@@ -14,30 +14,32 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from hetk_cli.search.runners.base import Batch, Finished, worker_limits
+from hetk_cli.search.runners.base import PULSE_SECONDS, Batch, Finished, worker_limits
 from hetk_cli.search.task import Material, Outcome, failure, run_tasks
 from hetk_cli.solvers.limits import Limits
 
 log = logging.getLogger(__name__)
 
 _WORTH_WORKERS = 0.1  # estimated seconds
+_WORTH_WATCHING = 5.0  # longer work goes to a worker even on one core, so that the clock moves
 _MOST_CRASHES = 3
 
 
 @dataclass
 class LocalRunner:
     materials: Mapping[str, Material]
-    jobs: int
+    cores: int
     memory: float
     fit_timeout: float
+    must_stop_in_time: bool = False  # only a fit in a worker can be stopped at any moment
 
     def run(self, batches: Sequence[Batch], least_memory: float) -> Finished:
-        workers = max(1, min(self.jobs, len(batches), int(self.memory // least_memory)))
-        if sum(task.cost for batch in batches for task in batch) < _WORTH_WORKERS:
+        workers = max(1, min(self.cores, len(batches), int(self.memory // least_memory)))
+        if (cost := sum(task.cost for batch in batches for task in batch)) < _WORTH_WORKERS:
             workers = 1
         limits = worker_limits(self.memory / workers, least_memory, self.fit_timeout)
-        threads = self.jobs // workers
-        if workers > 1:
+        threads = self.cores // workers
+        if workers > 1 or cost > _WORTH_WATCHING or self.must_stop_in_time:
             yield from self._in_workers(batches, workers, limits, threads)
             return
         for batch in batches:
@@ -60,9 +62,10 @@ class LocalRunner:
                             future = pool.submit(_work, queue[0], *settings)
                             flying[future] = queue.popleft()
                             continue
-                        for future in wait(flying, return_when=FIRST_COMPLETED).done:
+                        for future in wait(flying, PULSE_SECONDS, FIRST_COMPLETED).done:
                             results = future.result()
                             yield flying.pop(future), results
+                        yield (), []
             except BrokenProcessPool:
                 log.warning("A worker died. Its work is being done again.")
                 for batch in flying.values():

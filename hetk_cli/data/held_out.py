@@ -1,0 +1,52 @@
+"""A test file: labelled rows, read as a model that was trained on the table would read them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.batches import read_whole, typed_frame
+from hetk_cli.data.columns.names import Names
+from hetk_cli.data.readers import RawTable
+from hetk_cli.data.spec import TableSpec
+from hetk_cli.data.table import Table
+from hetk_cli.data.truth import read_truth
+from hetk_cli.data.weights import read_weights
+from hetk_cli.errors import InputError
+
+
+def with_test_file(table: Table, spec: TableSpec) -> Table:
+    if spec.test is None:
+        return table
+    try:
+        features, raw = read_whole(Path(spec.test).expanduser(), table.columns, spec)
+        return _tested(table, features, raw, spec)
+    except InputError as error:
+        raise InputError(f"--test {spec.test}: {error}") from error
+
+
+def with_test_frame(table: Table, raw: RawTable, spec: TableSpec) -> Table:
+    return _tested(table, typed_frame(raw.cells, table.columns), raw, spec)
+
+
+def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec) -> Table:
+    names = Names(raw.cells.columns)
+    truth = read_truth(raw, names.find(table.target_name, "--target"), table.classes or None, spec)
+    if not len(rows := np.flatnonzero(~np.isnan(truth))):
+        raise InputError(f"No row has a value in '{table.target_name}'. Give labelled rows.")
+    weights = None
+    if spec.weight and spec.weight in names:
+        labelled = replace(raw, cells=raw.cells.iloc[rows])
+        weights = read_weights(labelled, names.find(spec.weight, "--weight"), spec)
+    test = Table(
+        table.name,
+        features.iloc[rows].reset_index(drop=True),
+        table.columns,
+        truth[rows],
+        table.target_name,
+        table.classes,
+        weights=weights,
+    )
+    note = f"Held-out scores are on {len(rows):,} test rows."
+    return replace(table, test=test, notes=(*table.notes, note))

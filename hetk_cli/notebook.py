@@ -1,0 +1,114 @@
+"""`gridsearch`: the command's search, called from Python."""
+
+import os
+import time
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from hetk_cli.config.base import TABLE_KEYS
+from hetk_cli.config.fit import FitConfig
+from hetk_cli.config.search import SearchConfig, search_config
+from hetk_cli.data.build import build_table
+from hetk_cli.data.held_out import with_test_frame
+from hetk_cli.data.load import load_table
+from hetk_cli.data.readers import RawTable
+from hetk_cli.data.spec import TableSpec
+from hetk_cli.data.table import Table
+from hetk_cli.errors import DataWarning, InputError, WorkError
+from hetk_cli.models.estimators.saving import as_estimator
+from hetk_cli.models.files.archive import Saved
+from hetk_cli.models.inputs import as_frame
+from hetk_cli.report import terminal
+from hetk_cli.runs.tables import HOLDOUT_COLUMNS, read_table
+from hetk_cli.search.whole import Searched, search
+from hetk_cli.search.winner import can_be_saved, standings
+from hetk_cli.shipping.fitting import fit_table
+
+_FRAME = "frame"  # what results call a table that has no file
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SearchResult:
+    """`cv`, `best` and `holdout` are a run's tables, and `summary` is what the command prints.
+
+    `model` is the estimator of the winner, fitted on all rows; `None` if only boosting ran.
+    """
+
+    cv: pd.DataFrame
+    best: pd.DataFrame
+    holdout: pd.DataFrame
+    summary: str
+    model: Any
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
+def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResult:
+    """Search models and their parameters by cross-validation, as `hetk gridsearch` does.
+
+    frame: a DataFrame that holds the target too; or a file, or the name of a catalog's table.
+    target: the column to predict.
+    keys: any key of a config, such as `models`, `metric`, `group`, `time` or `time_limit`.
+        `config` names a YAML file, and `test` may be a DataFrame. With `out`, the run is kept in
+        that folder, where it can be resumed and reported.
+
+    >>> from hetk_cli import gridsearch
+    >>> from hetk_cli.data.generated import demo_frame
+    >>> loans = demo_frame(300)
+    >>> found = gridsearch(loans, target="outcome", models="ridge", encodings="hetero", folds=3)
+    >>> list(found.best.model)
+    ['ridge']
+    >>> found.model.predict(loans[:2]).shape
+    (2,)
+    """
+    started, is_file = time.monotonic(), isinstance(frame, str | os.PathLike)
+    keys = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in keys.items()}
+    test = None if isinstance(keys.get("test"), str | None) else keys.pop("test")
+    path = Path(keys.pop("config")) if keys.get("config") else None
+    table_keys = {key: keys.pop(key) for key in (*TABLE_KEYS, "name") if key in keys}
+    table_keys |= {} if target is None else {"target": target}
+    keys["datasets"] = [os.fspath(frame) if is_file else _FRAME]
+    config = search_config(path, keys, table_keys)
+    table = _table(None if is_file else frame, test, config.datasets[0])
+
+    with TemporaryDirectory() as scratch:
+        config = config.model_copy(update={"out": config.out or Path(scratch)})
+        with search(config, [table], started, quiet=True) as searched:
+            problems = list(terminal.failures(searched))
+            if searched.best.empty:
+                raise WorkError("\n".join(problems))
+            (about,) = searched.folder.record["tables"].values()
+            for text in (*about["warnings"], *terminal.cautions(searched), *problems):
+                warnings.warn(text, DataWarning, stacklevel=2)
+            holdout = pd.DataFrame(columns=HOLDOUT_COLUMNS)
+            if (file := searched.folder.path / "holdout.csv").exists():
+                holdout = read_table(file)
+    summary, model = terminal.summary(searched), _winner(searched, config)
+    return SearchResult(searched.cv, searched.best, holdout, summary, model)
+
+
+def _table(frame: Any, test: Any, spec: TableSpec) -> Table:
+    table = load_table(spec) if frame is None else build_table(_raw(frame), spec)
+    return table if test is None else with_test_frame(table, _raw(test), spec)
+
+
+def _raw(frame: Any) -> RawTable:
+    if not hasattr(frame, "columns"):
+        raise InputError(f"Expected a DataFrame or a file, not a {type(frame).__name__}.")
+    cells = as_frame(frame)
+    return RawTable(cells.set_axis(range(1, len(cells) + 1)), decimal=".")
+
+
+def _winner(searched: Searched, config: SearchConfig) -> Any:
+    (plan,) = searched.plans
+    if (ranked := standings(can_be_saved(searched.cv), plan.metric)).empty:
+        return None
+    resources = FitConfig(**config.model_dump(include={"jobs", "memory", "fit_timeout"}))
+    parameters = plan.slots[0][ranked.candidate.iloc[0]].parameters
+    return as_estimator(Saved(fit_table(plan.table, parameters, resources)))
