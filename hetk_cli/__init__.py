@@ -17,6 +17,7 @@ _EXPORTS = {
         "KernelKNeighborsClassifier",
         "KernelKNeighborsRegressor",
     ],
+    "models.estimators.auto": ["AutoKernelClassifier", "AutoKernelRegressor"],
     "models.estimators.saving": ["load_model", "save_model"],
     "notebook": ["gridsearch"],
     "kernels.elementary": ["Linear", "Polynomial", "RBF", "Laplace", "Delta"],

@@ -42,6 +42,10 @@ _ROLES: dict[str, dict[str, Any]] = {
     },
     "--categorical": {**_COLUMNS, "help": "Take this column as categories. Repeatable."},
     "--numeric": {**_COLUMNS, "help": "Take this column as numbers. Repeatable."},
+    "--text": {
+        **_COLUMNS,
+        "help": "Let this column's spelling count, where a metric is learnt. Repeatable.",
+    },
     "--drop": {**_COLUMNS, "help": "Leave this column out. Repeatable."},
     "--group": {"metavar": "COLUMN", "help": "Keep rows that share this value in one fold."},
     "--group-copies": {"is_flag": True, "default": None, "help": "Keep equal rows in one fold."},

@@ -140,7 +140,11 @@ def _check_keys(given: Any, kind: type[BaseModel]) -> Any:
 def _dataset_entry(entry: Any) -> Any:
     if not isinstance(entry, dict):
         return dict(entry) if isinstance(entry, TableSpec) else {"path": entry}
-    lists = {key: listed(entry[key]) for key in ("categorical", "numeric", "drop") if key in entry}
+    lists = {
+        key: listed(entry[key])
+        for key in ("categorical", "numeric", "text", "drop")
+        if key in entry
+    }
     return ({"path": entry["name"]} if "name" in entry else {}) | entry | lists
 
 

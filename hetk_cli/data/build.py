@@ -91,9 +91,10 @@ def _without_marks(raw: RawTable, names: list[str], spec: TableSpec) -> RawTable
 
 def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:
     forced = {names.find(name, "--categorical"): "categorical" for name in spec.categorical}
+    forced |= {names.find(name, "--text"): "text" for name in spec.text}
     for name in spec.numeric:
-        if forced.setdefault(names.find(name, "--numeric"), "numeric") != "numeric":
-            raise InputError(f"'{name}' is in both --categorical and --numeric. Choose one.")
+        if (kind := forced.setdefault(names.find(name, "--numeric"), "numeric")) != "numeric":
+            raise InputError(f"'{name}' is in both --{kind} and --numeric. Choose one.")
     return forced
 
 

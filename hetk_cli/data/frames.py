@@ -12,14 +12,14 @@ from hetk_cli.data.readers import read_file
 from hetk_cli.data.spec import ReadOptions, TableSpec
 from hetk_cli.errors import InputError, suggestion
 
-_ROLES = ("categorical", "numeric", "drop")
+_ROLES = ("categorical", "numeric", "text", "drop")
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     """Every column of a file as floats, datetimes or categories of text.
 
     `options` are the commands' flags for reading, with `_` for `-`, and also `categorical`,
-    `numeric` and `drop`:
+    `numeric`, `text` and `drop`:
 
         read_table("survey.csv", skip_rows=2, missing=[-999], categorical=["region"])
     """

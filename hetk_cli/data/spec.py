@@ -21,7 +21,9 @@ class ReadOptions(BaseModel):
     sheet: str | None = None
     missing: tuple[str, ...] = ()  # further marks for a missing value
 
-    @field_validator("missing", "categorical", "numeric", "drop", mode="before", check_fields=False)
+    @field_validator(
+        "missing", "categorical", "numeric", "text", "drop", mode="before", check_fields=False
+    )
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
         return given if isinstance(given, list | tuple | set) else [given]
@@ -36,6 +38,7 @@ class TableSpec(ReadOptions):
     task: Literal["classification", "binary", "multiclass", "regression"] | None = None
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     group: str | None = None
     group_copies: bool | None = None

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+TEXT = "--text"  # the reason of a column that the user declared so
 Problem = Literal["binary", "multiclass", "regression"]
 
 
@@ -57,6 +58,10 @@ class Table:
             return "regression"
         return "binary" if len(self.classes) == 2 else "multiclass"
 
+    @property
+    def declared_text(self) -> list[str]:
+        return [column.name for column in self.columns if column.reason == TEXT]
+
     @cached_property
     def checksum(self) -> str:
         """Changes with any cell, name or type that a model could see."""
@@ -72,4 +77,6 @@ class Table:
             digest.update(b"times" + self.times.astype(np.int64).tobytes())
         if self.log_target:
             digest.update(b"log_target")
+        if self.declared_text:
+            digest.update(repr(self.declared_text).encode())
         return digest.hexdigest()

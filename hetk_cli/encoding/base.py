@@ -27,10 +27,15 @@ class Encoding(Checked, ABC):
     reads_targets: ClassVar[bool] = False
     # Whether a search may settle an open gamma once, for all folds, so that they share a kernel.
     shares_gamma: ClassVar[bool] = True
+    sets_gamma: ClassVar[bool] = False  # whether its rows are already scaled for a gamma of 1
 
     @abstractmethod
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
         """The encoder for new rows, and the training rows encoded."""
+
+    def for_squares(self) -> "Encoding":
+        """This encoding, for a kernel of squared distances or of dot products."""
+        return self
 
     def for_matching(self) -> "Encoding":
         """This encoding, for a kernel that asks whether two levels are the same."""
@@ -66,7 +71,7 @@ class HeteroEncoder:
     scaler: Scaler
 
     def transform(self, raw: Rows) -> Rows:
-        return replace(raw, numbers=self.scaler.transform(raw.numbers))
+        return replace(raw, numbers=self.scaler.transform(raw.numbers), text=None)
 
 
 def look_up(lookups: tuple[np.ndarray, ...], codes: np.ndarray) -> list[np.ndarray]:

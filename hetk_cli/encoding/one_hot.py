@@ -18,7 +18,7 @@ class OneHot(Hetero):
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
         if not raw.codes.size:
             return super().fit(raw, targets)
-        lookups = tuple(map(_axis_of_each_code, raw.codes.T))
+        lookups = tuple(map(axis_of_each_code, raw.codes.T))
         encoder = OneHotEncoder(Scaler.fit(raw.numbers, self.scaling, targets.weights), lookups)
         return encoder, encoder.transform(raw)
 
@@ -43,7 +43,7 @@ class OneHotEncoder:
         )
 
 
-def _axis_of_each_code(codes: np.ndarray) -> np.ndarray:
+def axis_of_each_code(codes: np.ndarray) -> np.ndarray:
     seen = np.bincount(codes, minlength=FIRST_LEVEL) > 0
     seen[:FIRST_LEVEL] = True
     return np.where(seen, np.cumsum(seen) - 1, UNSEEN)

@@ -21,6 +21,8 @@ class Layout:
     codes: tuple[str, ...] = ()
     onehot: tuple[str, ...] = ()
     categorical: frozenset[str] = frozenset()
+    dates: tuple[str, ...] = ()  # among `numbers`
+    text: tuple[str, ...] = ()  # among `codes`
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -38,6 +40,7 @@ class Rows:
     onehot: Any = None  # a CSR array
     for_matching: "Rows | None" = None  # with codes, where numbers have taken the place of levels
     row_weights: np.ndarray | None = None  # only while a kernel takes its width from their spread
+    text: np.ndarray | None = None  # of raw rows: the strings of `layout.text`, "" where missing
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -46,7 +49,8 @@ class Rows:
         onehot = None if self.onehot is None else self.onehot[index]
         plain = None if self.for_matching is None else self.for_matching[index]
         numbers, codes = _take(self.numbers, index), _take(self.codes, index)
-        return Rows(numbers, codes, self.layout, onehot, plain)
+        text = None if self.text is None else _take(self.text, index)
+        return Rows(numbers, codes, self.layout, onehot, plain, text=text)
 
     @property
     def widths(self) -> tuple[int, int, int]:

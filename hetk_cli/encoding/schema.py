@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.levels import factorize_text, levels_of, spell
+from hetk_cli.data.columns.text import reads_as_text
 from hetk_cli.encoding.rows import Layout, Rows, code_type
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.storable import storable
@@ -18,26 +19,41 @@ MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 @storable
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """The names of the numeric columns, and the levels of each categorical one."""
+    """The names of the numeric columns, and the levels of each categorical one.
+
+    Some of the former are `dates`, and some of the latter `text`, whose spelling counts.
+    """
 
     numeric: tuple[str, ...]
     levels: Mapping[str, pd.Index]
+    dates: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, categorical: Collection[str] = ()) -> "Schema":
+    def of(
+        cls, frame: pd.DataFrame, categorical: Collection[str] = (), text: Collection[str] = ()
+    ) -> "Schema":
         """Numbers and times are numeric, unless named in `categorical`. All else is categorical."""
-        for name in set(categorical) - set(frame.columns):
-            raise InputError(f"There is no column '{name}'. {suggestion(name, frame.columns)}")
+        categorical = (*categorical, *text)
+        if absent := [name for name in categorical if name not in frame.columns]:
+            hint = suggestion(absent[0], frame.columns)
+            raise InputError(f"There is no column '{absent[0]}'. {hint}")
         levels = {
             name: levels_of(values)
             for name, values in frame.items()
             if name in categorical or values.dtype.kind not in "iufcmM"
         }
-        return cls(tuple(name for name in frame.columns if name not in levels), levels)
+        numeric = tuple(name for name in frame.columns if name not in levels)
+        dates = tuple(
+            name for name, dtype in frame.dtypes.items() if dtype.kind == "M" and name not in levels
+        )
+        spelt = tuple(name for name, own in levels.items() if name in text or reads_as_text(own))
+        return cls(numeric, levels, dates, spelt)
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.numeric, tuple(self.levels), categorical=frozenset(self.levels))
+        codes = tuple(self.levels)
+        return Layout(self.numeric, codes, (), frozenset(codes), self.dates, self.text)
 
     def rows(self, frame: pd.DataFrame) -> Rows:
         for name in self.layout.names:
@@ -48,12 +64,15 @@ class Schema:
             numbers[:, k] = _numbers(frame[name])
         dtype = code_type([FIRST_LEVEL + len(levels) for levels in self.levels.values()])
         codes = np.empty((len(frame), len(self.levels)), dtype)
+        text = []
         for k, (name, levels) in enumerate(self.levels.items()):
             own_codes, own_levels = factorize_text(frame[name])
             known = levels.get_indexer(own_levels)
             translated = np.where(known < 0, UNSEEN, known + FIRST_LEVEL)
             codes[:, k] = np.append(translated, MISSING)[own_codes]
-        return Rows(numbers, codes, self.layout)
+            if name in self.text:
+                text.append(np.array([*own_levels.to_pylist(), ""], object)[own_codes])
+        return Rows(numbers, codes, self.layout, text=np.column_stack(text) if text else None)
 
 
 def day_text(days: float) -> str:

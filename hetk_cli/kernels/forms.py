@@ -37,8 +37,11 @@ def one_off() -> Iterator[None]:
 
 
 def suits_numpy(a: Rows, b: Rows) -> bool:
-    terms = len(a) * len(b) * len(a.layout.names)
-    return _is_one_off.get() and len(a) <= _FEW_ROWS and terms <= _FEW_TERMS
+    return is_little_work(len(a), len(a) * len(b) * len(a.layout.names))
+
+
+def is_little_work(rows: int, terms: int) -> bool:
+    return _is_one_off.get() and rows <= _FEW_ROWS and terms <= _FEW_TERMS
 
 
 def numpy_block(form: Form, runs: np.ndarray, a: Rows, b: Rows) -> np.ndarray:

@@ -43,7 +43,8 @@ class Finisher:
                 f"A threshold needs two classes, and there are {classes}. Calibrate in its place; "
                 "or set one class against the rest, with --binarize and --positive."
             )
-        calibrates = answers.calibrates(learner.has_probabilities) and not learner.is_calibrated
+        is_calibrated = learner.is_calibrated and learner.class_weight is None
+        calibrates = answers.calibrates(learner.has_probabilities) and not is_calibrated
         fitted = self._fit(self.training, share=1 / _FOLDS if calibrates else 1)
         threshold = answers.threshold
         if calibrates or isinstance(threshold, str):

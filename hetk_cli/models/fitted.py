@@ -10,6 +10,7 @@ from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.elementary import Laplace
 from hetk_cli.models.answers.calibration import Calibrated
 from hetk_cli.models.answers.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.examples import Examples
@@ -41,6 +42,7 @@ class Fitted:
     is_reversed: bool = False
     threshold: float | None = None
     intervals: Intervals | None = None
+    likeness: Encoder | None = None  # as `Fit.likeness`
     # What the learner handed over, as `Fit.held_out`. A model file leaves it out.
     held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
 
@@ -71,6 +73,11 @@ class Fitted:
     @property
     def is_approximate(self) -> bool:
         return any(report.is_approximate for report in self.reports)
+
+    @property
+    def similarity(self) -> tuple[Encoder, Kernel]:
+        """What says how alike the model finds two raw rows."""
+        return (self.likeness, Laplace(gamma=1)) if self.likeness else (self.encoder, self.kernel)
 
     def path_scores(self, raw: Rows) -> np.ndarray:
         """Of shape (rows, points, outputs); `predictors.py` says what they mean."""

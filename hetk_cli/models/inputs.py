@@ -50,17 +50,17 @@ def as_frame(X: Any, labels: Sequence[int] = ()) -> pd.DataFrame:
 
 
 def learn_inputs(
-    frame: pd.DataFrame, categorical: Any, target: object, labels: tuple[int, ...]
+    frame: pd.DataFrame, categorical: Any, text: Any, target: object, labels: tuple[int, ...]
 ) -> tuple[Inputs, Rows]:
     """What a model will expect of new rows, from its training rows; and those as raw rows."""
-    categorical = column_names(categorical, frame)
+    text = column_names(text, frame)
+    categorical = column_names(categorical, frame) + text
     frame = _unboxed(frame, categorical)
-    schema = Schema.of(frame, categorical)
+    schema = Schema.of(frame, categorical, text)
     for doubt in _disguised(frame, schema, categorical):
         warnings.warn(doubt, DataWarning, stacklevel=4)
     raw, target_name = schema.rows(frame), target if isinstance(target, str) else None
-    dates = tuple(name for name in schema.numeric if frame[name].dtype.kind == "M")
-    return Inputs(schema, (), Usual.of(raw), target_name, dates, labels), raw
+    return Inputs(schema, (), Usual.of(raw), target_name, labels), raw
 
 
 def as_vector(values: Any, name: str, rows: int) -> np.ndarray:

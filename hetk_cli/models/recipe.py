@@ -13,7 +13,7 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.combined import elementary_parts
-from hetk_cli.kernels.elementary import Delta, Linear, Radial
+from hetk_cli.kernels.elementary import Delta, Laplace, Linear, Radial
 from hetk_cli.kernels.specs import from_spec, to_spec
 from hetk_cli.models.answers.options import Answers
 from hetk_cli.models.learners.base import Learner
@@ -58,6 +58,8 @@ class Recipe:
         encoding, kernel = _built(kind, given, classifies), _kernel(given, classifies)
         if learner.needs_distance and not isinstance(kernel, Radial):
             raise InputError(f"{model} needs a distance. Use the rbf or the laplace kernel.")
+        if not any(isinstance(part, Laplace) for part in elementary_parts(kernel)):
+            encoding = encoding.for_squares()
         if any(isinstance(part, Delta) for part in elementary_parts(kernel)):
             encoding = encoding.for_matching()
         gamma_scale = GAMMA_SCALE.checked(given.get("gamma_scale", 1))
@@ -89,7 +91,10 @@ class Recipe:
 
     def settled(self, rows: Rows, weights: np.ndarray | None = None) -> "Recipe":
         """With any open gamma taken from the spread of these encoded rows."""
-        kernel = self.kernel.scaled_to(replace(rows, row_weights=weights), self.gamma_scale)
+        kernel = self.kernel
+        if self.encoding.sets_gamma and isinstance(kernel, Radial) and kernel.gamma is None:
+            kernel = replace(kernel, gamma=self.gamma_scale)
+        kernel = kernel.scaled_to(replace(rows, row_weights=weights), self.gamma_scale)
         return replace(self, kernel=kernel, gamma_scale=1.0)
 
 

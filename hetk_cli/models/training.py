@@ -41,7 +41,8 @@ class Training:
 
     @classmethod
     def of(cls, table: Table, categorical: Any = None) -> "Training":
-        schema = Schema.of(table.features, column_names(categorical, table.features))
+        categorical = column_names(categorical, table.features)
+        schema = Schema.of(table.features, categorical, table.declared_text)
         labels = _labels(table) if table.classes else None
         raw = schema.rows(table.features)
         inputs = Inputs(schema, table.columns, Usual.of(raw), table.target_name)
@@ -71,7 +72,7 @@ class Training:
         kernel = recipe.settled(rows, self.targets.weights).kernel
         weights = self._weights(recipe.learner.class_weight)
         job = Job(kernel, rows, self.learnable, weights, path, limits, recipe.seed)
-        predictor, reports, scores, held_out = recipe.learner.learn(job)
+        predictor, reports, scores, held_out, likeness = recipe.learner.learn(job)
         if self.learnable.classes < self.targets.classes:
             predictor, scores = SomeClasses(predictor, self._present, self.targets.classes), None
             held_out = None
@@ -80,7 +81,9 @@ class Training:
             scores = None if scores is None else Exponential.undo(scores)
             held_out = None if held_out is None else Exponential.undo(held_out)
         parts = recipe, self.inputs, self.classes, encoder, kernel, predictor, tuple(reports)
-        return Fitted(*parts, is_reversed=self.is_reversed, held_out=held_out), scores
+        return Fitted(
+            *parts, is_reversed=self.is_reversed, held_out=held_out, likeness=likeness
+        ), scores
 
     def encoded(self, encoding: Encoding, seed: int) -> tuple[Encoder, Rows]:
         if (encoding, seed) not in self._last:

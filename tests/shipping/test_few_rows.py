@@ -35,6 +35,7 @@ def test_numpy_gives_the_values_of_the_compiled_loops(kernel, encoding, monkeypa
 def test_two_rows_load_no_heavy_library(hetk, loans):
     loans[:2].to_csv("two.csv", index=False)
     models = {"svm": "default --calibrate", "logistic": "region", "ridge": "debt"}
+    models["auto"] = "default --param metric_steps=1"
     for model, target in models.items():
         hetk(f"fit loans.csv --model {model} --target {target} --out {model}")
     command = [sys.executable, "-c", LISTING_MODULES, *models]

@@ -14,7 +14,8 @@ from hetk_cli.data.checks.common import (
     words_of,
 )
 from hetk_cli.data.columns.inference import DECLARED
-from hetk_cli.data.table import Column
+from hetk_cli.data.columns.text import reads_as_text
+from hetk_cli.data.table import TEXT, Column
 
 _ID_WORDS = {"id", "key", "index", "uuid", "unnamed"}
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "type", "category", "region"}
@@ -38,7 +39,8 @@ def _finding(column: Column, values: pd.Series) -> Finding | None:
     if rows < ENOUGH_ROWS or column.kind == "date" or column.reason == "--numeric":
         return None
     if column.kind == "categorical":
-        return _ID if distinct >= 0.95 * rows else None
+        is_text = column.reason == TEXT or reads_as_text(values.cat.categories)
+        return _ID if distinct >= 0.95 * rows and not is_text else None
     numbers = values.to_numpy()[values.notna()]
     if not are_whole(numbers) or numbers.min() < 0:
         return None

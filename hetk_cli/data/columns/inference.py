@@ -74,7 +74,7 @@ def type_columns(
 def _judge(cells: Cells, forced: str | None, declared: str | None) -> _Verdict:
     kind, reason = (forced, f"--{forced}") if forced else (declared, DECLARED)
     dtype = cells.series.dtype
-    if kind == "categorical":
+    if kind in ("categorical", "text"):
         return _Verdict(reason)
     if kind == "date" or dtype.kind == "M":
         return _Verdict(reason if kind else "dates", read_dates(cells))

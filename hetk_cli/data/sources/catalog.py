@@ -50,6 +50,7 @@ class Roles(_Record):
         chosen = {
             "--categorical": spec.categorical,
             "--numeric": spec.numeric,
+            "--text": spec.text,
             "--drop": spec.drop,
             "--group": (spec.group,) if spec.group else (),
         }

@@ -1,5 +1,7 @@
 """What the estimators share: parameters become a `Recipe`, X and y a `Training`."""
 
+import math
+import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -107,6 +109,8 @@ class TableEstimator(BaseEstimator):
     """
     categorical : names, positions or mask, default=None
         Columns that are categories although their dtype is numeric.
+    text : names, positions or mask, default=None
+        Columns whose spelling counts in a learnt metric, besides those that read as words.
     n_jobs : int, default=None
         Threads. By default or with -1, every core that it may use; -2 leaves one free.
     random_state : int, default=0
@@ -114,6 +118,7 @@ class TableEstimator(BaseEstimator):
     """
 
     categorical: Any = None
+    text: Any = None
     n_jobs: int | None = None
     random_state: Any = 0
 
@@ -147,7 +152,7 @@ class TableEstimator(BaseEstimator):
             values, classes = self._targets(y)
         if groups is not None:
             _, groups = np.unique(groups, return_inverse=True)
-        inputs, raw = learn_inputs(frame, self.categorical, target, number_labels(X))
+        inputs, raw = learn_inputs(frame, self.categorical, self.text, target, number_labels(X))
         for doubt in array_warnings(inputs.schema.numeric, raw.numbers, values, classes):
             warnings.warn(doubt, DataWarning, stacklevel=3)
         targets = Targets(values, 0 if classes is None else len(classes), groups, weights=weights)
@@ -213,19 +218,20 @@ class Model(TableEstimator):
         """
         recipe = self._recipe(self.model, isinstance(self, Classifier))
         seconds = parameters_of(Model)["fit_timeout"].checked(self.fit_timeout)
+        deadline = time.monotonic() + (self._time_limit() or math.inf)
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         training = self._arranged(self._training(X, y, groups, sample_weight))
-        finisher = Finisher(training, recipe, self.memory, seconds)
+        finisher = Finisher(training, recipe, self.memory, seconds, deadline)
         with self._threads():
             fitted = finisher.fit()
         self.adopt(fitted, getattr(self, "feature_names_in_", None))
         if fitted.classes is None and recipe.answers.intervals:
             rows_alone = replace(training)  # without the encoding that it keeps
             self._finisher: Finisher | None = replace(finisher, training=rows_alone)
-        if not self.converged_:
+        if not self.converged_ and not self._time_limit():
             warnings.warn(
                 "The fit stopped before it converged. Raise fit_timeout, regularise more "
                 "strongly, or scale the numbers.",
@@ -260,6 +266,10 @@ class Model(TableEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")
+
+    def _time_limit(self) -> float | None:
+        """Seconds that the user has allowed for all of `fit`, expecting it to be cut short."""
+        return None
 
     def _arranged(self, training: Training) -> Training:
         """With the positive class second, or the logarithm to be taken."""

@@ -4,9 +4,12 @@ import os
 from typing import Any
 
 from hetk_cli.errors import InputError
+from hetk_cli.models.estimators.auto import AutoKernelClassifier, AutoKernelRegressor
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.estimators.kernel_models import ESTIMATORS
 from hetk_cli.models.files.archive import Saved, read_model, write_model
+
+_KINDS = ESTIMATORS | {("auto", True): AutoKernelClassifier, ("auto", False): AutoKernelRegressor}
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -29,7 +32,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
 def as_estimator(saved: Saved) -> Any:
     fitted, parameters, names = saved
-    if (kind := ESTIMATORS.get((fitted.recipe.model, fitted.classes is not None))) is None:
+    if (kind := _KINDS.get((fitted.recipe.model, fitted.classes is not None))) is None:
         raise InputError(f"{fitted.recipe.model} has no Python estimator. Use hetk predict.")
     model = kind.following(fitted.recipe) if parameters is None else kind(**parameters)
     if parameters is None and fitted.is_reversed:

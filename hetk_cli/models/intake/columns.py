@@ -29,20 +29,22 @@ _READ_TABLE = "If the rows come from a file, read it with hetk_cli.read_table, a
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """`typed` says how a file's columns were typed. A model made in Python has, in its place, the
-    names of its `dates`, and the `labels` of a frame whose columns went by numbers.
+    `labels` of a frame whose columns went by numbers.
     """
 
     schema: Schema
     typed: tuple[Column, ...] = ()
     usual: Usual | None = None
     target: str | None = None
-    dates: tuple[str, ...] = ()
     labels: tuple[int, ...] = ()
 
     @property
     def columns(self) -> tuple[Column, ...]:
         return self.typed or (
-            *(Column(n, "date" if n in self.dates else "numeric") for n in self.schema.numeric),
+            *(
+                Column(n, "date" if n in self.schema.dates else "numeric")
+                for n in self.schema.numeric
+            ),
             *(Column(name, "categorical") for name in self.schema.levels),
         )
 
@@ -65,7 +67,7 @@ class Intake:
         numbers = {name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"}
         if inputs.typed:
             frame = typed_frame(frame, inputs.typed)
-        elif dates := [Column(name, "date") for name in inputs.dates if name in frame]:
+        elif dates := [Column(name, "date") for name in inputs.schema.dates if name in frame]:
             frame = frame.assign(**typed_frame(frame, dates))
         frame, raw = self._taken(frame, numbers)
         lost, advice = (self._lost_levels(frame), _READ_TABLE) if inputs.typed else ((), "")

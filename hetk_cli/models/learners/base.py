@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.base import Kernel
@@ -39,12 +40,15 @@ class Fit(NamedTuple):
     """The scores are there where the learner had them anyway.
 
     `held_out`, of shape (rows, outputs), scores each row without its own target; NaN if it cannot.
+    A learner that takes raw rows may give, as `likeness`, the encoder under which the Laplace
+    kernel with a gamma of 1 says how alike it finds two rows.
     """
 
     predictor: Predictor
     reports: list[Report]
     train_scores: np.ndarray | None = None
     held_out: np.ndarray | None = None
+    likeness: Encoder | None = None
 
 
 @dataclass(frozen=True)

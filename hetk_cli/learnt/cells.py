@@ -1,0 +1,85 @@
+"""A large table is cut into cells of similar rows, by a tree that also places new rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetk_cli.learnt.features import Features
+from hetk_cli.learnt.metric import Metric
+from hetk_cli.learnt.pairs import Points, similarities, text_distances
+from hetk_cli.storable import storable
+
+_PIVOTS = 64
+_ROWS_AT_ONCE = 4096
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A row goes `above` if its weighted distances to the pivots sum to more than `threshold`.
+
+    `pivots` are training rows. Each side is a further cut, or the number of a cell.
+    """
+
+    pivots: np.ndarray
+    direction: np.ndarray
+    threshold: float
+    below: "Cut | int"
+    above: "Cut | int"
+
+
+def cut_up(
+    metric: Metric, features: Features, largest: int, rng: np.random.Generator
+) -> tuple[Cut | int, list[np.ndarray]]:
+    """The tree, and the rows of each cell: nearly equal in number, and at most `largest`."""
+    cells: list[np.ndarray] = []
+
+    def cut(rows: np.ndarray, count: int) -> Cut | int:
+        if count == 1:
+            cells.append(np.sort(rows))
+            return len(cells) - 1
+        pivots = rng.choice(rows, _PIVOTS)
+        distances = _distances(metric, features[pivots], features[pivots]).astype(np.float64)
+        distances -= distances.mean(axis=0)
+        distances -= distances.mean(axis=1, keepdims=True)
+        direction = np.linalg.eigh(distances)[1][:, 0]  # along which the pivots spread most
+        places = _places(metric, features, rows, features[pivots], direction)
+        order, middle = np.argsort(places, kind="stable"), len(rows) * (count // 2) // count
+        threshold = float(places[order[middle - 1 : middle + 1]].mean())
+        below = cut(rows[order[:middle]], count // 2)
+        return Cut(
+            pivots, direction, threshold, below, cut(rows[order[middle:]], count - count // 2)
+        )
+
+    return cut(np.arange(len(features)), -(-len(features) // largest)), cells
+
+
+def sorted_into_cells(
+    tree: Cut | int, metric: Metric, training: Features, new: Features, rows: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each cell that some of these `rows` of `new` fall in, with those rows."""
+    if not len(rows):
+        return
+    if isinstance(tree, int):
+        yield tree, rows
+        return
+    is_above = _places(metric, new, rows, training[tree.pivots], tree.direction) > tree.threshold
+    yield from sorted_into_cells(tree.below, metric, training, new, rows[~is_above])
+    yield from sorted_into_cells(tree.above, metric, training, new, rows[is_above])
+
+
+def pieces(rows: np.ndarray, most: int) -> Sequence[np.ndarray]:
+    return np.array_split(rows, -(-len(rows) // most))
+
+
+def _places(
+    metric: Metric, features: Features, rows: np.ndarray, pivots: Features, direction: np.ndarray
+) -> np.ndarray:
+    parts = (_distances(metric, features[each], pivots) for each in pieces(rows, _ROWS_AT_ONCE))
+    return np.concatenate([np.einsum("ij,j->i", part, direction) for part in parts])
+
+
+def _distances(metric: Metric, rows: Features, pivots: Features) -> np.ndarray:
+    pair = Points.of([metric], rows), Points.of([metric], pivots)
+    return -np.log(similarities(0, *pair, text_distances(*pair)) + np.float32(1e-30))
