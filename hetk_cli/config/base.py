@@ -151,4 +151,10 @@ def _dataset_entry(entry: Any) -> Any:
 def _beside(config: Path, entry: dict[str, Any]) -> dict[str, Any]:
     """A file that a config names is looked for beside the config first."""
     nearby = {key: config.parent / str(entry[key]) for key in ("path", "test") if key in entry}
-    return entry | {key: str(file) for key, file in nearby.items() if file.is_file()}
+    found = {key: file for key, file in nearby.items() if file.is_file() or _is_dataset(file)}
+    return entry | {key: str(file) for key, file in found.items()}
+
+
+def _is_dataset(folder: Path) -> bool:
+    """A folder of Parquet files, and not one that happens to have a catalog table's name."""
+    return folder.is_dir() and any(folder.rglob("*.parquet"))

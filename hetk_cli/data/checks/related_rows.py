@@ -111,7 +111,9 @@ def _is_scale(table: Table, name: str) -> bool:
 
 
 def _about_time(table: Table) -> Iterator[str]:
-    for column in table.columns if table.times is None else ():
+    if table.times is not None:
+        return
+    for column in table.columns:
         is_date = column.kind == "date"
         if not is_date and not (column.kind == "numeric" and words_of(column.name) & _TIME_WORDS):
             continue

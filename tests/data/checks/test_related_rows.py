@@ -102,4 +102,5 @@ def test_a_random_walk_draws_the_advice_to_validate_in_time(shops, order):
     frame = walks(shops, order)
     (warning,) = table_warnings(table(frame))
     assert warning.endswith("--time day.")
+    assert table_warnings(table(frame, time="day")) == []
     assert table_warnings(table(frame.assign(y=frame.b + frame.c))) == []
