@@ -36,6 +36,12 @@ def test_the_python_examples_run(hetk, capsys):
     assert 0.7 < float(capsys.readouterr().out.split()[0]) < 1
 
 
+def test_the_example_of_explaining_runs(hetk, monkeypatch):
+    monkeypatch.setattr("hetk_cli.explaining.results.write_page", lambda *arguments: None)
+    exec("\n".join(blocks("docs/explaining.md", "python")), {})
+    assert pd.read_csv("review/importance.csv").column.tolist() == ["area", "town"]
+
+
 @pytest.mark.parametrize("text", blocks("docs/commands.md", "yaml"))
 def test_the_example_configs_are_valid(text):
     assert validated(SearchConfig, parse_yaml(text, "example"), "example").grid

@@ -64,7 +64,8 @@ def fit(
     started = time.monotonic()
     from hetk_cli.config.base import find_config, load_config
     from hetk_cli.config.fit import FitConfig
-    from hetk_cli.models.files.archive import Saved, is_model_file, write_model
+    from hetk_cli.models.files.archive import Saved, write_model
+    from hetk_cli.models.files.members import is_model_file
     from hetk_cli.shipping import fitting
 
     options.check_output(out, lambda f: f.suffix == ".hetk" or is_model_file(f), Path(dataset))

@@ -21,7 +21,15 @@ def inspect(dataset: str, config_path: Path | None, table_flags: dict[str, Any])
 
     DATASET is a file, a catalog name, demo, openml:ID or uci:ID. A file needs no --target.
     With --config, DATASET gets the settings that a search's config gives it.
+    Given a saved model, it describes that.
     """
+    from hetk_cli.models.files.members import is_model_file
+
+    if (file := Path(dataset).expanduser()).suffix == ".hetk" or is_model_file(file):
+        from hetk_cli.explaining.description import describe_model
+
+        click.echo(describe_model(file))
+        return
     from hetk_cli.data.describe import describe
     from hetk_cli.data.spec import TableSpec
 

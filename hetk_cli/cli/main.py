@@ -13,8 +13,8 @@ from hetk_cli.cli.screen import Messages, PrintableOutput, printable
 from hetk_cli.errors import InputError, WorkError
 
 COMMANDS = [
-    *("fetch", "datasets", "inspect", "gridsearch", "fit", "predict", "report", "plot"),
-    *("compare", "bench", "study", "completion"),
+    *("fetch", "datasets", "inspect", "gridsearch", "fit", "predict", "evaluate", "explain"),
+    *("report", "plot", "compare", "bench", "study", "completion"),
 ]
 
 

@@ -7,23 +7,25 @@ from typing import Any
 import click
 
 from hetk_cli.cli import options
+from hetk_cli.cli.saved_model import model_and_file
 from hetk_cli.cli.table_options import reading_options
 
 log = logging.getLogger(__name__)
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("model_path", metavar="MODEL", type=_FILE)
-@click.argument("file", type=_FILE)
+@model_and_file
 @click.option(
     "--out",
     required=True,
-    type=_FILE,
+    type=click.Path(dir_okay=False, path_type=Path),
     help="A .csv, .tsv, .csv.gz or .parquet file, or - to print CSV.",
 )
 @click.option(
     "--keep", "--id", multiple=True, metavar="COLUMN", help="Copy it to the output. Repeatable."
+)
+@click.option(
+    "--name", default="prediction", metavar="COLUMN", help="Call the column of predictions this."
 )
 @click.option(
     "--interval",
@@ -38,6 +40,7 @@ def predict(
     file: Path,
     out: Path,
     keep: tuple[str, ...],
+    name: str,
     interval: float | None,
     jobs: int | None,
     table_flags: dict[str, Any],
@@ -52,14 +55,16 @@ def predict(
     from hetk_cli.kernels.forms import one_off
     from hetk_cli.models.files.archive import read_model
     from hetk_cli.runs.ownership import column_names
-    from hetk_cli.shipping.predicting import predictions
+    from hetk_cli.shipping.predicting import is_earlier_output, predictions
 
-    options.check_output(out, lambda old: "prediction" in column_names(old), model_path, file)
+    options.check_output(
+        out, lambda old: is_earlier_output(column_names(old), keep, name), model_path, file
+    )
     model = read_model(model_path).fitted
     if interval is not None:
         model.require_intervals(interval)
     with limit_threads(jobs), one_off():
-        batches = predictions(model, file, ReadOptions(**table_flags), keep, interval)
+        batches = predictions(model, file, ReadOptions(**table_flags), keep, interval, name)
         rows = write_batches(batches, out)
     how = " by an approximate model" if model.is_approximate else ""
     log.info(f"Predicted {rows:,} rows{how} into {out}.")

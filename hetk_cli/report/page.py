@@ -1,9 +1,9 @@
 """Writes `report.html`, which needs no other file, and its plots and tables into `report/`."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import yaml
@@ -19,6 +19,7 @@ from hetk_cli.report.run import Run
 from hetk_cli.report.sections import Plot, Section
 from hetk_cli.runs.folder import RunFolder
 
+FORMATS = "png", "svg"
 _PLOTS_PER_PROCESS = 15  # fewer are drawn sooner than a process starts
 _MOST_ROWS = 200  # of a table on the page; its exports have them all
 
@@ -29,7 +30,7 @@ class Picture(NamedTuple):
 
 
 def write_report(run: Run, page: Section, more_formats: Sequence[str] = ()) -> Path:
-    exports, formats = run.folder / "report", list(dict.fromkeys(["png", "svg", *more_formats]))
+    exports, formats = run.folder / "report", list(dict.fromkeys([*FORMATS, *more_formats]))
     plots = [plot for section in page.walk() for plot in section.plots]
     sheets = [sheet for section in page.walk() for sheet in section.sheets]
     config = {key: value for key, value in run.record["config"].items() if key != "out"}
@@ -47,6 +48,28 @@ def write_report(run: Run, page: Section, more_formats: Sequence[str] = ()) -> P
         write_csv(frame, exports / name)
     for name, text in texts.items():
         _write(text, exports / name)
+    tables = run.record["tables"]
+    subject = ", ".join(tables) if len(tables) <= 3 else f"{len(tables)} tables"
+    footer = {
+        "record": run.record,
+        "config": texts["config.yaml"],
+        "rerun": wording.rerun_command(run, exports / "config.yaml"),
+        "duration": wording.seconds(run.record.get("seconds", float("nan"))),
+    }
+    write_page(page, run.folder / "report.html", run.command, subject, formats, footer)
+    return run.folder / "report.html"
+
+
+def write_page(
+    page: Section,
+    path: Path,
+    command: str,
+    subject: str,
+    formats: Sequence[str] = FORMATS,
+    footer: Mapping[str, Any] | None = None,
+) -> None:
+    """Plots also go into a folder of the page's name. A run has a `footer` on how to repeat it."""
+    exports, plots = path.with_suffix(""), [plot for part in page.walk() for plot in part.plots]
     processes = max(1, min(available_cores(), len(plots) // _PLOTS_PER_PROCESS))
     drawing = Parallel(processes, return_as="generator")(
         delayed(_draw)(plot, exports, formats) for plot in plots
@@ -62,16 +85,15 @@ def write_report(run: Run, page: Section, more_formats: Sequence[str] = ()) -> P
     )
     html = templates.get_template("page.html").render(
         page=page,
-        record=run.record,
+        heading=f"hetk {command}",
+        subject=subject,
+        folder=exports.name,
         pictures={plot.name: picture for plot, picture in zip(plots, pictures, strict=True)},
-        config=texts["config.yaml"],
-        rerun=wording.rerun_command(run, exports / "config.yaml"),
-        duration=wording.seconds(run.record.get("seconds", float("nan"))),
         formats=", ".join(formats).upper(),
         most_rows=_MOST_ROWS,
+        **footer or {},
     )
-    _write(html, run.folder / "report.html")
-    return run.folder / "report.html"
+    _write(html, path)
 
 
 def _draw(plot: Plot, exports: Path, formats: Sequence[str]) -> Picture:

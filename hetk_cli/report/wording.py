@@ -40,6 +40,11 @@ def score(value: float, sign: str = "") -> str:
     return "" if math.isnan(value) else f"{value:{sign}z{'.3f' if abs(value) < 1000 else ',.0f'}}"
 
 
+def amount(value: float) -> str:
+    """As a score, but in a target's units, which may be tiny."""
+    return f"{value:.3g}" if 0 < abs(value) < 0.1 else score(value)
+
+
 def seconds(value: float) -> str:
     for unit, size, least in (("h", 3600, 7200), ("min", 60, 120), ("s", 1, 0.9995)):
         if value >= least:

@@ -38,7 +38,7 @@ def written_by(record: dict[str, Any], folder: Path) -> set[Path]:
     """The files of the run in `folder`, and of its report, that are still there."""
     files = {folder / Path(name).name for name in record["files"]}
     files |= {folder / EXPORTS / Path(name).name for name in record.get("exports", ())}
-    if b"<title>hetk " in _start(folder / PAGE):
+    if is_our_page(folder / PAGE):
         files.add(folder / PAGE)
         if "exports" not in record:  # the first release kept no list of them
             files |= {f for f in folder.glob(f"{EXPORTS}/*") if f.suffix in _EXPORT_SUFFIXES}
@@ -73,6 +73,10 @@ def column_names(table: Path) -> list[str]:
             return pq.read_schema(file).names
         return re.findall(r'[^,"\t\r\n]+', file.readline(2**20).decode())
     return []
+
+
+def is_our_page(file: Path) -> bool:
+    return b"<title>hetk " in _start(file)
 
 
 def is_our_picture(file: Path) -> bool:

@@ -1,5 +1,6 @@
 """Streaming a file through a saved model."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,29 +9,51 @@ import pandas as pd
 from tqdm import tqdm
 
 from hetk_cli.data.batches import read_batches
+from hetk_cli.data.columns.names import loose
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.intake.columns import Intake
 from hetk_cli.models.predictors import probabilities
 
+_ADDED = re.compile(r"lower|upper|score|(score|probability)_.*", re.S)  # beside the prediction
+
 
 def predictions(
-    model: Fitted, path: Path, options: ReadOptions, keep: Sequence[str], level: float | None = None
+    model: Fitted,
+    path: Path,
+    options: ReadOptions,
+    keep: Sequence[str],
+    level: float | None = None,
+    name: str = "prediction",
 ) -> Iterator[pd.DataFrame]:
-    """Batch by batch, in the file's order: the `keep` columns, `prediction`, and any scores."""
+    """Batch by batch, in the file's order: the `keep` columns, the prediction, and any scores."""
+    if not name.strip() or _ADDED.fullmatch(name):
+        raise InputError(f"The output cannot call its predictions '{name}'. Choose another --name.")
     intake = Intake(model.inputs)
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
         for features, kept in read_batches(path, model.inputs.columns, options, keep):
             _, raw = intake.from_file(features)
-            scored = _scored(model, scores := model.scores(raw))
+            scored = _scored(model, scores := model.scores(raw)).rename(
+                columns={"prediction": name}
+            )
             if level is not None:
                 scored[["lower", "upper"]] = model.interval(raw, scores, level)
             if len(clashes := kept.columns.intersection(scored.columns)):
-                raise InputError(f"The output has its own column '{clashes[0]}'. Do not --keep it.")
+                raise InputError(
+                    f"The output has its own column '{clashes[0]}'. "
+                    "Do not --keep it, or choose another --name."
+                )
             yield kept.reset_index(drop=True).join(scored)
             progress.update(len(features))
     intake.log()
+
+
+def is_earlier_output(columns: Sequence[str], keep: Sequence[str], name: str) -> bool:
+    """`name` alone would not tell: the user's own table may well have a column `price`."""
+    known = {loose(each) for each in (*keep, name)}
+    is_alike = all(loose(each) in known or _ADDED.fullmatch(each) for each in columns)
+    return "prediction" in columns or (name in columns and is_alike)
 
 
 def _scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:

@@ -136,3 +136,13 @@ def test_flags_narrow_the_choice_from_a_run(search, hetk):
 )
 def test_fit_names_a_bad_request(hetk, loans, flags, message):
     assert message in hetk(f"fit loans.csv --target default --out m.hetk {flags}", 2).stderr
+
+
+def test_the_column_of_predictions_can_be_named(hetk, loans):
+    hetk("fit loans.csv --target default --out m.hetk")
+    for _ in range(2):  # the second time, over its own output
+        hetk("predict m.hetk loans.csv --name risk --keep debt --out p.csv")
+    assert list(pd.read_csv("p.csv")) == ["debt", "risk", "score"]
+    loans.to_csv("mine.csv", index=False)
+    for flags in "--name default --out mine.csv", "--name score --out q.csv":
+        hetk(f"predict m.hetk loans.csv {flags}", status=2)

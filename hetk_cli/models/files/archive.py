@@ -78,10 +78,6 @@ def read_model(path: str | os.PathLike[str]) -> Saved:
     )
 
 
-def is_model_file(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, DOCUMENT).exists()
-
-
 def _restored(document: dict[str, Any], arrays: Any) -> Saved:
     if document["version"] == 1:
         fitted, parameters = version_1.restore(document, arrays)

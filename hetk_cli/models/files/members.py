@@ -3,6 +3,7 @@
 import math
 import zipfile
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -51,6 +52,10 @@ class Members(Mapping[str, np.ndarray]):
 
     def __len__(self) -> int:
         return len(self._archive.namelist()) - 1
+
+
+def is_model_file(path: Path) -> bool:
+    return path.is_file() and zipfile.is_zipfile(path) and zipfile.Path(path, DOCUMENT).exists()
 
 
 def _require(amount: int, limit: int, unit: str) -> None:

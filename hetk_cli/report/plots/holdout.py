@@ -5,6 +5,7 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import auc, roc_curve
 
@@ -64,7 +65,15 @@ def confusion(search: Search) -> Figure:
     figure, ax = new_panel()
     rows, classes = search.winner.among(search.holdout), search.about["classes"]
     counts = pd.crosstab(rows.truth, rows.prediction)
-    counts = counts.reindex(index=classes, columns=classes, fill_value=0)
+    draw_confusion(ax, counts.reindex(index=classes, columns=classes, fill_value=0))
+    ax.set_xlabel(f"predicted by {spelled_out(search.winner.name)}")
+    ax.set_title(f"Counts on {_rows(search, 'sum of')}", size="medium")
+    return figure
+
+
+def draw_confusion(ax: Axes, counts: pd.DataFrame) -> None:
+    """`counts` has a row for each true class, and a column for each predicted one."""
+    classes = counts.index
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
     commonest = counts.sum(axis=1).nlargest(_MOST_CLASSES).index
     shown = [name for name in classes if name in commonest]
@@ -82,12 +91,10 @@ def confusion(search: Search) -> Figure:
     ax.set_xticks(range(len(shown)), names, size=size, **TILTED if tilted else {})
     ax.set_yticks(range(len(shown)), names, size=size)
     cut = f" (the {len(shown)} commonest)" if len(shown) < len(classes) else ""
-    ax.set(xlabel=f"predicted by {spelled_out(search.winner.name)}", ylabel=f"true class{cut}")
-    ax.set_title(f"Counts on {_rows(search, 'sum of')}", size="medium")
+    ax.set_ylabel(f"true class{cut}")
     ax.invert_yaxis()
     ax.spines[:].set_visible(False)
     ax.grid(False)
-    return figure
 
 
 def predictions(search: Search) -> Figure:
@@ -101,18 +108,24 @@ def residuals(search: Search) -> Figure:
 def _against_prediction(search: Search, as_residual: bool) -> Figure:
     figure, ax = new_panel()
     rows, target = search.winner.among(search.holdout), label(search.about["target"])
-    rows = rows.sample(min(len(rows), _MOST_POINTS), random_state=0)
-    truth, predicted = rows.truth.astype(float), rows.prediction.astype(float)
-    heights = truth - predicted if as_residual else truth
-    ax.scatter(predicted, heights, s=11, c=PALETTE[0], alpha=0.6, lw=0, rasterized=len(rows) > 200)
-    middle = predicted.mean()
-    ax.axline((middle, 0 if as_residual else middle), slope=int(not as_residual), c=MUTED, lw=1)
+    truth, predicted = rows.truth.to_numpy(float), rows.prediction.to_numpy(float)
+    draw_errors(ax, truth, predicted, target, as_residual)
     ax.set_xlabel(f"{target} predicted by\n{spelled_out(search.winner.name)}")
-    ax.set_ylabel(f"true − predicted {target}" if as_residual else f"true {target}")
     kind = "Residuals" if as_residual else "Predictions"
     ax.set_title(f"{kind} on {_rows(search, 'all')}", size="medium")
-    ax.locator_params(nbins=5)
     return figure
+
+
+def draw_errors(
+    ax: Axes, truth: np.ndarray, predicted: np.ndarray, target: str, as_residual: bool
+) -> None:
+    shown = np.random.default_rng(0).permutation(len(truth))[:_MOST_POINTS]
+    points = predicted[shown], (truth - predicted if as_residual else truth)[shown]
+    ax.scatter(*points, s=11, c=PALETTE[0], alpha=0.6, lw=0, rasterized=len(shown) > 200)
+    middle = predicted.mean()
+    ax.axline((middle, 0 if as_residual else middle), slope=int(not as_residual), c=MUTED, lw=1)
+    ax.set_ylabel(f"true − predicted {target}" if as_residual else f"true {target}")
+    ax.locator_params(nbins=5)
 
 
 def _rows(search: Search, combined: str) -> str:

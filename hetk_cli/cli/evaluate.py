@@ -1,0 +1,30 @@
+"""`hetk evaluate`: score a saved model on labelled rows."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hetk_cli.cli.saved_model import labelled_rows, opened_cases
+from hetk_cli.cli.table_options import reading_options
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@labelled_rows
+@click.option("--positive", metavar="LABEL", help="The class of interest. By default, the model's.")
+@reading_options
+def evaluate(out: Path | None, seed: int, **flags: Any) -> None:
+    """Score a saved MODEL on the labelled rows of FILE, with 95% intervals."""
+    from hetk_cli.explaining.evaluation import score_cases
+    from hetk_cli.explaining.results import Evaluation
+
+    with opened_cases(**flags) as (cases, subject):
+        scored = score_cases(cases, seed)
+    for doubt in scored.doubts:
+        log.warning(doubt)
+    click.echo(result := Evaluation(scored))
+    if out:
+        log.info(f"Wrote {result.save(out, subject)}, and metrics.csv beside it.")

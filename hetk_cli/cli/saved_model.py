@@ -1,0 +1,54 @@
+"""What the commands that use a saved model share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hetk_cli.cli import options
+
+if TYPE_CHECKING:
+    from hetk_cli.explaining.cases import Cases
+
+model_and_file = options.together(
+    click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path)),
+    click.argument("file", type=click.Path(allow_dash=True, path_type=Path)),
+)
+labelled_rows = options.together(
+    model_and_file,
+    click.option(
+        "--out",
+        type=options.FOLDER,
+        help="A folder for the CSV files and the page. Without it, results are only printed.",
+    ),
+    click.option("--target", metavar="COLUMN", help="The true values. By default, as in training."),
+    click.option("--weight", metavar="COLUMN", help="How much each row counts."),
+    click.option(
+        "--seed", type=click.IntRange(min=0), default=0, help="Seeds every random choice."
+    ),
+    options.jobs,
+)
+
+
+@contextmanager
+def opened_cases(
+    model_path: Path,
+    file: Path,
+    target: str | None,
+    weight: str | None,
+    jobs: int | None,
+    table_flags: dict[str, Any],
+    positive: str | None = None,
+) -> Iterator[tuple["Cases", str]]:
+    """The rows of FILE for MODEL, and a heading that names both. Within, `jobs` cores are used."""
+    from hetk_cli.data.spec import ReadOptions
+    from hetk_cli.explaining.cases import from_file
+    from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
+    from hetk_cli.models.files.archive import read_model
+
+    model = read_model(model_path).fitted
+    cases = from_file(model, file, ReadOptions(**table_flags), target, weight)
+    with limit_threads(jobs or thread_count()):
+        yield cases.with_positive(positive), f"{model_path.name} on {file.name}"

@@ -1,0 +1,1 @@
+"""What a saved model does: its scores on labelled rows, and the reasons for its answers."""

@@ -1,0 +1,51 @@
+"""The numbers that get explained: a model's answers for rows that are made up to probe it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.predictors import probabilities
+
+_USUAL_ROWS = 4000  # assumed of a model that does not say how many it was trained on
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A prediction; or else probabilities or scores: of the positive class, or of each of more."""
+
+    model: Fitted
+
+    def scores(self, cells: pd.DataFrame) -> np.ndarray:
+        return self.model.scores(self.model.inputs.schema.rows(cells))
+
+    def of_scores(self, scores: np.ndarray) -> np.ndarray:
+        """Of shape (rows, outputs)."""
+        if not self.model.has_probabilities:
+            return scores
+        return probabilities(scores)[:, -scores.shape[1] :]
+
+    def __call__(self, cells: pd.DataFrame) -> np.ndarray:
+        return self.of_scores(self.scores(cells))
+
+    @property
+    def noun(self) -> str:
+        if self.model.classes is None:
+            return "prediction"
+        return "probability" if self.model.has_probabilities else "score"
+
+    @property
+    def names(self) -> list[str]:
+        """Of the outputs."""
+        if (classes := self.model.classes) is None:
+            return [self.noun]
+        return [
+            f"{self.noun} of {label}" for label in (classes if len(classes) > 2 else classes[1:])
+        ]
+
+    def affordable(self, seconds: float) -> float:
+        """About how many rows one core scores in this time. A formula, so that results repeat."""
+        examples, columns = self.model.examples, len(self.model.inputs.schema.layout.names)
+        rows = examples.among if examples else _USUAL_ROWS
+        return 1e9 * seconds / (rows * (2 + 0.12 * columns) + 100 * columns)

@@ -1,0 +1,1 @@
+"""The pages of `evaluate` and `explain`, and their plots."""
