@@ -80,6 +80,7 @@ def fit(
         cap = "--time-limit" if config.time_limit else "--fit-timeout"
         log.warning(f"The fit did not converge. Raise {cap}, or regularise more strongly.")
     exactness = "approximate" if fitted.is_approximate else "exact"
+    exactness = exactness if report.converged else "not converged"
     saved = f"{exactness}, by {report.solver}; saved to {out}"
     lines = [str(fitted.recipe), *fitting.describe_answers(fitted), saved]
     click.echo("\n".join(lines), err=is_stream(out))

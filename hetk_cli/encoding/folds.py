@@ -16,6 +16,12 @@ def most_folds(targets: Targets) -> int:
 
 def assign_folds(targets: Targets, count: int, seed: int) -> np.ndarray:
     """The fold of each row."""
+    if not targets.classes and targets.groups is None:  # KFold's, without the second to import it
+        order = np.random.RandomState(seed).permutation(len(targets))
+        folds = np.empty_like(order)
+        for fold, rows in enumerate(np.array_split(order, count)):
+            folds[rows] = fold
+        return folds
     # Here, since a saved model predicts without scikit-learn, which is slow to import.
     from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 

@@ -45,7 +45,7 @@ class Finisher:
             )
         is_calibrated = learner.is_calibrated and learner.class_weight is None
         calibrates = answers.calibrates(learner.has_probabilities) and not is_calibrated
-        fitted = self._fit(self.training, share=1 / _FOLDS if calibrates else 1)
+        fitted = self._fit(self.training, share=0.5 if calibrates else 1)
         threshold = answers.threshold
         if calibrates or isinstance(threshold, str):
             rows, scores = self._held_out(fitted, is_needed=True)
@@ -89,12 +89,14 @@ class Finisher:
         if scores is None or targets.times is not None:  # a learner's own pay no heed to time
             scores = np.full((len(targets), targets.outputs), np.nan)
             took = 0.0 if is_needed else fitted.reports[0].seconds
-            for train, test in _splits(targets, self.recipe.seed):
+            is_costly = fitted.held_out is not None or not self.recipe.encoding.shares_gamma
+            most = 2 if is_costly and not is_needed else _FOLDS  # each learns a metric anew
+            for train, test in _splits(targets, self.recipe.seed)[:most]:
                 start, is_known = time.monotonic(), np.isfinite(scores).all(axis=1)
                 is_late = start + took > self.deadline and (is_known.any() or not is_needed)
                 if is_late or _are_enough(targets[is_known]):
                     break
-                refit = self._fit(_standing_in(self.training, train), share=1 / 2)
+                refit = self._fit(_standing_in(self.training, train), share=0.8)
                 scores[test] = refit.scores(self.training.raw[test])
                 took = time.monotonic() - start
         rows = np.flatnonzero(np.isfinite(scores).all(axis=1))
@@ -106,8 +108,9 @@ def _splits(targets: Targets, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     if (count := min(_FOLDS, most_validation_folds(targets))) < 2:
         return []
     folds = validation_folds(targets, count, seed)
-    latest_first = range(count) if targets.times is None else reversed(range(count))
-    splits = [pair for fold in latest_first if len((pair := sides(targets, folds, fold))[0])]
+    # In time order, the early folds have too few rows behind them to stand in for the model.
+    chosen = range(count) if targets.times is None else range(count)[:-4:-1]
+    splits = [pair for fold in chosen if len((pair := sides(targets, folds, fold))[0])]
     return [pair for pair in splits if not targets.classes or np.ptp(targets.values[pair[0]])]
 
 

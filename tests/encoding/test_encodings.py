@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from references import assert_close, encoded, labels, mixed_frame, one_hot, response
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
 
 from hetk_cli.encoding.folds import assign_folds
@@ -167,3 +168,10 @@ def test_a_cell_that_is_no_number_is_named(values, message):
     schema = Schema.of(pd.DataFrame({"x": [1.0, 2.0]}))
     with pytest.raises(InputError, match=message):
         schema.rows(pd.DataFrame({"x": values}))
+
+
+@pytest.mark.parametrize("rows", [5, 23])
+def test_plain_folds_are_scikit_learns(rows):
+    folds = assign_folds(Targets(np.zeros(rows)), 5, seed=3)
+    theirs = [test.tolist() for _, test in KFold(5, shuffle=True, random_state=3).split(folds)]
+    assert [np.flatnonzero(folds == fold).tolist() for fold in range(5)] == theirs

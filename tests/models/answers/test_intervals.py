@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -100,3 +101,15 @@ def test_degenerate_tables_get_finite_intervals(y):
 def test_an_interval_that_cannot_be_given_says_why(model, rows, level, message):
     with pytest.raises(InputError, match=message):
         model.fit(X[:rows], Y[:rows]).predict_interval(NEW, level)
+
+
+def test_intervals_in_time_order_know_that_the_future_is_harder(hetk):
+    day = np.arange(440)
+    rising = pd.DataFrame({"day": day, "step": day, "y": day / 10 + Y[:440]})
+    rising[:400].to_csv("past.csv", index=False)
+    shares = []
+    for flag in ("--drop day", "--time day"):
+        hetk(f"fit past.csv --target y --model knn {flag} --out m.hetk")
+        ends = load_model("m.hetk").predict_interval(rising[400:])
+        shares.append(covered(ends, rising.y[400:]).mean())
+    assert shares[0] < 0.8 and shares[1] >= 0.9
