@@ -15,6 +15,7 @@ from hetk_cli.models.answers.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.answers.threshold import by_rule
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.metrics import ranked
+from hetk_cli.models.predictors import scores_of
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import Training
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _FOLDS = 5
 _ENOUGH_ROWS = 3000  # held out, of each class: coverage is then right to about half a point
+_LONG = 5  # seconds of a fit, past which its refits are announced
 _MOMENT = 0.05  # seconds that a fit gets when none are left, so that there is a model
 
 
@@ -43,8 +45,7 @@ class Finisher:
                 f"A threshold needs two classes, and there are {classes}. Calibrate in its place; "
                 "or set one class against the rest, with --binarize and --positive."
             )
-        is_calibrated = learner.is_calibrated and learner.class_weight is None
-        calibrates = answers.calibrates(learner.has_probabilities) and not is_calibrated
+        calibrates = answers.calibrates(learner.has_probabilities) and not learner.is_calibrated
         fitted = self._fit(self.training, share=0.5 if calibrates else 1)
         threshold = answers.threshold
         if calibrates or isinstance(threshold, str):
@@ -81,7 +82,10 @@ class Finisher:
         """Within this share of the time that is left."""
         training.encoded(self.recipe.encoding, self.recipe.seed)
         seconds = max(share * (self.deadline - time.monotonic()), _MOMENT)
-        return training.fit(self.recipe, self.memory, min(self.seconds, seconds))
+        fitted = training.fit(self.recipe, self.memory, min(self.seconds, seconds))
+        if fitted.is_calibrated and (class_weight := self.recipe.learner.class_weight):
+            return _true_to_shares(fitted, training.class_weights(class_weight))
+        return fitted
 
     def _held_out(self, fitted: Fitted, is_needed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Rows, and their scores by models that never saw them. Large tables take one refit."""
@@ -91,6 +95,9 @@ class Finisher:
             took = 0.0 if is_needed else fitted.reports[0].seconds
             is_costly = fitted.held_out is not None or not self.recipe.encoding.shares_gamma
             most = 2 if is_costly and not is_needed else _FOLDS  # each learns a metric anew
+            if fitted.reports[0].seconds > _LONG:
+                purpose = "calibration" if is_needed else "intervals; --no-intervals skips this"
+                log.info(f"Fitting again on folds, for {purpose}.")
             for train, test in _splits(targets, self.recipe.seed)[:most]:
                 start, is_known = time.monotonic(), np.isfinite(scores).all(axis=1)
                 is_late = start + took > self.deadline and (is_known.any() or not is_needed)
@@ -101,6 +108,20 @@ class Finisher:
                 took = time.monotonic() - start
         rows = np.flatnonzero(np.isfinite(scores).all(axis=1))
         return rows, scores[rows]
+
+
+def _true_to_shares(fitted: Fitted, class_weights: list[float]) -> Fitted:
+    """Take class weights out of the probabilities of a learner that calibrates itself.
+
+    They still tilt the predicted class, or they would do nothing; unless `calibrate` is given.
+    """
+    predictor = Calibrated.shifted(fitted.predictor, -(tilt := scores_of(np.array(class_weights))))
+    return replace(
+        fitted,
+        predictor=predictor,
+        held_out=None if fitted.held_out is None else predictor.applied(fitted.held_out),
+        tilt=None if fitted.recipe.answers.calibrate else tilt,
+    )
 
 
 def _splits(targets: Targets, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -42,6 +42,7 @@ class Fitted:
     is_reversed: bool = False
     threshold: float | None = None
     intervals: Intervals | None = None
+    tilt: np.ndarray | None = None  # by output: what class weights add to scores, for `predictions`
     likeness: Encoder | None = None  # as `Fit.likeness`
     # What the learner handed over, as `Fit.held_out`. A model file leaves it out.
     held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
@@ -52,9 +53,11 @@ class Fitted:
         return None if self.classes is None or len(self.classes) > 2 else self.classes.tolist()[1]
 
     @property
-    def cut(self) -> float:
-        """The score above which a row is positive."""
-        return 0.0 if self.threshold is None else math.log(self.threshold / (1 - self.threshold))
+    def cut(self) -> float | np.ndarray:
+        """The score above which a row is positive; or one for each class, to measure from."""
+        if self.threshold is None:
+            return 0.0 if self.tilt is None else -self.tilt
+        return math.log(self.threshold / (1 - self.threshold))
 
     @property
     def log_target(self) -> bool:

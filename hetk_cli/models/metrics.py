@@ -26,7 +26,10 @@ def sign_of(metric: str) -> int:
 
 
 def evaluate(
-    targets: Targets, scores: np.ndarray, has_probabilities: bool = False, cut: float = 0.0
+    targets: Targets,
+    scores: np.ndarray,
+    has_probabilities: bool = False,
+    cut: float | np.ndarray = 0.0,
 ) -> dict[str, np.ndarray]:
     """Each metric that applies, by point, for scores of shape (rows, points, outputs).
 

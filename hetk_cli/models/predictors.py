@@ -25,9 +25,10 @@ class Predictor(Protocol):
     def scores(self, rows: Rows) -> np.ndarray: ...
 
 
-def predicted_classes(scores: np.ndarray, cut: float = 0.0) -> np.ndarray:
-    """Of two classes, the second where the score is above `cut`."""
-    return (scores[..., 0] > cut).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(-1)
+def predicted_classes(scores: np.ndarray, cut: float | np.ndarray = 0.0) -> np.ndarray:
+    """Of two classes, the second where the score is above `cut`; of more, the furthest above."""
+    scores = scores - cut
+    return (scores[..., 0] > 0).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(-1)
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:

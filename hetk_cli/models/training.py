@@ -91,8 +91,11 @@ class Training:
             self._last[encoding, seed] = encoding.fit(self.raw, self.learnable, seed)
         return self._last[encoding, seed]
 
-    def class_weights(self, by_label: dict[Any, float]) -> list[float]:
+    def class_weights(self, by_label: Any) -> list[float]:
         """One for each class. A label may be given as its text, and those left out weigh 1."""
+        if by_label == "balanced":
+            totals = np.bincount(self.targets.values, self.targets.weights, self.targets.classes)
+            return list(totals.sum() / (len(self._present) * np.where(totals, totals, 1)))
         labels = [] if self.classes is None else self.classes.tolist()
         weights = [1.0] * len(labels)
         for label, weight in by_label.items():
@@ -122,9 +125,6 @@ class Training:
         labels, weights = self.targets.values, self.targets.row_weights
         if class_weight is None:
             return weights
-        if class_weight == "balanced":
-            totals = np.bincount(labels, weights)
-            return weights * totals.sum() / (len(self._present) * totals[labels])
         return weights * np.array(self.class_weights(class_weight))[labels]
 
 

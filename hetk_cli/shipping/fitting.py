@@ -93,6 +93,8 @@ def describe_answers(fitted: Fitted) -> list[str]:
         lines.append(f"the positive class is '{fitted.positive}'{cut}")
     if fitted.is_calibrated:
         lines.append("probabilities are calibrated")
+    if fitted.tilt is not None and fitted.threshold is None:
+        lines.append("the predicted class has the highest probability times class weight")
     if fitted.log_target:
         lines.append("fitted on the target's logarithm, and answers in its own units")
     if fitted.intervals:

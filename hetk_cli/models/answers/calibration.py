@@ -62,6 +62,12 @@ class Calibrated:
         heights = heights_of(widths * np.exp(best[:count].cumsum()))
         return cls(predictor, knots, heights, best[count:])
 
+    @classmethod
+    def shifted(cls, predictor: Predictor, bias: np.ndarray) -> "Calibrated":
+        """For scores that lack nothing but a bias."""
+        line = np.array([-_CERTAIN, _CERTAIN], float)
+        return cls(predictor, line, line, bias)
+
     def scores(self, rows: Rows) -> np.ndarray:
         return self.applied(self.predictor.scores(rows))
 

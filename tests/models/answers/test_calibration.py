@@ -6,6 +6,7 @@ from scipy.special import expit, softmax
 from sklearn.metrics import f1_score, precision_recall_curve, recall_score
 
 from hetk_cli import (
+    AutoKernelClassifier,
     KernelKNeighborsClassifier,
     KernelLogisticRegression,
     KernelRidgeClassifier,
@@ -65,6 +66,18 @@ def test_probabilities_keep_the_true_shares_under_class_weights(kind):
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(Y.mean(), abs=0.02)
     assert abs(p - NEW_P).mean() < 0.07
     assert_array_equal(model.predict(NEW), p > 0.5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_auto_keeps_true_shares_while_class_weights_tilt_its_choice(classes, tmp_path):
+    y = (Y + (classes - 2) * Y * (X[:, 2] > 0))[:300]
+    model = AutoKernelClassifier(class_weight="balanced", metric_steps=5).fit(X[:300], y)
+    save_model(model, tmp_path / "m.hetk")
+    p, shares = model.predict_proba(X), np.bincount(y) / len(y)
+    assert_allclose(p.mean(axis=0), shares, atol=0.04)
+    assert_array_equal(load_model(tmp_path / "m.hetk").predict(X), (p / shares).argmax(axis=1))
+    model.set_params(calibrate=True).fit(X[:300], y)
+    assert_array_equal(model.predict(X), p.argmax(axis=1))
 
 
 def test_groups_keep_copies_of_a_row_from_vouching_for_each_other():
