@@ -100,6 +100,7 @@ def _export(name: str, path: Path) -> None:
     target = np.array(table.classes)[table.target.astype(int)] if table.classes else table.target
     frame = table.features.assign(**{table.target_name: target})
     frame = frame.convert_dtypes()  # whole numbers lose their ".0"
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes("datetime"), "string"))  # and days 00:00
     options.check_output(path, lambda old: _holds(old, frame))
     write_csv(frame, path)
     log.info("Wrote %d rows to %s. The target is '%s'.", len(frame), path, table.target_name)

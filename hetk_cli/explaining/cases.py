@@ -84,9 +84,9 @@ class Cases:
         examples = model.examples and replace(model.examples, targets=1 - model.examples.targets)
         threshold = None if model.threshold is None else 1 - model.threshold
         model = replace(model, classes=classes[::-1], threshold=threshold, examples=examples)
-        return replace(
-            self, model=replace(model, predictor=_negated(model.predictor)), truth=1 - self.truth
-        )
+        tilt = None if model.tilt is None else -model.tilt
+        model = replace(model, predictor=_negated(model.predictor), tilt=tilt)
+        return replace(self, model=model, truth=1 - self.truth)
 
     def sample(self, rows: int, rng: np.random.Generator) -> "Cases":
         return self[rng.permutation(len(self))[:rows]]

@@ -138,7 +138,7 @@ def _list_down(ax: Axes, names: list[str]) -> None:
 
 def _number_axis(ax: Axes, reasons: Reasons, column: str) -> None:
     if column in reasons.cases.model.inputs.date_names:  # matplotlib too counts days from 1970
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     else:
         ax.locator_params(axis="x", nbins=5)
