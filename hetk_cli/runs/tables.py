@@ -79,4 +79,4 @@ def read_whole_cv(
     )
     if not is_whole:
         raise InputError(f"{path} was cut short. {_REPEAT}")
-    return cv
+    return cv.assign(**{name: float("nan") for name in PARAMETERS if name not in cv})  # added since

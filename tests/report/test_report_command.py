@@ -1,10 +1,12 @@
 import html
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from hetk_cli import load_model
+from hetk_cli.report.contents import search_page
 from hetk_cli.report.plots.methods import overview
 from hetk_cli.report.plots.style import save
 from hetk_cli.report.run import Run
@@ -71,6 +73,11 @@ def test_fits_that_did_not_converge_are_listed(hetk, copy_of_run):
     assert "2 did not converge" in (copy_of_run / "report.html").read_text(encoding="utf-8")
     (row,) = (copy_of_run / "report/unsound-fits.md").read_text(encoding="utf-8").splitlines()[2:]
     assert "C=1, gamma=0.1" in row and "not-converged" in row
+
+
+def test_a_run_of_the_first_release_gets_a_page():
+    page = search_page(Run(Path(__file__).parents[1] / "runs/format-1/run"))
+    assert page.lines[0].startswith("Best setting") and "The grid" in [p.title for p in page.parts]
 
 
 def test_best_csv_is_enough_and_the_same_run_gives_the_same_bytes(hetk, copy_of_run):
