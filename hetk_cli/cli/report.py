@@ -11,7 +11,8 @@ import click
     "--figures",
     type=click.Choice(["png", "svg", "pdf"], case_sensitive=False),
     multiple=True,
-    help="pdf adds vector figures of a column's width. PNG and SVG are always written.",
+    default=["png"],
+    help="The figures' format beside SVG: png by default, or pdf for a paper. Repeatable.",
 )
 def report(run: Path, figures: tuple[str, ...]) -> None:
     """Write a run's answer, evidence and plots as one HTML page.

@@ -20,7 +20,7 @@ from hetk_cli.report.sections import Plot, Section
 from hetk_cli.runs.folder import RunFolder
 
 FORMATS = "png", "svg"
-_PLOTS_PER_PROCESS = 15  # fewer are drawn sooner than a process starts
+_PLOTS_PER_PROCESS = 50  # starting a process costs as much as 15 plots
 _MOST_ROWS = 200  # of a table on the page; its exports have them all
 
 
@@ -29,8 +29,8 @@ class Picture(NamedTuple):
     inches: tuple[float, float]
 
 
-def write_report(run: Run, page: Section, more_formats: Sequence[str] = ()) -> Path:
-    exports, formats = run.folder / "report", list(dict.fromkeys([*FORMATS, *more_formats]))
+def write_report(run: Run, page: Section, formats: Sequence[str] = FORMATS) -> Path:
+    exports, formats = run.folder / "report", list(dict.fromkeys([*formats, "svg"]))
     plots = [plot for section in page.walk() for plot in section.plots]
     sheets = [sheet for section in page.walk() for sheet in section.sheets]
     config = {key: value for key, value in run.record["config"].items() if key != "out"}
@@ -47,7 +47,7 @@ def write_report(run: Run, page: Section, more_formats: Sequence[str] = ()) -> P
     for name, frame in numbers.items():
         write_csv(frame, exports / name)
     for name, text in texts.items():
-        _write(text, exports / name)
+        write_text(text, exports / name)
     tables = run.record["tables"]
     subject = ", ".join(tables) if len(tables) <= 3 else f"{len(tables)} tables"
     footer = {
@@ -93,7 +93,7 @@ def write_page(
         most_rows=_MOST_ROWS,
         **footer or {},
     )
-    _write(html, path)
+    write_text(html, path)
 
 
 def _draw(plot: Plot, exports: Path, formats: Sequence[str]) -> Picture:
@@ -107,6 +107,6 @@ def _draw(plot: Plot, exports: Path, formats: Sequence[str]) -> Picture:
     )
 
 
-def _write(text: str, path: Path) -> None:
+def write_text(text: str, path: Path) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, "utf-8", "backslashreplace")  # a path need not be valid text

@@ -30,7 +30,7 @@ class Run:
     @cached_property
     def searches(self) -> list[Search]:
         """One for each table that has a winner."""
-        best = self._read("best.csv").reindex(columns=BEST_COLUMNS)
+        best = self._read("best.csv").reindex(columns=BEST_COLUMNS).copy()  # in one block
         if best.empty:
             raise InputError(f"No fit in {self.folder} has a score. cv.csv gives the reasons.")
         holdout = self._read("holdout.csv", optional=True)
@@ -49,7 +49,7 @@ class Run:
         unused = [f"{side}_{metric}" for side in ("train", "test") for metric in others]
         return read_whole_cv(self.folder, self.record, best, [*unused, "solver", "fit_seconds"])
 
-    @property
+    @cached_property
     def has_holdout(self) -> bool:
         return bool(self.scores(held_out=True).notna().any(axis=None))
 

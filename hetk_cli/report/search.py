@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hetk_cli.data.load import table_name
+from hetk_cli.data.spec import TableSpec
 from hetk_cli.errors import InputError
 from hetk_cli.models.metrics import METRICS, sign_of
 from hetk_cli.report.evidence import Difference, paired_difference
 from hetk_cli.runs.tables import PARAMETERS, STATUSES
 from hetk_cli.search.winner import standings
 
-_RANKED_BY = ("encoding", "model", "candidate", "repeat", "status")
+_RANKED_BY = ("encoding", "model", "candidate", "repeat", "fold", "status")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class Entry:
 
 
 def method_name(model: str, encoding: str, approximate: bool = False) -> str:
-    name = model if encoding == "native" else f"{model} · {encoding}"
+    name = model if encoding == "native" or model == "auto" else f"{model} · {encoding}"
     return f"{name} (approximate)" if approximate else name
 
 
@@ -76,17 +78,14 @@ class Search:
         self.metric: str = next(iter(best.metric.dropna()), scored[0])
         self.candidates = self.winning_folds = pd.DataFrame()
         scores = _as_cv(best, self.metric) if cv.empty else cv
-        self._standings = standings(
-            scores.filter([*_RANKED_BY, f"test_{self.metric}"]), self.metric
-        )
+        scores = scores.filter([*_RANKED_BY, f"test_{self.metric}"])
+        self._standings = standings(scores, self.metric)
         self.unconverged = self.skipped = 0
         if not cv.empty:
             self.unconverged = int(cv.status.eq("not-converged").sum())
             self.skipped = cv.candidate[cv.status == "skipped"].nunique()
             self.candidates = _candidates(cv, self.metric, self._standings.candidate)
-            self.winning_folds = cv[cv.candidate.isin(best.candidate)].merge(
-                best[["repeat", "candidate"]].dropna()
-            )
+            self.winning_folds = scores.merge(best[["repeat", "candidate"]].dropna())
 
     @property
     def sign(self) -> int:
@@ -96,6 +95,15 @@ class Search:
     def has_units(self) -> bool:
         """An error has its target's units, so only a ratio of two compares across tables."""
         return self.metric in ("rmse", "mae")
+
+    @property
+    def spec(self) -> TableSpec | None:
+        specs = (TableSpec(**spec) for spec in self.config["datasets"])
+        return next((spec for spec in specs if table_name(spec) == self.name), None)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.spec and self.spec.weight)
 
     @property
     def leaks_targets(self) -> bool:

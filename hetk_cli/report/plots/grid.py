@@ -64,7 +64,8 @@ def draw_heat_map(ax: Axes, search: Search, entry: Entry) -> None:
     numbered &= table.shape[1] <= _MOST_NUMBERED[1]
 
     colours, winner = _colours(search), search.setting(entry).name
-    left, ticks = 0.0, {}
+    left = 0.0
+    ticks: dict[float, str] = {}
     for (kernel, block), width in zip(blocks.items(), widths, strict=True):
         xs = np.linspace(left, left + width, block.shape[1] + 1)
         ys = np.linspace(0, 1, len(block) + 1)

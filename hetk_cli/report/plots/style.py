@@ -9,6 +9,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -39,7 +40,9 @@ _SETTINGS: dict[Any, Any] = {
     "figure.constrained_layout.h_pad": 0.06,
     "grid.color": FAINT,
     "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
+    "svg.fonttype": "none",  # text stays text: quicker to write, and it can be edited
     "svg.hashsalt": "hetk",  # otherwise the ids in an SVG are random
+    "text.hinting": "no_hinting",
     "xtick.color": MUTED,
     "xtick.labelcolor": INK,
     "ytick.color": MUTED,
@@ -73,7 +76,8 @@ def new_figure(
     width, height = PANEL_INCHES
     size = size or (max(width * columns, 6.0), max(height * rows, 3.8))
     with mpl.rc_context(_SETTINGS):
-        figure = Figure(figsize=(size[0] * _scale(), size[1] * _scale()), layout="constrained")
+        figure = Figure(tuple(_scale() * np.array(size)), 150 / _scale(), layout="constrained")
+        FigureCanvasAgg(figure)  # the layout and the PNG then measure each text once between them
         return figure, figure.subplots(rows, columns, squeeze=False, **subplot_kw)
 
 
@@ -117,7 +121,7 @@ def save(figure: Figure, path: Path) -> None:
         if path.suffix == ".pdf":  # on a page, dense plots are pictures only to keep it small
             for artist in figure.findobj(lambda artist: artist.get_rasterized()):
                 artist.set_rasterized(False)
-        figure.savefig(scratch, dpi=150 / _scale(), metadata=_METADATA.get(path.suffix.lower()))
+        figure.savefig(scratch, metadata=_METADATA.get(path.suffix.lower()))
 
 
 def literal(text: object) -> str:
