@@ -25,6 +25,7 @@ from hetk_cli.runs.tables import read_table
 log = logging.getLogger(__name__)
 
 GRID_MEANS = "grid-means.csv"
+_SUMMARY = "summary"  # a folder of tables to read; the ledger lists it like a step
 
 
 class Step(Strict):
@@ -74,6 +75,8 @@ def run_study(config: StudyConfig, only: Collection[str] = (), force: bool = Fal
     done = _kept_steps(ledger)
     steps = {name: step for name, step in config.steps.items() if not only or name in only}
     _refuse_users_files(config, steps.keys() - done.keys())
+    if f"{_SUMMARY}/" not in done:
+        refuse_foreign(config.out.glob(f"{_SUMMARY}/*"), set())
     for name, step in steps.items():
         if not force and done.get(name) == step.digest and (config.out / name).is_dir():
             log.info(f"{name}: kept from before.")
@@ -87,6 +90,12 @@ def run_study(config: StudyConfig, only: Collection[str] = (), force: bool = Fal
         _keep(step, config.work / name, config.out / name)
         _note(ledger, name, step.digest)
     return failed
+
+
+def claim_summary(config: StudyConfig) -> Path:
+    if config.published or config.contrasts:
+        _note(config.out / "study.json", f"{_SUMMARY}/", "")
+    return config.out / _SUMMARY
 
 
 def _refuse_users_files(config: StudyConfig, new_steps: Collection[str]) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from hetk_cli.report import cautions, tables, wording
+from hetk_cli.report import cautions, paper, tables, wording
 from hetk_cli.report.evidence import rank_methods
 from hetk_cli.report.plots import grid as grid_plots
 from hetk_cli.report.plots import holdout as holdout_plots
@@ -35,7 +35,7 @@ def _table(run: Run, search: Search, prefix: str) -> Section:
         "How the methods compare", sheets=[tables.standings(search, f"{prefix}methods")]
     )
     if not prefix:
-        methods.sheets.append(tables.scores(run, None))
+        methods.sheets.append(paper.scores_of(run))
     if not prefix and len(search.entries) > 1:
         methods.plots.append(plot("scores", "each method's score", search_plots.scores))
         methods.plots.append(plot("costs", "each method's search time", search_plots.search_times))
@@ -53,7 +53,8 @@ def _table(run: Run, search: Search, prefix: str) -> Section:
         parts.append(Section("The grid", plots=[*maps, overfit], note=note))
     if held_out := holdout_plots.plots_for(search):
         plots = [plot(name, f"{name} on held-out rows", draw) for name, draw in held_out.items()]
-        parts.append(Section("On held-out rows", plots=plots))
+        note = "These plots count each row once, whatever its weight." if search.is_weighted else ""
+        parts.append(Section("On held-out rows", plots=plots, note=note))
     return Section(
         wording.headline(search),
         key_figures=wording.key_figures(search),
@@ -89,7 +90,7 @@ def _tables(run: Run) -> Section:
         wording.overall_headline(run),
         lines=wording.overall_findings(run, ranking, run.has_holdout),
         warnings=cautions.of_run(run),
-        sheets=[tables.scores(run, ranking)],
+        sheets=[paper.scores_of(run)],
         parts=[across, each],
     )
 

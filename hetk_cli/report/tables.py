@@ -1,6 +1,5 @@
 """The tables of a search's report."""
 
-from math import nan
 from typing import Any
 
 import pandas as pd
@@ -10,51 +9,6 @@ from hetk_cli.report.evidence import Difference, Ranking
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Entry, Search, method_name
 from hetk_cli.report.sheets import Sheet
-from hetk_cli.search.winner import TIE
-
-
-def scores(run: Run, ranking: Ranking | None) -> Sheet:
-    """Tables by methods: mean ± deviation, the best in bold, and mean ranks below."""
-    side, merits = "holdout" if run.has_holdout else "cv", run.scores(run.has_holdout)
-    ranked = list(ranking.mean_ranks.index) if ranking else []
-    names = {method: wording.spelled_out(method) for method in [*ranked, *merits]}
-    texts, numbers, bold = [], [], []
-    for row, search in enumerate(run.searches):
-        text = {"data set": search.name, "metric": wording.metric_name(search.metric)}
-        number: dict[str, Any] = {"dataset": search.name, "metric": search.metric}
-        entries, own = {run.method(e): e for e in search.contenders}, merits.loc[search.name]
-        for column, (method, name) in enumerate(names.items(), start=2):
-            spread = search.spread(entries[method], side) if method in entries else (nan, nan)
-            text[name] = _plus_minus(*spread)
-            number[name], number[f"{name} std"] = spread
-            if len(entries) > 1 and own[method] >= own.max() - TIE:
-                bold.append((row, column))
-        texts.append(text)
-        numbers.append(number)
-    if ranking:
-        ranks = ranking.mean_ranks.rename(names)
-        texts.append({"data set": "mean rank", **ranks.map("{:.2f}".format)})
-        numbers.append({"dataset": "mean rank", **ranks})
-        bold += [(len(texts) - 1, 2 + at) for at in range((ranks == ranks.min()).sum())]
-    caption, cells = _scores_caption(run, ranking), pd.DataFrame(texts).fillna("")
-    return Sheet("scores", caption, cells, bold, bool(ranking), pd.DataFrame(numbers))
-
-
-def _scores_caption(run: Run, ranking: Ranking | None) -> str:
-    repeats = max(search.repeats for search in run.searches)
-    caption = "Held-out scores" if run.has_holdout else "Cross-validated scores"
-    if repeats > 1:
-        caption += f": mean ± standard deviation over {repeats} repeats."
-    elif run.has_holdout:
-        caption += " on one split. With --repeats 10 each would have a deviation."
-    else:
-        caption += ": mean ± standard deviation over the folds."
-    caption += " The best of each data set is in bold."
-    if ranking:
-        caption += f" Ranks are over {len(ranking.tables)} data sets, and 1 is best."
-    if any(search.leaks_targets for search in run.searches):
-        caption += " Target encoding is plain, not cross-fitted."
-    return caption
 
 
 def standings(search: Search, name: str) -> Sheet:
@@ -68,8 +22,8 @@ def standings(search: Search, name: str) -> Sheet:
         rows.append(
             {
                 "method": _marked(entry),
-                f"CV {metric}": _plus_minus(*search.spread(entry, "cv")),
-                f"held-out {metric}": _plus_minus(*search.spread(entry, "holdout"))
+                f"CV {metric}": wording.plus_minus(*search.spread(entry, "cv")),
+                f"held-out {metric}": wording.plus_minus(*search.spread(entry, "holdout"))
                 + wording.holdout_interval(search, entry),
                 "held-out kappa": wording.score(entry.mean("holdout_kappa")),
                 f"winner's {_lead_heading(search)}": wording.interval(lead) if lead else "",
@@ -184,7 +138,3 @@ def _lead_heading(search: Search) -> str:
 def _verdict(search: Search, rival: Entry, lead: Difference | None) -> str:
     is_level = rival in wording.tied_with_winner(search) and (not lead or lead.within_noise)
     return "tie" if is_level else wording.verdict(lead)
-
-
-def _plus_minus(mean: float, deviation: float) -> str:
-    return " ± ".join(filter(None, map(wording.score, (mean, deviation))))

@@ -9,9 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from hetk_cli.data.load import table_name
-from hetk_cli.data.spec import TableSpec
 from hetk_cli.machine import format_bytes
+from hetk_cli.models.metrics import NEEDS_POSITIVE
 from hetk_cli.report.evidence import LEVEL, Difference, Ranking
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Entry, Search
@@ -22,7 +21,7 @@ _METRICS = {"auc": "AUC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "f1": "F1",
 _IN_WORDS = {
     **{"svm": "SVM", "knn": "k-NN", "boosting": "gradient boosting", "/": " or "},
     **{"hetero": "heterogeneous", "hetero/ohe": "heterogeneous", "ohe": "one-hot"},
-    **{"target": "target-encoded", "learnt": "learnt metric", "auto": "auto (learnt metric)"},
+    **{"target": "target-encoded", "learnt": "learnt metric", "auto": "auto, learnt metric"},
 }
 
 
@@ -43,6 +42,10 @@ def score(value: float, sign: str = "") -> str:
 def amount(value: float) -> str:
     """As a score, but in a target's units, which may be tiny."""
     return f"{value:.3g}" if 0 < abs(value) < 0.1 else score(value)
+
+
+def plus_minus(mean: float, deviation: float) -> str:
+    return " ± ".join(filter(None, map(score, (mean, deviation))))
 
 
 def seconds(value: float) -> str:
@@ -121,7 +124,8 @@ def findings(search: Search) -> list[str]:
     """By how much the winner won, and what qualifies that."""
     winner, rivals = search.winner, search.contenders[1:]
     over = f" over all {search.repeats} repeats" if search.repeats > 1 else ""
-    lines = [f"Best setting{over}: {parameters(search.setting(winner))}."]
+    setting = parameters(search.setting(winner))
+    lines = [f"Best setting{over}: {setting}."] if setting else []
     yardsticks = [entry for entry in rivals[1:] if entry.model == "boosting"]
     lines += [_against(search, rival) for rival in rivals[:1] + yardsticks]
     if twins := [entry for entry in search.entries if entry not in search.contenders]:
@@ -130,8 +134,10 @@ def findings(search: Search) -> list[str]:
         lines.append("hetero and ohe are one model, and differ in cost only.")
         if _cost(first):
             lines[-1] += f" One {first.model} fit takes {', and '.join(costs)}."
+    if search.metric in NEEDS_POSITIVE and len(classes := search.about.get("classes", ())) == 2:
+        lines.append(f"The class of interest for {metric_name(search.metric)} is '{classes[1]}'.")
     if winner.approximate:
-        lines.append("The winner is a Nyström approximation, not the exact kernel model.")
+        lines.append("The winner is an approximation, not the exact kernel model.")
     if winner.status != "ok":
         lines.append(f"The winner's status is {winner.status}, so its scores may mislead.")
     return lines
@@ -183,8 +189,7 @@ def fit_command(search: Search, folder: Path) -> tuple[str, str]:
     yardstick = "boosting is a yardstick and cannot be saved."
     if entry is None:
         return yardstick, ""
-    specs = (TableSpec(**spec) for spec in search.config["datasets"])
-    dataset = next((spec.path for spec in specs if table_name(spec) == search.name), search.name)
+    dataset = search.spec.path if search.spec else search.name
     command = ["hetk", "fit", dataset, "--from-run", str(folder)]
     command += ["--encoding", entry.encoding, "--model", entry.model, "--out", "model.hetk"]
     lead_in = f"{yardstick} To fit the best kernel model, {entry.name}:"

@@ -59,6 +59,10 @@ def test_a_study_sets_other_encodings_beside_hetero_split_by_split(hetk, search,
     scores = plain.pivot(index="repeat", columns="encoding", values="holdout_auc")
     assert leads.lead["plain"] == pytest.approx((scores.target - scores.hetero).mean(), abs=1e-4)
     assert leads.lead["plain"] != leads.lead["crossed"]
+    means = pd.read_csv("kept/summary/scores.csv").iloc[0]
+    assert means["heterogeneous"] == pytest.approx(scores.hetero.mean())
+    crossed = means["target-encoded (crossed)"] - means["heterogeneous"]
+    assert crossed == pytest.approx(leads.lead["crossed"], abs=1e-4)
     assert (leads.low < leads.lead).all() and (leads.lead < leads.high).all()
 
     steps["crossed"]["run"] += " --seed 1"

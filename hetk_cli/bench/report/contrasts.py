@@ -1,4 +1,7 @@
-"""How far each of a study's other encodings is ahead of `hetero`, on the same splits."""
+"""A study's methods on the same splits: their scores, and how far each is ahead of `hetero`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 from tabulate import tabulate
@@ -6,12 +9,23 @@ from tabulate import tabulate
 from hetk_cli.bench.study import StudyConfig
 from hetk_cli.errors import InputError
 from hetk_cli.models.metrics import sign_of
-from hetk_cli.report import wording
+from hetk_cli.report import paper, wording
 from hetk_cli.report.evidence import paired_difference
+from hetk_cli.report.sheets import Sheet
 from hetk_cli.runs.folder import read_record
 from hetk_cli.runs.tables import read_table
 
 _COLUMNS = ["dataset", "metric", "hetero", "step", "encoding", "splits", "lead", "low", "high"]
+
+
+class _Result(NamedTuple):
+    """`scores` has, for each repeat, the held-out score of that repeat's winner."""
+
+    dataset: str
+    metric: str
+    step: str
+    encoding: str
+    scores: pd.Series
 
 
 def against_hetero(config: StudyConfig) -> pd.DataFrame:
@@ -19,26 +33,53 @@ def against_hetero(config: StudyConfig) -> pd.DataFrame:
 
     The first of `config.contrasts` has the `hetero` search. Steps without results are left out.
     """
-    kept = [name for name in config.contrasts if (config.out / name / "best.csv").exists()]
-    if not kept or kept[0] != config.contrasts[0]:
+    if not (steps := _kept(config)) or steps[0] != config.contrasts[0]:
         return pd.DataFrame(columns=_COLUMNS)
-    held_out = _shared_holdout(config, kept)
-    parts = [read_table(config.out / name / "best.csv").assign(step=name) for name in kept]
-    best = pd.concat(parts, ignore_index=True)
+    held_out, results = _shared_holdout(config, steps), list(_results(config))
+    heteros = {r.dataset: r for r in results if (r.step, r.encoding) == (steps[0], "hetero")}
     rows = []
+    for other in results:
+        hetero = heteros.get(other.dataset, other)
+        if hetero is other or hetero.metric != other.metric:
+            continue
+        leads = sign_of(other.metric) * (other.scores - hetero.scores)
+        if lead := paired_difference(leads, held_out / (1 - held_out)):
+            figures = other.step, other.encoding, lead.pairs, lead.mean, lead.low, lead.high
+            rows.append((other.dataset, other.metric, hetero.scores.mean(), *figures))
+    return pd.DataFrame(rows, columns=_COLUMNS).round(4)
+
+
+def scores(config: StudyConfig) -> Sheet:
+    """A method is named by its encoding, and after the first step by its step too."""
+
+    def name(result: _Result) -> str:
+        words = wording.spelled_out(result.encoding)
+        return words if result.step == config.contrasts[0] else f"{words} ({result.step})"
+
+    return paper.table(
+        (
+            paper.Score(
+                each.dataset, each.metric, name(each), each.scores.mean(), each.scores.std()
+            )
+            for each in _results(config)
+        ),
+        "Held-out scores: mean ± standard deviation over the same splits.",
+    )
+
+
+def _kept(config: StudyConfig) -> list[str]:
+    return [name for name in config.contrasts if (config.out / name / "best.csv").exists()]
+
+
+def _results(config: StudyConfig) -> Iterator[_Result]:
+    parts = [read_table(config.out / name / "best.csv").assign(step=name) for name in _kept(config)]
+    best = pd.concat(parts, ignore_index=True)
     for (dataset, metric), own in best.groupby(["dataset", "metric"], sort=False):
-        sign = sign_of(metric)
-        best_first = own.sort_values(f"cv_{metric}", ascending=sign < 0, kind="stable")
+        best_first = own.sort_values(f"cv_{metric}", ascending=sign_of(metric) < 0, kind="stable")
         winners = best_first.drop_duplicates(["step", "encoding", "repeat"]).sort_index()
         groups = winners.set_index("repeat").groupby(["step", "encoding"], sort=False)
-        scores = {names: each[f"holdout_{metric}"] for names, each in groups}
-        if (hetero := scores.pop((kept[0], "hetero"), None)) is None:
-            continue
-        for names, other in scores.items():
-            if lead := paired_difference(sign * (other - hetero), held_out / (1 - held_out)):
-                figures = lead.pairs, lead.mean, lead.low, lead.high
-                rows.append((dataset, metric, hetero.mean(), *names, *figures))
-    return pd.DataFrame(rows, columns=_COLUMNS).round(4)
+        for (step, encoding), each in groups:
+            yield _Result(dataset, metric, step, encoding, each[f"holdout_{metric}"])
 
 
 def _shared_holdout(config: StudyConfig, steps: list[str]) -> float:
@@ -60,4 +101,5 @@ def markdown(contrasts: pd.DataFrame) -> str:
         line = lines.setdefault(row.dataset, {"dataset": row.dataset, "hetero": hetero})
         line[f"{row.encoding} ({row.step})"] = lead if row.low <= 0 <= row.high else f"**{lead}**"
     table = tabulate(lines.values(), "keys", "github", disable_numparse=True)
-    return f"### Held-out lead over hetero\n\n{table}\n"
+    key = "Each lead has its 95% interval, and is in bold if that leaves out zero."
+    return f"### Held-out lead over hetero\n\n{table}\n\n{key}\n"

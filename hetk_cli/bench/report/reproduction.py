@@ -67,7 +67,8 @@ def _ours(figure: dict[str, Any], best: pd.DataFrame, grid: pd.DataFrame) -> dic
 
 def markdown(figures: pd.DataFrame) -> str:
     """A table for each of the thesis's: `published (low–high)`, in bold where it lies outside."""
-    return "\n\n".join(_tables(figures[figures.splits > 0])) + "\n"
+    key = "A cell is the published figure, in bold if it is outside our range, and then that range."
+    return "\n\n".join([key, *_tables(figures[figures.splits > 0])]) + "\n"
 
 
 def _tables(figures: pd.DataFrame) -> Iterator[str]:

@@ -1,0 +1,27 @@
+"""What a study's steps come to, written beside them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hetk_cli.bench.report import contrasts, reproduction
+from hetk_cli.bench.study import StudyConfig, claim_summary
+from hetk_cli.data.output import write_csv
+from hetk_cli.report.page import write_text
+
+
+def summarise(config: StudyConfig, beside: Path) -> Iterator[str]:
+    """Write the tables, and yield those for the terminal. `beside` is the config's folder."""
+    folder = claim_summary(config)
+    if config.published:
+        figures = reproduction.beside_published(config, beside / config.published)
+        write_csv(figures, config.out / "reproduction.csv")
+        write_text(markdown := reproduction.markdown(figures), folder / "reproduction.md")
+        yield markdown
+    if len(leads := contrasts.against_hetero(config)):
+        write_csv(leads, config.out / "contrasts.csv")
+        write_text(markdown := contrasts.markdown(leads), folder / "contrasts.md")
+        yield markdown
+        sheet = contrasts.scores(config)
+        write_csv(sheet.numbers, folder / "scores.csv")
+        write_text(f"{sheet.markdown()}\n{sheet.caption}\n", folder / "scores.md")
+        write_text(sheet.latex(), folder / "scores.tex")
