@@ -1,4 +1,4 @@
-"""`hetk bench`: Gram memory, Gram time, one fit and a whole search, each beside its peers."""
+"""`hetk bench`: accuracy, a Gram matrix, one fit and a whole search, each beside its peers."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hetk_cli.cli import options
-from hetk_cli.cli.measurements import conclude, show, show_routes
+from hetk_cli.cli.measurements import conclude, show, show_means, show_routes
 from hetk_cli.cli.table_options import table_options
 from hetk_cli.errors import InputError
 
@@ -33,7 +33,73 @@ cases = click.option(
 
 @click.group()
 def bench() -> None:
-    """Measure memory and speed beside one-hot routes, scikit-learn and intelex."""
+    """Measure accuracy, memory and speed beside other libraries."""
+
+
+@bench.command()
+@click.option(
+    "--peer",
+    "peers",
+    multiple=True,
+    type=click.Choice(["catboost", "lightgbm", "skrub"]),
+    help="Repeatable. By default, all that are installed.",
+)
+@click.option("--splits", type=int, help="How many shuffles of each table. By default, 3.")
+@click.option("--train-rows", metavar="N|all", help="The most rows to train on. By default, 4000.")
+@click.option(
+    "--generated",
+    multiple=True,
+    type=int,
+    metavar="ROWS",
+    help="A made-up table with this many training rows, in place of the config's. Repeatable.",
+)
+@click.option(
+    "--cap",
+    type=float,
+    metavar="SECONDS",
+    help="Stop a peer that is slower than this and than auto.",
+)
+@click.option(
+    "--patience",
+    type=float,
+    metavar="SECONDS",
+    help="After so long a fit, its table gets no further split.",
+)
+@options.together(options.run, table_options)
+def accuracy(**flags: Any) -> None:
+    """The loss and time of auto beside CatBoost, LightGBM and skrub, on the same splits."""
+    from hetk_cli.bench.accuracy.contest import AccuracyConfig, arenas_for, bench_accuracy
+    from hetk_cli.bench.report.accuracy import markdown, summary
+    from hetk_cli.report.page import write_text
+    from hetk_cli.runs.folder import open_run
+
+    config = _config(AccuracyConfig, "accuracy", flags)
+    if flags["generated"] and not flags["datasets"]:
+        config = config.model_copy(update={"datasets": []})
+    tables, missing = _accuracy_tables(config, named=bool(flags["datasets"]))
+    arenas = arenas_for(config, tables)
+    with open_run("bench accuracy", config, tables) as folder:
+        results = bench_accuracy(config, arenas, folder)
+        folder.write_table("accuracy-tables.csv", means := summary(results))
+        write_text(markdown(results), folder.claim("accuracy.md"))
+        show_means(means, results)
+        conclude(folder, [results], missing)
+
+
+def _accuracy_tables(config: Any, named: bool) -> tuple[list[Table], list[str]]:
+    from hetk_cli.data.load import load_tables
+
+    if not config.datasets and not config.generated:
+        raise InputError("The config lists no datasets. Add some, or give --dataset.")
+    try:
+        return load_tables(config.datasets) if config.datasets else ([], [])
+    except InputError as error:
+        if named:
+            raise
+        raise InputError(
+            f"{error}\nThe config's tables are not all here. Name a table with --dataset and "
+            "--target, or try --dataset demo."
+        ) from error
 
 
 @bench.command()

@@ -32,6 +32,13 @@ def show_routes(results: pd.DataFrame, keys: list[str], named_by: list[str]) -> 
     _explain(results, [*named_by, "route"])
 
 
+def show_means(means: pd.DataFrame, results: pd.DataFrame) -> None:
+    from hetk_cli.bench.report.terminal import row_by_row
+
+    click.echo(row_by_row(means, list(means.columns)))
+    _explain(results, ["dataset", "library"])
+
+
 def conclude(
     folder: RunFolder, results: Sequence[pd.DataFrame], missing: Sequence[str] = ()
 ) -> None:
@@ -40,8 +47,8 @@ def conclude(
     from hetk_cli.report.plots.style import save
 
     command = folder.record["command"]
-    for name, figure in figures(command, folder.path).items():
-        save(figure, folder.claim(f"{name}.png"))
+    for name, draw in figures(command, folder.path).items():
+        save(draw(), folder.claim(f"{name}.png"))
     for sentence in headline(command, folder.path):
         click.echo(sentence)
     log.info(f"The tables and plots are in {folder.path}.")

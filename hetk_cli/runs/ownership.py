@@ -17,6 +17,7 @@ _HEADERS = (  # how each table begins
     | dict.fromkeys(["compare.csv", "runtime-tables.csv"], b"dataset,kernel,route,")
     | dict.fromkeys(["memory.csv", "runtime.csv"], b"case,kernel,rows,")
     | dict.fromkeys(["fit.csv", "search.csv"], b"case,dataset,")
+    | {"accuracy.csv": b"dataset,split,library,", "accuracy-tables.csv": b"dataset,train_rows,"}
 )
 _EXPORT_SUFFIXES = (".png", ".svg", ".md", ".tex", ".yaml")
 
@@ -27,7 +28,13 @@ def in_the_way(folder: Path, command: str) -> Iterator[Path]:
         patterns = [*_SEARCH_TABLES, "recipes.json", "overview.png"]
     else:
         word = command.split()[-1]
-        patterns = [f"{word}.csv", f"{word}-tables.csv", f"{word}.png", f"{word}-*.png"]
+        patterns = [
+            f"{word}.csv",
+            f"{word}-tables.csv",
+            f"{word}.md",
+            f"{word}.png",
+            f"{word}-*.png",
+        ]
     for pattern in (*patterns, PAGE):
         yield from folder.glob(pattern)
     if (exports := folder / EXPORTS).is_file() or not (folder / "run.json").exists():

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from hetk_cli.bench import runtime
+from hetk_cli.bench.accuracy.contest import AccuracyConfig
 from hetk_cli.bench.compare import CompareConfig
 from hetk_cli.bench.fit import FitBenchConfig
 from hetk_cli.bench.memory import MemoryConfig
@@ -17,6 +18,7 @@ SWEEP = {"name": "rows", "rows": [40, 20], "routes": ["hetero", "sparse", "naive
     "kind, name",
     [
         (CompareConfig, "compare"),
+        (AccuracyConfig, "bench-accuracy"),
         (MemoryConfig, "bench-memory"),
         (runtime.RuntimeConfig, "bench-runtime"),
         (FitBenchConfig, "bench-fit"),

@@ -1,6 +1,7 @@
 """A table of measurements on the terminal."""
 
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -46,8 +47,10 @@ def notes(results: pd.DataFrame, keys: list[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _cell(column: str, value: Any) -> str:
-    if not isinstance(value, float):
-        return f"{value:,}" if isinstance(value, int) else value or ""
-    if value != value:
+    if pd.isna(value):
         return ""
+    if not isinstance(value, float):
+        return f"{value:,}" if isinstance(value, Integral) else value
+    if column.endswith("_loss"):
+        return f"{value:.4f}"
     return format(value, _FORMATS.get(column, ",.0f" if value >= 100 else "#.3g"))

@@ -6,11 +6,12 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hetk_cli.bench.report import plots, sentences
+from hetk_cli.bench.report import accuracy, plots, sentences
 
 _TEXT = dict.fromkeys(["case", "dataset", "note"], str)
 _VIEWS: dict[str, list[tuple[str, Callable, Callable]]] = {
     "compare": [("compare.csv", plots.compare, sentences.compare)],
+    "bench accuracy": [("accuracy.csv", accuracy.plots, accuracy.sentences)],
     "bench memory": [("memory.csv", plots.memory, sentences.memory)],
     "bench runtime": [
         ("runtime.csv", plots.runtime, sentences.runtime),
@@ -21,8 +22,8 @@ _VIEWS: dict[str, list[tuple[str, Callable, Callable]]] = {
 }
 
 
-def figures(command: str, folder: Path) -> dict[str, Figure]:
-    """By the stem of the file that each is saved as."""
+def figures(command: str, folder: Path) -> dict[str, Callable[[], Figure]]:
+    """What draws each plot, by the stem of the file that it is saved as."""
     return dict(each for frame, draw, _ in _tables(command, folder) for each in draw(frame))
 
 

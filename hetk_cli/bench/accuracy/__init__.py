@@ -1,0 +1,1 @@
+"""`bench accuracy`: `auto` beside the boosting libraries, on the same splits."""
