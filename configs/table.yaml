@@ -1,10 +1,10 @@
-# The search for a table of your own: hetk gridsearch --dataset loans.csv --target default
+# The search for a table of your own: hetk gridsearch loans.csv --target default
 # Its grid also serves any config that has none for the model or kernel that you ask for.
 # docs/default-grid.md has the evidence for it.
 
 # datasets: [{path: loans.csv, target: default, drop: [id], categorical: [zip], group: customer}]
 encodings: [hetero, target]
-models: [svm, ridge]
+models: [auto, svm, ridge]  # auto learns its own metric, and needs no grid
 max_rows: {ridge: 6000}  # beyond, ridge takes several times as long as the SVM; --model ridge runs it
 kernels: [laplace]  # the entries below that run; --kernel picks others
 metric: {classification: auc, regression: r2}

@@ -23,6 +23,7 @@ from hetk_cli.errors import InputError, suggestion
 from hetk_cli.models.metrics import METRICS
 from hetk_cli.models.recipe import all_parameters
 from hetk_cli.parameters import Count, NotNegative, Positive, Use
+from hetk_cli.parts import LEARNERS
 
 
 def _metric(name: Any) -> Any:
@@ -87,7 +88,19 @@ def search_config(
     config = load_config(SearchConfig, find_config(path, default), flags, table_flags)
     if not config.datasets:
         raise InputError("No table was named. Name a file, or list `datasets` in the config.")
-    if flags.get("grid") and not path:  # as in a config, a grid implies its models and kernels
-        implied: dict[str, Any] = {"models": ByTask[Any](), "kernels": None, "max_rows": {}}
-        return config.model_copy(update={key: implied[key] for key in implied.keys() - flags})
-    return config
+    return config if path else config.model_copy(update=_implied(config, flags))
+
+
+def _implied(default: SearchConfig, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """What the flags say about the keys that they leave to the default search."""
+    implied: dict[str, Any] = {}
+    if flags.get("grid"):  # as in a config, a grid brings its own models and kernels
+        implied = {"models": ByTask[Any](), "kernels": None, "max_rows": {}}
+    elif flags.get("encodings") or flags.get("kernels"):  # a question about those alone
+        implied["models"] = ByTask[Any](
+            **{
+                task: [model for model in models if not LEARNERS[model].own_encoding]
+                for task, models in default.models
+            }
+        )
+    return {key: value for key, value in implied.items() if not flags.get(key)}

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from hetk_cli.config.base import find_config, load_config
-from hetk_cli.config.search import SearchConfig
+from hetk_cli.config.search import SearchConfig, search_config
 from hetk_cli.data.generated import demo_table
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.errors import InputError
@@ -99,7 +99,11 @@ def test_the_default_config_has_the_thesis_s_grids(target, size):
 
 @pytest.mark.parametrize(
     ("text", "rows", "models"),
-    [("", 6000, {"svm", "ridge"}), ("", 6001, {"svm"}), ("models: ridge", 6001, {"ridge"})],
+    [
+        ("", 6000, {"auto", "svm", "ridge"}),
+        ("", 6001, {"auto", "svm"}),
+        ("models: ridge", 6001, {"ridge"}),
+    ],
 )
 def test_the_default_grid_leaves_ridge_out_on_large_tables(load, text, rows, models):
     assert {each["model"] for each in candidates(load(text), demo_table(rows))} == models
@@ -108,3 +112,17 @@ def test_the_default_grid_leaves_ridge_out_on_large_tables(load, text, rows, mod
 def test_bundled_configs_are_found_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert find_config(Path("configs/large.yaml"), "").is_file()
+
+
+@pytest.mark.parametrize(
+    ("flags", "models"),
+    [
+        ({}, {"auto", "svm", "ridge"}),
+        ({"kernels": ["rbf"]}, {"svm", "ridge"}),
+        ({"encodings": ["ohe"], "models": ["auto", "knn"]}, {"auto", "knn"}),
+        ({"grid": [{"alpha": 1}]}, {"ridge"}),
+    ],
+)
+def test_auto_is_in_the_default_search_unless_the_flags_ask_about_something_else(flags, models):
+    config = search_config(None, {"datasets": ["own.csv"]} | flags, {})
+    assert {each["model"] for each in candidates(config, demo_table(50))} == models

@@ -24,16 +24,17 @@ def fitted(hetk, loans):
 
 
 def test_a_file_goes_to_predictions_with_no_config(hetk, loans, predict):
-    hetk("gridsearch --dataset loans.csv --target default --drop branch --out run")
+    hetk("gridsearch --dataset loans.csv --target default --drop branch --folds 2 --out run")
     hetk("fit loans.csv --from-run run --out model.hetk")
     best, model = pd.read_csv("run/best.csv"), load_model("model.hetk")
     winner = best.loc[best.cv_auc.idxmax()]
-    assert set(best.encoding) == {"hetero", "target"}
-    assert (model.encoding, model.kernel, model.gamma) == (
-        winner.encoding,
-        winner.kernel,
-        winner.gamma,
-    )
+    assert set(best.encoding) == {"learnt", "hetero", "target"}
+    assert (model.model, model.fitted_.recipe.encoding_name) == (winner.model, winner.encoding)
+    hetk("fit loans.csv --from-run run --model svm --encoding target --out svm.hetk")
+    (row,) = best.query("model == 'svm' and encoding == 'target'").itertuples()
+    svm = load_model("svm.hetk")
+    assert (svm.encoding, svm.kernel, svm.gamma, svm.C) == ("target", row.kernel, row.gamma, row.C)
+    hetk("fit loans.csv --from-run run --model auto --out model.hetk")
     out, _ = predict(loans.drop(columns=["default", "branch"]))
     assert (out.prediction == loans["default"]).mean() > 0.75
 
