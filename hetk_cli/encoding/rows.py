@@ -62,6 +62,10 @@ class Rows:
         return squared_norms(self.numbers)
 
     @cached_property
+    def float32_numbers(self) -> np.ndarray:
+        return self.numbers.astype(np.float32)
+
+    @cached_property
     def onehot_norms(self) -> np.ndarray:
         return np.zeros(len(self)) if self.onehot is None else squared_norms(self.onehot)
 

@@ -7,14 +7,16 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.base import Kernel, tiles
+from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
-from hetk_cli.kernels.cpu.simd import compiled, load, store
-from hetk_cli.kernels.cpu.threads import spread, spread_with_blas, thread_count
+from hetk_cli.kernels.cpu.simd import compiled, like, load, store
+from hetk_cli.kernels.cpu.threads import on_threads, slices, spread
 
 MOST_STORED = 2048  # rows; a larger matrix is hardly quicker to read than to compute
 _WORTH_CACHING = 5.5  # nanoseconds a value
-_CACHE_BATCH = 1024
+_WORTH_SYMMETRY = 2000  # columns
+_CACHE_BATCH, _CACHE_STRIP = 1024, 1024  # the rows and the columns that are computed at once
 
 
 def checked_diagonal(kernel: Kernel, rows: Rows) -> np.ndarray:
@@ -31,6 +33,7 @@ class Gram:
     """
 
     can_be_rough = True
+    gains_by_shrinking = True  # whether a product at fewer rows costs less
 
     def __init__(self, kernel: Kernel, rows: Rows) -> None:
         self.kernel, self.rows = kernel, rows
@@ -53,8 +56,18 @@ class Gram:
         self, columns: np.ndarray, v: np.ndarray, at: np.ndarray | None = None, rough: bool = False
     ) -> np.ndarray:
         """K[at][:, columns] @ v, by default at all rows."""
+        if at is None and len(columns) > max(_WORTH_SYMMETRY, len(self) / 8):
+            return self._by_symmetry(columns, v, _precision(rough))
         rows = self.rows if at is None or len(at) == len(self) else self.rows[at]
         return self.kernel.product(rows, self.rows[columns], v, _precision(rough))
+
+    def _by_symmetry(self, columns: np.ndarray, v: np.ndarray, dtype: Any) -> np.ndarray:
+        """K[:, columns] @ v. Where the columns meet their own rows, half of the values will do."""
+        out, rows = np.empty(len(self)), self.rows[columns]
+        others = np.delete(np.arange(len(self)), columns)
+        out[columns] = self.kernel.symmetric_product(rows, v, dtype)
+        out[others] = self.kernel.product(self.rows[others], rows, v, dtype)
+        return out
 
 
 class StoredGram(Gram):
@@ -79,32 +92,45 @@ class StoredGram(Gram):
 
 
 class CachedGram(Gram):
-    """Keeps the rows of the matrix that were used last, for kernels that are slow to compute."""
+    """Keeps the rows of the matrix that were used last, for kernels that are slow to compute.
 
-    can_be_rough = False
-    cost = 1.0
+    They have the precision of the last product `at` given rows, since those are the frequent ones.
+    """
 
-    def __init__(self, kernel: Kernel, rows: Rows, slots: int) -> None:
+    cost, gains_by_shrinking = 1.0, False
+
+    def __init__(self, kernel: Kernel, rows: Rows, memory: float) -> None:
         super().__init__(kernel, rows)
-        self._padded_rows = rows[np.resize(np.arange(len(rows)), padded(len(rows)))]
-        self._cache = aligned((slots, padded(len(rows))), np.float64)
-        self._slot_of = np.full(len(rows), -1)
-        self._last_use = np.zeros(slots, np.int64)
+        index = np.resize(np.arange(len(rows)), padded(len(rows)))
+        self._strips = [(part, rows[index[part]]) for part in slices(len(index), _CACHE_STRIP)]
+        self._memory = memory
+        self._empty(np.float32)
 
     def square(self, index: np.ndarray, rough: bool = False) -> np.ndarray:
-        if len(index) > len(self._cache):
-            return super().square(index)
-        return _gathered(self._cache, self._fetch(index), index)  # a product wants them next
+        missing = np.count_nonzero(self._slot_of[index] < 0)
+        is_at_hand = missing * len(self) <= len(index) ** 2 and len(index) <= len(self._cache)
+        if is_at_hand and self._cache.dtype == _precision(rough):
+            return _gathered(self._cache, self._fetch(index), index)
+        return super().square(index, rough)
 
     def product(
         self, columns: np.ndarray, v: np.ndarray, at: np.ndarray | None = None, rough: bool = False
     ) -> np.ndarray:
+        if self._cache.dtype != _precision(rough):
+            if at is None:
+                return super().product(columns, v, at, rough)
+            self._empty(_precision(rough))
         out = np.zeros(self._cache.shape[1])
         order = np.argsort(self._slot_of[columns] < 0, kind="stable")  # use before evicting
-        for start in range(0, len(order), _CACHE_BATCH):
-            batch = order[start : start + _CACHE_BATCH]
-            out += _combined(self._cache, self._fetch(columns[batch]), v[batch])
+        for part in slices(len(order), min(_CACHE_BATCH, len(self._cache))):
+            out += _combined(self._cache, self._fetch(columns[order[part]]), v[order[part]])
         return out[slice(len(self)) if at is None else at]
+
+    def _empty(self, dtype: Any) -> None:
+        width = padded(len(self))
+        slots = min(int(self._memory / (np.dtype(dtype).itemsize * width)), len(self))
+        self._cache = aligned((slots, width), dtype)
+        self._slot_of, self._last_use = np.full(len(self), -1), np.zeros(slots, np.int64)
 
     def _fetch(self, index: np.ndarray) -> np.ndarray:
         now = self._last_use.max() + 1
@@ -118,23 +144,21 @@ class CachedGram(Gram):
         return self._slot_of[index]
 
     def _fill(self, slots: np.ndarray, rows: Rows) -> None:
-        threads = thread_count()
+        def run(strip: tuple[slice, Rows]) -> None:
+            self._cache[slots, strip[0]] = self.kernel.block(rows, strip[1], self._cache.dtype.type)
 
-        def run(part: slice) -> None:
-            columns, cache = self._padded_rows[part], self._cache[:, part]
-            for j, i in tiles(len(columns), len(rows), threads):
-                cache[slots[i], j] = self.kernel.block(rows[i], columns[j])
-
-        spread_with_blas(run, len(self._padded_rows), len(rows) * self.kernel.cost(rows))
+        with limit_blas(1):
+            on_threads(run, self._strips, len(rows) * len(self) * self.kernel.cost(rows))
 
 
 def gram_for(kernel: Kernel, rows: Rows, memory: float) -> Gram:
     """The quickest Gram that holds at most `memory` bytes."""
-    slots = int(memory / (8 * padded(len(rows))))
-    if len(rows) <= min(slots, MOST_STORED):
+    row_bytes = 8 * padded(len(rows))
+    if len(rows) <= min(memory / row_bytes, MOST_STORED):
         return StoredGram(kernel, rows)
-    if kernel.cost(rows) > _WORTH_CACHING and slots >= 2 * _CACHE_BATCH:
-        return CachedGram(kernel, rows, min(slots, len(rows)))
+    memory -= 1.5 * rows.nbytes  # the cache's own copy of them, in both precisions
+    if kernel.cost(rows) > _WORTH_CACHING and memory >= _CACHE_BATCH * row_bytes:
+        return CachedGram(kernel, rows, memory)
     return Gram(kernel, rows)
 
 
@@ -143,7 +167,7 @@ def _precision(rough: bool) -> Any:
 
 
 def _gathered(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    out = aligned((len(rows), padded(len(columns))), np.float64)
+    out = aligned((len(rows), padded(len(columns))), matrix.dtype)
     columns = np.resize(columns, out.shape[1]).astype(np.uint32)
     spread(lambda i: _gather(matrix, rows[i], columns, out[i]), len(rows), 2 * len(columns))
     return out
@@ -170,4 +194,4 @@ def _add_rows(
     for i in range(len(rows)):
         at = rows[i] * matrix.shape[1] + start
         for j in range(0, len(out), LANES):
-            store(out, j, load(out, j) + load(matrix, at + j) * v[i])
+            store(out, j, load(out, j) + like(out, load(matrix, at + j)) * v[i])

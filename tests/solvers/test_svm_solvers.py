@@ -180,7 +180,7 @@ def by_path(problem, steps, memory=1e9):
 ROUTES = {
     "computed": by_decomposition,
     "stored": partial(by_decomposition, make_gram=StoredGram),
-    "cached": partial(by_decomposition, make_gram=partial(CachedGram, slots=1024)),
+    "cached": partial(by_decomposition, make_gram=partial(CachedGram, memory=6e6)),
     "small blocks": partial(by_decomposition, memory=2e5),
     "dense interior point": partial(by_interior_point, on_features=False),
     "feature interior point": partial(by_interior_point, on_features=True),
@@ -233,14 +233,24 @@ def test_a_linear_path_reaches_a_huge_c_through_its_features(epsilon):
     assert solve_path(problem, [1e6]).reports[0].solver == "interior-point"
 
 
-def test_a_cache_that_evicts_gives_the_same_values():
+@pytest.mark.parametrize("rough", [False, True])
+def test_a_cache_that_evicts_gives_the_same_values(rough):
+    tolerance = PRECISION[np.float32 if rough else np.float64]
     problem, rng = problem_of(CASES["rbf, many working sets"]), np.random.default_rng(0)
-    cached, count = CachedGram(problem.kernel, problem.rows, 1024), len(problem.rows)
+    cached, count = CachedGram(problem.kernel, problem.rows, 4e6), len(problem.rows)
     for size in (700, 700, 30, count, 1024, 1, 1100):
         columns, v = rng.permutation(count)[:size], rng.random(size)
-        assert_close(cached.product(columns, v), problem.matrix[:, columns] @ v)
+        product = cached.product(columns, v, np.arange(count), rough)
+        assert_close(product, problem.matrix[:, columns] @ v, tolerance)
         expected = problem.matrix[np.ix_(columns, columns)]
-        assert_close(cached.square(columns)[:, :size], expected, PRECISION[np.float64])
+        assert_close(cached.square(columns, rough)[:, :size], expected, tolerance)
+        assert_close(cached.product(columns, v), problem.matrix[:, columns] @ v)
+
+
+def test_a_product_with_many_of_the_columns_equals_the_plain_one():
+    (rows,), kernel = encoded(mixed_frame(2300)), from_spec(RBF)
+    v, columns = np.random.default_rng(0).random(2100), np.arange(2300)[::-1][:2100]
+    assert_close(Gram(kernel, rows).product(columns, v), kernel.block(rows, rows[columns]) @ v)
 
 
 def test_the_number_of_threads_does_not_change_a_fit():

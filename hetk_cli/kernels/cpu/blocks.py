@@ -17,9 +17,9 @@ def compiled_block(
     form: Form, runs: np.ndarray, a: Rows, b: Rows, dtype: Any, by_blas: bool, cost: float
 ) -> np.ndarray:
     """With `by_blas`, BLAS multiplies the numbers. `cost` is one value's, in nanoseconds."""
-    a_numbers, b_numbers = a.numbers.astype(dtype, copy=False), b.numbers
+    a_numbers, b_numbers = _numbers(a, dtype), b.numbers
     if by_blas:
-        a_wide, b_wide = a_numbers, b_numbers.astype(dtype, copy=False).T
+        a_wide, b_wide = a_numbers, _numbers(b, dtype).T
         a_numbers, b_numbers = np.empty((len(a), 0), dtype), np.empty((len(b), 0))
     a_codes, b_codes = common_codes(a, b)
     a_onehot, b_onehot = sparse_part(a, dtype), sparse_part(b, dtype)
@@ -36,7 +36,12 @@ def compiled_block(
             np.matmul(a_wide[i], b_wide, out=out[i])
         sides = a_numbers[i], a_codes[i], b_numbers, b_codes, a_norms[i], b_norms
         room = panels(padded(len(b)) // LANES, a_numbers, a_codes)
-        loops.fill_block(form, loop_runs(form, runs, dtype), *sides, *room, edge, out[i])
+        strip = aligned((loops.STRIP, LANES), dtype)
+        loops.fill_block(form, loop_runs(form, runs, dtype), *sides, *room, strip, edge, out[i])
 
     (spread_with_blas if by_blas else spread)(run, len(a), len(b) * cost)
     return out
+
+
+def _numbers(rows: Rows, dtype: Any) -> np.ndarray:
+    return rows.float32_numbers if dtype == np.float32 else rows.numbers

@@ -25,7 +25,7 @@ from hetk_cli.kernels.cpu.simd import (
 from hetk_cli.kernels.forms import ABSOLUTE, DECAY, DOT, IS_ZERO, POWER, SQUARED, Form
 
 _OVERLAP = ABSOLUTE + 1  # one more measure, for these loops alone
-_STRIP = 8  # rows of a block written together: few, so that a fresh page is filled while in cache
+STRIP = 8  # rows of a block written together: few, so that a fresh page is filled while in cache
 SHORT_SUM = 32  # terms summed in the working precision before they join a float64 total
 
 
@@ -66,9 +66,9 @@ class Work(NamedTuple):
 @inlined
 def _pack(rows: np.ndarray, start: int, panels: np.ndarray, panel: int) -> None:
     for lane in range(LANES):
-        row = min(start + lane, len(rows) - 1)
+        row = np.uintp(min(start + lane, len(rows) - 1))
         for k in range(rows.shape[1]):
-            panels[panel, k, lane] = rows[row, k]
+            panels[np.uintp(panel), k, lane] = rows[row, k]
 
 
 @inlined
@@ -204,6 +204,7 @@ def fill_block(
     b_norms: np.ndarray,
     number_panels: np.ndarray,
     code_panels: np.ndarray,
+    strip: np.ndarray,
     edge: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -215,16 +216,20 @@ def fill_block(
     for panel in range(len(number_panels)):
         _pack(b_numbers, panel * LANES, number_panels, panel)
         _pack(b_codes, panel * LANES, code_panels, panel)
-    for top in range(0, len(out), _STRIP):
+    for top in range(0, len(out), STRIP):
+        rows = range(top, min(top + STRIP, len(out)))
         for panel in range(len(number_panels)):
-            for i in range(top, min(top + _STRIP, len(out))):
-                j = panel * LANES
+            j = panel * LANES
+            for offset, row in enumerate(rows):
+                i = np.uintp(row)
                 measured = _add_codes(like(out, runs.start), runs, a_codes, i, code_panels, panel)
                 measured = _add_numbers(measured, form.measure, a_numbers, i, number_panels, panel)
                 if len(a_norms):
                     norms = load(b_norms, j) + a_norms[i]
-                    measured = measured + _from_dots(form.measure, _get(out, i, j, edge), norms)
-                _put(out, i, j, edge, _profile(form, measured))
+                    measured = measured + _from_dots(form.measure, _get(out, row, j, edge), norms)
+                store(strip, offset * LANES, measured)
+            for offset, row in enumerate(rows):
+                _put(out, row, j, edge, _profile(form, load(strip, offset * LANES)))
 
 
 @inlined

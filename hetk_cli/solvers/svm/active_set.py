@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hetk_cli.solvers.svm.dual import extremes
+_FAR = 1.0  # the gap above which most rows have yet to find their side of the margin
+_BAD = 0.45  # there, the share of the gap within which a violator is as good as the worst
 
 
 class ActiveSet:
@@ -18,7 +19,9 @@ class ActiveSet:
     ) -> None:
         self.index, self.lower, self.upper = index, lower, upper
         self.residual, self.beta = residual.copy(), beta.copy()
-        self._measure()
+        self.free = np.empty(len(index), bool)
+        self._bars = np.empty((2, len(index)))  # to rising and to falling: 0, or −∞
+        self._measure(slice(None))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -34,34 +37,45 @@ class ActiveSet:
     def update(self, positions: np.ndarray, beta: np.ndarray, product: np.ndarray) -> None:
         self.beta[positions] = beta
         self.residual -= product
-        self._measure()
+        self._measure(positions)
 
     def near_margin(self) -> np.ndarray:
         """A mask of the rows that are, or may soon be, part of a violating pair."""
         slack = 0.3 * self.gap + 0.02
-        may_rise = self.can_rise & (self.residual > self.lowest - slack)
-        return may_rise | (self.can_fall & (self.residual < self.highest + slack))
+        rising, falling = self._pulls
+        return (rising > self.lowest - slack) | (falling > -self.highest - slack)
 
     def worst_violators(self, size: int, last: np.ndarray) -> np.ndarray:
-        """Up to half are free rows of the `last` set: without them, two sets undo each other."""
+        """Up to half are free rows of the `last` set: without them, two sets undo each other.
+
+        From afar the very worst resemble each other, and few would move. So the choice is wider.
+        """
         kept = last[self.free[last]][-(size // 2) :]
         each_side = (size - len(kept)) // 2
         new = np.zeros(len(self), bool)
-        for able, rank in ((self.can_rise, -self.residual), (self.can_fall, self.residual)):
-            rank = np.where(able, rank, np.inf)
-            rank[kept] = np.inf
-            new[np.argpartition(rank, each_side)[:each_side]] = True
+        for pulls in self._pulls:
+            pulls = pulls.copy()
+            pulls[kept] = -np.inf
+            worst = pulls.argmax()
+            bad = np.flatnonzero(pulls > pulls[worst] - _BAD * self.gap)
+            if len(bad) <= each_side or self.gap < _FAR:
+                bad = np.flatnonzero(pulls >= np.partition(pulls, -each_side)[-each_side])
+            new[bad[np.arange(each_side) * len(bad) // each_side]] = new[worst] = True
         new[kept] = False
         return np.concatenate([kept, np.flatnonzero(new)])
 
     def least_settled(self, size: int) -> np.ndarray:
         """The free rows, then the bound ones that are nearest to leaving their bound."""
         middle = self.residual[self.free] if self.free.any() else [self.lowest, self.highest]
-        depth = np.where(self.can_rise, -1, 1) * (self.residual - np.median(middle))
+        depth = np.where(self.beta < self.upper, -1, 1) * (self.residual - np.median(middle))
         return np.sort(np.argsort(np.where(self.free, -np.inf, depth), kind="stable")[:size])
 
-    def _measure(self) -> None:
-        self.can_rise, self.can_fall = self.beta < self.upper, self.beta > self.lower
-        self.free = self.can_rise & self.can_fall
-        self.highest, self.lowest = extremes(self.residual, self.beta, self.lower, self.upper)
+    def _measure(self, moved: np.ndarray | slice) -> None:
+        """A row's pulls are its residual if it can rise, and the negative if it can fall."""
+        beta = self.beta[moved]
+        can_rise, can_fall = beta < self.upper[moved], beta > self.lower[moved]
+        self.free[moved] = can_rise & can_fall
+        self._bars[:, moved] = np.where([can_rise, can_fall], 0, -np.inf)
+        self._pulls = self._bars[0] + self.residual, self._bars[1] - self.residual
+        self.highest, self.lowest = float(self._pulls[0].max()), -float(self._pulls[1].max())
         self.gap = self.highest - self.lowest

@@ -5,6 +5,8 @@ import numpy as np
 from hetk_cli.kernels.cpu.lanes import LANES, aligned
 from hetk_cli.kernels.cpu.simd import compiled, first, inlined, largest, load, store, where
 
+_OVER_RELAXATION = 1.3  # a step past the pair's optimum shortens the zigzag at a large C
+
 
 def smo(
     block: np.ndarray,
@@ -90,7 +92,7 @@ def take_steps(
 
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         curvature = max(diagonal[i] + diagonal[j] - 2.0 * block[i, j], 1e-12)
-        step = min(slope / curvature, min(room_i, room_j))
+        step = min(_OVER_RELAXATION * slope / curvature, min(room_i, room_j))
         beta[i] = upper[i] if step == room_i else beta[i] + step
         beta[j] = lower[j] if step == room_j else beta[j] - step
         for k in (i, j):
