@@ -10,7 +10,7 @@ from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
-from hetk_cli.kernels.cpu.simd import compiled, like, load, store
+from hetk_cli.kernels.cpu.simd import compiled, like, load, prefetch, store
 from hetk_cli.kernels.cpu.threads import on_threads, slices, spread
 
 MOST_STORED = 2048  # rows; a larger matrix is hardly quicker to read than to compute
@@ -193,5 +193,7 @@ def _add_rows(
 ) -> None:
     for i in range(len(rows)):
         at = rows[i] * matrix.shape[1] + start
+        following = rows[min(i + 1, len(rows) - 1)] * matrix.shape[1] + start
         for j in range(0, len(out), LANES):
+            prefetch(matrix, following + j)
             store(out, j, load(out, j) + like(out, load(matrix, at + j)) * v[i])

@@ -14,6 +14,7 @@ from references import (
     mixed_frame,
     response,
 )
+from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -134,6 +135,36 @@ def test_an_iterative_fit_stops_at_its_time_cap_and_is_marked(solve):
     problem = rows, 1.0 * labels(TRAIN)[:, None], np.ones(len(rows))
     (report,) = solve(RBF(gamma=0.2), *problem, [1], Limits(1e4, 1e-9)).reports
     assert not report.converged
+
+
+@pytest.mark.parametrize(
+    ("alphas", "offset", "solver"),
+    [
+        pytest.param([0.03, 0.3, 1, 3, 10], 0, "conjugate-gradients", id="float32 products"),
+        pytest.param([0.03, 0.3, 1, 3, 10], 1e7, "cholesky", id="beyond float32"),
+    ],
+)
+def test_a_path_on_a_larger_table_meets_the_residual_tolerance(alphas, offset, solver):
+    rng, kernel = np.random.default_rng(0), RBF(gamma=0.2)
+    numbers, y = offset + rng.normal(size=(1500, 4)), 1e30 * rng.normal(size=(1500, 1))
+    solution = ridge_path(kernel, Rows.of(numbers), y, np.ones(1500), alphas, AMPLE)
+    assert {report[:2] for report in solution.reports} == {(solver, True)}
+    a, matrix = solution.coefficients[..., 0], np.exp(-0.2 * cdist(numbers, numbers, "sqeuclidean"))
+    residuals = np.linalg.norm(matrix @ a + alphas * a - y, axis=0)
+    assert residuals.max() <= 1e-6 * np.linalg.norm(y)
+
+
+def test_many_centres_factored_in_steps_give_nearly_the_same_fit(monkeypatch):
+    kernel, (rows,), y = from_spec(ROUGH), encoded(TRAIN), 1.0 * labels(TRAIN)[:, None]
+
+    def fitted():
+        problem = kernel, rows, y, np.ones(len(y)), [0.3, 3], AMPLE, Nystrom(kernel, rows, 200)
+        return [solve(*problem).fitted for solve in (ridge_path, logistic_path)]
+
+    at_once = fitted()
+    for module in ("systems", "nystrom", "ridge"):
+        monkeypatch.setattr(f"hetk_cli.solvers.{module}.LARGEST_AT_ONCE", 50)
+    assert_close(fitted(), at_once, STOPPING)
 
 
 def assert_equals_logistic_regression(solution, point, C, ours, features, y, weights):

@@ -64,11 +64,21 @@ class ActiveSet:
         new[kept] = False
         return np.concatenate([kept, np.flatnonzero(new)])
 
+    def unsettled(self) -> tuple[int, np.ndarray]:
+        """The worst violator, and all rows that are free or would leave their bound."""
+        middle = self._middle()
+        violations = np.maximum(self._pulls[0] - middle, self._pulls[1] + middle)
+        return int(violations.argmax()), np.flatnonzero(self.free | (violations > 0))
+
     def least_settled(self, size: int) -> np.ndarray:
         """The free rows, then the bound ones that are nearest to leaving their bound."""
-        middle = self.residual[self.free] if self.free.any() else [self.lowest, self.highest]
-        depth = np.where(self.beta < self.upper, -1, 1) * (self.residual - np.median(middle))
+        depth = np.where(self.beta < self.upper, -1, 1) * (self.residual - self._middle())
         return np.sort(np.argsort(np.where(self.free, -np.inf, depth), kind="stable")[:size])
+
+    def _middle(self) -> float:
+        """What the bias would be."""
+        middle = self.residual[self.free] if self.free.any() else [self.lowest, self.highest]
+        return float(np.median(middle))
 
     def _measure(self, moved: np.ndarray | slice) -> None:
         """A row's pulls are its residual if it can rise, and the negative if it can fall."""
