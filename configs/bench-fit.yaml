@@ -75,6 +75,13 @@ cases:
     peers: [intelex/dense, intelex/float32]  # the slower first, so that it is timed too
   - {name: adult-ohe, default: false, datasets: adult, gamma: 0.1, encodings: [ohe], peers: [intelex/float32]}
 
+  # 79,800 pairs of classes, with about ten rows in each class.
+  - name: many-classes
+    default: false
+    generated: {rows: 4000, numeric: 14, classes: 400}
+    gamma: 0.1
+    peers: [scikit-learn/dense]
+
   # Ridge on ±1 targets. KernelRidge holds the Gram matrix three times over, so it is skipped
   # unless the budget has room for that: --memory 10GB for float32, 19GB for dense.
   - name: adult-ridge

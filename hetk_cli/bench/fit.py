@@ -36,6 +36,13 @@ class Generated(Strict):
 
     rows: int = Field(ge=50, le=10**7)
     numeric: int | None = Field(None, ge=4, le=10**4)
+    classes: int = Field(2, ge=2, le=1000)
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.classes > 2 and (self.numeric or 0) < 13:
+            raise InputError("More than two generated classes need numeric: 13 or more.")
+        return self
 
     @property
     def name(self) -> str:
@@ -47,11 +54,12 @@ class Generated(Strict):
             return replace(demo_table(rows, seed), name=self.name)
         signal = min(20, self.numeric - 2)
         numbers, y = make_classification(
-            rows, self.numeric, n_informative=signal, random_state=seed
+            rows, self.numeric, n_informative=signal, n_classes=self.classes, random_state=seed
         )
         frame = pd.DataFrame(numbers).add_prefix("x")
         columns = tuple(Column(name, "numeric") for name in frame)
-        return Table(self.name, frame, columns, y, "y", ("no", "yes"))
+        labels = ("no", "yes") if self.classes == 2 else tuple(map(str, range(self.classes)))
+        return Table(self.name, frame, columns, y, "y", labels)
 
 
 class FitCase(RaceCase, Settings):
