@@ -38,7 +38,8 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
 def log_softmax(scores: np.ndarray) -> np.ndarray:
     """Along the last axis. Importing SciPy's would add a quarter to a short `hetk predict`."""
     shifted = scores - scores.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return shifted
 
 
 def scores_of(probabilities: np.ndarray) -> np.ndarray:

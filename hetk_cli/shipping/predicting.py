@@ -17,6 +17,7 @@ from hetk_cli.models.intake.columns import Intake
 from hetk_cli.models.predictors import probabilities
 
 _ADDED = re.compile(r"lower|upper|score|(score|probability)_.*", re.S)  # beside the prediction
+_SCORES = 500_000  # in one batch, however many classes there are
 
 
 def predictions(
@@ -31,8 +32,9 @@ def predictions(
     if not name.strip() or _ADDED.fullmatch(name):
         raise InputError(f"The output cannot call its predictions '{name}'. Choose another --name.")
     intake = Intake(model.inputs)
+    rows = 20_000 if model.classes is None else min(20_000, 1 + _SCORES // len(model.classes))
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
-        for features, kept in read_batches(path, model.inputs.columns, options, keep):
+        for features, kept in read_batches(path, model.inputs.columns, options, keep, rows):
             _, raw = intake.from_file(features)
             scored = _scored(model, scores := model.scores(raw)).rename(
                 columns={"prediction": name}

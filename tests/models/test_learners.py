@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -92,6 +93,22 @@ def test_a_fit_without_time_is_marked_and_still_predicts(name, classes):
     fit = learn(LEARNERS[name], rows, Targets(labels(train, classes), classes), seconds=1e-9)
     assert not fit.reports[0].converged
     assert np.isfinite(fit.predictor.scores(rows[:5])).all()
+
+
+@pytest.mark.parametrize("name", ["svm", "ridge", "logistic", "knn"])
+def test_many_classes_keep_to_the_memory_that_a_learner_asks_for(name, monkeypatch):
+    monkeypatch.setattr("hetk_cli.solvers.logistic._MOST_STEPS", 1)
+    (rows,) = encoded(train := mixed_frame(2400))
+    learner, targets, spare = LEARNERS[name], Targets(labels(train, 200), 200), 5e6
+    learn(learner, rows[:30], Targets(np.arange(30) % 3, 3))  # loads the compiled loops
+    job = Job(KERNEL, rows, targets, np.ones(len(rows)), [learner.point], Limits(spare, 60))
+    tracemalloc.start()
+    try:
+        learner.learn(job)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < learner.least_memory(rows.nbytes, targets, 1) + spare
 
 
 FORK_AFTER_BOOSTING = """

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.target_means import TargetMeans
+from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.threads import thread_count
 from hetk_cli.models.learners.base import Fit, Job, Learner
 from hetk_cli.parameters import Count, Positive
@@ -59,6 +60,16 @@ class Boosting(Learner):
     trees: Count = 100
     learning_rate: Positive = 0.1
     leaves: Annotated[int, Field(ge=2)] = 31
+
+    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+        nodes = 2 * min(self.leaves, len(targets))
+        columns = row_bytes / len(targets) / 2  # at most
+        trees = 200 * nodes * self.trees * targets.outputs
+        return (
+            super().least_memory(4 * row_bytes, targets, points)
+            + 256 * 24 * columns * nodes
+            + trees
+        )
 
     def learn(self, job: Job) -> Fit:
         """One fit serves the whole path of tree counts."""

@@ -15,6 +15,8 @@ from hetk_cli.solvers.limits import Deadline, Limits
 if TYPE_CHECKING:  # a saved model needs no solver, so each is imported when it is used
     from hetk_cli.solvers.nystrom import Nystrom
 
+_NEWTON_ARRAYS = 10  # of rows × classes, beyond those that every learner needs
+
 
 @dataclass(frozen=True)
 class Smooth(Learner):
@@ -64,6 +66,10 @@ class Logistic(Smooth):
     @property
     def absorbs_constants(self) -> bool:
         return not self.centres
+
+    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+        working = 8 * len(targets) * targets.outputs * _NEWTON_ARRAYS
+        return super().least_memory(row_bytes, targets, points) + working
 
     def learn(self, job: Job) -> Fit:
         from hetk_cli.solvers.logistic import logistic_path
