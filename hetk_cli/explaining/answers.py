@@ -1,14 +1,16 @@
 """The numbers that get explained: a model's answers for rows that are made up to probe it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hetk_cli.learnt.predictor import Blend
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.predictors import probabilities
 
-_USUAL_ROWS = 4000  # assumed of a model that does not say how many it was trained on
+_PER_TEXT = 7  # nanoseconds to compare the spellings of two cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,10 @@ class Answers:
     model: Fitted
 
     def scores(self, cells: pd.DataFrame) -> np.ndarray:
-        return self.model.scores(self.model.inputs.schema.rows(cells))
+        """Probes repeat a lot where cells are often equal, so each distinct row is scored once."""
+        hashes = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+        _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
+        return self.model.scores(self.model.inputs.schema.rows(cells.iloc[first]))[which]
 
     def of_scores(self, scores: np.ndarray) -> np.ndarray:
         """Of shape (rows, outputs)."""
@@ -46,6 +51,19 @@ class Answers:
 
     def affordable(self, seconds: float) -> float:
         """About how many rows one core scores in this time. A formula, so that results repeat."""
-        examples, columns = self.model.examples, len(self.model.inputs.schema.layout.names)
-        rows = examples.among if examples else _USUAL_ROWS
-        return 1e9 * seconds / (rows * (2 + 0.12 * columns) + 100 * columns)
+        columns = len(self.model.inputs.schema.layout.names)
+        return 1e9 * seconds / (_cost(self.model.predictor, columns) + 100 * columns)
+
+
+def _cost(predictor: Any, columns: int) -> float:
+    """Rough nanoseconds for one row."""
+    if hasattr(predictor, "predictor"):
+        return _cost(predictor.predictor, columns)
+    if not isinstance(predictor, Blend):
+        return len(predictor.basis) * predictor.kernel.cost(predictor.basis)
+    spelling = _PER_TEXT * len(predictor.training.texts)
+    return sum(
+        max(map(len, member.bases)) * (len(member.metrics) * (2 + 0.15 * columns) + spelling)
+        for member, weight in zip(predictor.members, predictor.weights, strict=True)
+        if weight
+    )

@@ -13,7 +13,7 @@ import pandas as pd
 from hetk_cli.explaining.answers import Answers
 from hetk_cli.explaining.cases import Cases
 
-_SECONDS = 0.4
+_SECONDS = 1
 _FEWEST_ROWS, _MOST_ROWS = 50, 1000
 _CELLS_AT_ONCE = 2_000_000
 
@@ -28,8 +28,11 @@ class Contributions(NamedTuple):
 
 
 def background_of(cases: Cases, rng: np.random.Generator) -> pd.DataFrame:
-    rows = Answers(cases.model).affordable(_SECONDS) / (2 * cases.cells.shape[1] + 2)
-    return cases.sample(int(np.clip(rows, _FEWEST_ROWS, _MOST_ROWS)), rng).cells
+    """Rows spread evenly over the ranks of the target, so that even a few have about its mean."""
+    affordable = Answers(cases.model).affordable(_SECONDS) / (2 * cases.cells.shape[1] + 2)
+    count = min(int(np.clip(affordable, _FEWEST_ROWS, _MOST_ROWS)), len(cases))
+    by_target = np.lexsort([rng.random(len(cases)), cases.truth])
+    return cases.cells.iloc[by_target[(2 * np.arange(count) + 1) * len(cases) // (2 * count)]]
 
 
 def contributions(

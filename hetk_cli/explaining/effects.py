@@ -24,7 +24,7 @@ class Effect(NamedTuple):
 def effect(cases: Cases, column: str, rng: np.random.Generator) -> Effect:
     answers, seen = Answers(cases.model), cases.cells[column]
     values = _commonest(seen) if seen.dtype == "category" else _spread_over(seen)
-    sample = cases.sample(int(np.clip(answers.affordable(_SECONDS) / _POINTS, 100, 500)), rng)
+    sample = cases.sample(int(np.clip(answers.affordable(_SECONDS) / _POINTS, 40, 500)), rng)
     probes = pd.concat([sample.cells] * len(values), ignore_index=True)
     probes[column] = values.array.repeat(len(sample))
     answered = answers(probes).reshape(len(values), len(sample), -1)

@@ -14,6 +14,7 @@ from hetk_cli.models.fitted import Fitted
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
 _SCORES_IN_ALL_DRAWS = 2e7
+_FEW_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,8 @@ def measured(model: Fitted, targets: Targets, scores: np.ndarray) -> dict[str, f
 
 
 def _doubts(cases: Cases) -> Iterator[str]:
+    if len(cases) < _FEW_ROWS:
+        yield f"With under {_FEW_ROWS} rows, the scores are less certain than the intervals say."
     if cases.model.classes is not None and not np.ptp(cases.truth):
         yield "All rows are of one class, so some metrics are undefined. Add rows of another."
     if training := from_training(cases.model):

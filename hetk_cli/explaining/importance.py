@@ -32,13 +32,16 @@ def importance(cases: Cases, metric: str | None, rng: np.random.Generator) -> Im
     answers, names = Answers(cases.model), cases.cells.columns
     draws = int(np.clip(answers.affordable(_SECONDS) / len(names), _FEWEST_DRAWS, _MOST_DRAWS))
     chosen = _keeping_rare_classes(cases, draws, rng) if metric else cases.sample(draws, rng)
-    shuffles, harm = min(draws // len(chosen), _MOST_SHUFFLES), _harm(chosen, metric)
+    shuffles, intact = min(draws // len(chosen), _MOST_SHUFFLES), answers.scores(chosen.cells)
+    harm = _harm(chosen, intact, metric)
     donors = np.concatenate([_donors(cases, len(chosen), rng) for _ in range(shuffles)])
     copies, harms = pd.concat([chosen.cells] * shuffles, ignore_index=True), []
     for name in tqdm(names, "Shuffling", leave=False, unit="column", disable=None):
-        shuffled = copies.copy(deep=False)
+        shuffled, scores = copies.copy(deep=False), np.tile(intact, (shuffles, 1))
         shuffled[name] = cases.cells[name].array.take(donors)
-        harms.append(np.mean([harm(each) for each in np.split(answers.scores(shuffled), shuffles)]))
+        if (changed := (shuffled[name] != copies[name]).to_numpy()).any():
+            scores[changed] = answers.scores(shuffled[changed])
+        harms.append(np.mean([harm(each) for each in np.split(scores, shuffles)]))
     table = pd.DataFrame({"column": names, "importance": harms})
     table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     return Importance(table, metric, len(chosen), shuffles)
@@ -51,9 +54,8 @@ def _donors(cases: Cases, count: int, rng: np.random.Generator) -> np.ndarray:
     return rng.choice(len(cases), count, p=cases.weights / cases.weights.sum())
 
 
-def _harm(cases: Cases, metric: str | None) -> Callable[[np.ndarray], float]:
+def _harm(cases: Cases, intact: np.ndarray, metric: str | None) -> Callable[[np.ndarray], float]:
     model, answers = cases.model, Answers(cases.model)
-    intact = answers.scores(cases.cells)
     if metric is None:
         before = answers.of_scores(intact)
         return lambda scores: np.average(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from typing import NamedTuple
 
@@ -62,7 +63,8 @@ def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: in
         )
     else:
         ranking = importance(crowd, None, rng)
-    effects = [effect(crowd, name, rng) for name in ranking.table.column[:LEADING]]
+    varied = (name for name in ranking.table.column if crowd.cells[name].nunique(dropna=False) > 1)
+    effects = [effect(crowd, name, rng) for name in islice(varied, LEADING)]
     by_row = _row_reasons(cases, training, list(dict.fromkeys(rows)), seed) if len(rows) else []
     encoder, _ = cases.model.similarity
     learnt = encoder.warps() if isinstance(encoder, LearntEncoder) else {}

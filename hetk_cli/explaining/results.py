@@ -15,6 +15,7 @@ from hetk_cli.explaining.cases import from_python
 from hetk_cli.explaining.evaluation import Scored, score_cases
 from hetk_cli.explaining.pages import evaluation, explanation
 from hetk_cli.explaining.reasons import Reasons, RowReasons, find_reasons
+from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.report.page import FORMATS, write_page
 from hetk_cli.report.sections import Section
 from hetk_cli.runs.ownership import column_names, is_our_page, is_our_picture, refuse_foreign
@@ -41,9 +42,9 @@ def evaluate(
     """Score a fitted `model` on labelled rows that it has not seen, with 95% intervals."""
     if y is None:
         raise InputError("evaluate needs y, the true value of each row.")
-    scored = score_cases(
-        from_python(model, X, y, sample_weight).with_positive(positive), random_state
-    )
+    cases = from_python(model, X, y, sample_weight).with_positive(positive)
+    with limit_threads(model.n_jobs):
+        scored = score_cases(cases, random_state)
     for doubt in scored.doubts:
         warnings.warn(doubt, DataWarning, stacklevel=2)
     return Evaluation(scored)
@@ -66,7 +67,8 @@ def explain(
     """
     positions = list(rows) if isinstance(rows, Iterable) else [rows]
     cases = from_python(model, X, y, sample_weight)
-    return Explanation(find_reasons(cases, positions, metric, random_state))
+    with limit_threads(model.n_jobs):
+        return Explanation(find_reasons(cases, positions, metric, random_state))
 
 
 class Evaluation:

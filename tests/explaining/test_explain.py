@@ -14,6 +14,7 @@ from hetk_cli import KernelLogisticRegression, KernelRidge, explain, load_model
 from hetk_cli.errors import InputError
 from hetk_cli.explaining.cases import from_python
 from hetk_cli.explaining.effects import effect
+from hetk_cli.explaining.reasons import find_reasons
 from hetk_cli.models.estimators.kernel_models import ESTIMATORS
 
 COLUMNS = ["noise", "area", "town", "age"]
@@ -104,6 +105,23 @@ def test_every_models_contributions_add_up(sales, kind):
     assert_close(sums + reasons.baselines.baseline, answers)
     assert_close(reasons.baselines.value, answers)
     assert len(reasons.precedents) == 10
+
+
+@pytest.mark.parametrize("flags", ["--model auto", "--model ridge --encoding learnt --log-target"])
+def test_a_learnt_metric_shows_its_warps_and_picks_precedents_by_them(hetk, flags, few_probes):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.uniform(0, 10, 200), "noise": rng.normal(size=200)}).round(3)
+    frame["y"] = 3 + np.tanh(2 * (frame.x - 7)) + rng.normal(0, 0.05, 200)
+    frame.to_csv("train.csv", index=False)
+    hetk(f"fit train.csv --target y {flags} --no-intervals --out m.hetk")
+    model, row = load_model("m.hetk"), pd.DataFrame({"x": [7.0], "noise": [0.0]})
+    reasons = find_reasons(from_python(model, row, None, None), [0], None, seed=0)
+    low, middle, high = np.diff(np.interp([0, 6, 8, 10], *reasons.warps["x"])) / [6, 2, 2]
+    assert middle > 2 * max(low, high)
+    (found,) = reasons.rows
+    assert (frame.x[found.precedents.positions] - 7).abs().max() < 0.4
+    _, shares, baseline, _ = found.contributions
+    assert shares.sum() + baseline == pytest.approx(model.predict(row)[0], rel=1e-5)
 
 
 def test_precedents_are_the_nearest_rows_of_the_training_file(hetk, sales, undrawn):

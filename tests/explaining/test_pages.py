@@ -38,10 +38,10 @@ def test_evaluate_draws_what_suits_the_model(hetk, files, flags, plots):
 
 
 def test_explain_draws_a_page_and_replaces_only_its_own(hetk, files):
-    hetk("fit train.csv --out m.hetk --target price --drop dear --no-intervals")
+    hetk("fit train.csv --out m.hetk --target price --drop dear --no-intervals --encoding learnt")
     hetk("explain m.hetk new.csv --row 2 --out out")
     html, names = drawn("explanation")
-    assert names == {"importance", "row-2", "effect-1", "effect-2", "effect-3"}
+    assert names == {"importance", "row-2", "effect-1", "effect-2", "effect-3", "warp-1", "warp-2"}
     assert "rests most on area, town" in html and "training row" in html
     Path("out/explanation/importance.png").write_text("mine")
     assert "in the way" in hetk("explain m.hetk new.csv --out out", 2).stderr

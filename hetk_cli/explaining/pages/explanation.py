@@ -21,12 +21,12 @@ _MOST_LINES = 10  # of a table on the terminal
 
 def summary(reasons: Reasons) -> str:
     table = reasons.importance.table
-    lines = [(name, _figure(value)) for name, value in table.to_numpy()]
+    lines = [(name, plots.brief(value)) for name, value in table.to_numpy()]
     parts = [_tabulate(lines, ["column", "importance"]), _about_importance(reasons)]
     for row in reasons.rows[:_MOST_ROWS]:
         shares = row.contributions.shares.sort_values(key=np.abs, ascending=False)
         cells = row.case.texts().iloc[0]
-        told = [(name, cells[name], _figure(share, "+")) for name, share in shares.items()]
+        told = [(name, cells[name], plots.brief(share, "+")) for name, share in shares.items()]
         parts += [
             f"Row {row.position}. {_about_row(row)}",
             _tabulate(told, ["column", "cell", "contribution"]),
@@ -49,7 +49,7 @@ def page(reasons: Reasons) -> Section:
         ),
         parts=[
             *(_row_section(row, table.column) for row in reasons.rows[:_MOST_ROWS]),
-            _effects_section(reasons),
+            *([_effects_section(reasons)] if reasons.effects else []),
             *([_warps_section(reasons)] if reasons.warps else []),
         ],
     )
@@ -153,10 +153,6 @@ def _precedents_sheet(row: RowReasons, by_importance: pd.Series) -> Sheet:
 
 def _target_text(value: object) -> str:
     return "" if pd.isna(value) else f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
-def _figure(value: float, sign: str = "") -> str:
-    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.4g}"
 
 
 def _tabulate(lines: Sequence[Sequence[str]], headers: list[str]) -> str:

@@ -1,9 +1,11 @@
 """Plots of importance, effects, warps and one row's contributions."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from hetk_cli.explaining.answers import Answers
 from hetk_cli.explaining.cases import cell_texts
@@ -13,7 +15,6 @@ from hetk_cli.report import wording
 from hetk_cli.report.plots.style import (
     MUTED,
     PALETTE,
-    TILTED,
     WIDE,
     label,
     new_figure,
@@ -32,7 +33,7 @@ def importance(reasons: Reasons) -> Figure:
     bars = ax.barh(range(len(shown)), shown.importance, height=0.65)
     ax.bar_label(
         bars,
-        [_short(value) if value > 0 else "" for value in shown.importance],
+        [brief(value) if value > 0 else "" for value in shown.importance],
         padding=3,
         size="small",
     )
@@ -49,29 +50,32 @@ def importance(reasons: Reasons) -> Figure:
 def effect(reasons: Reasons, own: Effect) -> Figure:
     figure, ax = new_panel(3.2)
     answers, outputs = Answers(reasons.cases.model), _liveliest(reasons)
-    means, is_known = own.means[:, outputs], own.values.notna().to_numpy()
+    title, means = label(own.column, 24), own.means[:, outputs]
     if own.values.dtype == "category":
-        order = np.argsort(means[:, 0])
-        lines = ax.plot(means[order], "o")
-        names = [label(text or _MISSING, 14) for text in cell_texts(own.values.iloc[order], False)]
-        is_crowded = len(names) * max(map(len, names)) > 36
-        ax.set_xticks(range(len(names)), names, size="small", **TILTED if is_crowded else {})
-        ax.set_xlim(-0.5, len(names) - 0.5)
+        lines, axis = _draw_levels(ax, own.values, means), "x"
+        if (count := own.seen.nunique(dropna=False)) > len(means):
+            title += f": {len(means)} commonest of {count:,}"
     else:
-        lines = ax.plot(own.values[is_known], means[is_known], marker=".")
-        if not is_known.all() and len(outputs) == 1:
-            ax.axhline(means[-1, 0], c=MUTED, ls=":", label="where it is missing")
-            ax.legend(fontsize="small")
-        _number_axis(ax, reasons, own.column)
-        deciles = own.seen.quantile(np.arange(1, 10) / 10)
-        ax.vlines(deciles, 0, 0.03, transform=ax.get_xaxis_transform(), color=MUTED, lw=1)
+        lines, axis = _draw_numbers(ax, own, means), "y"
+        _number_axis(ax, reasons, own.column, own.values.dropna().to_numpy())
     if (classes := answers.model.classes) is not None and len(outputs) > 1:
-        ax.legend(lines, [label(classes[k], 14) for k in outputs], fontsize="x-small", ncols=2)
+        names = [label(classes[k], 12) for k in outputs]
+        across = 6 if max(map(len, names)) <= 2 else 3
+        figure.legend(
+            lines,
+            names,
+            loc="outside lower center",
+            ncols=across,
+            fontsize="small",
+            frameon=False,
+            columnspacing=1,
+            handlelength=1,
+        )
     every = np.vstack([each.means[:, outputs] for each in reasons.effects])
     margin = 0.07 * (np.ptp(every) or 1)
-    ax.set_ylim(every.min() - margin, every.max() + margin)
-    ax.set_ylabel(label(answers.names[0] if len(outputs) == 1 else answers.noun, 32))
-    ax.set_title(label(own.column, 36), size="medium")
+    name = label(answers.names[0] if len(outputs) == 1 else answers.noun, 32)
+    ax.set(**{f"{axis}lim": (every.min() - margin, every.max() + margin), f"{axis}label": name})
+    figure.suptitle(title, size="medium")
     return figure
 
 
@@ -79,7 +83,7 @@ def warp(reasons: Reasons, column: str) -> Figure:
     figure, ax = new_panel(3.0)
     knots, heights = reasons.warps[column]
     ax.plot(knots, heights - heights[0], marker=".", c=PALETTE[2])
-    _number_axis(ax, reasons, column)
+    _number_axis(ax, reasons, column, knots)
     ax.set_ylabel("distance from the least value")
     ax.set_title(label(column, 36), size="medium")
     return figure
@@ -105,7 +109,7 @@ def contributions(row: RowReasons) -> Figure:
     ax.barh(range(len(steps)), steps, 0.65, starts, color=np.where(steps > 0, *PALETTE[1::-1]))
     for at, (end, step) in enumerate(zip(np.maximum(starts, starts + steps), steps, strict=True)):
         ax.annotate(
-            _short(step, "+"),
+            brief(step, "+"),
             (end, at),
             (4, 0),
             textcoords="offset points",
@@ -131,18 +135,46 @@ def _liveliest(reasons: Reasons) -> np.ndarray:
     return np.sort(np.argsort(movement)[-_MOST_CLASSES:])
 
 
+def _draw_levels(ax: Axes, levels: pd.Series, means: np.ndarray) -> list[Line2D]:
+    order = np.argsort(-means[:, 0])
+    lines = ax.plot(means[order], np.arange(len(order)), "o")
+    _list_down(ax, [label(text or _MISSING, 22) for text in cell_texts(levels.iloc[order], False)])
+    ax.tick_params(axis="y", labelsize="small")
+    ax.locator_params(axis="x", nbins=3)
+    return lines
+
+
+def _draw_numbers(ax: Axes, own: Effect, means: np.ndarray) -> list[Line2D]:
+    is_known = own.values.notna().to_numpy()
+    lines = ax.plot(own.values[is_known], means[is_known], marker=".")
+    if not is_known.all() and means.shape[1] == 1:
+        ax.axhline(means[-1, 0], c=MUTED, ls=":", label="where it is missing")
+        ax.legend(fontsize="small")
+    deciles = own.seen.quantile(np.arange(1, 10) / 10)
+    ax.vlines(deciles, 0, 0.03, transform=ax.get_xaxis_transform(), color=MUTED, lw=1)
+    return lines
+
+
 def _list_down(ax: Axes, names: list[str]) -> None:
     ax.set_yticks(range(len(names)), names)
     stripe(ax, len(names))
 
 
-def _number_axis(ax: Axes, reasons: Reasons, column: str) -> None:
+def _number_axis(ax: Axes, reasons: Reasons, column: str, values: np.ndarray) -> None:
+    """For `values` that rise. Where a long tail would squeeze most of them, it is logarithmic."""
     if column in reasons.cases.model.inputs.date_names:  # matplotlib too counts days from 1970
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    elif len(values) > 5 and 0 <= values[0] <= np.median(values) < values[-1] / 15:
+        least = 10 ** np.floor(np.log10(values[values > 0][0]))
+        ax.set_xscale("symlog", linthresh=least, linscale=0.5)
+        ax.set_xlim(0.8 * values[0] or -least / 3, 1.3 * values[-1])
+        ax.xaxis.get_major_locator().set_params(numticks=6)
+        ax.xaxis.set_major_formatter("{x:,.10g}")
+        ax.set_xlabel("log scale", c=MUTED, size="small")
     else:
         ax.locator_params(axis="x", nbins=5)
 
 
-def _short(value: float, sign: str = "") -> str:
-    return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.2g}"
+def brief(value: float, sign: str = "") -> str:
+    return f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.3g}"

@@ -72,7 +72,7 @@ class Intake:
         frame, raw = self._taken(frame, numbers)
         lost, advice = (self._lost_levels(frame), _READ_TABLE) if inputs.typed else ((), "")
         for doubt in (*self.doubts(), *lost):
-            warnings.warn(f"{doubt} {advice}".rstrip(), DataWarning, stacklevel=5)
+            warnings.warn(f"{doubt} {advice}".rstrip(), DataWarning, stacklevel=6)
         return frame, raw
 
     def from_file(self, features: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:

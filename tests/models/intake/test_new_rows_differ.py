@@ -89,6 +89,12 @@ def test_a_percent_sign_draws_a_warning(hetk, model):
     assert len(doubts) == 1 and "'rate' is far" in doubts[0]
 
 
+def test_an_empty_row_and_a_last_row_called_total_are_predicted(hetk):
+    frame = pd.DataFrame({"brand": ["Shell", None, "Total"], "litres": [20, None, 30]})
+    fitted = KernelRidge().fit(pd.concat([frame] * 9), [40.0, 70, 55] * 9)
+    assert_close(by_command(hetk, fitted, frame)[0], fitted.predict(frame))
+
+
 def test_dates_may_come_as_text(model):
     assert_close(model.predict(NEW.astype({"sold": str})), model.predict(NEW))
 
