@@ -1,5 +1,6 @@
 """A learnt metric, and the kernel that sums a few of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,6 +35,20 @@ class Metric:
 
     def warped(self, bins: np.ndarray, shares: np.ndarray) -> np.ndarray:
         return self.heights.take(bins) + self.rises.take(bins) * shares
+
+
+def averaged(metrics: Sequence[Metric]) -> Metric:
+    """One metric for a sum of several: near a row, that sum falls as this one does.
+
+    Squared and absolute differences do not add up, so only those like the first count.
+    """
+    alike = [each for each in metrics if each.squared == metrics[0].squared]
+    amplitudes = [each.amplitude for each in alike]
+    parts = zip(
+        *((each.rises, each.code_weights, each.text_weights) for each in alike), strict=True
+    )
+    means = (np.average(part, axis=0, weights=amplitudes).astype(part[0].dtype) for part in parts)
+    return Metric(metrics[0].squared, sum(amplitudes), *means)
 
 
 def bins_of(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -169,7 +169,7 @@ def _number_axis(ax: Axes, reasons: Reasons, column: str, values: np.ndarray) ->
         least = 10 ** np.floor(np.log10(values[values > 0][0]))
         ax.set_xscale("symlog", linthresh=least, linscale=0.5)
         ax.set_xlim(0.8 * values[0] or -least / 3, 1.3 * values[-1])
-        ax.xaxis.get_major_locator().set_params(numticks=6)
+        ax.locator_params(axis="x", numticks=6)
         ax.xaxis.set_major_formatter("{x:,.10g}")
         ax.set_xlabel("log scale", c=MUTED, size="small")
     else:

@@ -19,6 +19,7 @@ from hetk_cli.learnt.fitting.descent import SMALL_TABLE, Descent, Effort, distin
 from hetk_cli.learnt.fitting.designs import Design, designs_for
 from hetk_cli.learnt.fitting.losses import Squares
 from hetk_cli.learnt.fitting.solving import Plan, Solved, Solver
+from hetk_cli.learnt.metric import averaged
 from hetk_cli.learnt.predictor import Blend, normalised
 from hetk_cli.models.learners.base import Fit, Job
 from hetk_cli.solvers.solution import Report
@@ -90,7 +91,9 @@ def fit_ensemble(job: Job, steps: int | None) -> Fit:
         predictor,
         [report],
         held_out=scores,
-        likeness=LearntEncoder.of(maker, members[0].metrics[0], features),
+        likeness=LearntEncoder.of(
+            maker, averaged([m for each in members for m in each.metrics]), features
+        ),
     )
 
 
