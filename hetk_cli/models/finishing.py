@@ -73,7 +73,8 @@ class Finisher:
             return fitted
         targets, predicted = self.training.learnable[rows], scores[:, 0]
         predicted = np.log(predicted) if fitted.log_target else predicted
-        intervals = Intervals.fit(self.training.raw[rows], targets, predicted, self.recipe.seed)
+        raw, dates = self.training.raw[rows], fitted.inputs.date_names
+        intervals = Intervals.fit(raw, targets, predicted, dates, self.recipe.seed)
         if fitted.log_target:  # a logarithm may be negative
             intervals = replace(intervals, floor=-math.inf)
         return replace(fitted, intervals=intervals)

@@ -5,7 +5,8 @@ of the real errors over the expected ones, which makes the share of rows covered
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,19 +36,25 @@ class Surroundings:
     landmarks: Rows
     whitening: np.ndarray
     steps: np.ndarray  # quantiles of the prediction
+    caps: np.ndarray  # on numbers. New rows always have later dates, which makes them no stranger
 
     @classmethod
-    def fit(cls, raw: Rows, targets: Targets, predicted: np.ndarray) -> "Surroundings":
+    def fit(
+        cls, raw: Rows, targets: Targets, predicted: np.ndarray, dates: Collection[str]
+    ) -> "Surroundings":
         """The rows come in random order."""
         encoder, rows = Hetero().fit(raw, targets)
         kernel, landmarks = Laplace().scaled_to(rows), rows[: min(_LANDMARKS, len(rows) // 2)]
         values, vectors = np.linalg.eigh(kernel.block(landmarks, landmarks))
         whitening = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
         steps = np.unique(np.quantile(predicted, [0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1]))
-        return cls(encoder, kernel, landmarks, whitening, steps)
+        is_date = [name in dates for name in raw.layout.numbers]
+        caps = np.where(is_date, np.fmax.reduce(raw.numbers), np.inf)
+        return cls(encoder, kernel, landmarks, whitening, steps, caps)
 
     def describe(self, raw: Rows, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Features of each row, and its distance to the nearest landmark."""
+        raw = replace(raw, numbers=np.minimum(raw.numbers, self.caps))
         likeness = self.kernel.block(self.encoder.transform(raw), self.landmarks)
         ramps = np.clip((predicted[:, None] - self.steps[:-1]) / np.diff(self.steps), 0, 1)
         distance = -np.log(np.clip(likeness.max(axis=1), 1e-300, 1))
@@ -69,12 +76,14 @@ class Intervals:
     shares: np.ndarray
 
     @classmethod
-    def fit(cls, raw: Rows, targets: Targets, predicted: np.ndarray, seed: int) -> "Intervals":
+    def fit(
+        cls, raw: Rows, targets: Targets, predicted: np.ndarray, dates: Collection[str], seed: int
+    ) -> "Intervals":
         """From rows with a held-out prediction."""
         some = np.random.default_rng(seed).permutation(len(raw))[:_MOST_ROWS]
         floor = 0.0 if targets.values.min() >= 0 else -math.inf
         raw, targets, predicted = raw[some], targets[some], predicted[some]
-        surroundings = Surroundings.fit(raw, targets, predicted)
+        surroundings = Surroundings.fit(raw, targets, predicted, dates)
         features, distance = surroundings.describe(raw, predicted)
         errors = np.abs(targets.values - predicted)
         least = 0.2 * (np.median(errors) or errors.mean() or 1)  # or lucky hits would rule the fit
@@ -115,7 +124,7 @@ class Intervals:
 def _expected(
     logarithm: np.ndarray, distance: np.ndarray, edge: float, deviation: float
 ) -> np.ndarray:
-    strangeness = -np.expm1(-np.maximum(distance - edge, 0))
+    strangeness = np.square(np.expm1(-np.maximum(distance - edge, 0)))  # from 0 to 1
     return np.hypot(np.exp(logarithm), strangeness * deviation)
 
 

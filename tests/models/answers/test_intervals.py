@@ -41,6 +41,14 @@ def test_intervals_widen_far_from_the_training_rows():
     assert far > 2 * near
 
 
+def test_a_later_date_alone_makes_no_row_strange():
+    frame = pd.DataFrame({"x": X[:, 0], "day": pd.date_range("2020", periods=800)})
+    new = pd.DataFrame({"x": 0, "day": pd.to_datetime(["2022-03-01", "2032-03-01"])})
+    model = KernelRidge(weights={"day": 0}).fit(frame, Y)
+    now, later = np.diff(model.predict_interval(new))
+    assert later == pytest.approx(now, rel=0.05)
+
+
 def test_a_model_that_memorises_its_groups_is_not_believed():
     groups, model = np.arange(200).repeat(4), KernelRidge(gamma=300, alpha=1e-3)
     apart = model.fit(X[groups], Y[groups]).predict_interval(X[200:])
