@@ -1,6 +1,7 @@
 """The manual's commands run, and its links lead somewhere."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -24,11 +25,20 @@ def anchors(page):
 
 
 def test_the_tutorial_runs(hetk):
-    for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
-        hetk(line.removeprefix("hetk "))
-    predictions = pd.read_csv("predictions.csv")
-    assert (predictions.prediction == predictions.outcome).mean() > 0.8
+    """On fewer rows and folds than it says, to be quick."""
+    script = "".join(blocks("docs/tutorial.md", "sh")).replace("head -n 1601", "head -n 601")
+    for line in script.splitlines():
+        if line.startswith("hetk "):
+            hetk(line.removeprefix("hetk ") + (" --folds 2" if "gridsearch" in line else ""))
+        else:
+            subprocess.run(line, shell=True, check=True)
+    loans, homes = pd.read_csv("decisions.csv"), pd.read_csv("prices.csv")
+    assert (loans.prediction[loans.outcome == "default"] == "default").mean() > 0.8
     assert {"report.html", "overview.png"} <= {file.name for file in Path("loans-run").iterdir()}
+    assert 0.8 < homes.price.between(homes.lower, homes.upper).mean() < 0.99
+    assert (homes.upper / homes.lower).groupby(homes.state).mean().idxmax() == "poor"
+    exec(*blocks("docs/tutorial.md", "python"), names := {})
+    assert names["ranges"] == pytest.approx(homes[["lower", "upper"]].to_numpy())
 
 
 def test_the_python_examples_run(hetk, capsys):
