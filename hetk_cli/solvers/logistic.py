@@ -4,6 +4,7 @@ This is Newton's method with a line search. `newton_steps.py` finds the steps.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
@@ -110,15 +111,25 @@ class _Newton:
         residual = with_sum(errors - self.point[:-1] / penalty, errors)
         del errors
         step, image, is_accurate = steps.find(p, residual, penalty, deadline)
-        size, length, before = np.abs(values_of(image)).max(), 1.0, self.objective(penalty)
-        if np.isfinite(size):
-            while length * size >= TOLERANCE and not (
-                self._objective(self.point + length * step, self.image + length * image, penalty)
-                < before
-            ):
-                length /= 2
-            self.point, self.image = self.point + length * step, self.image + length * image
+        if not np.isfinite(size := np.abs(values_of(image)).max()):
+            return size, 0.0, False
+        length = self._length(step, image, size, penalty)
+        self.point, self.image = self.point + length * step, self.image + length * image
         return size, length, is_accurate
+
+    def _length(self, step: np.ndarray, image: np.ndarray, size: float, penalty: float) -> float:
+        """From afar, the curvature falls along a step, so going further often pays."""
+
+        @cache
+        def objective(length: float) -> float:
+            return self._objective(self.point + length * step, self.image + length * image, penalty)
+
+        length = 1.0
+        while length * size >= TOLERANCE and not objective(length) < objective(0):
+            length /= 2
+        while size > 1 and 1 <= length < 4 and objective(1.25 * length) < objective(length):
+            length *= 1.25
+        return length
 
     def _objective(self, point: np.ndarray, image: np.ndarray, penalty: float) -> float:
         f = values_of(image)
