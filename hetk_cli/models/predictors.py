@@ -125,16 +125,15 @@ class OneVsOne:
         step = max(1, 8 * _VALUES_AT_ONCE // (points * others**2 + 8 * len(basis)))
         for start in range(0, len(rows), step):
             blocks = np.split(self.kernel.block(basis, rows[start : start + step]), ends)
-            parts = np.empty((others + 1, points * others, blocks[0].shape[1]))
-            for coefficients, block, part in zip(by_class, blocks, parts, strict=True):
-                np.matmul(coefficients.T, block, out=part)
-            votes = self._votes(parts.reshape(others + 1, points, others, -1))
-            scores[start : start + step] = votes.T
+            scores[start : start + step] = self._votes(by_class, blocks).T
         return scores
 
-    def _votes(self, parts: np.ndarray) -> np.ndarray:
-        """`parts[c, point, k]` is what the rows of class c add to its machine number k."""
-        classes, points, _, rows = parts.shape
+    def _votes(self, by_class: list[np.ndarray], blocks: list[np.ndarray]) -> np.ndarray:
+        """From each class's coefficients, and its rows' kernel values with the new rows."""
+        classes, points, rows = len(blocks), len(self.bias), blocks[0].shape[1]
+        parts = np.empty((classes, points, classes - 1, rows))  # what a class adds to its machines
+        for coefficients, block, part in zip(by_class, blocks, parts, strict=True):
+            np.matmul(coefficients.T, block, out=part.reshape(-1, rows))
         votes, margins = np.zeros((2, classes, points, rows))
         biases = np.split(self.bias.T[..., None], np.cumsum(np.arange(classes - 1, 1, -1)))
         for early, bias in enumerate(biases):

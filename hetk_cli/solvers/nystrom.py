@@ -14,13 +14,14 @@ from hetk_cli.solvers.limits import NEVER, Deadline
 from hetk_cli.solvers.systems import LARGEST_AT_ONCE, inverse_root
 
 _CHUNK = 2**21  # kernel values at a time
+_MOST_GUIDING = 2000
 BYTES_PER_SQUARED_CENTRE = 56
 
 
 def guiding_centres(rows: int, memory: float) -> int:
     """For a preconditioner: as many as cost about a few products with the full matrix to set up."""
     affordable = np.sqrt(memory / BYTES_PER_SQUARED_CENTRE)
-    return int(max(1, min(padded(int(7 * np.sqrt(rows))), affordable, LARGEST_AT_ONCE)))
+    return int(max(1, min(padded(int(7 * np.sqrt(rows))), affordable, _MOST_GUIDING)))
 
 
 class Nystrom:

@@ -18,7 +18,7 @@ Solve = Callable[[np.ndarray], np.ndarray]
 # One factorisation of this order takes about a second, and Ctrl-C has to wait for it.
 LARGEST_ORDER = 6000
 _FLOPS_PER_NANOSECOND = 20
-LARGEST_AT_ONCE = 2000  # the order past which a matrix of centres is factored in steps
+LARGEST_AT_ONCE = 1024  # centres whose eigenvalues take half a second; more are factored in steps
 
 
 class System(Protocol):
@@ -64,7 +64,7 @@ def damped_inverse(matrix: np.ndarray, deadline: Deadline) -> Solve:
         damped = matrix.copy()
         damped.flat[:: len(matrix) + 1] += damping * np.abs(matrix.diagonal())
         with suppress(np.linalg.LinAlgError):
-            if len(matrix) <= 2 * LARGEST_AT_ONCE:
+            if len(matrix) <= 3 * LARGEST_AT_ONCE:  # Cholesky is that much quicker
                 return cholesky(damped)
             root = inverse_root(damped, 0, deadline)
             break

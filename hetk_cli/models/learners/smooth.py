@@ -40,7 +40,9 @@ class Smooth(Learner):
         return super().least_memory(row_bytes, targets, points) + BYTES_PER_SQUARED_CENTRE * squares
 
     def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
-        return 2e-3 + 3.5e-8 * rows * min(self.centres or rows, rows)
+        if self.centres:
+            return 2e-3 + 3.5e-8 * rows * min(self.centres, rows)
+        return 2e-3 + 1.5e-8 * rows**2 * len(path)
 
 
 @dataclass(frozen=True)

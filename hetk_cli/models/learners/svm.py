@@ -29,7 +29,7 @@ class SVM(Learner):
         if self.standardize_target and np.ptp(y):
             scale = np.sqrt(np.average(np.square(y - mean), weights=job.weights))
         problem = (y - mean) / scale, job.weights, self.epsilon, job.path, job.limits
-        return expansion(job, svr_path(*sides, *problem), scale, mean)
+        return expansion(job, svr_path(job.kernel, job.rows, *problem), scale, mean)
 
 
 def _by_pairs(job: Job) -> Fit:

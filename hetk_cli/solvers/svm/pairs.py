@@ -40,7 +40,7 @@ class _Classes(NamedTuple):
 
     labels: np.ndarray
     starts: np.ndarray
-    index: np.ndarray
+    positions: np.ndarray
     row_weights: np.ndarray
     own: np.ndarray
 
@@ -190,5 +190,5 @@ def _against_later(
             )
             for i in range(count):
                 row = starts[early] + i if i < first else starts[late] + i - first
-                out.coefficients[classes.index[row], point, b - 1 if i < first else a] = beta[i]
+                out.coefficients[classes.positions[row], point, b - 1 if i < first else a] = beta[i]
                 out.objective[point, a, b] -= (abs(beta[i]) + beta[i] * residual[i]) / 2
