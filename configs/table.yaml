@@ -5,7 +5,7 @@
 # datasets: [{path: loans.csv, target: default, drop: [id], categorical: [zip], group: customer}]
 encodings: [hetero, target]
 models: [auto, svm, ridge]  # auto learns its own metric, and needs no grid
-max_rows: {ridge: 6000}  # beyond, ridge takes several times as long as the SVM; --model ridge runs it
+max_rows: {ridge: 12000}  # beyond, ridge takes over five times as long as the SVM; --model ridge runs it
 kernels: [laplace]  # the entries below that run; --kernel picks others
 metric: {classification: auc, regression: r2}
 

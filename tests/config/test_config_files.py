@@ -100,9 +100,9 @@ def test_the_default_config_has_the_thesis_s_grids(target, size):
 @pytest.mark.parametrize(
     ("text", "rows", "models"),
     [
-        ("", 6000, {"auto", "svm", "ridge"}),
-        ("", 6001, {"auto", "svm"}),
-        ("models: ridge", 6001, {"ridge"}),
+        ("", 12000, {"auto", "svm", "ridge"}),
+        ("", 12001, {"auto", "svm"}),
+        ("models: ridge", 12001, {"ridge"}),
     ],
 )
 def test_the_default_grid_leaves_ridge_out_on_large_tables(load, text, rows, models):
