@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from hetk_cli.models.estimators.base import Classifier, Model, Regressor
+from hetk_cli.models.estimators.base import Model
+from hetk_cli.models.estimators.classifier import Classifier
 from hetk_cli.models.estimators.docstrings import with_shared_parameters
+from hetk_cli.models.estimators.regressor import Regressor
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.parameters import Positive, parameters_of
 

@@ -12,15 +12,12 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from hetk_cli.data.checks import array_warnings
-from hetk_cli.data.target import position_of
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import DataWarning, InputError
@@ -38,11 +35,9 @@ from hetk_cli.models.inputs import (
     number_labels,
 )
 from hetk_cli.models.intake.columns import Inputs, Intake
-from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.recipe import ALIASES, Recipe
 from hetk_cli.models.training import Training
 from hetk_cli.parameters import Positive, parameters_of
-from hetk_cli.parts import LEARNERS
 from hetk_cli.solvers.limits import DEFAULT_SECONDS
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -216,7 +211,7 @@ class Model(TableEstimator):
         `groups` keeps rows together in the folds from which target encoding, calibration,
         thresholds and intervals are learnt. Pass it by name.
         """
-        recipe = self._recipe(self.model, isinstance(self, Classifier))
+        recipe = self._recipe(self.model, is_classifier(self))
         seconds = parameters_of(Model)["fit_timeout"].checked(self.fit_timeout)
         deadline = time.monotonic() + (self._time_limit() or math.inf)
         if y is None:
@@ -279,95 +274,3 @@ class Model(TableEstimator):
         raw = self._raw_rows(X)
         with self._threads():
             return self.fitted_.scores(raw)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class Regressor(RegressorMixin, Model):
-    """
-    log_target : bool, default=False
-        Fit on the logarithm of y. Predictions and intervals are in y's own units.
-    intervals : bool, default=True
-        Keep the training rows, so that `predict_interval` or `save_model` can learn intervals.
-    """
-
-    log_target: bool = False
-    intervals: bool = True
-
-    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
-        """Lower and upper ends, of shape (rows, 2), that hold this share of the true values.
-
-        They are wider where errors were larger in training, and far from the training rows.
-        The first call refits the model on up to five folds, unless it tuned itself on some.
-        """
-        raw, fitted = self._raw_rows(X), self.finished()
-        with self._threads():
-            return fitted.interval(raw, fitted.scores(raw), level)
-
-    def _targets(self, y: np.ndarray) -> tuple[np.ndarray, None]:
-        return check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y"), None
-
-    def _arranged(self, training: Training) -> Training:
-        log_target = parameters_of(Regressor)["log_target"].checked(self.log_target)
-        if log_target and (least := training.targets.values.min()) <= 0:
-            raise InputError(f"log_target needs every y above 0, but one is {least:g}.")
-        return replace(training, log_target=log_target)
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class Classifier(ClassifierMixin, Model):
-    """
-    class_weight : "balanced" or dict, default=None
-        A weight for each label that it names. "balanced" gives each class the same total.
-    calibrate : bool, default=False
-        Learn `predict_proba` from refits on folds. `predict` then follows the probabilities.
-    threshold : float or str, default=None
-        Of two classes, predict the positive one above this probability; or above the one that
-        serves "f1", "recall=0.8" or "cost=5" (a miss, in false alarms). It becomes `threshold_`.
-    positive : label, default=None
-        The class that `threshold` is about. By default, `classes_[1]`.
-    """
-
-    class_weight: str | dict[Any, float] | None = None
-    calibrate: bool = False
-    threshold: float | str | None = None
-    positive: Any = None
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """One value a row, positive for `classes_[1]`; with more classes, one for each."""
-        scores = self._scores_by_class(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def _gives_probabilities(self) -> bool:
-        if self.calibrate or self.threshold is not None or LEARNERS[self.model].has_probabilities:
-            return True
-        raise AttributeError(f"Pass calibrate=True to {type(self).__name__} for probabilities.")
-
-    @available_if(_gives_probabilities)
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
-        scores = self._scores_by_class(X)
-        if not self.fitted_.has_probabilities:
-            raise InputError("The model was fitted before calibrate was set. Fit it again.")
-        return probabilities(scores)
-
-    def _scores_by_class(self, X: Any) -> np.ndarray:
-        scores = self._scores(X)
-        return -scores if self.fitted_.is_reversed else scores
-
-    def _arranged(self, training: Training) -> Training:
-        if self.positive is None or (classes := training.classes) is None:
-            return training
-        if len(classes) > 2:
-            raise InputError(f"positive needs two classes, and y has {len(classes)}. Leave it out.")
-        if position_of(self.positive, classes.tolist(), "positive") == 1:
-            return training
-        targets = replace(training.targets, values=1 - training.targets.values)
-        return replace(training, targets=targets, classes=classes[::-1], is_reversed=True)
-
-    def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
-        classes, positions = np.unique(y, return_inverse=True)
-        if len(classes) < 2:
-            raise InputError(f"y has {len(classes)} class; a classifier needs two or more.")
-        return positions, classes

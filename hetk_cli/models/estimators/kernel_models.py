@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hetk_cli.models.estimators.base import Classifier, KernelParameters, Regressor
+from hetk_cli.models.estimators.base import KernelParameters
+from hetk_cli.models.estimators.classifier import Classifier
 from hetk_cli.models.estimators.docstrings import with_shared_parameters
+from hetk_cli.models.estimators.regressor import Regressor
 
 
 @with_shared_parameters
@@ -63,19 +65,29 @@ class KernelSVR(KernelParameters, Regressor):
     standardize_target: bool = True
 
 
-@with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
-class KernelRidge(KernelParameters, Regressor):
-    """Kernel ridge regression, with coefficients (K + alpha·I)⁻¹y.
-
-    Parameters
-    ----------
+class RidgeParameters:
+    """
     alpha : float, default=1.0
         The penalty. A higher one gives a smoother model.
     fit_intercept : bool, default=True
         Centre the targets. scikit-learn does not.
     centres : int, default=None
         Use the Nyström approximation on this many random rows.
+    """
+
+    alpha: float = 1.0
+    fit_intercept: bool = True
+    centres: int | None = None
+
+
+@with_shared_parameters
+@dataclass(kw_only=True, eq=False, repr=False)
+class KernelRidge(RidgeParameters, KernelParameters, Regressor):
+    """Kernel ridge regression, with coefficients (K + alpha·I)⁻¹y.
+
+    Parameters
+    ----------
 
     Examples
     --------
@@ -90,24 +102,15 @@ class KernelRidge(KernelParameters, Regressor):
     """
 
     model = "ridge"
-    alpha: float = 1.0
-    fit_intercept: bool = True
-    centres: int | None = None
 
 
 @with_shared_parameters
 @dataclass(kw_only=True, eq=False, repr=False)
-class KernelRidgeClassifier(KernelParameters, Classifier):
+class KernelRidgeClassifier(RidgeParameters, KernelParameters, Classifier):
     """`KernelRidge` on targets of ±1; one against the rest for several classes.
 
     Parameters
     ----------
-    alpha : float, default=1.0
-        The penalty. A higher one gives a smoother model.
-    fit_intercept : bool, default=True
-        Centre the targets. scikit-learn does not.
-    centres : int, default=None
-        Use the Nyström approximation on this many random rows.
 
     Examples
     --------
@@ -121,9 +124,6 @@ class KernelRidgeClassifier(KernelParameters, Classifier):
     """
 
     model = "ridge"
-    alpha: float = 1.0
-    fit_intercept: bool = True
-    centres: int | None = None
 
 
 @with_shared_parameters

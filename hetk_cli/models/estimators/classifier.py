@@ -1,0 +1,77 @@
+"""What every classifier shares: labels, probabilities and a threshold."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import assert_all_finite
+
+from hetk_cli.data.target import position_of
+from hetk_cli.errors import InputError
+from hetk_cli.models.estimators.base import Model
+from hetk_cli.models.predictors import probabilities
+from hetk_cli.models.training import Training
+from hetk_cli.parts import LEARNERS
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Classifier(ClassifierMixin, Model):
+    """
+    class_weight : "balanced" or dict, default=None
+        A weight for each label that it names. "balanced" gives each class the same total.
+    calibrate : bool, default=False
+        Learn `predict_proba` from refits on folds. `predict` then follows the probabilities.
+    threshold : float or str, default=None
+        Of two classes, predict the positive one above this probability; or above the one that
+        serves "f1", "recall=0.8" or "cost=5" (a miss, in false alarms). It becomes `threshold_`.
+    positive : label, default=None
+        The class that `threshold` is about. By default, `classes_[1]`.
+    """
+
+    class_weight: str | dict[Any, float] | None = None
+    calibrate: bool = False
+    threshold: float | str | None = None
+    positive: Any = None
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """One value a row, positive for `classes_[1]`; with more classes, one for each."""
+        scores = self._scores_by_class(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _gives_probabilities(self) -> bool:
+        if self.calibrate or self.threshold is not None or LEARNERS[self.model].has_probabilities:
+            return True
+        raise AttributeError(f"Pass calibrate=True to {type(self).__name__} for probabilities.")
+
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of `classes_`."""
+        scores = self._scores_by_class(X)
+        if not self.fitted_.has_probabilities:
+            raise InputError("The model was fitted before calibrate was set. Fit it again.")
+        return probabilities(scores)
+
+    def _scores_by_class(self, X: Any) -> np.ndarray:
+        scores = self._scores(X)
+        return -scores if self.fitted_.is_reversed else scores
+
+    def _arranged(self, training: Training) -> Training:
+        if self.positive is None or (classes := training.classes) is None:
+            return training
+        if len(classes) > 2:
+            raise InputError(f"positive needs two classes, and y has {len(classes)}. Leave it out.")
+        if position_of(self.positive, classes.tolist(), "positive") == 1:
+            return training
+        targets = replace(training.targets, values=1 - training.targets.values)
+        return replace(training, targets=targets, classes=classes[::-1], is_reversed=True)
+
+    def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+        classes, positions = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(f"y has {len(classes)} class; a classifier needs two or more.")
+        return positions, classes
