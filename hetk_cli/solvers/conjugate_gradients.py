@@ -1,6 +1,7 @@
 """Kernel ridge in linear memory: preconditioned conjugate gradients, refined in float64.
 
-A pass gains four digits with float32 products. Only a float64 residual says what is left to do.
+A pass gains four digits with float32 products. A float64 residual then says what is left to do,
+and how large their rounding is.
 """
 
 from contextlib import suppress
@@ -9,6 +10,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.kernels.cpu.threads import slices
 from hetk_cli.solvers.limits import Deadline, OutOfTime
 from hetk_cli.solvers.preconditioner import Inverses, Preconditioned, can_be_rough
@@ -16,8 +18,9 @@ from hetk_cli.solvers.tiled import TiledGram
 
 TOLERANCE = 1e-6  # of the residual's norm, relative to that of y
 _ROUGH_GAIN = 1e-4
+_SAFETY = 30  # times the rounding that a pass is expected to leave
 _PATIENCE = 500  # iterations in which no residual halves, after which rounding has won
-_BYTES_PER_ENTRY = 160  # of the working vectors
+_BYTES_PER_ENTRY = 180  # of the working vectors
 
 # Coefficients and fitted values as (rows, alphas, outputs), and whether each alpha converged.
 Solved = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -77,21 +80,34 @@ class _Columns:
         """Pass after pass, until the columns `index` meet the tolerance or stop gaining."""
         rough = gram.dtype == np.float32
         exact = TiledGram(gram.kernel, gram.rows, 0) if rough else gram
-        norms = np.linalg.norm(self._residual(index), axis=0)
+        norms, rounding = self._norms(index), np.full(len(index), np.inf)
         while len(index) and self.iterations_left > 0:
-            aims = np.maximum(0.8 * self.enough[index] / norms, _ROUGH_GAIN if rough else 0)
+            before, enough, last = self.solution[:, index], self.enough[index], norms
+            aims = np.maximum(0.8 * enough / norms, _ROUGH_GAIN if rough else 0)
             self._pass(index, aims, gram, inverses)
-            self.fitted[:, index] = exact.times(self.root * self.solution[:, index], self.deadline)
-            last, norms = norms, np.linalg.norm(self._residual(index), axis=0)
-            self.met[index] = norms <= self.enough[index]
+            moved = np.linalg.norm(self.solution[:, index] - before, axis=0) + 1e-300
+            # A small correction needs no new residual: its rounding is as much smaller.
+            norms = self._norms(index) + _SAFETY * rounding * moved
+            if not (norms <= enough).all():
+                fitted = exact.times(self.root * self.solution[:, index], self.deadline)
+                if rough:
+                    drift = self.root * (fitted - self.fitted[:, index])
+                    rounding = np.linalg.norm(drift, axis=0) / moved
+                self.fitted[:, index] = fitted
+                norms = self._norms(index)
+            self.met[index] = norms <= enough
             goes_on = ~self.met[index] & (norms < last / 10)
-            index, norms = index[goes_on], norms[goes_on]
+            index, norms, rounding = index[goes_on], norms[goes_on], rounding[goes_on]
+
+    def _norms(self, index: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(self._residual(index), axis=0)
 
     def _residual(self, index: np.ndarray) -> np.ndarray:
         which, outputs = np.divmod(index, self.wanted.shape[1])
         pushed = self.root * self.fitted[:, index] + self.alphas[which] * self.solution[:, index]
         return self.wanted[:, outputs] - pushed
 
+    @limit_blas(1)  # once woken, its threads would spin against those of the products
     def _pass(
         self, index: np.ndarray, aims: np.ndarray, gram: TiledGram, inverses: Inverses
     ) -> None:

@@ -135,4 +135,4 @@ class _Newton:
         f = values_of(image)
         normaliser = np.logaddexp(0, f) if f.shape[1] == 1 else logsumexp(f, axis=1, keepdims=True)
         loss = self.row_weights * (normaliser - (self.y * f).sum(axis=1, keepdims=True))
-        return float(loss.sum() + np.vdot(point[:-1], image[:-1]) / (2 * penalty))
+        return float(loss.sum() + np.einsum("ij,ij", point[:-1], image[:-1]) / (2 * penalty))

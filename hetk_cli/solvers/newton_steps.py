@@ -12,6 +12,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE, Nystrom, guiding_centres
 from hetk_cli.solvers.preconditioner import Inverses, Preconditioned
@@ -24,6 +25,7 @@ _MOST_ITERATIONS = 100  # for one step; a step that needs more calls for a stron
 _ROWS_PER_CENTRE = 30  # in the sample that estimates the primal preconditioner's Hessian
 _STRONG_ORDER = 2000  # centres times classes, in that preconditioner
 
+Operator = Callable[[np.ndarray], np.ndarray]
 Step = tuple[np.ndarray, np.ndarray, bool]  # with its image, and whether it is accurate
 
 
@@ -77,6 +79,17 @@ class DualSteps(Steps):
         negligible = min(1e-3 / (penalty * self._trace), 1e-8)  # beside the penalty's own curvature
         root = np.sqrt(self._row_weights * np.maximum(p * (1 - p), negligible))
         precondition = self._preconditioner(root, penalty, deadline)
+        return self._iterate(precondition, root, residual, penalty, deadline)
+
+    @limit_blas(1)  # once woken, its threads would spin against those of the products
+    def _iterate(
+        self,
+        precondition: Operator,
+        root: np.ndarray,
+        residual: np.ndarray,
+        penalty: float,
+        deadline: Deadline,
+    ) -> Step:
         along_bias = precondition(root)
         along_bias /= np.vdot(along_bias, root)
 
@@ -103,9 +116,7 @@ class DualSteps(Steps):
             r = r - share * pushed
         return np.vstack([step, [bias]]), np.vstack([image, [bias]]), is_accurate
 
-    def _preconditioner(
-        self, root: np.ndarray, penalty: float, deadline: Deadline
-    ) -> Callable[[np.ndarray], np.ndarray]:
+    def _preconditioner(self, root: np.ndarray, penalty: float, deadline: Deadline) -> Operator:
         """The last one serves again while C times each row's curvature is near what it was."""
         scaled = root * np.sqrt(penalty)
         if self._built is None or np.ptp(np.log(np.append(self._built[0] / scaled, 1))) > 0.5:
@@ -147,8 +158,19 @@ class PrimalSteps(Steps):
         return True
 
     def find(self, p: np.ndarray, residual: np.ndarray, penalty: float, deadline: Deadline) -> Step:
-        """With many classes each array is large, so they are changed in place."""
         precondition = self._preconditioner(p, penalty, deadline)
+        return self._iterate(precondition, p, residual, penalty, deadline)
+
+    @limit_blas(1)
+    def _iterate(
+        self,
+        precondition: Operator,
+        p: np.ndarray,
+        residual: np.ndarray,
+        penalty: float,
+        deadline: Deadline,
+    ) -> Step:
+        """With many classes each array is large, so they are changed in place."""
         step, step_image, direction, image = (np.zeros(residual.shape) for _ in range(4))
         first_energy, last_energy = 0.0, 1.0
         for _ in range(_MOST_ITERATIONS):
@@ -178,9 +200,7 @@ class PrimalSteps(Steps):
         moved *= self._row_weights * p
         return with_sum(direction[:-1] / penalty + moved, moved)
 
-    def _preconditioner(
-        self, p: np.ndarray, penalty: float, deadline: Deadline
-    ) -> Callable[[np.ndarray], np.ndarray]:
+    def _preconditioner(self, p: np.ndarray, penalty: float, deadline: Deadline) -> Operator:
         """The inverse Hessian on the centres' span and the bias, and C elsewhere."""
         guide, (count, classes) = self._guide, p.shape
         share = min(1.0, _ROWS_PER_CENTRE * len(guide.centres) / count)

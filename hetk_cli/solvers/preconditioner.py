@@ -60,13 +60,14 @@ class Preconditioned:
         """For S = diag(`root`), a column, and each of `shifts`."""
         features, squares = self._features, np.square(root[:, 0])
         missed = np.maximum(self._diagonal - features.diagonal(deadline), 0)
-        floor = features.precision * (squares @ self._diagonal)
+        floor = features.precision * (squares * self._diagonal).sum()
         diagonals = (squares * missed + floor)[:, None] + shifts
         solves = []
         for diagonal in diagonals.T:
             inner = features.moments(squares / diagonal, deadline)
             inner.flat[:: len(inner) + 1] += 1
-            solves.append(damped_inverse(inner, deadline))
+            with limit_blas(1):
+                solves.append(damped_inverse(inner, deadline))
         return Inverses(features, root, diagonals, solves)
 
 
@@ -141,6 +142,7 @@ class _StoredFeatures(Nystrom):
                 total += part
         return total
 
+    @limit_blas(1)
     def _whitened(self, matrix: np.ndarray, deadline: Deadline) -> np.ndarray:
         return inverse_root(matrix, self.precision, deadline)
 

@@ -76,6 +76,13 @@ def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
+def _reduce(builder: Any, operation: str, licence: str, vector: Vector, *values: Any) -> Any:
+    name = f"llvm.vector.reduce.{operation}.v{LANES}f{vector.dtype.bitwidth}"
+    result = _call(builder, name, values[-1].type.element, *values)
+    result.fastmath.add(licence)
+    return result
+
+
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """`array.flat[offset : offset + LANES]` of a C-ordered array."""
@@ -144,10 +151,7 @@ def largest(_: Any, vector: Any) -> Any:
     """The largest lane of a vector of floats that holds no NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = f"llvm.vector.reduce.fmax.v{LANES}f{vector.dtype.bitwidth}"
-        result = _call(builder, name, values[0].type.element, values[0])
-        result.fastmath.add("nnan")
-        return result
+        return _reduce(builder, "fmax", "nnan", vector, values[0])
 
     return vector.dtype(vector), emit
 
@@ -157,10 +161,7 @@ def summed(_: Any, vector: Any) -> Any:
     """The sum of the lanes of a vector of floats."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lane, name = values[0].type.element, f"v{LANES}f{vector.dtype.bitwidth}"
-        result = _call(builder, f"llvm.vector.reduce.fadd.{name}", lane, lane(-0.0), values[0])
-        result.fastmath.add("reassoc")
-        return result
+        return _reduce(builder, "fadd", "reassoc", vector, values[0].type.element(-0.0), values[0])
 
     return vector.dtype(vector), emit
 
