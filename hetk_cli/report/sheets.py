@@ -9,6 +9,7 @@ import pandas as pd
 from tabulate import tabulate
 
 _NUMBER = re.compile(r"([-+]?\d[\d.,]*(e[-+]?\d+)?( .*)?)?")
+_MINUS = re.compile(r"(?<![^ (])-(?=\d)")
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[*"}  # after \\ these would be taken for its arguments
@@ -53,7 +54,7 @@ class Sheet:
 
     def latex(self) -> str:
         def escape(cell: str) -> str:
-            return cell.translate(_LATEX)
+            return _MINUS.sub("$-$", cell.translate(_LATEX))
 
         rows, header = self._rows(escape, r"\textbf{{{}}}"), [escape(name) for name in self.cells]
         if self.numbers is None:

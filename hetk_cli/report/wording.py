@@ -173,8 +173,7 @@ def key_figures(search: Search) -> dict[str, str]:
     winner, metric = search.winner, metric_name(search.metric)
     figures = {
         f"cross-validated {metric}": score(search.cv_score(winner)),
-        f"held-out {metric}": score(search.holdout_score(winner))
-        + holdout_interval(search, winner),
+        f"held-out {metric}{holdout_interval(search, winner)}": score(search.holdout_score(winner)),
         "held-out kappa": score(winner.mean("holdout_kappa")),
         "to search": seconds(winner.mean("search_seconds")),
         "to fit": seconds(winner.mean("fit_seconds")),

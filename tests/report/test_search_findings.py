@@ -125,3 +125,4 @@ def test_exports_escape_what_their_readers_would_run():
     assert r"| \[\<b\>\$a\_\$ 5% \\x | 0.5 ± 0.1 |" in sheet.markdown()
     assert r"{[}$<$b$>$\$a\_\$ 5\% \textbackslash{}x & 0.5 $\pm$ 0.1 \\" in sheet.latex()
     assert sheet.latex().isascii()
+    assert "a-1 ($-$0.5 to 1e-3)" in Sheet.of("t", "", [{"x": "a-1 (-0.5 to 1e-3)"}]).latex()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hetk_cli.bench.report.reading import AXES, contests_of, number, shape_of, swept_axis
+from hetk_cli.bench.report.reading import AGREEING, AXES, contests_of, number, shape_of, swept_axis
 from hetk_cli.report.plots.style import (
     COLUMN,
     MARKERS,
@@ -90,12 +90,14 @@ def _agreement(frame: pd.DataFrame) -> Figure:
     kernels = frame.groupby("kernel", sort=False)
     for above, below, (kernel, rows) in zip(scores, times, kernels, strict=True):
         done = rows[rows.status == "ok"].groupby("dataset").score
+        agree = (done.max() - done.min())[done.size() > 1] <= AGREEING
         above.set_title(
-            f"{kernel}: scores differ by ≤ {(done.max() - done.min()).max():.4f},\n"
-            f"kernel values by ≤ {rows.relative_kernel_difference.max():.0e}",
+            f"{kernel}: scores agree on {agree.sum()} of {len(agree)};\n"
+            f"kernel values to {rows.relative_kernel_difference.max():.0e}",
             fontsize="medium",
         )
         above.set_xlabel("held-out AUC or R²")
+        above.locator_params("x", nbins=4)
         _as_time_axis(below)
     if np.ptp(limits := scores[0].get_xlim()) < 0.1:  # or rounding would look like disagreement
         scores[0].set_xlim(np.mean(limits) - 0.05, np.mean(limits) + 0.05)
@@ -167,7 +169,7 @@ def _bar_panels(panels: dict[str, pd.DataFrame], names: str, value: str, unit: s
         )
         ax.set_yticks(range(len(own)), own[names])
         ax.set_title(literal(title), fontsize="medium")
-        right = (1.25 if (own.status == "ok").all() else 1.9) * own[value].max() or 1
+        right = (1.35 if (own.status == "ok").all() else 1.9) * own[value].max() or 1
         ax.set(xlabel=unit, xlim=(0, right), ylim=(tallest - 0.4, -0.6))
         ax.grid(False, axis="y")
     for ax in axes.flat[len(panels) :]:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+AGREEING = 0.005  # scores this close are equal to two decimals
 AXES = {"rows": "rows", "columns": "categorical columns", "cardinality": "levels per column"}
 
 

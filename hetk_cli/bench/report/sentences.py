@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from hetk_cli.bench.report.reading import AXES, contests_of, number, shape_of, swept_axis
+from hetk_cli.bench.report.reading import AGREEING, AXES, contests_of, number, shape_of, swept_axis
 
 
 def compare(frame: pd.DataFrame) -> Iterator[str]:
@@ -13,10 +13,10 @@ def compare(frame: pd.DataFrame) -> Iterator[str]:
     scores = done[["accuracy", "kappa", "auc", "r2"]]
     gaps = (scores.max() - scores.min()).max(axis=1)[done.size() > 1]
     if len(gaps):
-        others = ", ".join(" ".join(key) for key in gaps.index[gaps > 0.005])
+        others = ", ".join(" ".join(key) for key in gaps.index[gaps > AGREEING])
         yield (
-            f"The routes' scores agree to two decimals in {(gaps <= 0.005).sum()} of {len(gaps)} "
-            f"comparisons{'; the notes explain ' + others if others else ''}."
+            f"The routes' scores agree to two decimals in {(gaps <= AGREEING).sum()} of "
+            f"{len(gaps)} comparisons{'; the notes explain ' + others if others else ''}."
         )
     yield (
         f"Their kernel values differ by at most {frame.kernel_difference.max():.1e}, or "

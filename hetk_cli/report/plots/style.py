@@ -103,7 +103,7 @@ def plain_ticks(*axes: Axis) -> None:
     for axis in axes:
         low, high = sorted(axis.get_view_interval())
         if high < 6 * low:
-            axis.set_major_locator(MaxNLocator(5))
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         else:
             axis.set_major_locator(LogLocator(subs=[1, 3] if high < 100 * low else [1], numticks=6))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
