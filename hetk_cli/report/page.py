@@ -77,7 +77,7 @@ def write_page(
     pictures = list(tqdm(drawing, "Drawing", len(plots), leave=False, unit="plot", disable=None))
 
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
+        loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module, metadata
 from typing import Annotated, Any, Literal
@@ -12,10 +12,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from hetk_cli.bench.accuracy.generated import generated_rows
-from hetk_cli.bench.accuracy.libraries import LIBRARIES, Lesson
+from hetk_cli.bench.accuracy.libraries import LIBRARIES, Lesson, load_compiled_loops
 from hetk_cli.bench.accuracy.splits import Part, class_loss, regression_loss, shuffled_split
 from hetk_cli.bench.harness.clock import Row, timed
 from hetk_cli.bench.harness.ledger import Ledger
@@ -30,7 +31,6 @@ log = logging.getLogger(__name__)
 
 COLUMNS = """dataset split library train_rows test_rows loss seconds cpu_seconds predict_seconds
     peak_mb approximate status note"""
-_WARM_UP_ROWS = 200
 _TO_BE_SURE = 1.1  # times our own time, after which a peer is the slower one
 
 
@@ -142,9 +142,9 @@ def _measure(config: AccuracyConfig, arena: Arena, library: str, split: int) -> 
     )
     if library != "hetk":
         import_module(library)
-    with limit_threads(config.threads):
+    with limit_threads(config.threads), threadpool_limits(config.threads, "openmp"):
         if library == "hetk" and split == 0:
-            _load_compiled_loops(lesson)
+            load_compiled_loops(lesson)
         with timed():
             cpu_start = time.process_time()
             trained = LIBRARIES[library](lesson)
@@ -158,11 +158,3 @@ def _measure(config: AccuracyConfig, arena: Arena, library: str, split: int) -> 
         row["loss"] = regression_loss(test.target, predicted)
     sizes = {"train_rows": len(train.target), "test_rows": len(test.target)}
     return row | sizes | {"approximate": trained.approximate}
-
-
-def _load_compiled_loops(lesson: Lesson) -> None:
-    """A small fit outside the clock, as a peer's import is."""
-    firsts = np.unique(lesson.target, return_index=True)[1][: lesson.classes or 2]
-    rows = np.union1d(np.arange(min(len(lesson.target), _WARM_UP_ROWS)), firsts)
-    small = replace(lesson, features=lesson.features.iloc[rows], target=lesson.target[rows])
-    LIBRARIES["hetk"](small).predict(small.features)

@@ -47,10 +47,7 @@ def memory(frame: pd.DataFrame) -> Drawings:
     )
     if len(contests):
         panels = {f"{shape_of(rows)}\n{key[1]}, {key[-1]}": rows for key, rows in contests}
-        yield (
-            "memory",
-            partial(_bar_panels, panels, "route", "growth_mb", "growth of the process (MB)"),
-        )
+        yield "memory", _bars(panels, "route", "growth_mb", "growth of the process (MB)")
 
 
 def runtime(frame: pd.DataFrame) -> Drawings:
@@ -63,24 +60,18 @@ def runtime(frame: pd.DataFrame) -> Drawings:
             for kernel, routes in rows.groupby("kernel", sort=False):
                 shapes[f"{case}, {kernel}\n{shape_of(routes)}"] = routes
     if shapes:
-        yield (
-            "runtime",
-            partial(_bar_panels, shapes, "route", "seconds", "time of the Gram matrix (s)"),
-        )
+        yield "runtime", _bars(shapes, "route", "seconds", "time of the Gram matrix (s)")
 
 
 def fit(frame: pd.DataFrame) -> Drawings:
     if panels := contests_of(frame):
-        yield "fit", partial(_bar_panels, panels, "label", "seconds", "time of the fit (s)")
-        yield (
-            "fit-memory",
-            partial(_bar_panels, panels, "label", "peak_mb", "peak of the process (MB)"),
-        )
+        yield "fit", _bars(panels, "label", "seconds", "time of the fit (s)")
+        yield "fit-memory", _bars(panels, "label", "peak_mb", "peak of the process (MB)")
 
 
 def search(frame: pd.DataFrame) -> Drawings:
     if panels := contests_of(frame):
-        yield "search", partial(_bar_panels, panels, "label", "seconds", "time of the search (s)")
+        yield "search", _bars(panels, "label", "seconds", "time of the search (s)")
 
 
 def _agreement(frame: pd.DataFrame) -> Figure:
@@ -151,6 +142,10 @@ def _sweep(frame: pd.DataFrame, axis: str) -> Figure:
     axes[0].set_ylabel("time of the Gram matrix (s, log scale)")
     _legend(figure, axes[0])
     return figure
+
+
+def _bars(panels: dict[str, pd.DataFrame], *columns_and_unit: str) -> Callable[[], Figure]:
+    return partial(_bar_panels, panels, *columns_and_unit)
 
 
 def _bar_panels(panels: dict[str, pd.DataFrame], names: str, value: str, unit: str) -> Figure:
