@@ -23,7 +23,7 @@ _PER_VECTOR = 0.1  # nanoseconds that each adds to a value of a symmetric produc
 BandProducts = Callable[[slice], np.ndarray]
 
 
-def _tiles(rows: int, columns: int, threads: int) -> Iterator[tuple[slice, slice]]:
+def tiles(rows: int, columns: int, threads: int) -> Iterator[tuple[slice, slice]]:
     """Slices that cover a matrix, in pieces of up to 4 MB, and of about 16 MB for all `threads`."""
     width = max(1, min(columns, _TILE_WIDTH))
     height = min(1024, max(64, 4096 // threads)) * _TILE_WIDTH // width
@@ -68,7 +68,7 @@ class Kernel(ABC):
 
         def add(band: Rows, vectors: np.ndarray, part: slice) -> None:
             rows, sums = a[part], out[part]
-            for i, j in _tiles(len(rows), len(band), threads):
+            for i, j in tiles(len(rows), len(band), threads):
                 sums[i] += self.block(rows[i], band[j], dtype) @ vectors[j]
 
         for start in range(0, len(b), _BAND):
