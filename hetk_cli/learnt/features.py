@@ -95,7 +95,7 @@ class FeatureMaker:
     ) -> tuple["FeatureMaker", Features]:
         """The maker, and these rows' features. Given `targets`, levels offer their `means` too.
 
-        No row counts towards its own level, or towards that level's mean.
+        These rows' means are out of fold, so that none holds the row's own target.
         """
         counts = [np.bincount(column, minlength=FIRST_LEVEL) for column in raw.codes.T]
         counted = np.flatnonzero([np.count_nonzero(each) > _MANY_LEVELS for each in counts])
@@ -113,19 +113,18 @@ class FeatureMaker:
             encoder, rows = TargetMeans("none").fit(Rows.of(means, codes), targets, seed)
             assert isinstance(encoder, MeansEncoder)
             maker, means = replace(maker, means=encoder.lookups), rows.numbers
-        levels = [count - 1 for count in look_up(maker.counts, codes)], means
-        rulers = tuple(Ruler.fit(*each) for each in maker._numbers(raw, *levels))
+        rulers = tuple(Ruler.fit(*each) for each in maker._numbers(raw, means))
         maker = replace(maker, rulers=rulers)
-        return maker, maker._features(raw, *levels)
+        return maker, maker._features(raw, means)
 
     def transform(self, raw: Rows) -> Features:
         codes = raw.codes[:, self.counted]
         means = np.hstack(look_up(self.means, codes)) if self.means else np.empty((len(raw), 0))
-        return self._features(raw, look_up(self.counts, codes), means)
+        return self._features(raw, means)
 
-    def _features(self, raw: Rows, counts: list[np.ndarray], means: np.ndarray) -> Features:
+    def _features(self, raw: Rows, means: np.ndarray) -> Features:
         positions = np.empty((len(raw), len(self.rulers)), np.float32)
-        for k, (_, values) in enumerate(self._numbers(raw, counts, means)):
+        for k, (_, values) in enumerate(self._numbers(raw, means)):
             positions[:, k] = self.rulers[k].positions(values)
         codes = np.hstack([raw.codes, np.isnan(raw.numbers[:, self.gaps])], dtype=raw.codes.dtype)
         texts = () if raw.text is None else zip(self.spellers, raw.text.T, strict=True)
@@ -139,9 +138,7 @@ class FeatureMaker:
     def code_columns(self) -> tuple[str, ...]:
         return self.layout.codes + tuple(self.layout.numbers[k] for k in self.gaps)
 
-    def _numbers(
-        self, raw: Rows, counts: list[np.ndarray], means: np.ndarray
-    ) -> Iterator[tuple[str, np.ndarray]]:
+    def _numbers(self, raw: Rows, means: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Each number, with the column that it comes from."""
         layout = self.layout
         yield from zip(layout.numbers, raw.numbers.T, strict=True)
@@ -151,6 +148,7 @@ class FeatureMaker:
         for k in self.measured:
             assert raw.text is not None
             yield layout.text[k], leading_numbers(raw.text[:, k])
+        counts = look_up(self.counts, raw.codes[:, self.counted])
         for k, count in zip(self.counted, counts, strict=True):
             yield layout.codes[k], np.log1p(count)
         for k, mean in enumerate(means.T):

@@ -13,7 +13,7 @@ from hetk_cli.learnt.pairs import Points, kernel_block
 from hetk_cli.models.predictors import log_softmax
 from hetk_cli.storable import storable
 
-_ROWS_AT_ONCE, _BASIS_AT_ONCE = 256, 1024
+_ROWS_AT_ONCE, _BASIS_AT_ONCE = 512, 1024
 
 
 @storable

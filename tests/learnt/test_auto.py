@@ -8,7 +8,13 @@ from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from hetk_cli import AutoKernelClassifier, AutoKernelRegressor, KernelRidge, load_model, save_model
+from hetk_cli.encoding.schema import Schema
+from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
+from hetk_cli.models.intake.columns import Inputs
+from hetk_cli.models.recipe import Recipe
+from hetk_cli.models.training import Training
+from hetk_cli.solvers.limits import Limits
 
 
 def table(rows, seed, noise_columns=0):
@@ -58,6 +64,7 @@ def test_probabilities_are_near_the_true_ones():
     assert np.polyfit(chances, expit(wanted), 1)[0] == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.filterwarnings("ignore:.*outlier")
 def test_an_outlier_of_1e12_changes_almost_nothing():
     (X, truth), (new, _) = table(200, 0), table(200, 1)
     spoilt = X.assign(step=X.step.mask(X.step == X.step.max(), 1e12))
@@ -154,7 +161,22 @@ def test_the_command_line_fits_and_gives_scores_and_probabilities(hetk, loans):
     assert roc_auc_score(loans.default == "yes", scored.score) > 0.85
 
 
-def test_a_search_takes_auto_and_the_learnt_encoding(search):
-    grid = [{"model": "auto", "metric_steps": 3}, {"model": "ridge", "kernel": "laplace"}]
-    run = search(grid=grid, encodings=["learnt"], models=["auto", "ridge"], folds=2)
-    assert set(run.cv.model) == {"auto", "ridge"} and set(run.cv.encoding) == {"learnt"}
+def test_a_held_out_target_changes_nothing_in_the_folds(search, loans):
+    grid = [{"model": "auto", "metric_steps": 2}, {"model": "ridge", "kernel": "laplace"}]
+    keys = {"grid": grid, "encodings": ["learnt"], "models": ["auto", "ridge"], "folds": 2}
+    before = search(table={"target": "debt"}, **keys)
+    loans.loc[(before.splits.fold == -1).idxmax(), "debt"] += 20
+    loans.to_csv("loans.csv", index=False)
+    after = search(table={"target": "debt"}, out="after", **keys)
+    assert set(after.cv.model) == {"auto", "ridge"} and set(after.cv.encoding) == {"learnt"}
+    np.testing.assert_array_equal(after.cv.rmse, before.cv.rmse)
+    assert (after.best.holdout_rmse != before.best.holdout_rmse).all()
+
+
+def test_the_training_rows_scores_are_those_of_the_model():
+    X, truth = table(60, 0)
+    schema = Schema.of(X)
+    training = Training(Inputs(schema), schema.rows(X), Targets(truth))
+    recipe = Recipe.of({"model": "auto", "metric_steps": 3})
+    fitted, train_scores = training.fit_path(recipe, [1], Limits())
+    np.testing.assert_allclose(train_scores, fitted.path_scores(training.raw), atol=1e-3)

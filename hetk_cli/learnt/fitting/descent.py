@@ -1,43 +1,27 @@
 """Metrics and a penalty are learnt by Adam's steps on the held-out loss of small batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.learnt.features import FeatureMaker, Features
+from hetk_cli.learnt.fitting.batches import Batches
 from hetk_cli.learnt.fitting.clock import Clock
 from hetk_cli.learnt.fitting.leave_out import held_out_gradient
 from hetk_cli.learnt.fitting.losses import Indicators, Squares
+from hetk_cli.learnt.fitting.plan import Effort
 from hetk_cli.learnt.fitting.unknowns import Start, Unknowns
 from hetk_cli.learnt.metric import Metric
-from hetk_cli.learnt.pairs import Points, similarities, text_distances
+from hetk_cli.learnt.pairs import Points
 
-SMALL_TABLE, _USUAL_TABLE = 1200, 4000  # rows
-_SMALL_STEPS, _STEPS = 40, 80
-_SMALL_BATCH, _BATCH, _LARGE_BATCH = 256, 384, 512
 _RATE = 0.25
 _MOMENTUM, _SQUARES_MOMENTUM = 0.8, 0.95
 _POOL_CELLS = 2_000_000  # of the rows that batches are drawn from
 _POOL_ROWS = 1000, 50_000
-_CENTRES_AT_ONCE = 4
 _PLAIN_STEPS = 8  # before the metric is good enough to find neighbours
-
-
-@dataclass(frozen=True)
-class Effort:
-    steps: int
-    batch: int
-
-    @classmethod
-    def suiting(cls, rows: int, steps: int | None = None) -> "Effort":
-        if rows <= SMALL_TABLE:
-            return cls(steps or _SMALL_STEPS, _SMALL_BATCH)
-        growth = np.clip(rows / _USUAL_TABLE, 1, 9) ** 0.5
-        return cls(steps or int(_STEPS * growth), _BATCH if growth < 1.25 else _LARGE_BATCH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,22 +39,37 @@ class Descent:
         unknowns = Unknowns(self.maker, starts, self.loss.unknowns)
         room = np.clip(_POOL_CELLS // len(self.maker.layout.names), *_POOL_ROWS)
         pool = self.rng.permutation(rows)[:room]
-        batches = self._batches(unknowns, pool, min(effort.batch, len(pool)))
+        chances = self.loss.chances(effort.batch / len(pool))
+        batches = Batches(self.features, pool, chances[pool], self.rng)
+        thinned = self.loss.weighted(1 / chances)
+        levels = [np.count_nonzero(counts) for counts in self.maker.counts]
+        sparse = self.maker.counted[np.greater(levels, effort.batch)]
         mean, square, done = 0.0, 0.0, 0.0
         for step in range(1, effort.steps + 1):
             if clock.is_up():
                 break
-            batch = next(batches)
+            size = effort.batch_at(done)
+            metrics, loss = unknowns.metrics(), self.loss
+            if step % 4 == 2 and len(sparse):
+                batch = batches.of_levels(size, sparse[step // 4 % len(sparse)])
+            elif step % 2 and step > _PLAIN_STEPS:
+                batch = batches.near(size, metrics[0])
+            else:
+                batch, loss = batches.plain(size), thinned
             gradient = held_out_gradient(
-                Points.of(unknowns.metrics(), self.features[batch]),
-                self.loss,
+                Points.of(metrics, self.features[batch]),
+                loss,
                 batch,
                 None if self.groups is None else self.groups[batch],
                 unknowns.penalty,
                 unknowns.named["loss"],
             )
             self.loss.revise(batch, gradient.means, gradient.variances)
-            slopes = unknowns.slopes(gradient) * len(rows) / len(batch)
+            slopes = (
+                unknowns.slopes(gradient)
+                * self.loss.weights[rows].sum()
+                / loss.weights[batch].sum()
+            )
             slopes += unknowns.vector / np.square(unknowns.deviations)
             mean += (slopes - mean) * (1 - _MOMENTUM) / (1 - _MOMENTUM**step)
             square += (slopes**2 - square) * (1 - _SQUARES_MOMENTUM) / (1 - _SQUARES_MOMENTUM**step)
@@ -84,34 +83,6 @@ class Descent:
                 done = used
                 clock.ran_out.set()
         return unknowns.metrics(), unknowns.penalty
-
-    def _batches(self, unknowns: Unknowns, pool: np.ndarray, size: int) -> Iterator[np.ndarray]:
-        """Random rows show the broad shape. One row's neighbours, in turn, show the fine scale."""
-        plain, near = self._shuffled(pool, size), self._neighbourhoods(unknowns, pool, size)
-        for step in count():
-            is_near = step % 2 and step >= _PLAIN_STEPS and size < len(pool)
-            yield next(near if is_near else plain)
-
-    def _shuffled(self, pool: np.ndarray, size: int) -> Iterator[np.ndarray]:
-        while True:
-            yield from self.rng.permutation(pool)[: len(pool) // size * size].reshape(-1, size)
-
-    def _neighbourhoods(
-        self, unknowns: Unknowns, pool: np.ndarray, size: int
-    ) -> Iterator[np.ndarray]:
-        features, visits = self.features[pool], np.zeros(len(pool))
-        while True:
-            metrics, candidates = unknowns.metrics()[:1], self.rng.integers(len(pool), size=64)
-            pair = Points.of(metrics, features), Points.of(metrics, features[candidates])
-            alike = similarities(0, *pair, text_distances(*pair))
-            for _ in range(_CENTRES_AT_ONCE):
-                # The least visited, or rows in sparse regions would seldom be in a batch.
-                centre = visits[candidates].argmin()
-                nearest = np.argpartition(
-                    -alike[:, centre] * self.rng.uniform(1, 1.001, len(pool)), size
-                )[:size]
-                visits[nearest] += 1
-                yield pool[nearest]
 
 
 def learn_metric(

@@ -12,7 +12,7 @@ from hetk_cli.learnt.predictor import Link
 # A metric of short reach finds interactions. One of long reach is nearly a sum over the columns.
 _BROAD = Start(amplitude=4.0, reach=0.15)
 _ROUGH = (Start(), _BROAD)
-_SECOND = _ROUGH
+_SMOOTH = (Start(squared=True), _BROAD)
 _SKEWED = 0.75
 _MARGINS = (0.03, 0.1, 0.3, 1.0)  # from a logarithm's origin to the least target, in mean distances
 _HEADROOM = 0.5  # of a predicted logarithm over the largest in training
@@ -40,10 +40,10 @@ class Design:
 
 def designs_for(targets: Targets) -> tuple[Design, ...]:
     if targets.classes == 2:
-        return Design(_ROUGH, Probit), Design(_SECOND, Indicators)
+        return Design(_ROUGH, Probit), Design(_ROUGH, Indicators)
     if targets.classes:
-        return Design(_ROUGH, Indicators), Design(_SECOND, Indicators)
-    return Design(_ROUGH, Squares, _origin(targets.values)), Design(_SECOND, Squares)
+        return Design(_ROUGH, Indicators), Design(_ROUGH, Indicators)
+    return Design(_ROUGH, Squares, _origin(targets.values)), Design(_SMOOTH, Squares)
 
 
 def _origin(values: np.ndarray) -> float | None:

@@ -15,10 +15,11 @@ from hetk_cli.learnt.encoding import LearntEncoder
 from hetk_cli.learnt.features import FeatureMaker
 from hetk_cli.learnt.fitting.blending import blend
 from hetk_cli.learnt.fitting.clock import Clock
-from hetk_cli.learnt.fitting.descent import SMALL_TABLE, Descent, Effort, distinct_groups
+from hetk_cli.learnt.fitting.descent import Descent, distinct_groups
 from hetk_cli.learnt.fitting.designs import Design, designs_for
 from hetk_cli.learnt.fitting.losses import Squares
-from hetk_cli.learnt.fitting.solving import Plan, Solved, Solver
+from hetk_cli.learnt.fitting.plan import SMALL_TABLE, Effort, Plan
+from hetk_cli.learnt.fitting.solving import Solved, Solver
 from hetk_cli.learnt.metric import averaged
 from hetk_cli.learnt.predictor import Blend, normalised
 from hetk_cli.models.learners.base import Fit, Job
@@ -26,6 +27,7 @@ from hetk_cli.solvers.solution import Report
 
 _FOLDS = 4
 _TINY_TABLE = 100
+_LONG_TABLE = 50_000  # rows, beyond which a level's are spread over too many cells to be pooled
 _DESCENT_SHARE = 0.5  # of a time limit
 _WORTH_THREADS = 150  # rows, below which a step is mostly the interpreter's work
 
@@ -47,7 +49,7 @@ def fit_ensemble(job: Job, steps: int | None) -> Fit:
         raw, targets = raw[order], replace(targets[order], weights=None)
     weights, groups = targets.row_weights / targets.row_weights.mean(), distinct_groups(targets)
     plan = Plan.within(len(raw), job.limits.memory, clock.seconds * (1 - _DESCENT_SHARE))
-    maker, features = FeatureMaker.fit(raw, None if plan.is_exact else targets, job.seed)
+    maker, features = FeatureMaker.fit(raw, targets if len(raw) > _LONG_TABLE else None, job.seed)
     designs, splits = designs_for(targets), _splits(targets, job.seed)
     trials = [
         _Trial(
@@ -82,19 +84,16 @@ def fit_ensemble(job: Job, steps: int | None) -> Fit:
     members, by_member = tuple(each.member for each in solved), shares.repeat(len(splits))
     predictor = Blend(maker, features, members, tuple(links), by_member / len(splits), bias)
     scores = normalised(np.tensordot(shares, held_out, 1) + bias)
-    if order is not None:
-        scores = scores[np.unique(order, return_index=True)[1]]
-    solver = "direct" if plan.cell >= len(raw) else "cg"
-    solver = solver if all(each.is_exact for each in solved) else "nystrom+cells"
+    given = slice(None) if order is None else np.unique(order, return_index=True)[1]
+    solver, train_scores = "nystrom+cells", None
+    if not plan.centres:
+        fitted = np.array([link(each.fitted) for link, each in zip(links, solved, strict=True)])
+        solver = "cholesky"
+        train_scores = normalised(np.tensordot(predictor.weights, fitted, 1) + bias)[given, None]
     report = Report(solver, not clock.ran_out.is_set(), clock.elapsed)
-    return Fit(
-        predictor,
-        [report],
-        held_out=scores,
-        likeness=LearntEncoder.of(
-            maker, averaged([m for each in members for m in each.metrics]), features
-        ),
-    )
+    overall = averaged([metric for each in members for metric in each.metrics])
+    likeness = LearntEncoder.of(maker, overall, features)
+    return Fit(predictor, [report], train_scores, scores[given], likeness)
 
 
 def _standard_order(raw: Rows, targets: Targets) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """How targets become a ridge problem, and how its held-out predictions are judged."""
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri, softmax
@@ -10,6 +11,7 @@ from hetk_cli.encoding.targets import Targets
 
 _LEAST_PRECISION = 2e-3
 _BIAS_STEP = 0.3
+_LEAST_CHANCE = 0.1
 
 
 class Slopes(NamedTuple):
@@ -42,6 +44,16 @@ class Squares:
         """What ridge is to fit, and what each row adds to the diagonal."""
         return self.values[rows], penalty / self.weights[rows]
 
+    def chances(self, least: float) -> np.ndarray:
+        """Each row's chance, of at `least` this, that a random batch is open to it."""
+        return np.ones(len(self.weights))
+
+    def weighted(self, factors: np.ndarray) -> Self:
+        """With heavier rows. What `revise` notes is shared with this loss."""
+        heavier = copy(self)
+        heavier.weights = self.weights * factors
+        return heavier
+
     def revise(self, rows: Index, means: np.ndarray, variances: np.ndarray) -> None:
         """Take note of what the other rows predict for each of these."""
 
@@ -51,7 +63,19 @@ class Squares:
         return Slopes(len(errors) * np.log(mean) / 2, weights * errors / mean)
 
 
-class Indicators(Squares):
+class OfClasses(Squares):
+    labels: np.ndarray
+
+    def chances(self, least: float) -> np.ndarray:
+        """Common classes are thinned out, so that a batch holds more of the rare ones."""
+        counts = np.bincount(self.labels)
+        rare = np.quantile(counts, 0.25, method="lower")
+        return np.clip(np.sqrt(rare / counts), min(1, max(2 * least, _LEAST_CHANCE)), 1)[
+            self.labels
+        ]
+
+
+class Indicators(OfClasses):
     """Ridge on a column for each class, judged by the log loss of a softmax that is learnt too."""
 
     def __init__(self, targets: Targets, weights: np.ndarray) -> None:
@@ -74,7 +98,7 @@ class Indicators(Squares):
         return Slopes(value, by_mean, by_own=by_own)
 
 
-class Probit(Squares):
+class Probit(OfClasses):
     """Two classes by expectation propagation: each label stands in as a number with a precision.
 
     A row that the others already predict well gets little precision, and costs the fit nothing.
@@ -83,7 +107,7 @@ class Probit(Squares):
     has_penalty = False
 
     def __init__(self, targets: Targets, weights: np.ndarray) -> None:
-        self.signs, self.weights = 2.0 * targets.values - 1, weights
+        self.labels, self.signs, self.weights = targets.values, 2.0 * targets.values - 1, weights
         share = np.clip(np.average(targets.values, weights=weights), 1e-6, 1 - 1e-6)
         self.centre, self.scale = np.array([1.2 * ndtri(share)]), np.ones(1)
         self.values, self.precisions = np.empty((len(weights), 1)), np.empty(len(weights))

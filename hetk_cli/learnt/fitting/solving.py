@@ -2,8 +2,8 @@
 
 A table that fits in one cell is solved by one factorisation. In a larger one, rows of the same cell
 keep their exact kernel values, and the others meet only through some centres, as in Nyström's
-method: K ≈ VVᵀ + blocks(K − VVᵀ). That is the model, or else the preconditioner with which
-conjugate gradients reach the exact one.
+method: K ≈ VVᵀ + blocks(K − VVᵀ). That approximation keeps both the
+broad shape and the detail.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,8 @@ from hetk_cli.learnt.features import Features
 from hetk_cli.learnt.fitting.clock import Clock
 from hetk_cli.learnt.fitting.inverse import invert_root, times_lower
 from hetk_cli.learnt.fitting.leave_out import jitter
-from hetk_cli.learnt.fitting.losses import Squares
+from hetk_cli.learnt.fitting.losses import Probit, Squares
+from hetk_cli.learnt.fitting.plan import Plan
 from hetk_cli.learnt.metric import Metric
 from hetk_cli.learnt.pairs import Points, kernel_block
 from hetk_cli.learnt.predictor import Member
@@ -27,52 +28,14 @@ from hetk_cli.learnt.predictor import Member
 _STRIP = 512  # rows of a kernel matrix that are filled at once
 _CENTRE_JITTER = 10  # times that of the rows
 _NEGLIGIBLE_PULL = 100  # with this many rows to a centre, one row hardly moves the centres' fit
-_MOST_ITERATIONS, _TOLERANCE = 20, 1e-3
-_PILOT = 1200, 5000
-_MOST_DIRECT, _MOST_REFINED = 5000, 40_000  # rows
-_MOST_KEPT = 4e7  # rows times the size of a cell
-_CELLS = (1024, 512, 256, 128)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The most rows in a cell, and whether the cells' factors are kept and the fit is refined."""
-
-    cell: int
-    centres: int = 0
-    keeps_factors: bool = True
-    refines: bool = False
-    is_exact: bool = False
-
-    @classmethod
-    def within(cls, rows: int, memory: float, seconds: float) -> "Plan":
-        """The most accurate for two members at once. Seconds are those of a slow processor."""
-        if rows <= _CELLS[-1] or (
-            rows <= _MOST_DIRECT and 12 * rows**2 <= memory and 3e-11 * rows**3 <= seconds
-        ):
-            return cls(rows, is_exact=True)
-        for cell in _CELLS:
-            if (
-                rows >= 2 * cell
-                and 24 * rows * cell <= memory
-                and 4e-10 * rows * cell**2 <= seconds
-            ):
-                refines = rows <= _MOST_REFINED and 4e-8 * rows**2 <= seconds
-                if refines or rows * cell <= _MOST_KEPT:
-                    return cls(cell, cell, refines=refines, is_exact=refines)
-        affordable = (
-            cell
-            for cell in _CELLS[1:]
-            if 6e-10 * rows * cell**2 <= seconds and 200 * cell**2 <= memory
-        )
-        cell = next(affordable, _CELLS[-1])
-        return cls(cell, cell // 2, keeps_factors=False)
 
 
 class Solved(NamedTuple):
+    """The rows' `fitted` and `held_out` values are NaN where time ran out."""
+
     member: Member
-    held_out: np.ndarray  # NaN where time ran out
-    is_exact: bool
+    fitted: np.ndarray
+    held_out: np.ndarray
 
 
 class _Factor(NamedTuple):
@@ -98,7 +61,7 @@ class Solver:
     def solve(self, plan: Plan, rng: np.random.Generator) -> Solved:
         tree, cells = cut_up(self.metrics[0], self.features, plan.cell, rng)
         centres = np.sort(rng.choice(len(self.features), plan.centres, replace=False))
-        if not self.loss.has_penalty and not _PILOT[0] < len(self.features) <= _PILOT[1]:
+        if isinstance(self.loss, Probit) and plan.revises:
             self._revise_loss(cells)
         points, whitening = self._whitening(centres)
 
@@ -121,21 +84,18 @@ class Solver:
 
         # A cell that time does not reach keeps the centres' fit alone.
         bases, coefficients = [centres] * len(cells), [whitening.T @ shared] * len(cells)
-        held_out = np.full((len(self.features), outputs), np.nan)
+        fitted, held_out = np.full((2, len(self.features), outputs), np.nan, np.float32)
         has_pull = len(self.features) < _NEGLIGIBLE_PULL * len(centres)
         for cell, factor in kept or factors(order, self.clock):
-            own = _own_coefficients(factor, factor.values, shared)
+            own = factor.root.T @ (factor.root @ factor.values - factor.reach @ np.float32(shared))
+            fitted[factor.rows] = factor.values - factor.noise[:, None] * own
             held_out[factor.rows] = self._held_out(
                 factor, own, coupling if has_pull else coupling[:0]
             )
             bases[cell] = np.concatenate([centres, factor.rows])
             coefficients[cell] = np.vstack([whitening.T @ (shared - factor.V.T @ own), own])
-        refines = plan.refines and len(kept) == len(cells)
-        if refines and (exact := self._refined([each for _, each in kept], coupling)) is not None:
-            member = Member(self.metrics, 0, (np.arange(len(exact)),), (exact,))
-            return Solved(member, held_out, True)
         member = Member(self.metrics, tree, tuple(bases), tuple(map(np.float32, coefficients)))
-        return Solved(member, held_out, len(cells) == 1)
+        return Solved(member, fitted, held_out)
 
     def _revise_loss(self, cells: list[np.ndarray]) -> None:
         """Let the loss see what each cell alone predicts for its rows."""
@@ -200,55 +160,3 @@ class Solver:
                         columns.T @ columns - rest @ rest.T, own[group]
                     )
         return factor.values - residuals
-
-    def _refined(self, factors: list[_Factor], coupling: np.ndarray) -> np.ndarray | None:
-        """The exact fit's coefficients, or `None` if conjugate gradients take too long."""
-        spans = np.split(
-            np.arange(len(self.features)), np.cumsum([len(each.rows) for each in factors])[:-1]
-        )
-        tiles = [
-            (span, Points.of(self.metrics, self.features[each.rows]))
-            for span, each in zip(spans, factors, strict=True)
-        ]
-        noise = np.concatenate([each.noise for each in factors])[:, None]
-
-        def times(v: np.ndarray) -> np.ndarray:
-            out, v = noise * v, v.astype(np.float32)
-            for k, (i, a) in enumerate(tiles):
-                self.clock.used()
-                for j, b in tiles[: k + 1]:
-                    block = kernel_block(a, b)
-                    out[i] += block @ v[j]
-                    if a is not b:
-                        out[j] += block.T @ v[i]
-            return out
-
-        def preconditioned(v: np.ndarray) -> np.ndarray:
-            parts = [
-                (each, v[span].astype(np.float32))
-                for each, span in zip(factors, spans, strict=True)
-            ]
-            pulls = sum(each.reach.T @ (each.root @ part) for each, part in parts)
-            shared = coupling.T @ (coupling @ pulls)
-            return np.vstack([_own_coefficients(*part, shared) for part in parts], dtype=np.float64)
-
-        residual = np.vstack([each.values for each in factors], dtype=np.float64)
-        solution, direction = np.zeros_like(residual), preconditioned(residual)
-        size = (residual * direction).sum(axis=0)
-        goal = _TOLERANCE * size.sum()
-        for _ in range(_MOST_ITERATIONS):
-            if self.clock.is_up():
-                return None
-            image = times(direction)
-            step = size / np.maximum((direction * image).sum(axis=0), 1e-300)
-            solution += step * direction
-            residual -= step * image
-            previous, size = size, (residual * (steepest := preconditioned(residual))).sum(axis=0)
-            if size.sum() <= goal:
-                return solution[np.argsort(np.concatenate([each.rows for each in factors]))]
-            direction = steepest + size / np.maximum(previous, 1e-300) * direction
-        return None
-
-
-def _own_coefficients(factor: _Factor, values: np.ndarray, shared: np.ndarray) -> np.ndarray:
-    return factor.root.T @ (factor.root @ values - factor.reach @ shared.astype(np.float32))

@@ -18,7 +18,7 @@ class AutoModel(Model):
     time_limit : float, default=None
         Seconds for a fit. To keep to them it takes fewer steps, and may approximate.
     metric_steps : int, default=None
-        The steps in which each metric is learnt. By default, 40 to 240, as suits the table.
+        The steps in which each metric is learnt. By default, 40 to 204, as suits the table.
     """
 
     model = "auto"
