@@ -33,6 +33,12 @@ class Encoding(Checked, ABC):
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
         """The encoder for new rows, and the training rows encoded."""
 
+    def fit_within(
+        self, raw: Rows, targets: Targets, seed: int, seconds: float
+    ) -> tuple[Encoder, Rows]:
+        """`fit`, which an encoding that learns in steps cuts short after `seconds`."""
+        return self.fit(raw, targets, seed)
+
     def for_squares(self) -> "Encoding":
         """This encoding, for a kernel of squared distances or of dot products."""
         return self

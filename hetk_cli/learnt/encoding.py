@@ -34,10 +34,15 @@ class Learnt(Encoding):
         return replace(self, keeps_levels=True)
 
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
+        return self.fit_within(raw, targets, seed, np.inf)
+
+    def fit_within(
+        self, raw: Rows, targets: Targets, seed: int, seconds: float
+    ) -> tuple[Encoder, Rows]:
         from hetk_cli.learnt.fitting.descent import learn_metric
 
         maker, features = FeatureMaker.fit(raw)
-        metric = learn_metric(maker, features, targets, self.squares, seed)
+        metric = learn_metric(maker, features, targets, self.squares, seed, seconds)
         encoder = LearntEncoder.of(maker, metric, features, self.keeps_levels)
         return encoder, encoder.encoded(features, raw)
 

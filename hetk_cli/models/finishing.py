@@ -81,12 +81,14 @@ class Finisher:
 
     def _fit(self, training: Training, share: float) -> Fitted:
         """Within this share of the time that is left."""
-        training.encoded(self.recipe.encoding, self.recipe.seed)
-        seconds = max(share * (self.deadline - time.monotonic()), _MOMENT)
-        fitted = training.fit(self.recipe, self.memory, min(self.seconds, seconds))
+        training.encoded(self.recipe.encoding, self.recipe.seed, self._seconds_for(share / 2))
+        fitted = training.fit(self.recipe, self.memory, min(self.seconds, self._seconds_for(share)))
         if fitted.is_calibrated and (class_weight := self.recipe.learner.class_weight):
             return _true_to_shares(fitted, training.class_weights(class_weight))
         return fitted
+
+    def _seconds_for(self, share: float) -> float:
+        return max(share * (self.deadline - time.monotonic()), _MOMENT)
 
     def _held_out(self, fitted: Fitted, is_needed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Rows, and their scores by models that never saw them. Large tables take one refit."""
@@ -96,14 +98,14 @@ class Finisher:
             took = 0.0 if is_needed else fitted.reports[0].seconds
             is_costly = fitted.held_out is not None or not self.recipe.encoding.shares_gamma
             most = 2 if is_costly and not is_needed else _FOLDS  # each learns a metric anew
-            if fitted.reports[0].seconds > _LONG:
-                purpose = "calibration" if is_needed else "intervals; --no-intervals skips this"
-                log.info(f"Fitting again on folds, for {purpose}.")
+            purpose = "calibration" if is_needed else "intervals; --no-intervals skips this"
             for train, test in _splits(targets, self.recipe.seed)[:most]:
                 start, is_known = time.monotonic(), np.isfinite(scores).all(axis=1)
                 is_late = start + took > self.deadline and (is_known.any() or not is_needed)
                 if is_late or _are_enough(targets[is_known]):
                     break
+                if fitted.reports[0].seconds > _LONG and not is_known.any():
+                    log.info(f"Fitting again on folds, for {purpose}.")
                 refit = self._fit(_standing_in(self.training, train), share=0.8)
                 scores[test] = refit.scores(self.training.raw[test])
                 took = time.monotonic() - start

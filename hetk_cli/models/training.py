@@ -85,10 +85,14 @@ class Training:
             *parts, is_reversed=self.is_reversed, held_out=held_out, likeness=likeness
         ), scores
 
-    def encoded(self, encoding: Encoding, seed: int) -> tuple[Encoder, Rows]:
+    def encoded(
+        self, encoding: Encoding, seed: int, seconds: float = np.inf
+    ) -> tuple[Encoder, Rows]:
         if (encoding, seed) not in self._last:
             self._last.clear()
-            self._last[encoding, seed] = encoding.fit(self.raw, self.learnable, seed)
+            self._last[encoding, seed] = encoding.fit_within(
+                self.raw, self.learnable, seed, seconds
+            )
         return self._last[encoding, seed]
 
     def class_weights(self, by_label: Any) -> list[float]:

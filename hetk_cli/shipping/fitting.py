@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 # `--param` takes any parameter of an estimator. These are no part of a recipe.
 _RESOURCES = {"n_jobs": "jobs", "memory": "memory", "fit_timeout": "fit_timeout"}
-_SHARE_FOR_FITS = 0.9  # of a time limit; the rest lets the last one stop, and the model be saved
+_SHARE_FOR_FITS = 0.8  # of a time limit; the rest lets the last one stop, and the model be saved
 _COUNTERPARTS = {
     "class_weight": "To weigh rows, use --weight COLUMN; for a skewed target, --log-target.",
     "calibrate": "For how sure a prediction is, use hetk predict --interval 0.9.",

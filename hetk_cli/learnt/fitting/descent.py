@@ -86,7 +86,12 @@ class Descent:
 
 
 def learn_metric(
-    maker: FeatureMaker, features: Features, targets: Targets, squared: bool, seed: int
+    maker: FeatureMaker,
+    features: Features,
+    targets: Targets,
+    squared: bool,
+    seed: int,
+    seconds: float = np.inf,
 ) -> Metric:
     """One metric, for any model to use."""
     kind = Indicators if targets.classes else Squares
@@ -94,7 +99,7 @@ def learn_metric(
     descent = Descent(maker, features, loss, distinct_groups(targets), np.random.default_rng(seed))
     rows, effort = np.arange(len(features)), Effort.suiting(len(features))
     with limit_blas(1):
-        return descent.run([Start(squared)], rows, effort, Clock())[0][0]
+        return descent.run([Start(squared)], rows, effort, Clock(seconds))[0][0]
 
 
 def distinct_groups(targets: Targets) -> np.ndarray | None:
