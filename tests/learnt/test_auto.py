@@ -169,7 +169,7 @@ def test_a_held_out_target_changes_nothing_in_the_folds(search, loans):
     loans.to_csv("loans.csv", index=False)
     after = search(table={"target": "debt"}, out="after", **keys)
     assert set(after.cv.model) == {"auto", "ridge"} and set(after.cv.encoding) == {"learnt"}
-    np.testing.assert_array_equal(after.cv.rmse, before.cv.rmse)
+    np.testing.assert_array_equal(after.cv.test_rmse, before.cv.test_rmse)
     assert (after.best.holdout_rmse != before.best.holdout_rmse).all()
 
 
