@@ -19,6 +19,7 @@ from hetk_cli.solvers.solution import Report, Solution
 
 TOLERANCE = 1e-3  # the last Newton step moves no training row's log-odds by more
 _TINY, _TINY_AIM = 128, 1e-7  # on so few rows, steps go on until row order leaves no trace
+_STIFFEST_DUAL = 4e9  # C times the trace of K; beyond, rounding spoils the dual steps
 _MOST_STEPS = 200  # several times what separable rows take at a C of 1e9
 
 
@@ -38,7 +39,8 @@ def logistic_path(
 
     def ways() -> Iterator[Steps]:
         """The quickest first. Each serves until it fails, and the last to the end."""
-        if nystrom is None and y.shape[1] == 1 and len(y) > _TINY:
+        stiffness = path[-1] * (row_weights * kernel.diagonal(rows)).sum()
+        if nystrom is None and y.shape[1] == 1 and len(y) > _TINY and stiffness < _STIFFEST_DUAL:
             if can_be_rough(kernel, rows, row_weights / 4, 1 / path[-1]):
                 yield DualSteps(kernel, rows, row_weights, limits.memory, rough=True)
             yield DualSteps(kernel, rows, row_weights, limits.memory, rough=False)

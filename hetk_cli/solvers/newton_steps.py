@@ -179,7 +179,8 @@ class PrimalSteps(Steps):
             energy = float(np.vdot(residual, z_image))
             first_energy = first_energy or energy
             if not energy > max(_ACCURACY**2 * first_energy, 1e-18):
-                return step, step_image, bool(np.isfinite(energy))
+                # Only rounding makes it negative, and then it proves nothing unless it is small.
+                return step, step_image, energy > -max(_ACCURACY**2 * first_energy, 1e-9)
             for old, new in ((direction, z), (image, z_image)):
                 old *= energy / last_energy
                 old += new

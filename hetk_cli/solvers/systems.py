@@ -60,6 +60,8 @@ def inverse_root(matrix: np.ndarray, damping: float, deadline: Deadline) -> np.n
 
 def damped_inverse(matrix: np.ndarray, deadline: Deadline) -> Solve:
     """Of a symmetric matrix, with its diagonal raised as far as rounding demands."""
+    if not len(matrix):  # LAPACK refuses it
+        return np.copy
     for damping in np.logspace(-14, 0, 8):
         damped = matrix.copy()
         damped.flat[:: len(matrix) + 1] += damping * np.abs(matrix.diagonal())

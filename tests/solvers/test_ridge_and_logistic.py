@@ -154,6 +154,25 @@ def test_a_path_on_a_larger_table_meets_the_residual_tolerance(alphas, offset, s
     assert residuals.max() <= 1e-6 * np.linalg.norm(y)
 
 
+def test_a_kernel_of_zeros_leaves_only_the_bias():
+    y = 1.0 * (np.arange(200) < 50)[:, None]
+    problem = Linear(), Rows.of(np.zeros((200, 2))), y, np.ones(200), [1]
+    ridge, logistic = ridge_path(*problem, TINY), logistic_path(*problem, AMPLE)
+    assert ridge.reports[0].converged and not ridge.fitted.any()
+    assert logistic.reports[0].converged and logistic.bias == pytest.approx(np.log(1 / 3), abs=1e-3)
+
+
+def test_logistic_is_marked_where_rounding_hides_the_gradient():
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(600, 4))
+    y = 1.0 * (numbers[:, :1] + rng.normal(size=(600, 1)) > 0)
+    rows = Rows.of(numbers * [1e3, 1, 1, 1])
+    (report,) = logistic_path(Linear(), rows, y, np.ones(600), [1e8], AMPLE).reports
+    theirs = LogisticRegression(C=1e8).fit(numbers, y[:, 0])
+    least = log_loss(y, theirs.predict_proba(numbers), normalize=False)
+    assert not report.converged or report.objective == pytest.approx(least, rel=STOPPING)
+
+
 def test_many_centres_factored_in_steps_give_nearly_the_same_fit(monkeypatch):
     kernel, (rows,), y = from_spec(ROUGH), encoded(TRAIN), 1.0 * labels(TRAIN)[:, None]
 
