@@ -49,6 +49,8 @@ def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
         if (needed := max(map(plan.least_memory, plan.tasks(0, [0], plan.slots[0])))) > memory:
             raise too_little_memory(plan.table.name, needed, memory)
     warm_up(rough=any(2 * len(material.training) > MOST_STORED for material in materials.values()))
+    for learner in {type(slot.recipe.learner) for plan in plans for slot in plan.slots[0]}:
+        learner().warm_up()
     yield LocalRunner(
         materials, config.threads, memory, config.fit_timeout, bool(config.time_limit)
     )

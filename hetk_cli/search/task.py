@@ -1,9 +1,8 @@
 """The unit of a search: one table, fold, encoding and kernel, solved along a path of penalties."""
 
 import time
-import tracemalloc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +16,7 @@ from hetk_cli.models.predictors import predicted_classes
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import Training
 from hetk_cli.runs.store import Outcome
+from hetk_cli.search.peak_memory import sampled, traced
 from hetk_cli.solvers.limits import Limits
 
 # Below this, threads gain nothing, and one thread makes results the same to the bit for any --jobs.
@@ -83,7 +83,8 @@ def failure(task: Task, message: str) -> list[Outcome]:
 def _run(train: Training, test: Training, task: Task, limits: Limits) -> list[Outcome]:
     start, is_refit, outcomes = time.perf_counter(), task.fold == HELD_OUT, []
     _, rows = train.encoded(task.recipe.encoding, task.recipe.seed)
-    with _peak_memory(is_refit) as peak:
+    watched = sampled if task.recipe.learner.allocates_often else traced
+    with watched() if is_refit else nullcontext([0]) as peak:
         fitted, own = train.fit_path(task.recipe, task.path, limits)
     scores = fitted.path_scores(test.raw)
     judged = [("holdout" if is_refit else "test", test.targets, scores)]
@@ -126,17 +127,3 @@ def _intervals(targets: Targets, scores: np.ndarray, has_probabilities: bool, se
         for metric, ends in intervals(targets, measure, _DRAWS, seed).items()
         for end, value in zip(("low", "high"), ends, strict=True)
     }
-
-
-@contextmanager
-def _peak_memory(wanted: bool) -> Iterator[list[int]]:
-    """Yields a list that afterwards holds the most bytes that were allocated at once."""
-    peak = [0]
-    if wanted:
-        tracemalloc.start()
-    try:
-        yield peak
-    finally:
-        if wanted:
-            peak[0] = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()

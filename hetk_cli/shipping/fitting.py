@@ -72,6 +72,7 @@ def fit_table(
         resources["jobs"] = None
     config = validated(FitConfig, dict(config) | resources, "--param")
     warm_up(rough=len(table.target) > 1000)
+    recipe.learner.warm_up()
     with limit_threads(config.threads):
         training = Training.of(table, asked.get("categorical"))
         finisher = Finisher(training, recipe, config.memory, config.fit_timeout, deadline)

@@ -62,6 +62,7 @@ class Learner(Checked, ABC):
     is_calibrated: ClassVar[bool] = False  # whether it fits its probabilities out of fold itself
     needs_distance: ClassVar[bool] = False
     can_be_saved: ClassVar[bool] = True
+    allocates_often: ClassVar[bool] = False  # so that tracing its memory would slow it
 
     class_weight: Annotated[ClassWeight, Use.CLASSIFICATION, Use.UNSEARCHED] = None
 
@@ -83,6 +84,9 @@ class Learner(Checked, ABC):
         """Bytes that a fit cannot do without. Solvers treat the rest of the budget as optional."""
         vectors = 8 * len(targets) * (16 + 8 * points * targets.outputs)
         return 3 * row_bytes + vectors + min(_TILES_AND_BLOCKS, 40 * len(targets) ** 2)
+
+    def warm_up(self) -> None:
+        """Compile or load any loops of its own, so that no fit's clock includes that."""
 
     def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
         """A first guess at a fit's time on one core, by which tasks are batched and ordered."""
