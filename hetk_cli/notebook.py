@@ -14,9 +14,9 @@ from hetk_cli.config.base import TABLE_KEYS
 from hetk_cli.config.fit import FitConfig
 from hetk_cli.config.search import SearchConfig, search_config
 from hetk_cli.data.build import build_table
-from hetk_cli.data.held_out import with_test_frame
 from hetk_cli.data.load import load_table
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.held_out import with_test_frame
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 from hetk_cli.errors import DataWarning, InputError, WorkError

@@ -9,13 +9,13 @@ from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.inference import type_columns
 from hetk_cli.data.columns.marks import unmarked
 from hetk_cli.data.columns.names import Names
-from hetk_cli.data.copies import copies_together
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.copies import copies_together
+from hetk_cli.data.roles.target import has_target, make_target
+from hetk_cli.data.roles.times import read_times
+from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
-from hetk_cli.data.target import has_target, make_target
-from hetk_cli.data.times import read_times
-from hetk_cli.data.weights import read_weights
 from hetk_cli.errors import InputError
 
 

@@ -11,10 +11,10 @@ from hetk_cli.data.batches import read_whole
 from hetk_cli.data.columns.levels import level_text
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.target import position_of
+from hetk_cli.data.roles.truth import read_truth
+from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import ReadOptions
-from hetk_cli.data.target import position_of
-from hetk_cli.data.truth import read_truth
-from hetk_cli.data.weights import read_weights
 from hetk_cli.encoding.rows import Index, Rows
 from hetk_cli.encoding.schema import day_text
 from hetk_cli.encoding.targets import Targets

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from hetk_cli.data.roles.target import position_of
 from hetk_cli.data.table import Table
-from hetk_cli.data.target import position_of
 from hetk_cli.encoding.base import Encoder, Encoding
 from hetk_cli.encoding.rows import Index, Rows
 from hetk_cli.encoding.schema import Schema

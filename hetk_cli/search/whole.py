@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hetk_cli.config.search import SearchConfig
-from hetk_cli.data.held_out import with_test_file
 from hetk_cli.data.load import table_name
+from hetk_cli.data.roles.held_out import with_test_file
 from hetk_cli.data.sources.catalog import is_catalog_name
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError

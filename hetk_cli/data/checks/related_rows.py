@@ -10,7 +10,7 @@ import pandas as pd
 
 from hetk_cli.data.checks.common import ENOUGH_ROWS, are_whole, codes_of, words_of
 from hetk_cli.data.columns.cells import Cells
-from hetk_cli.data.copies import unexplained_copies
+from hetk_cli.data.roles.copies import unexplained_copies
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 

@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite
 
-from hetk_cli.data.target import position_of
+from hetk_cli.data.roles.target import position_of
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.predictors import probabilities

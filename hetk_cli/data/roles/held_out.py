@@ -9,10 +9,10 @@ import pandas as pd
 from hetk_cli.data.batches import read_whole, typed_frame
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.truth import read_truth
+from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
-from hetk_cli.data.truth import read_truth
-from hetk_cli.data.weights import read_weights
 from hetk_cli.errors import InputError
 
 
