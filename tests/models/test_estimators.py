@@ -240,8 +240,6 @@ def test_columns_go_by_name_even_if_some_names_are_numbers():
         (KernelSVC(), (TRAIN, ["a", "b", None, "a"] * 40), "y is missing at position 2"),
         (KernelSVC(), (TRAIN, TRAIN["c0"]), "y is missing at position"),
         (KernelSVR(), (TRAIN, TRAIN["n0"]), "y is missing at position"),
-        (KernelSVR(), (TRAIN, Y, [1, 2]), "160 rows but groups has 2"),
-        (KernelSVR(), (TRAIN, Y, TRAIN["c0"]), "groups is missing at position"),
         (KernelSVR(), (TRAIN[:0], Y[:0]), "at least one row"),
         (KernelSVR(), (TRAIN[["n0", "n0"]], Y), "Two columns are called 'n0'"),
         (KernelSVR(categorical="n00"), (TRAIN, Y), "Did you mean 'n0'"),
@@ -258,3 +256,12 @@ def test_columns_go_by_name_even_if_some_names_are_numbers():
 def test_bad_input_is_refused_with_its_cause(model, arguments, message):
     with pytest.raises(InputError, match=message):
         model.fit(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [([1, 2], "160 rows but groups has 2"), (TRAIN["c0"], "groups is missing at position")],
+)
+def test_bad_groups_are_refused_with_their_cause(groups, message):
+    with pytest.raises(InputError, match=message):
+        KernelSVR().fit(TRAIN, Y, groups=groups)
