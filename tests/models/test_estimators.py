@@ -255,7 +255,7 @@ def test_columns_go_by_name_even_if_some_names_are_numbers():
 )
 def test_bad_input_is_refused_with_its_cause(model, arguments, message):
     with pytest.raises(InputError, match=message):
-        model.fit(*arguments)
+        model.fit(**dict(zip(("X", "y", "groups"), arguments, strict=False)))
 
 
 @pytest.mark.parametrize(
