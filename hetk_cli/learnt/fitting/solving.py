@@ -94,7 +94,12 @@ class Solver:
             )
             bases[cell] = np.concatenate([centres, factor.rows])
             coefficients[cell] = np.vstack([whitening.T @ (shared - factor.V.T @ own), own])
-        member = Member(self.metrics, tree, tuple(bases), tuple(map(np.float32, coefficients)))
+        member = Member(
+            self.metrics,
+            tree,
+            tuple(bases),
+            tuple(each.astype(np.float32) for each in coefficients),
+        )
         return Solved(member, fitted, held_out)
 
     def _revise_loss(self, cells: list[np.ndarray]) -> None:

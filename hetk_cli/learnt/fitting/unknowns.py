@@ -66,7 +66,8 @@ class Unknowns:
             shapes = self.rises * np.exp(named["bends"][k] @ _BENDS + named["kinks"][k])
             rises = shapes * (np.sqrt(numbers / 2) if squared else numbers)[:, None]
             parts = (
-                np.float32(each) for each in (rises, codes * _CODE_WEIGHT, texts * _CODE_WEIGHT)
+                each.astype(np.float32)
+                for each in (rises, codes * _CODE_WEIGHT, texts * _CODE_WEIGHT)
             )
             metrics.append(Metric(squared, amplitude * math.exp(named["amplitude"][k]), *parts))
         return tuple(metrics)
