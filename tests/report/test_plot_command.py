@@ -93,7 +93,7 @@ def test_a_saved_model_is_drawn_over_any_two_columns(
     flags = ["--dataset", str(odd_file), "--x", x, "--y", y] + ["--target", target] * coloured
     _, svg = hetk(["plot", "m.hetk", *flags]).stdout.splitlines()
     drawn = (tmp_path / svg).read_text(encoding="utf-8")
-    assert "<!-- $a_$ -->" in drawn  # matplotlib keeps each text in a comment
+    assert ">$a_$</text>" in drawn
 
 
 @pytest.mark.parametrize(
