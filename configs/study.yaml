@@ -5,7 +5,7 @@
 out: results/thesis
 work: results/runs/study
 published: published.csv
-contrasts: [gridsearch, cross-fitted]  # on the same splits, to be set beside the first one's hetero
+contrasts: [gridsearch, cross-fitted, auto]  # on the same splits, set beside the first one's hetero
 
 steps:
   datasets:
@@ -47,6 +47,8 @@ steps:
     reproduces: [4.3a, 4.3b, "4.4", C.3, C.4]
   cross-fitted:
     run: gridsearch --config gridsearch.yaml --encoding target --cross-fit --repeats 10
+  auto:  # folds choose nothing here, and their number does not change the held-out rows
+    run: gridsearch --config gridsearch.yaml --model auto --repeats 10 --folds 2 --no-plot
   large:
     run: gridsearch --config large.yaml --encoding hetero
     keep: [best.csv, cv.csv, run.json]
