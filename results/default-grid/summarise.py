@@ -26,9 +26,8 @@ Mean scores: `auto` {auto}, the grid {grid}.
 
 def held_out(best: pd.DataFrame) -> pd.Series:
     """For each table and repeat, the score of the row that cross-validation chose."""
-    best = best.assign(cv=best.cv_auc.fillna(best.cv_r2)).sort_values(
-        "cv", ascending=False, kind="stable"
-    )
+    best = best.assign(cv=best.cv_auc.fillna(best.cv_r2).round(6))  # of a tie, the first wins
+    best = best.sort_values("cv", ascending=False, kind="stable")
     winners = best.drop_duplicates(["dataset", "repeat"]).set_index(["dataset", "repeat"])
     return winners.holdout_auc.fillna(winners.holdout_r2)
 
