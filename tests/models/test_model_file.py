@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from references import assert_close, labels, mixed_frame, response
+from references import PRECISION, assert_close, labels, mixed_frame, response
 from sklearn.base import clone, is_classifier
 
 from hetk_cli import RBF, Delta, HeterogeneousKernel, KernelSVC, KernelSVR, load_model, save_model
@@ -116,7 +116,8 @@ def test_every_kind_of_stored_model_still_scores_as_it_did(file):
         scores = model.predict_proba(rows)[:, -1]
     else:
         scores = getattr(model, "decision_function", model.predict)(rows)
-    assert_close(scores, rows[file.stem])
+    is_learnt = model.fitted_.recipe.encoding_name == "learnt"  # its warps are in float32
+    assert_close(scores, rows[file.stem], PRECISION[np.float32 if is_learnt else np.float64])
 
 
 def test_a_damaged_file_is_refused_or_unharmed(path):

@@ -87,6 +87,13 @@ def test_every_model_of_format_1_resumes_after_the_grid_has_grown(hetk):
     assert set(stored.fit_seconds) < set(pd.read_csv("every-model/cv.csv").fit_seconds)
 
 
+def test_a_run_of_format_2_still_resumes_and_gives_its_winner(hetk):
+    shutil.copytree(Path(__file__).with_name("format-2"), ".", dirs_exist_ok=True)
+    shutil.copy(Path(__file__).with_name("format-1") / "generated.csv", ".")
+    assert "model=auto" in hetk("fit generated.csv --from-run run --model auto --out m.hetk").stdout
+    assert kept(hetk("gridsearch --config run.yaml --no-plot")) == 6
+
+
 def test_the_estimate_learns_that_one_recipe_is_slow():
     tasks = [
         Task("t", 0, fold, Recipe.of({"gamma": gamma}), (1,), "", 100, candidate=gamma)
