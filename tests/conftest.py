@@ -8,6 +8,7 @@ import yaml
 from click.testing import CliRunner
 from hypothesis import settings
 
+import hetk_cli
 from hetk_cli.cli.main import hetk as command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -16,6 +17,9 @@ settings.load_profile("seeded")
 # Tests run side by side, and BLAS threads that spin against each other slow them tenfold.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# The processes that tests start run this copy of hetk too, and so share its compiled loops.
+os.environ["PYTHONPATH"] = str(Path(hetk_cli.__file__).parents[1])
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 

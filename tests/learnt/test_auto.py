@@ -11,6 +11,7 @@ from hetk_cli import AutoKernelClassifier, AutoKernelRegressor, KernelRidge, loa
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
+from hetk_cli.learnt.fitting.clock import Clock
 from hetk_cli.models.intake.columns import Inputs
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import Training
@@ -137,7 +138,8 @@ def test_too_little_memory_is_a_clear_error():
         AutoKernelRegressor(memory="1MB").fit(*table(500, 0))
 
 
-def test_a_time_limit_cuts_the_fit_short_and_leaves_a_model():
+def test_a_time_limit_cuts_the_fit_short_and_leaves_a_model(monkeypatch):
+    monkeypatch.setattr(Clock, "used", lambda clock: 1.0)  # the worst case, on any machine
     X, truth = table(1500, 0)
     model = AutoKernelRegressor(time_limit=1e-3, metric_steps=10**6).fit(X, truth)
     assert model.approximate_ and not model.converged_

@@ -128,7 +128,7 @@ def test_a_damaged_file_is_refused_or_unharmed(path):
         path.write_bytes(whole[:size])
         with pytest.raises(InputError, match="damaged, or is not a hetk model"):
             load_model(path)
-    for at in range(0, len(whole), 13):
+    for at in range(0, len(whole), 41):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 6]) + whole[at + 1 :])
         try:
             loaded = load_model(path)

@@ -57,6 +57,7 @@ def test_curves_hug_their_points_as_gamma_grows(name):
     assert (np.diff(np.reshape(errors, (2, 4))) < 0).all()
 
 
+@pytest.mark.filterwarnings("ignore:.b. is empty")
 def test_surface_is_the_mean_prediction_with_the_two_columns_set():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"a": rng.normal(size=9), "b": ["10", "9", None] * 3, "c": rng.random(9)})
