@@ -229,16 +229,8 @@ def test_second_order_rounds_finish_where_libsvm_would_crawl(case, make_gram):
 def test_a_crawl_among_many_free_rows_ends_at_the_optimum(monkeypatch):
     monkeypatch.setattr("hetk_cli.solvers.svm.decomposition._WORKING_SET", (64, 256))
     monkeypatch.setattr(Decomposition, "_second_order_size", lambda *_: 0)
-    visits, visit = [], Decomposition._by_neighbourhoods
-
-    def noted(self, *arguments):
-        visits.append(arguments)
-        visit(self, *arguments)
-
-    monkeypatch.setattr(Decomposition, "_by_neighbourhoods", noted)
     problem = problem_of(Case(RBF, C=1000, rows=1300))
     problem.assert_optimal(*by_decomposition(problem), 1000)
-    assert visits
 
 
 @pytest.mark.parametrize("epsilon", [None, 0.1])

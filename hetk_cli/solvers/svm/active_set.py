@@ -64,12 +64,6 @@ class ActiveSet:
         new[kept] = False
         return np.concatenate([kept, np.flatnonzero(new)])
 
-    def unsettled(self) -> tuple[int, np.ndarray]:
-        """The worst violator, and all rows that are free or would leave their bound."""
-        middle = self._middle()
-        violations = np.maximum(self._pulls[0] - middle, self._pulls[1] + middle)
-        return int(violations.argmax()), np.flatnonzero(self.free | (violations > 0))
-
     def least_settled(self, size: int) -> np.ndarray:
         """The free rows, then the bound ones that are nearest to leaving their bound."""
         depth = np.where(self.beta < self.upper, -1, 1) * (self.residual - self._middle())

@@ -18,7 +18,6 @@ from hetk_cli.solvers.systems import LARGEST_ORDER, DenseSystem, cholesky_cost
 
 _WORKING_SET = (512, 2048)  # it grows between these with the number of free rows
 _OVER_RELAXATION = 1.3  # overshooting a block's optimum speeds up the zigzag between blocks
-_NEIGHBOURHOODS = 4  # small rounds after each large one, once SMO crawls
 _AIM = 0.8 * TOLERANCE  # leaves room for the rounding that the float64 check takes out
 _ROUND_OVERHEAD = 3e5  # nanoseconds of NumPy calls
 _MOST_SETBACKS = 6  # passes that rounding may spoil before the fit is given up
@@ -72,26 +71,10 @@ class Decomposition:
             else:
                 working = rows.worst_violators(min(max(least, free // 2), most), working)
             moved = self._first_order(rows, working)
-            if self._crawl.cost and len(working) < len(rows) and free > 2 * least:
-                self._by_neighbourhoods(rows, min(max(least, free // 5), most))
             beta[rows.index] = rows.beta
             if not moved or self._second_order_size(rows):
                 break
         return beta
-
-    def _by_neighbourhoods(self, rows: ActiveSet, size: int) -> None:
-        """What makes SMO crawl is weight that has to shift among similar rows.
-
-        Small rounds on the rows around the worst violator see to that, and fit in the cache.
-        """
-        for _ in range(_NEIGHBOURHOODS):
-            worst, unsettled = rows.unsettled()
-            if rows.gap < _AIM or len(unsettled) <= size:
-                return
-            index = rows.index[unsettled]
-            likeness = self.gram.product(rows.index[[worst]], np.ones(1), index, self.rough)
-            distances = self.gram.diagonal[index] - 2 * likeness
-            self._first_order(rows, unsettled[np.argpartition(distances, size)[:size]])
 
     def _first_order(self, rows: ActiveSet, working: np.ndarray) -> bool:
         residual, beta, lower, upper = rows.at(working)
