@@ -21,6 +21,8 @@ def evaluate(out: Path | None, seed: int, **flags: Any) -> None:
     from hetk_cli.explaining.evaluation import score_cases
     from hetk_cli.explaining.results import Evaluation
 
+    if out:
+        Evaluation.folder(out).check(["metrics.csv"], [flags["model_path"], flags["file"]])
     with opened_cases(**flags) as (cases, subject):
         scored = score_cases(cases, seed)
     for doubt in scored.doubts:

@@ -34,8 +34,11 @@ def explain(
     For a chosen row, also what each column contributes, and the training rows most like it.
     """
     from hetk_cli.explaining.reasons import find_reasons
-    from hetk_cli.explaining.results import Explanation
+    from hetk_cli.explaining.results import ROW_TABLES, Explanation
 
+    if out:
+        tables = [f"{name}.csv" for name in ("importance", *(ROW_TABLES if rows else ()))]
+        Explanation.folder(out).check(tables, [flags["model_path"], flags["file"]])
     with opened_cases(**flags) as (cases, subject):
         result = Explanation(find_reasons(cases, rows, metric, seed))
     click.echo(result)

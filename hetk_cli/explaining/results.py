@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from hetk_cli.explaining.evaluation import Scored, score_cases
 from hetk_cli.explaining.pages import evaluation, explanation
 from hetk_cli.explaining.reasons import Reasons, RowReasons, find_reasons
 from hetk_cli.kernels.cpu.threads import limit_threads
-from hetk_cli.report.page import FORMATS, write_page
+from hetk_cli.report.page import write_page
 from hetk_cli.report.sections import Section
-from hetk_cli.runs.ownership import column_names, is_our_page, is_our_picture, refuse_foreign
+from hetk_cli.runs.manifest import OutputFolder
 
 Folder = str | os.PathLike[str]
+ROW_TABLES = "contributions", "baselines", "precedents"
 _HEADERS = {
     "metrics": "metric,value,low,high",
     "importance": "column,importance",
@@ -82,8 +84,12 @@ class Evaluation:
 
     def save(self, folder: Folder, subject: str = "") -> Path:
         """Write `metrics.csv` and a page, whose path is returned. `subject` heads the page."""
-        page, path = evaluation.page(self._scored), Path(folder) / "evaluation.html"
-        return _save({"metrics": self.metrics}, page, path, "evaluate", subject)
+        page = evaluation.page(self._scored)
+        return _save({"metrics": self.metrics}, page, self.folder(folder), "evaluate", subject)
+
+    @staticmethod
+    def folder(path: Folder) -> OutputFolder:
+        return _folder(path, "evaluation.html", ["metrics"])
 
 
 class Explanation:
@@ -100,9 +106,13 @@ class Explanation:
 
     def save(self, folder: Folder, subject: str = "") -> Path:
         """Write each table as CSV, and a page, whose path is returned. `subject` heads the page."""
-        tables = {name: getattr(self, name) for name in _HEADERS if name != "metrics"}
-        page, path = explanation.page(self._reasons), Path(folder) / "explanation.html"
-        return _save(tables, page, path, "explain", subject)
+        tables = {name: getattr(self, name) for name in ("importance", *ROW_TABLES)}
+        page = explanation.page(self._reasons)
+        return _save(tables, page, self.folder(folder), "explain", subject)
+
+    @staticmethod
+    def folder(path: Folder) -> OutputFolder:
+        return _folder(path, "explanation.html", ("importance", *ROW_TABLES))
 
 
 def _contributions(row: RowReasons) -> pd.DataFrame:
@@ -138,30 +148,21 @@ def _stacked(table: str, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _save(
-    tables: Mapping[str, pd.DataFrame], page: Section, path: Path, command: str, subject: str
+    tables: Mapping[str, pd.DataFrame],
+    page: Section,
+    folder: OutputFolder,
+    command: str,
+    subject: str,
 ) -> Path:
     """No table or plot of an earlier call remains. An empty table leaves no file."""
-    files, plots = {name: path.with_name(f"{name}.csv") for name in tables}, path.with_suffix("")
-    pictures = {file for file in plots.glob("*.[ps][nv]g") if is_our_picture(file)}
-    own = {file for name, file in files.items() if _is_our_table(file, name)}
-    own |= {path} if is_our_page(path) else set()
-    wanted = [
-        plots / f"{plot.name}.{suffix}"
-        for part in page.walk()
-        for plot in part.plots
-        for suffix in FORMATS
-    ]
-    refuse_foreign([path, *files.values(), *wanted], own | pictures)
-    for picture in pictures:
-        picture.unlink()
-    for name, file in files.items():
-        if len(tables[name]):
-            write_csv(tables[name], file)
-        else:
-            file.unlink(missing_ok=True)
-    write_page(page, path, command, subject)
-    return path
+    with TemporaryDirectory(prefix="hetk-") as scratch:
+        for name, table in tables.items():
+            if len(table):
+                write_csv(table, Path(scratch, f"{name}.csv"))
+        write_page(page, Path(scratch, folder.page.name), command, subject)
+        folder.replace_with(Path(scratch))
+    return folder.page
 
 
-def _is_our_table(file: Path, table: str) -> bool:
-    return column_names(file)[: len(_columns(table))] == _columns(table)
+def _folder(path: Folder, page: str, tables: Iterable[str]) -> OutputFolder:
+    return OutputFolder(Path(path, page), {f"{name}.csv": _columns(name) for name in tables})

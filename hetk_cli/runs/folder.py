@@ -2,13 +2,11 @@
 
 import json
 import logging
-import os
 import platform
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import metadata
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +84,11 @@ def open_run(command: str, config: RunConfig, tables: Sequence[Table] = ()) -> I
         ownership.refuse_inputs((Path(name).expanduser() for name in inputs), own)
         folder = RunFolder(path, _record(command, config, tables))
         if earlier and (changed := _changes(earlier, folder.record, config)):
-            _shelve(path, own, changed)
+            if own:
+                shelf = ownership.shelve(path, [*own, path / "run.json"])
+                log.warning(
+                    f"{path} held a run with other {', '.join(changed)}. It is now in {shelf}."
+                )
         elif earlier:
             folder.record |= {key: earlier[key] for key in ("files", "exports") if key in earlier}
         folder.save()
@@ -157,17 +159,6 @@ def _changes(earlier: dict[str, Any], now: dict[str, Any], config: RunConfig) ->
         earlier = earlier | {"config": filled.model_dump(mode="json", exclude_none=True)}
     old, new = _question(earlier), _question(now)
     return sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
-
-
-def _shelve(path: Path, files: set[Path], changed: list[str]) -> None:
-    """Move the files of a run that asked another question to `earlier/N`."""
-    if not files:
-        return
-    shelves = (path / "earlier" / str(number) for number in count(1))
-    shelf = next(shelf for shelf in shelves if not shelf.exists())
-    for file in (*files, path / "run.json"):
-        os.renames(file, shelf / file.relative_to(path))
-    log.warning(f"{path} held a run with other {', '.join(changed)}. It is now in {shelf}.")
 
 
 def _question(record: dict[str, Any]) -> dict[str, Any]:

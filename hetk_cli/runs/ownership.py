@@ -1,10 +1,12 @@
 """Which files `hetk` wrote. It replaces or moves no other."""
 
 import gzip
+import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -63,8 +65,17 @@ def refuse_foreign(wanted: Iterable[Path], own: set[Path]) -> None:
 def refuse_inputs(inputs: Iterable[Path], own: set[Path]) -> None:
     """A result of an earlier run may be the input of the next, which must then leave it be."""
     for path in inputs:
-        if path.is_file() and any(path.samefile(file) for file in own):
+        if path.is_file() and any(file.exists() and path.samefile(file) for file in own):
             raise InputError(f"This run would replace its own input {path}. Choose another --out.")
+
+
+def shelve(folder: Path, files: Iterable[Path]) -> Path:
+    """Move these files of `folder` to a new `earlier/N`, which is returned."""
+    shelves = (folder / "earlier" / str(number) for number in count(1))
+    shelf = next(shelf for shelf in shelves if not shelf.exists())
+    for file in files:
+        os.renames(file, shelf / file.relative_to(folder))
+    return shelf
 
 
 def column_names(table: Path) -> list[str]:
