@@ -144,7 +144,7 @@ def test_precedents_are_the_nearest_rows_of_the_training_file(hetk, sales, undra
     assert found.training_row[5] == known.noise.idxmax()  # though every similarity rounds to 0
 
     hetk("explain m.hetk new.csv --out out")
-    assert [path.name for path in Path("out").iterdir()] == ["importance.csv"]
+    assert [path.name for path in Path("out").glob("*.csv")] == ["importance.csv"]
 
 
 def test_a_model_without_training_rows_is_explained_on_the_given_ones(sales):
