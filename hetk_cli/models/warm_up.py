@@ -11,6 +11,7 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.lanes import LANES
 from hetk_cli.kernels.cpu.stored import both_ways
 from hetk_cli.kernels.elementary import RBF
+from hetk_cli.parts import LEARNERS
 from hetk_cli.solvers.gram import Gram, StoredGram
 from hetk_cli.solvers.limits import Limits
 from hetk_cli.solvers.svm.pairs import one_against_one
@@ -34,3 +35,9 @@ def warm_up(rough: bool = True) -> None:
         Gram(RBF(), onehot).square(index, precision)
     one_against_one(RBF(), rows, np.arange(3), np.ones(3), [1.0], Limits())
     FeatureSystem(sparse.eye_array(200, format="csr")).factor(np.ones(200))
+
+
+def warm_up_all() -> None:
+    warm_up()
+    for learner in LEARNERS.values():
+        learner().warm_up()
