@@ -20,7 +20,8 @@ _EXPORTS = {
     "models.estimators.auto": ["AutoKernelClassifier", "AutoKernelRegressor"],
     "models.estimators.saving": ["load_model", "save_model"],
     "notebook": ["gridsearch"],
-    "explaining.results": ["evaluate", "explain"],
+    "evaluation.results": ["evaluate"],
+    "explanation.results": ["explain"],
     "kernels.elementary": ["Linear", "Polynomial", "RBF", "Laplace", "Delta"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -19,15 +19,15 @@ from hetk_cli.data.readers import RawTable
 from hetk_cli.data.roles.held_out import with_test_frame
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
+from hetk_cli.deployment.fitting import fit_table
 from hetk_cli.errors import DataWarning, InputError, WorkError
 from hetk_cli.models.estimators.saving import as_estimator
 from hetk_cli.models.files.archive import Saved
 from hetk_cli.models.inputs import as_frame
 from hetk_cli.report import terminal
-from hetk_cli.runs.tables import HOLDOUT_COLUMNS, read_table
+from hetk_cli.runs.tables import HOLDOUT_COLUMNS, read_result
 from hetk_cli.search.whole import Searched, search
 from hetk_cli.search.winner import can_be_saved, standings
-from hetk_cli.shipping.fitting import fit_table
 
 _FRAME = "frame"  # what results call a table that has no file
 
@@ -88,7 +88,7 @@ def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResu
                 warnings.warn(text, DataWarning, stacklevel=2)
             holdout = pd.DataFrame(columns=HOLDOUT_COLUMNS)
             if (file := searched.folder.path / "holdout.csv").exists():
-                holdout = read_table(file)
+                holdout = read_result(file)
     summary, model = terminal.summary(searched), _winner(searched, config)
     return SearchResult(searched.cv, searched.best, holdout, summary, model)
 

@@ -47,7 +47,7 @@ def test_the_python_examples_run(hetk, capsys):
 
 
 def test_the_example_of_explaining_runs(hetk, monkeypatch):
-    monkeypatch.setattr("hetk_cli.explaining.results.write_page", lambda *arguments: None)
+    monkeypatch.setattr("hetk_cli.evaluation.saving.write_page", lambda *arguments: None)
     exec("\n".join(blocks("docs/explaining.md", "python")), {})
     assert pd.read_csv("review/importance.csv").column.tolist() == ["area", "town"]
 

@@ -20,7 +20,7 @@ from hetk_cli.data.output import write_csv
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.files import replacing
 from hetk_cli.runs.ownership import column_names, refuse_foreign
-from hetk_cli.runs.tables import read_table
+from hetk_cli.runs.tables import read_result
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +136,7 @@ def _keep(step: Step, source: Path, target: Path) -> None:
     for file in (file for pattern in step.keep for file in source.glob(pattern)):
         with replacing(target / file.name) as scratch:
             shutil.copyfile(file, scratch)
-    if (source / "cv.csv").exists() and (cv := read_table(source / "cv.csv")).candidate.max():
+    if (source / "cv.csv").exists() and (cv := read_result(source / "cv.csv")).candidate.max():
         # The scores of the whole grid, which is too long to keep.
         scores = cv.filter(regex="^(train|test)_").dropna(axis=1, how="all")
         means = scores.groupby([cv.dataset, cv.repeat, cv.encoding]).mean().round(4)

@@ -18,15 +18,15 @@ log = logging.getLogger(__name__)
 @reading_options
 def evaluate(out: Path | None, seed: int, **flags: Any) -> None:
     """Score a saved MODEL on the labelled rows of FILE, with 95% intervals."""
-    from hetk_cli.explaining.evaluation import score_cases
-    from hetk_cli.explaining.results import Evaluation
+    from hetk_cli.evaluation.results import Evaluation
+    from hetk_cli.evaluation.scoring import score_cases
 
     if out:
         Evaluation.folder(out).check(["metrics.csv"], [flags["model_path"], flags["file"]])
     with opened_cases(**flags) as (cases, subject):
         scored = score_cases(cases, seed)
-    for doubt in scored.doubts:
-        log.warning(doubt)
+    for message in scored.warnings:
+        log.warning(message)
     click.echo(result := Evaluation(scored))
     if out:
         log.info(f"Wrote {result.save(out, subject)}, and metrics.csv beside it.")

@@ -33,8 +33,8 @@ def explain(
 
     For a chosen row, also what each column contributes, and the training rows most like it.
     """
-    from hetk_cli.explaining.reasons import find_reasons
-    from hetk_cli.explaining.results import ROW_TABLES, Explanation
+    from hetk_cli.explanation.reasons import find_reasons
+    from hetk_cli.explanation.results import ROW_TABLES, Explanation
 
     if out:
         tables = [f"{name}.csv" for name in ("importance", *(ROW_TABLES if rows else ()))]

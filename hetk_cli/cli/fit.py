@@ -64,9 +64,9 @@ def fit(
     started = time.monotonic()
     from hetk_cli.config.base import find_config, load_config
     from hetk_cli.config.fit import FitConfig
+    from hetk_cli.deployment import fitting
     from hetk_cli.models.files.archive import Saved, write_model
     from hetk_cli.models.files.members import is_model_file
-    from hetk_cli.shipping import fitting
 
     options.check_output(out, lambda f: f.suffix == ".hetk" or is_model_file(f), Path(dataset))
     path = find_config(config_path, "fit.yaml")
@@ -82,7 +82,7 @@ def fit(
     exactness = "approximate" if fitted.is_approximate else "exact"
     exactness = exactness if report.converged else "not converged"
     saved = f"{exactness}, by {report.solver}; saved to {out}"
-    lines = [str(fitted.recipe), *fitting.describe_answers(fitted), saved]
+    lines = [str(fitted.recipe), *fitting.describe_postprocessing(fitted), saved]
     click.echo("\n".join(lines), err=is_stream(out))
 
 

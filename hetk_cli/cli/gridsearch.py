@@ -55,10 +55,10 @@ def gridsearch(
     started = time.monotonic()
     from hetk_cli.config.search import search_config
     from hetk_cli.data.load import load_tables
+    from hetk_cli.deployment.fitting import unsuited
     from hetk_cli.report import terminal
     from hetk_cli.runs.folder import RUNS
     from hetk_cli.search.whole import search
-    from hetk_cli.shipping.fitting import unsuited
 
     flags["datasets"] = (*named, *flags["datasets"])
     if test := flags.pop("test"):

@@ -26,7 +26,7 @@ def inspect(dataset: str, config_path: Path | None, table_flags: dict[str, Any])
     from hetk_cli.models.files.members import is_model_file
 
     if (file := Path(dataset).expanduser()).suffix == ".hetk" or is_model_file(file):
-        from hetk_cli.explaining.description import describe_model
+        from hetk_cli.deployment.description import describe_model
 
         click.echo(describe_model(file))
         return

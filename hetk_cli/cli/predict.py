@@ -51,11 +51,11 @@ def predict(
     """
     from hetk_cli.data.output import write_batches
     from hetk_cli.data.spec import ReadOptions
+    from hetk_cli.deployment.predicting import is_earlier_output, predictions
     from hetk_cli.kernels.cpu.threads import limit_threads
     from hetk_cli.kernels.forms import one_off
     from hetk_cli.models.files.archive import read_model
     from hetk_cli.runs.ownership import column_names
-    from hetk_cli.shipping.predicting import is_earlier_output, predictions
 
     options.check_output(
         out, lambda old: is_earlier_output(column_names(old), keep, name), model_path, file

@@ -10,7 +10,7 @@ import click
 from hetk_cli.cli import options
 
 if TYPE_CHECKING:
-    from hetk_cli.explaining.cases import Cases
+    from hetk_cli.evaluation.cases import Cases
 
 model_and_file = options.together(
     click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path)),
@@ -44,7 +44,7 @@ def opened_cases(
 ) -> Iterator[tuple["Cases", str]]:
     """The rows of FILE for MODEL, and a heading that names both. Within, `jobs` cores are used."""
     from hetk_cli.data.spec import ReadOptions
-    from hetk_cli.explaining.cases import from_file
+    from hetk_cli.evaluation.cases import from_file
     from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
     from hetk_cli.models.files.archive import read_model
 

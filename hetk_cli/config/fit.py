@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from hetk_cli.config.base import EncodingName, ModelName, RunConfig
-from hetk_cli.models.answers.options import Threshold
+from hetk_cli.models.postprocessing.options import Threshold
 from hetk_cli.models.recipe import ALIASES
 from hetk_cli.parameters import Count, Positive
 

@@ -40,8 +40,8 @@ def read_batches(
         found = (names.find(name, "to keep") for name in keep)
         kept = {name: _verbatim(raw.cells[name]) for name in found}
         yield features, pd.DataFrame(kept, index=features.index)
-    for doubt in typist.doubts.values():
-        log.warning(doubt)
+    for message in typist.warnings.values():
+        log.warning(message)
 
 
 def read_whole(
@@ -55,8 +55,8 @@ def read_whole(
         raise InputError(f"{path} has only headings. Check that it was saved in full.")
     raw = replace(batches[0], cells=pd.concat([batch.cells for batch in batches]))
     features = (typist := _Typist(columns, options)).typed(raw)
-    for doubt in typist.doubts.values():
-        log.warning(doubt)
+    for message in typist.warnings.values():
+        log.warning(message)
     return features.reset_index(drop=True), raw
 
 
@@ -75,7 +75,7 @@ class _Typist:
 
     def __init__(self, columns: Sequence[Column], options: ReadOptions) -> None:
         self.columns, self.options = columns, options
-        self.doubts: dict[Column, str] = {}
+        self.warnings: dict[Column, str] = {}
         self._settled: dict[Column, str | None] = {}
         self._assumed: dict[Column, Readings] = {}  # settled with no proof in the column itself
         # For each kind, what columns have proven against their training: signs of another locale.
@@ -127,7 +127,7 @@ class _Typist:
         convention = self._settled.get(column)
         if convention and readings.proven == convention:
             self._assumed.pop(column, None)
-            self.doubts.pop(column, None)
+            self.warnings.pop(column, None)
         if column in self._assumed and self._foreign[column.kind] - {None, convention}:
             raise self._assumed[column].undecided()
         return readings.under(convention, way_out)
@@ -140,7 +140,7 @@ class _Typist:
             raise readings.undecided()
         self._assumed[column] = readings
         if convention == usual and not implied:
-            self.doubts[column] = (
+            self.warnings[column] = (
                 f"Read {readings.cells.first(readings.ambiguous)} in '{column.name}' with "
                 f"{notation.conventions[convention]}, as in training. {notation.flag} overrides."
             )

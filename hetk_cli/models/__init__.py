@@ -1,1 +1,1 @@
-"""What a model is (`Recipe`), how it is trained (`Training`), and what results (`Fitted`)."""
+"""What a model is (`Recipe`), how it is trained (`TrainingSet`), and what results (`Fitted`)."""

@@ -11,12 +11,12 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Laplace
-from hetk_cli.models.answers.calibration import Calibrated
-from hetk_cli.models.answers.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.examples import Examples
-from hetk_cli.models.intake.columns import Inputs
+from hetk_cli.models.postprocessing.calibration import Calibrated
+from hetk_cli.models.postprocessing.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.predictors import Exponential, Predictor, predicted_classes
 from hetk_cli.models.recipe import Recipe
+from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.solvers.solution import Report
 from hetk_cli.storable import UNSTORED, storable
 

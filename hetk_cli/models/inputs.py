@@ -15,8 +15,8 @@ from hetk_cli.data.columns.numbers import read_numbers
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.errors import DataWarning, InputError
-from hetk_cli.models.intake.columns import Inputs
-from hetk_cli.models.intake.drift import Usual
+from hetk_cli.models.validation.columns import Inputs
+from hetk_cli.models.validation.drift import TrainingStatistics
 
 _FEW_LEVELS = 12  # up to this many numbers as text may well be codes
 
@@ -57,10 +57,10 @@ def learn_inputs(
     categorical = column_names(categorical, frame) + text
     frame = _unboxed(frame, categorical)
     schema = Schema.of(frame, categorical, text)
-    for doubt in _disguised(frame, schema, categorical):
-        warnings.warn(doubt, DataWarning, stacklevel=4)
+    for message in _disguised(frame, schema, categorical):
+        warnings.warn(message, DataWarning, stacklevel=4)
     raw, target_name = schema.rows(frame), target if isinstance(target, str) else None
-    return Inputs(schema, (), Usual.of(raw), target_name, labels), raw
+    return Inputs(schema, (), TrainingStatistics.of(raw), target_name, labels), raw
 
 
 def as_vector(values: Any, name: str, rows: int) -> np.ndarray:

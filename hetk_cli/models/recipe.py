@@ -15,8 +15,8 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.combined import elementary_parts
 from hetk_cli.kernels.elementary import Delta, Laplace, Linear, Radial
 from hetk_cli.kernels.specs import from_spec, to_spec
-from hetk_cli.models.answers.options import Answers
 from hetk_cli.models.learners.base import Learner
+from hetk_cli.models.postprocessing.options import Postprocessing
 from hetk_cli.parameters import Parameter, Positive, changed_parameters, parameters_of
 from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
 
@@ -37,7 +37,7 @@ class Recipe:
     kernel: Kernel
     gamma_scale: float = 1.0
     seed: int = 0
-    answers: Answers = field(default_factory=Answers)
+    postprocessing: Postprocessing = field(default_factory=Postprocessing)
 
     @classmethod
     def of(cls, given: Mapping[str, Any], classifies: bool | None = None) -> "Recipe":
@@ -49,11 +49,11 @@ class Recipe:
         model = LEARNERS.known(given.get("model", "svm"))
         learner = _built(LEARNERS[model], given, classifies)
         seed = _SEED.checked(given.get("seed", 0))
-        answers = _built(Answers, given, classifies)
+        postprocessing = _built(Postprocessing, given, classifies)
         if classifies is False and not learner.regresses:
             raise InputError(f"{model} cannot do a regression. Choose another --model.")
         if learner.own_encoding:
-            return cls(Native(), learner, Linear(), seed=seed, answers=answers)
+            return cls(Native(), learner, Linear(), seed=seed, postprocessing=postprocessing)
         kind = ENCODINGS[ENCODINGS.known(given.get("encoding", "hetero"))]
         encoding, kernel = _built(kind, given, classifies), _kernel(given, classifies)
         if learner.needs_distance and not isinstance(kernel, Radial):
@@ -63,7 +63,7 @@ class Recipe:
         if any(isinstance(part, Delta) for part in elementary_parts(kernel)):
             encoding = encoding.for_matching()
         gamma_scale = GAMMA_SCALE.checked(given.get("gamma_scale", 1))
-        return cls(encoding, learner, kernel, gamma_scale, seed, answers)
+        return cls(encoding, learner, kernel, gamma_scale, seed, postprocessing)
 
     @property
     def model(self) -> str:
@@ -77,7 +77,7 @@ class Recipe:
     def parameters(self) -> dict[str, Any]:
         """What `of` needs to make this recipe again, as plain data and without defaults."""
         own = {"model": self.model} | changed_parameters(self.learner) | {"seed": self.seed}
-        own |= changed_parameters(self.answers)
+        own |= changed_parameters(self.postprocessing)
         if self.learner.own_encoding:
             return own
         spec = to_spec(self.kernel)

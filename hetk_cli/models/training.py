@@ -18,16 +18,16 @@ from hetk_cli.machine import format_bytes, memory_budget
 from hetk_cli.models.examples import Examples
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import column_names
-from hetk_cli.models.intake.columns import Inputs
-from hetk_cli.models.intake.drift import Usual
 from hetk_cli.models.learners.base import Job
 from hetk_cli.models.predictors import Exponential, SomeClasses
 from hetk_cli.models.recipe import Recipe
+from hetk_cli.models.validation.columns import Inputs
+from hetk_cli.models.validation.drift import TrainingStatistics
 from hetk_cli.solvers.limits import Limits
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingSet:
     """Labelled rows. It keeps its last encoding, so recipes that share one pay for it once."""
 
     inputs: Inputs
@@ -40,19 +40,19 @@ class Training:
     _last: dict[Any, tuple[Encoder, Rows]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, table: Table, categorical: Any = None) -> "Training":
+    def of(cls, table: Table, categorical: Any = None) -> "TrainingSet":
         categorical = column_names(categorical, table.features)
         schema = Schema.of(table.features, categorical, table.declared_text)
         labels = _labels(table) if table.classes else None
         raw = schema.rows(table.features)
-        inputs = Inputs(schema, table.columns, Usual.of(raw), table.target_name)
+        inputs = Inputs(schema, table.columns, TrainingStatistics.of(raw), table.target_name)
         arranged = table.is_reversed, table.log_target
         return cls(inputs, raw, Targets.of(table), labels, *arranged, positions=table.positions)
 
     def __len__(self) -> int:
         return len(self.raw)
 
-    def __getitem__(self, index: Index) -> "Training":
+    def __getitem__(self, index: Index) -> "TrainingSet":
         positions = None if self.positions is None else self.positions[index]
         return replace(self, raw=self.raw[index], targets=self.targets[index], positions=positions)
 

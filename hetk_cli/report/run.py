@@ -9,7 +9,7 @@ from hetk_cli.errors import InputError
 from hetk_cli.models.metrics import METRICS
 from hetk_cli.report.search import Entry, Search, method_name
 from hetk_cli.runs.folder import read_record
-from hetk_cli.runs.tables import BEST_COLUMNS, read_table, read_whole_cv
+from hetk_cli.runs.tables import BEST_COLUMNS, read_result, read_whole_cv
 
 _KEYS = ["dataset", "repeat", "encoding", "model"]
 _NEEDED = {
@@ -85,7 +85,7 @@ class Run:
         path, needed = self.folder / name, dict.fromkeys(_NEEDED[name])
         if optional and not path.exists():
             return pd.DataFrame(columns=list(needed))
-        table = read_table(path)
+        table = read_result(path)
         if absent := [column for column in needed if column not in table]:
             raise InputError(f"{path} lacks the column '{absent[0]}'. Repeat the run's command.")
         return table

@@ -41,7 +41,7 @@ _DEFUSED = re.compile(r"'([\t\r]|\s*[-+=@])").match
 _REPEAT = "Repeat the run's command to write it anew."
 
 
-def read_table(path: Path, without: Collection[str] = ()) -> pd.DataFrame:
+def read_result(path: Path, without: Collection[str] = ()) -> pd.DataFrame:
     """A result table, with names as they were before they were made safe for spreadsheets."""
     try:
         table = pd.read_csv(
@@ -66,7 +66,7 @@ def read_whole_cv(
     folder: Path, record: dict[str, Any], best: pd.DataFrame, without: Collection[str] = ()
 ) -> pd.DataFrame:
     """`cv.csv`, or an error if it was cut short: the rest of it could have another winner."""
-    cv, config = read_table(path := folder / "cv.csv", without), record["config"]
+    cv, config = read_result(path := folder / "cv.csv", without), record["config"]
     keys = ["dataset", "repeat", "candidate"]
     if absent := [name for name in (*keys, "fold", "status") if name not in cv]:
         raise InputError(f"{path} lacks the column '{absent[0]}'. {_REPEAT}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from hetk_cli.kernels.specs import to_spec
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import Training
+from hetk_cli.models.training import TrainingSet
 from hetk_cli.parameters import changed_parameters
 
 # Raise it when a change makes stored results wrong: they are then computed again.
@@ -25,7 +25,7 @@ def split_key(table_checksum: str, folds: np.ndarray) -> str:
     return _digest(table_checksum.encode() + folds.astype("<i4").tobytes())
 
 
-def recipe_key(recipe: Recipe, training: Training) -> str:
+def recipe_key(recipe: Recipe, training: TrainingSet) -> str:
     """For a recipe whose path parameter is at its default: the store keeps points apart."""
     encoding, learner = None, _LEARNER | changed_parameters(recipe.learner) | {"seed": recipe.seed}
     if not recipe.learner.own_encoding:

@@ -15,14 +15,14 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.elementary import Polynomial, Radial
 from hetk_cli.kernels.specs import to_spec
-from hetk_cli.models.intake.columns import Intake
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import Training
+from hetk_cli.models.training import TrainingSet
+from hetk_cli.models.validation.columns import InputValidator
 from hetk_cli.parts import LEARNERS
 from hetk_cli.search.grid import Candidate, candidates, metric_for
 from hetk_cli.search.keys import recipe_key, split_key
 from hetk_cli.search.splits import holdout_warnings, repeat_seed, split
-from hetk_cli.search.task import Material, Task
+from hetk_cli.search.task import SplitTable, Task
 
 MOST_FITS = 5_000_000
 
@@ -54,11 +54,11 @@ class Plan:
         share = 0 if table.test else config.holdout
         folds = np.array([split(table, config.folds, share, seed) for seed in seeds])
         self.warnings = list(holdout_warnings(table, folds, share))
-        training = Training.of(table)
+        training = TrainingSet.of(table)
         test = self._test(training, table.test) if table.test else None
-        self.material = Material(training, folds, test)
+        self.split_table = SplitTable(training, folds, test)
         self._split_keys = [split_key(table.checksum, each) for each in folds]
-        self._row_bytes = self.material.training.raw.nbytes
+        self._row_bytes = self.split_table.training.raw.nbytes
         self.slots = [list(self._slots(repeat, seed)) for repeat, seed in enumerate(seeds)]
 
     @property
@@ -76,7 +76,7 @@ class Plan:
             firsts.setdefault(slot.key, slot)
             paths[slot.key].add(slot.point)
         for fold in folds:
-            rows = len(self.material.sides(repeat, fold)[0])
+            rows = len(self.split_table.sides(repeat, fold)[0])
             for name, slot in firsts.items():
                 path, key = tuple(sorted(paths[name])), self.key(repeat, fold, name)
                 yield Task(
@@ -84,17 +84,17 @@ class Plan:
                 )
 
     def least_memory(self, task: Task) -> float:
-        targets = self.material.training.targets
+        targets = self.split_table.training.targets
         return task.recipe.learner.least_memory(self._row_bytes, targets, len(task.path))
 
-    def _test(self, training: Training, test: Table) -> Training:
-        intake = Intake(training.inputs)
-        _, raw = intake.from_file(test.features)
-        self.warnings += [f"Among the test rows: {doubt}" for doubt in intake.doubts()]
+    def _test(self, training: TrainingSet, test: Table) -> TrainingSet:
+        validator = InputValidator(training.inputs)
+        _, raw = validator.from_file(test.features)
+        self.warnings += [f"Among the test rows: {message}" for message in validator.warnings()]
         return replace(training, raw=raw, targets=Targets.of(test))
 
     def _slots(self, repeat: int, seed: int) -> Iterator[Slot]:
-        searched = self.material.training[self.material.sides(repeat, HELD_OUT)[0]]
+        searched = self.split_table.training[self.split_table.sides(repeat, HELD_OUT)[0]]
         settings = self.config.settings | {"seed": seed}
         shared: dict[str, Slot] = {}
         for place, candidate in enumerate(self.candidates):
@@ -107,7 +107,7 @@ class Plan:
             point = math.inf if value == "all" else float(value * slot.point)
             yield Slot(slot.cells | own, slot.parameters | own, slot.recipe, slot.key, point, place)
 
-    def _slot(self, cells: Candidate, settings: dict[str, Any], searched: Training) -> Slot:
+    def _slot(self, cells: Candidate, settings: dict[str, Any], searched: TrainingSet) -> Slot:
         """For a candidate without its path's parameter. `point` is a factor for that."""
         recipe, factor = Recipe.of(settings | cells, bool(self.table.classes)), 1.0
         if not recipe.learner.own_encoding and recipe.encoding.shares_gamma:

@@ -71,8 +71,11 @@ def winners(cv: pd.DataFrame, metric: str) -> list[dict[str, Any]]:
 
 
 def holdout_table(plan: Plan, best: dict[str, Any]) -> pd.DataFrame:
-    if (source := plan.material.test) is None:
-        source, rows = plan.material.training, plan.material.sides(best["repeat"], HELD_OUT)[1]
+    if (source := plan.split_table.test) is None:
+        source, rows = (
+            plan.split_table.training,
+            plan.split_table.sides(best["repeat"], HELD_OUT)[1],
+        )
     else:
         rows = np.arange(len(source))
     truth, prediction = source.targets.values[rows], best["prediction"]
@@ -83,6 +86,6 @@ def holdout_table(plan: Plan, best: dict[str, Any]) -> pd.DataFrame:
 
 
 def splits_table(plan: Plan) -> pd.DataFrame:
-    repeat, row = np.indices(plan.material.folds.shape).reshape(2, -1)
-    folds = plan.material.folds.ravel()
+    repeat, row = np.indices(plan.split_table.folds.shape).reshape(2, -1)
+    folds = plan.split_table.folds.ravel()
     return pd.DataFrame({"dataset": plan.table.name, "repeat": repeat, "row": row, "fold": folds})

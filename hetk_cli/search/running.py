@@ -37,22 +37,26 @@ _FOR_SEARCH, _FOR_REFITS = 0.8, 0.95
 @contextmanager
 def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
     """The cluster, or this machine if the work fits its memory."""
-    materials = {plan.table.name: plan.material for plan in plans}
+    split_tables = {plan.table.name: plan.split_table for plan in plans}
     if config.scheduler:
         from hetk_cli.search.runners.cluster import ClusterRunner, connect
 
         with connect(config.scheduler) as client:
-            yield ClusterRunner(client, materials, config.memory, config.fit_timeout)
+            yield ClusterRunner(client, split_tables, config.memory, config.fit_timeout)
         return
     memory = config.budget
     for plan in plans:
         if (needed := max(map(plan.least_memory, plan.tasks(0, [0], plan.slots[0])))) > memory:
             raise too_little_memory(plan.table.name, needed, memory)
-    warm_up(rough=any(2 * len(material.training) > MOST_STORED for material in materials.values()))
+    warm_up(
+        rough=any(
+            2 * len(split_table.training) > MOST_STORED for split_table in split_tables.values()
+        )
+    )
     for learner in {type(slot.recipe.learner) for plan in plans for slot in plan.slots[0]}:
         learner().warm_up()
     yield LocalRunner(
-        materials, config.threads, memory, config.fit_timeout, bool(config.time_limit)
+        split_tables, config.threads, memory, config.fit_timeout, bool(config.time_limit)
     )
 
 

@@ -14,7 +14,7 @@ from hetk_cli.models.bootstrap import intervals
 from hetk_cli.models.metrics import evaluate
 from hetk_cli.models.predictors import predicted_classes
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import Training
+from hetk_cli.models.training import TrainingSet
 from hetk_cli.runs.store import Outcome
 from hetk_cli.search.peak_memory import sampled, traced
 from hetk_cli.solvers.limits import Limits
@@ -25,18 +25,18 @@ _DRAWS = 200  # of the bootstrap
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class SplitTable:
     """All that tasks need of a table. `folds` has a line for each repeat."""
 
-    training: Training
+    training: TrainingSet
     folds: np.ndarray
-    test: Training | None = None  # in place of held-out rows
+    test: TrainingSet | None = None  # in place of held-out rows
 
     def sides(self, repeat: int, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that a fold trains on, and those that it is tested on."""
         return sides(self.training.targets, self.folds[repeat], fold)
 
-    def parts(self, repeat: int, fold: int) -> tuple[Training, Training]:
+    def parts(self, repeat: int, fold: int) -> tuple[TrainingSet, TrainingSet]:
         if fold == HELD_OUT and self.test is not None:
             return self.training, self.test
         train, test = self.sides(repeat, fold)
@@ -62,12 +62,12 @@ class Task:
 
 
 def run_tasks(
-    material: Material, tasks: Sequence[Task], limits: Limits, threads: int
+    split_table: SplitTable, tasks: Sequence[Task], limits: Limits, threads: int
 ) -> list[list[Outcome]]:
     """An outcome for each point of each task. The tasks share a table, fold and encoding."""
     first, results = tasks[0], []
     with limit_threads(threads if first.rows >= _ROWS_WORTH_THREADS else 1):
-        train, test = material.parts(first.repeat, first.fold)
+        train, test = split_table.parts(first.repeat, first.fold)
         for task in tasks:
             try:
                 results.append(_run(train, test, task, limits))
@@ -80,7 +80,7 @@ def failure(task: Task, message: str) -> list[Outcome]:
     return [{"status": "failed", "message": message} for _ in task.path]
 
 
-def _run(train: Training, test: Training, task: Task, limits: Limits) -> list[Outcome]:
+def _run(train: TrainingSet, test: TrainingSet, task: Task, limits: Limits) -> list[Outcome]:
     start, is_refit, outcomes = time.perf_counter(), task.fold == HELD_OUT, []
     _, rows = train.encoded(task.recipe.encoding, task.recipe.seed)
     watched = sampled if task.recipe.learner.allocates_often else traced

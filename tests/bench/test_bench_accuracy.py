@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from hetk_cli import AutoKernelClassifier
 from hetk_cli.bench.accuracy import contest
 from hetk_cli.bench.accuracy.generated import generated_rows
-from hetk_cli.bench.accuracy.libraries import LIBRARIES, Lesson
+from hetk_cli.bench.accuracy.libraries import LIBRARIES, FitInput
 from hetk_cli.bench.accuracy.splits import class_loss, regression_loss, shuffled_split
 from hetk_cli.bench.report import accuracy
 from hetk_cli.data.load import load_tables
@@ -59,7 +59,7 @@ def test_a_peer_learns_from_a_category(peer, classes):
     target = np.arange(200) % (classes or 2)
     levels = pd.Categorical(np.array(["a", None, "c"])[target])
     features = pd.DataFrame({"level": levels, "day": pd.date_range("2020", periods=200)})
-    predicted = LIBRARIES[peer](Lesson(features, target, classes, 1, 0)).predict(features)
+    predicted = LIBRARIES[peer](FitInput(features, target, classes, 1, 0)).predict(features)
     assert (predicted.argmax(axis=1) if classes else predicted.round()).tolist() == list(target)
 
 

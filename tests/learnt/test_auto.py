@@ -12,9 +12,9 @@ from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.learnt.fitting.clock import Clock
-from hetk_cli.models.intake.columns import Inputs
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import Training
+from hetk_cli.models.training import TrainingSet
+from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.solvers.limits import Limits
 
 
@@ -178,7 +178,7 @@ def test_a_held_out_target_changes_nothing_in_the_folds(search, loans):
 def test_the_training_rows_scores_are_those_of_the_model():
     X, truth = table(60, 0)
     schema = Schema.of(X)
-    training = Training(Inputs(schema), schema.rows(X), Targets(truth))
+    training = TrainingSet(Inputs(schema), schema.rows(X), Targets(truth))
     recipe = Recipe.of({"model": "auto", "metric_steps": 3})
     fitted, train_scores = training.fit_path(recipe, [1], Limits())
     np.testing.assert_allclose(train_scores, fitted.path_scores(training.raw), atol=1e-3)

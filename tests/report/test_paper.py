@@ -7,7 +7,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from hetk_cli.runs.tables import read_table
+from hetk_cli.runs.tables import read_result
 
 METHODS = {
     "hetero": "ridge, heterogeneous (approximate)",
@@ -16,7 +16,7 @@ METHODS = {
 
 
 def test_scores_are_held_out_means_with_the_best_in_bold_and_ranks_below(three_tables):
-    best = read_table(three_tables / "best.csv").query("encoding != 'ohe'")
+    best = read_result(three_tables / "best.csv").query("encoding != 'ohe'")
     best["score"] = best.holdout_auc.fillna(best.holdout_rmse)
     means, deviations = (
         best.pivot_table("score", "dataset", "encoding", how, sort=False).rename(columns=METHODS)
@@ -24,7 +24,7 @@ def test_scores_are_held_out_means_with_the_best_in_bold_and_ranks_below(three_t
     )
     ranks = means.mul([-1, -1, 1], axis=0).rank(axis=1)  # the third is scored by its error
 
-    table = read_table(three_tables / "report/scores.csv").set_index("dataset")
+    table = read_result(three_tables / "report/scores.csv").set_index("dataset")
     assert list(table.index) == [*means.index, "mean rank"]
     for name in METHODS.values():
         assert list(table[name]) == pytest.approx([*means[name], ranks[name].mean()])

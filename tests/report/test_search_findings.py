@@ -12,7 +12,7 @@ from hetk_cli.report.plots.holdout import mean_roc
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
 from hetk_cli.report.sheets import Sheet
-from hetk_cli.runs.tables import BEST_COLUMNS, read_table
+from hetk_cli.runs.tables import BEST_COLUMNS, read_result
 
 
 def made_up(**methods):
@@ -114,7 +114,7 @@ def test_heat_map_holds_the_mean_of_each_c_and_gamma(one_table):
 
 def test_area_under_the_mean_curve_is_the_mean_auc(three_tables):
     own = "dataset == '=1+1' and encoding == 'target'"
-    rows, best = (read_table(three_tables / f).query(own) for f in ("holdout.csv", "best.csv"))
+    rows, best = (read_result(three_tables / f).query(own) for f in ("holdout.csv", "best.csv"))
     positive = Run(three_tables).searches[0].about["classes"][1]
     assert auc(*mean_roc(rows, positive)) == pytest.approx(best.holdout_auc.mean())
 

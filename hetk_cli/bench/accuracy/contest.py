@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from hetk_cli.bench.accuracy.generated import generated_rows
-from hetk_cli.bench.accuracy.libraries import LIBRARIES, Lesson, load_compiled_loops
+from hetk_cli.bench.accuracy.libraries import LIBRARIES, FitInput, load_compiled_loops
 from hetk_cli.bench.accuracy.splits import Part, class_loss, regression_loss, shuffled_split
 from hetk_cli.bench.harness.clock import Row, timed
 from hetk_cli.bench.harness.ledger import Ledger
@@ -131,7 +131,7 @@ def _measure(config: AccuracyConfig, arena: Arena, library: str, split: int) -> 
     classes, target = np.empty(0), train.target
     if arena.classifies:
         classes, target = np.unique(target, return_inverse=True)
-    lesson = Lesson(
+    given = FitInput(
         train.features,
         target,
         len(classes),
@@ -144,10 +144,10 @@ def _measure(config: AccuracyConfig, arena: Arena, library: str, split: int) -> 
         import_module(library)
     with limit_threads(config.threads), threadpool_limits(config.threads, "openmp"):
         if library == "hetk" and split == 0:
-            load_compiled_loops(lesson)
+            load_compiled_loops(given)
         with timed():
             cpu_start = time.process_time()
-            trained = LIBRARIES[library](lesson)
+            trained = LIBRARIES[library](given)
             fitted_at = time.perf_counter()
             predicted = trained.predict(test.features)
             row: Row = {"predict_seconds": time.perf_counter() - fitted_at}

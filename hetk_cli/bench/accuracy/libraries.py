@@ -18,7 +18,7 @@ class Trained(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class FitInput:
     """`target` holds values, or with `classes` the numbers from 0 to `classes` − 1, all of them."""
 
     features: pd.DataFrame
@@ -30,63 +30,63 @@ class Lesson:
     text: Sequence[str] = ()
 
 
-def load_compiled_loops(lesson: Lesson) -> None:
+def load_compiled_loops(given: FitInput) -> None:
     """A token fit of ours, which belongs outside the clock as a peer's import does."""
-    firsts = np.unique(lesson.target, return_index=True)[1][: lesson.classes or 2]
-    rows = np.union1d(np.arange(min(len(lesson.target), _WARM_UP_ROWS)), firsts)
-    small = replace(lesson, features=lesson.features.iloc[rows], target=lesson.target[rows])
+    firsts = np.unique(given.target, return_index=True)[1][: given.classes or 2]
+    rows = np.union1d(np.arange(min(len(given.target), _WARM_UP_ROWS)), firsts)
+    small = replace(given, features=given.features.iloc[rows], target=given.target[rows])
     _hetk(small, metric_steps=2).predict(small.features)
 
 
-def _hetk(lesson: Lesson, **settings: Any) -> Trained:
+def _hetk(given: FitInput, **settings: Any) -> Trained:
     import hetk_cli
 
-    kind = hetk_cli.AutoKernelClassifier if lesson.classes else hetk_cli.AutoKernelRegressor
+    kind = hetk_cli.AutoKernelClassifier if given.classes else hetk_cli.AutoKernelRegressor
     model = kind(
-        random_state=lesson.seed,
-        n_jobs=lesson.threads,
-        memory=lesson.memory,
-        text=list(lesson.text),
+        random_state=given.seed,
+        n_jobs=given.threads,
+        memory=given.memory,
+        text=list(given.text),
         **settings,
     )
-    return _fitted(model, lesson)
+    return _fitted(model, given)
 
 
-def _catboost(lesson: Lesson) -> Trained:
+def _catboost(given: FitInput) -> Trained:
     """Its defaults, and it is told which columns are categorical."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
-    categorical = list(np.flatnonzero(lesson.features.dtypes == "category"))
-    model = (CatBoostClassifier if lesson.classes else CatBoostRegressor)(
+    categorical = list(np.flatnonzero(given.features.dtypes == "category"))
+    model = (CatBoostClassifier if given.classes else CatBoostRegressor)(
         cat_features=categorical,
-        thread_count=lesson.threads,
-        random_seed=lesson.seed,
+        thread_count=given.threads,
+        random_seed=given.seed,
         verbose=False,
         allow_writing_files=False,
     )
-    model.fit(_numbers_and_codes(lesson.features), lesson.target)
-    predict = model.predict_proba if lesson.classes else model.predict
-    return Trained(lambda rows: predict(_numbers_and_codes(rows), thread_count=lesson.threads))
+    model.fit(_numbers_and_codes(given.features), given.target)
+    predict = model.predict_proba if given.classes else model.predict
+    return Trained(lambda rows: predict(_numbers_and_codes(rows), thread_count=given.threads))
 
 
-def _lightgbm(lesson: Lesson) -> Trained:
+def _lightgbm(given: FitInput) -> Trained:
     """Its defaults overfit, so five folds choose the leaves and the rounds. Their models vote."""
     import lightgbm
 
-    settings: dict[str, Any] = {"objective": "binary" if lesson.classes else "l2"}
-    if lesson.classes > 2:
-        settings = {"objective": "multiclass", "num_class": lesson.classes}
-    settings |= {"learning_rate": 0.05, "num_threads": lesson.threads, "verbose": -1}
-    categorical = np.flatnonzero(lesson.features.dtypes == "category").tolist()
-    rows = _numbers_and_codes(lesson.features).to_numpy(float)
+    settings: dict[str, Any] = {"objective": "binary" if given.classes else "l2"}
+    if given.classes > 2:
+        settings = {"objective": "multiclass", "num_class": given.classes}
+    settings |= {"learning_rate": 0.05, "num_threads": given.threads, "verbose": -1}
+    categorical = np.flatnonzero(given.features.dtypes == "category").tolist()
+    rows = _numbers_and_codes(given.features).to_numpy(float)
 
     def cross_validate(leaves: int) -> tuple[float, Any]:
         history: dict[str, Any] = lightgbm.cv(
-            settings | {"num_leaves": leaves, "seed": lesson.seed},
-            lightgbm.Dataset(rows, lesson.target, categorical_feature=categorical),
+            settings | {"num_leaves": leaves, "seed": given.seed},
+            lightgbm.Dataset(rows, given.target, categorical_feature=categorical),
             num_boost_round=2000,
-            stratified=bool(lesson.classes),
-            seed=lesson.seed,
+            stratified=bool(given.classes),
+            seed=given.seed,
             callbacks=[lightgbm.early_stopping(50, verbose=False)],
             return_cvbooster=True,
         )
@@ -95,25 +95,25 @@ def _lightgbm(lesson: Lesson) -> Trained:
     folds = min(map(cross_validate, (6, 31)), key=lambda each: each[0])[1]["cvbooster"]
 
     def predict(new: pd.DataFrame) -> np.ndarray:
-        given = _numbers_and_codes(new).to_numpy(float)
-        mean = np.mean(folds.predict(given, num_threads=lesson.threads), axis=0)
-        return np.column_stack([1 - mean, mean]) if lesson.classes == 2 else mean
+        matrix = _numbers_and_codes(new).to_numpy(float)
+        mean = np.mean(folds.predict(matrix, num_threads=given.threads), axis=0)
+        return np.column_stack([1 - mean, mean]) if given.classes == 2 else mean
 
     return Trained(predict)
 
 
-def _skrub(lesson: Lesson) -> Trained:
+def _skrub(given: FitInput) -> Trained:
     """Its default pipeline: encoders for strings and dates, then scikit-learn's boosting."""
     from skrub import tabular_pipeline
 
-    pipeline = tabular_pipeline("classifier" if lesson.classes else "regressor")
+    pipeline = tabular_pipeline("classifier" if given.classes else "regressor")
     seeds = [key for key in pipeline.get_params() if key.endswith("random_state")]
-    return _fitted(pipeline.set_params(**dict.fromkeys(seeds, lesson.seed)), lesson)
+    return _fitted(pipeline.set_params(**dict.fromkeys(seeds, given.seed)), given)
 
 
-def _fitted(model: Any, lesson: Lesson) -> Trained:
-    model.fit(lesson.features, lesson.target)
-    predict = model.predict_proba if lesson.classes else model.predict
+def _fitted(model: Any, given: FitInput) -> Trained:
+    model.fit(given.features, given.target)
+    predict = model.predict_proba if given.classes else model.predict
     return Trained(predict, getattr(model, "approximate_", False))
 
 
@@ -130,7 +130,7 @@ def _numbers_and_codes(features: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({at: plain(column) for at, (_, column) in enumerate(features.items())})
 
 
-LIBRARIES: dict[str, Callable[[Lesson], Trained]] = {
+LIBRARIES: dict[str, Callable[[FitInput], Trained]] = {
     "hetk": _hetk,
     "catboost": _catboost,
     "lightgbm": _lightgbm,

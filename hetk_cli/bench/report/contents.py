@@ -8,7 +8,7 @@ from hetk_cli.report.contents import about_the_data
 from hetk_cli.report.run import Run
 from hetk_cli.report.sections import Plot, Section, slug
 from hetk_cli.report.sheets import Sheet
-from hetk_cli.runs.tables import read_table
+from hetk_cli.runs.tables import read_result
 
 _TITLES = {
     "compare": "The heterogeneous kernel beside one-hot",
@@ -23,7 +23,7 @@ _TITLES = {
 def measurements_page(run: Run) -> Section:
     files = [Path(name).name for name in run.record["files"] if name.endswith(".csv")]
     sheets = [
-        Sheet.of(slug(name.removesuffix(".csv")), f"From {name}.", read_table(run.folder / name))
+        Sheet.of(slug(name.removesuffix(".csv")), f"From {name}.", read_result(run.folder / name))
         for name in files
         if name != "splits.csv"
     ]

@@ -13,7 +13,7 @@ from hetk_cli.report import paper, wording
 from hetk_cli.report.evidence import paired_difference
 from hetk_cli.report.sheets import Sheet
 from hetk_cli.runs.folder import read_record
-from hetk_cli.runs.tables import read_table
+from hetk_cli.runs.tables import read_result
 
 _COLUMNS = ["dataset", "metric", "hetero", "step", "encoding", "splits", "lead", "low", "high"]
 
@@ -72,7 +72,9 @@ def _kept(config: StudyConfig) -> list[str]:
 
 
 def _results(config: StudyConfig) -> Iterator[_Result]:
-    parts = [read_table(config.out / name / "best.csv").assign(step=name) for name in _kept(config)]
+    parts = [
+        read_result(config.out / name / "best.csv").assign(step=name) for name in _kept(config)
+    ]
     best = pd.concat(parts, ignore_index=True)
     for (dataset, metric), own in best.groupby(["dataset", "metric"], sort=False):
         best_first = own.sort_values(f"cv_{metric}", ascending=sign_of(metric) < 0, kind="stable")

@@ -8,7 +8,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from hetk_cli.bench.study import GRID_MEANS, StudyConfig
-from hetk_cli.runs.tables import read_table
+from hetk_cli.runs.tables import read_result
 
 _METRICS = ["accuracy", "kappa", "auc", "r2"]
 _ROUNDING = 0.005  # the thesis prints two decimals
@@ -40,7 +40,7 @@ def _kept(config: StudyConfig, table: str, name: str) -> pd.DataFrame:
     files = [
         config.out / key / name for key, step in config.steps.items() if table in step.reproduces
     ]
-    parts = [read_table(file) for file in files if file.exists()]
+    parts = [read_result(file) for file in files if file.exists()]
     return pd.concat(parts) if parts else pd.DataFrame(columns=["dataset", "encoding", "kernel"])
 
 

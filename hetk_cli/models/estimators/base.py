@@ -1,4 +1,4 @@
-"""What the estimators share: parameters become a `Recipe`, X and y a `Training`."""
+"""What the estimators share: parameters become a `Recipe`, X and y a `TrainingSet`."""
 
 import math
 import time
@@ -24,7 +24,7 @@ from hetk_cli.errors import DataWarning, InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.kernels.specs import to_spec
-from hetk_cli.models.finishing import Finisher
+from hetk_cli.models.final_fit import FinalFit
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import (
     as_frame,
@@ -34,9 +34,9 @@ from hetk_cli.models.inputs import (
     learn_inputs,
     number_labels,
 )
-from hetk_cli.models.intake.columns import Inputs, Intake
 from hetk_cli.models.recipe import ALIASES, Recipe
-from hetk_cli.models.training import Training
+from hetk_cli.models.training import TrainingSet
+from hetk_cli.models.validation.columns import Inputs, InputValidator
 from hetk_cli.parameters import Positive, parameters_of
 from hetk_cli.solvers.limits import DEFAULT_SECONDS
 
@@ -133,7 +133,7 @@ class TableEstimator(BaseEstimator):
         """Numbers and `None`, or else positions among the classes and their labels."""
         raise NotImplementedError
 
-    def _training(self, X: Any, y: Any, groups: Any, sample_weight: Any = None) -> Training:
+    def _training(self, X: Any, y: Any, groups: Any, sample_weight: Any = None) -> TrainingSet:
         frame, target, positions = as_frame(X), getattr(y, "name", None), None
         y = None if y is None else as_vector(y, "y", len(frame))
         groups = None if groups is None else as_vector(groups, "groups", len(frame))
@@ -148,11 +148,11 @@ class TableEstimator(BaseEstimator):
         if groups is not None:
             _, groups = np.unique(groups, return_inverse=True)
         inputs, raw = learn_inputs(frame, self.categorical, self.text, target, number_labels(X))
-        for doubt in array_warnings(inputs.schema.numeric, raw.numbers, values, classes):
-            warnings.warn(doubt, DataWarning, stacklevel=3)
+        for message in array_warnings(inputs.schema.numeric, raw.numbers, values, classes):
+            warnings.warn(message, DataWarning, stacklevel=3)
         targets = Targets(values, 0 if classes is None else len(classes), groups, weights=weights)
         self._remember(inputs, list(frame.columns) if has_names(X) else None)
-        return Training(inputs, raw, targets, classes, positions=positions)
+        return TrainingSet(inputs, raw, targets, classes, positions=positions)
 
     def _remember(self, inputs: Inputs, names: Sequence[str] | None) -> None:
         self.inputs_, self.n_features_in_ = inputs, len(inputs.schema.layout.names)
@@ -175,7 +175,7 @@ class TableEstimator(BaseEstimator):
                 )
             positions = [f"x{k}" for k in range(frame.shape[1])]
             frame = frame.set_axis(positions if names is None else names, axis=1)
-        return Intake(self.inputs_).from_python(frame)
+        return InputValidator(self.inputs_).from_python(frame)
 
     def _threads(self) -> AbstractContextManager[None]:
         return limit_threads(parameters_of(TableEstimator)["n_jobs"].checked(self.n_jobs))
@@ -219,13 +219,13 @@ class Model(TableEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         training = self._arranged(self._training(X, y, groups, sample_weight))
-        finisher = Finisher(training, recipe, self.memory, seconds, deadline)
+        final_fit = FinalFit(training, recipe, self.memory, seconds, deadline)
         with self._threads():
-            fitted = finisher.fit()
+            fitted = final_fit.fit()
         self.adopt(fitted, getattr(self, "feature_names_in_", None))
-        if fitted.classes is None and recipe.answers.intervals:
+        if fitted.classes is None and recipe.postprocessing.intervals:
             rows_alone = replace(training)  # without the encoding that it keeps
-            self._finisher: Finisher | None = replace(finisher, training=rows_alone)
+            self._final_fit: FinalFit | None = replace(final_fit, training=rows_alone)
         if not self.converged_ and not self._time_limit():
             warnings.warn(
                 "The fit stopped before it converged. Raise fit_timeout, regularise more "
@@ -241,7 +241,7 @@ class Model(TableEstimator):
         self.fitted_, self.kernel_, (report,) = fitted, fitted.kernel, fitted.reports
         self.solver_, self.converged_ = report.solver, report.converged
         self.objective_, self.gap_ = report.objective, report.gap
-        self._finisher = None
+        self._final_fit = None
         if fitted.classes is not None:
             self.classes_ = fitted.classes[::-1] if fitted.is_reversed else fitted.classes
             self.threshold_ = fitted.threshold
@@ -250,9 +250,9 @@ class Model(TableEstimator):
     def finished(self) -> Fitted:
         """`fitted_`, with the intervals that `fit` put off until somebody needs them."""
         check_is_fitted(self)
-        if self._finisher:
+        if self._final_fit:
             with self._threads():
-                self.fitted_, self._finisher = self._finisher.with_intervals(self.fitted_), None
+                self.fitted_, self._final_fit = self._final_fit.with_intervals(self.fitted_), None
         return self.fitted_
 
     def predict(self, X: Any) -> np.ndarray:
@@ -266,7 +266,7 @@ class Model(TableEstimator):
         """Seconds that the user has allowed for all of `fit`, expecting it to be cut short."""
         return None
 
-    def _arranged(self, training: Training) -> Training:
+    def _arranged(self, training: TrainingSet) -> TrainingSet:
         """With the positive class second, or the logarithm to be taken."""
         raise NotImplementedError
 

@@ -13,7 +13,7 @@ from hetk_cli.data.roles.target import position_of
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.predictors import probabilities
-from hetk_cli.models.training import Training
+from hetk_cli.models.training import TrainingSet
 from hetk_cli.parts import LEARNERS
 
 
@@ -58,7 +58,7 @@ class Classifier(ClassifierMixin, Model):
         scores = self._scores(X)
         return -scores if self.fitted_.is_reversed else scores
 
-    def _arranged(self, training: Training) -> Training:
+    def _arranged(self, training: TrainingSet) -> TrainingSet:
         if self.positive is None or (classes := training.classes) is None:
             return training
         if len(classes) > 2:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array
 
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import Model
-from hetk_cli.models.training import Training
+from hetk_cli.models.training import TrainingSet
 from hetk_cli.parameters import parameters_of
 
 
@@ -38,7 +38,7 @@ class Regressor(RegressorMixin, Model):
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, None]:
         return check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y"), None
 
-    def _arranged(self, training: Training) -> Training:
+    def _arranged(self, training: TrainingSet) -> TrainingSet:
         log_target = parameters_of(Regressor)["log_target"].checked(self.log_target)
         if log_target and (least := training.targets.values.min()) <= 0:
             raise InputError(f"log_target needs every y above 0, but one is {least:g}.")

@@ -18,9 +18,9 @@ from hetk_cli.encoding.target_means import MeansEncoder
 from hetk_cli.kernels.specs import from_spec
 from hetk_cli.models.files.trees import checked
 from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.intake.columns import Inputs
 from hetk_cli.models.predictors import Expansion, Multinomial, Neighbours, OneVsOne
 from hetk_cli.models.recipe import Recipe
+from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.solvers.solution import Report
 
 _ENCODERS: dict[str, Any] = {"ohe": OneHotEncoder, "target": MeansEncoder}

@@ -13,7 +13,7 @@ from hetk_cli.errors import InputError, WorkError
 from hetk_cli.machine import DEFAULT_MEMORY_SHARE, format_bytes, memory_budget
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.search.runners.base import PULSE_SECONDS, Batch, Finished, worker_limits
-from hetk_cli.search.task import Material, Outcome, failure, run_tasks
+from hetk_cli.search.task import Outcome, SplitTable, failure, run_tasks
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +23,13 @@ _IN_FLIGHT = 2000  # batches; the scheduler slows down when it holds very many
 
 class ClusterRunner:
     def __init__(
-        self, client: Any, materials: Mapping[str, Material], memory: str | None, fit_timeout: float
+        self,
+        client: Any,
+        split_tables: Mapping[str, SplitTable],
+        memory: str | None,
+        fit_timeout: float,
     ) -> None:
-        self._client, self._materials, self._fit_timeout = client, materials, fit_timeout
+        self._client, self._split_tables, self._fit_timeout = client, split_tables, fit_timeout
         self.cores = max(1, sum(client.nthreads().values()))
         self._share = memory and memory_budget(memory) / self.cores
         self._tables: dict[str, Any] = {}
@@ -73,7 +77,7 @@ class ClusterRunner:
         if name not in self._tables:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                content = pickle.dumps(self._materials[name])
+                content = pickle.dumps(self._split_tables[name])
                 self._tables[name] = self._client.submit(pickle.loads, content, pure=False)
         return self._tables[name]
 
@@ -120,7 +124,7 @@ def _require_version(machine: str, found: str | None, wanted: str) -> None:
 
 
 def _work(
-    material: Material,
+    split_table: SplitTable,
     batch: bytes,
     share: float | None,
     least_memory: float,
@@ -141,4 +145,4 @@ def _work(
         )
     warm_up()
     limits = worker_limits(memory, least_memory, fit_timeout)
-    return run_tasks(material, pickle.loads(batch), limits, threads=1)
+    return run_tasks(split_table, pickle.loads(batch), limits, threads=1)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hetk_cli.search.runners.base import PULSE_SECONDS, Batch, Finished, worker_limits
-from hetk_cli.search.task import Material, Outcome, failure, run_tasks
+from hetk_cli.search.task import Outcome, SplitTable, failure, run_tasks
 from hetk_cli.solvers.limits import Limits
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _MOST_CRASHES = 3
 
 @dataclass
 class LocalRunner:
-    materials: Mapping[str, Material]
+    split_tables: Mapping[str, SplitTable]
     cores: int
     memory: float
     fit_timeout: float
@@ -43,7 +43,7 @@ class LocalRunner:
             yield from self._in_workers(batches, workers, limits, threads)
             return
         for batch in batches:
-            yield batch, run_tasks(self.materials[batch[0].table], batch, limits, threads)
+            yield batch, run_tasks(self.split_tables[batch[0].table], batch, limits, threads)
 
     def _in_workers(self, batches: Sequence[Batch], workers: int, *settings: Any) -> Finished:
         """A dead worker breaks the whole pool, so all that was in flight is tried again."""
@@ -51,7 +51,7 @@ class LocalRunner:
         while queue:
             flying: dict[Future[Any], Batch] = {}
             try:
-                with _pool(workers, self.materials) as pool:
+                with _pool(workers, self.split_tables) as pool:
                     while queue or flying:
                         # A batch on its last try runs alone, so that only the culprit fails.
                         is_suspect = bool(crashes) and any(
@@ -77,15 +77,15 @@ class LocalRunner:
                         yield batch, [failure(task, cause) for task in batch]
 
 
-_materials: Mapping[str, Material] = {}
+_split_tables: Mapping[str, SplitTable] = {}
 
 
 @contextmanager
-def _pool(workers: int, materials: Mapping[str, Material]) -> Iterator[ProcessPoolExecutor]:
+def _pool(workers: int, split_tables: Mapping[str, SplitTable]) -> Iterator[ProcessPoolExecutor]:
     # Forked workers start at once, and share the tables, libraries and compiled code.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (materials,))
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (split_tables,))
     try:
         yield pool
     finally:
@@ -94,9 +94,9 @@ def _pool(workers: int, materials: Mapping[str, Material]) -> Iterator[ProcessPo
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(materials: Mapping[str, Material]) -> None:
-    global _materials
-    _materials = materials
+def _start_worker(split_tables: Mapping[str, SplitTable]) -> None:
+    global _split_tables
+    _split_tables = split_tables
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and ends us
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -108,4 +108,4 @@ def _end_with_parent() -> None:
 
 
 def _work(batch: Batch, limits: Limits, threads: int) -> list[list[Outcome]]:
-    return run_tasks(_materials[batch[0].table], batch, limits, threads)
+    return run_tasks(_split_tables[batch[0].table], batch, limits, threads)

@@ -1,0 +1,136 @@
+"""Training the model to keep: on all rows of a table, as configured or as a run's winner."""
+
+import logging
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hetk_cli.config.base import validated
+from hetk_cli.config.fit import FLAGGED, FitConfig
+from hetk_cli.data.checks import table_warnings
+from hetk_cli.data.load import load_table
+from hetk_cli.data.spec import TableSpec
+from hetk_cli.data.table import Table
+from hetk_cli.deployment.earlier_run import EarlierRun
+from hetk_cli.errors import InputError, suggestion
+from hetk_cli.kernels.cpu.threads import limit_threads
+from hetk_cli.models.final_fit import FinalFit
+from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.postprocessing.options import Postprocessing
+from hetk_cli.models.recipe import Recipe, all_parameters
+from hetk_cli.models.training import TrainingSet
+from hetk_cli.models.warm_up import warm_up
+from hetk_cli.parameters import parameters_of
+from hetk_cli.parts import LEARNERS
+
+log = logging.getLogger(__name__)
+
+# `--param` takes any parameter of an estimator. These are no part of a recipe.
+_RESOURCES = {"n_jobs": "jobs", "memory": "memory", "fit_timeout": "fit_timeout"}
+_SHARE_FOR_FITS = 0.8  # of a time limit; the rest lets the last one stop, and the model be saved
+_COUNTERPARTS = {
+    "class_weight": "To weigh rows, use --weight COLUMN; for a skewed target, --log-target.",
+    "calibrate": "For how sure a prediction is, use hetk predict --interval 0.9.",
+    "threshold": "For a range around a prediction, use hetk predict --interval 0.9.",
+    "intervals": "For how sure a prediction is, use --calibrate.",
+}
+
+
+def fit(
+    config: FitConfig, from_run: Path | None, chosen: Mapping[str, Any], started: float
+) -> Fitted:
+    """`chosen` holds the encoding, model, kernel and seed that flags gave: they narrow a run.
+
+    A time limit counts from `started`, a reading of `time.monotonic`.
+    """
+    if from_run:
+        run = EarlierRun(from_run, config.datasets[0])
+        table = run.table()
+        given = run.winner({key: value for key, value in chosen.items() if key != "seed"}, table)
+        given |= {"seed": config.seed} if "seed" in chosen else {}
+    else:
+        table = load_table(config.datasets[0])
+        given = config.model_dump(include={"model", "encoding", "kernel", "scaling", "seed"})
+    log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(table.notes)}")
+    for warning in table_warnings(table):
+        log.warning(warning)
+    deadline = started + _SHARE_FOR_FITS * (config.time_limit or math.inf)
+    return fit_table(table, given, config, deadline)
+
+
+def fit_table(
+    table: Table, given: Mapping[str, Any], config: FitConfig, deadline: float = math.inf
+) -> Fitted:
+    """The model that `given` describes, with what `config` asks for over it."""
+    _require_known(asked := config.asked, given["model"], table)
+    if "gamma_scale" in asked:  # or the gamma that a run settled would overrule it
+        given = {name: value for name, value in given.items() if name != "gamma"}
+    recipe = Recipe.of({**given, **asked}, bool(table.classes))
+    resources = {key: asked[name] for name, key in _RESOURCES.items() if name in asked}
+    if resources.get("jobs") and resources["jobs"] < 0:
+        resources["jobs"] = None
+    config = validated(FitConfig, dict(config) | resources, "--param")
+    warm_up(rough=len(table.target) > 1000)
+    recipe.learner.warm_up()
+    with limit_threads(config.threads):
+        training = TrainingSet.of(table, asked.get("categorical"))
+        final_fit = FinalFit(training, recipe, config.memory, config.fit_timeout, deadline)
+        fitted = final_fit.fit()
+        if table.classes or not recipe.postprocessing.intervals:
+            return fitted
+        if (fitted := final_fit.with_intervals(fitted)).intervals is None:
+            log.warning("The model has no intervals: too few rows, or too little time, for those.")
+        return fitted
+
+
+def describe_postprocessing(fitted: Fitted) -> list[str]:
+    """A line for each thing that the model adds to its learner's scores."""
+    lines = []
+    if fitted.positive is not None:
+        cut = (
+            f", predicted above a probability of {fitted.threshold:.3g}" if fitted.threshold else ""
+        )
+        lines.append(f"the positive class is '{fitted.positive}'{cut}")
+    if fitted.is_calibrated:
+        lines.append("probabilities are calibrated")
+    if fitted.tilt is not None and fitted.threshold is None:
+        lines.append("the predicted class has the highest probability times class weight")
+    if fitted.log_target:
+        lines.append("fitted on the target's logarithm, and answers in its own units")
+    if fitted.intervals:
+        lines.append(f"intervals are learnt from {len(fitted.intervals.ratios):,} held-out rows")
+    return lines
+
+
+def unsuited(name: str, table: Table) -> InputError:
+    """For a parameter of the other task."""
+    option = f"--{name.replace('_', '-')}" if name in FLAGGED else name
+    needs, has = ("a regression", "classes") if table.classes else ("classes", "a regression")
+    default = "Leave it out, or check --task."
+    return InputError(
+        f"{option} is for {needs}, not for {has} such as '{table.target_name}'. "
+        f"{_COUNTERPARTS.get(name, default)}"
+    )
+
+
+def _require_known(asked: Mapping[str, Any], model: str, table: Table) -> None:
+    learner = LEARNERS[model]
+    if not learner.can_be_saved:
+        raise InputError(f"{model} is a yardstick, and cannot be saved. Choose a kernel model.")
+    declared = {**parameters_of(learner), **parameters_of(Postprocessing)}
+    known = [name for name, each in declared.items() if each.suits(bool(table.classes))]
+    if not learner.own_encoding:
+        of_learners = {name for each in LEARNERS.values() for name in parameters_of(each)}
+        known += ["kernel", "encoding", *sorted(all_parameters().keys() - of_learners)]
+    known += ["seed", "categorical", *_RESOURCES]
+    if (name := next((name for name in asked if name not in known), None)) is None:
+        return
+    if name in declared:
+        raise unsuited(name, table)
+    hint = suggestion(name, known)
+    if owners := [other for other, each in LEARNERS.items() if name in parameters_of(each)]:
+        hint = f"It suits --model {' or '.join(owners)}."
+    elif name in TableSpec.model_fields:
+        hint = f"Pass --{name.replace('_', '-')} in place of --param."
+    raise InputError(f"{model} has no parameter '{name}'. {hint}")

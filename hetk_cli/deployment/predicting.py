@@ -1,0 +1,72 @@
+"""Streaming a file through a saved model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from hetk_cli.data.batches import read_batches
+from hetk_cli.data.columns.names import loose
+from hetk_cli.data.spec import ReadOptions
+from hetk_cli.errors import InputError
+from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.predictors import probabilities
+from hetk_cli.models.validation.columns import InputValidator
+
+_ADDED = re.compile(r"lower|upper|score|(score|probability)_.*", re.S)  # beside the prediction
+_SCORES = 500_000  # in one batch, however many classes there are
+
+
+def predictions(
+    model: Fitted,
+    path: Path,
+    options: ReadOptions,
+    keep: Sequence[str],
+    level: float | None = None,
+    name: str = "prediction",
+) -> Iterator[pd.DataFrame]:
+    """Batch by batch, in the file's order: the `keep` columns, the prediction, and any scores."""
+    if not name.strip() or _ADDED.fullmatch(name):
+        raise InputError(f"The output cannot call its predictions '{name}'. Choose another --name.")
+    validator = InputValidator(model.inputs)
+    rows = 20_000 if model.classes is None else min(20_000, 1 + _SCORES // len(model.classes))
+    with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
+        for features, kept in read_batches(path, model.inputs.columns, options, keep, rows):
+            _, raw = validator.from_file(features)
+            scored = _scored(model, scores := model.scores(raw)).rename(
+                columns={"prediction": name}
+            )
+            if level is not None:
+                scored[["lower", "upper"]] = model.interval(raw, scores, level)
+            if len(clashes := kept.columns.intersection(scored.columns)):
+                raise InputError(
+                    f"The output has its own column '{clashes[0]}'. "
+                    "Do not --keep it, or choose another --name."
+                )
+            yield kept.reset_index(drop=True).join(scored)
+            progress.update(len(features))
+    validator.log()
+
+
+def is_earlier_output(columns: Sequence[str], keep: Sequence[str], name: str) -> bool:
+    """`name` alone would not tell: the user's own table may well have a column `price`."""
+    known = {loose(each) for each in (*keep, name)}
+    is_alike = all(loose(each) in known or _ADDED.fullmatch(each) for each in columns)
+    return "prediction" in columns or (name in columns and is_alike)
+
+
+def _scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:
+    if (classes := model.classes) is None:
+        frame = pd.DataFrame(index=range(len(scores)))
+    elif model.has_probabilities:
+        frame = pd.DataFrame(probabilities(scores), columns=[f"probability_{c}" for c in classes])
+        if model.is_calibrated and len(classes) == 2:
+            frame.insert(0, "score", scores[:, 0])
+    else:
+        names = ["score"] if len(classes) == 2 else [f"score_{label}" for label in classes]
+        frame = pd.DataFrame(scores, columns=names)
+    frame.insert(0, "prediction", model.predictions(scores))
+    return frame

@@ -1,0 +1,1 @@
+"""`evaluate`: a saved model's scores on labelled rows."""

@@ -1,0 +1,169 @@
+"""The rows that a model is scored or explained on, with their targets if they have any."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.batches import read_whole
+from hetk_cli.data.columns.levels import level_text
+from hetk_cli.data.columns.names import Names
+from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.target import position_of
+from hetk_cli.data.roles.truth import read_truth
+from hetk_cli.data.roles.weights import read_weights
+from hetk_cli.data.spec import ReadOptions
+from hetk_cli.encoding.rows import Index, Rows
+from hetk_cli.encoding.schema import day_text
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.errors import InputError
+from hetk_cli.models.estimators.base import Model
+from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.inputs import as_vector, as_weights
+from hetk_cli.models.postprocessing.calibration import Calibrated
+from hetk_cli.models.predictors import Predictor
+from hetk_cli.models.validation.columns import InputValidator
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """`cells` has floats, dates among them, and categories. `truth` is NaN where there is none.
+
+    For a classifier, `truth` holds positions among the model's classes.
+    """
+
+    model: Fitted
+    cells: pd.DataFrame
+    truth: np.ndarray
+    weights: np.ndarray | None = None
+    target: str = "the target"
+    warnings: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __getitem__(self, index: Index) -> "Cases":
+        weights = None if self.weights is None else self.weights[index]
+        return replace(self, cells=self.cells.iloc[index], truth=self.truth[index], weights=weights)
+
+    @property
+    def labelled(self) -> "Cases":
+        """The rows that can count towards a score."""
+        counts = True if self.weights is None else self.weights > 0
+        return self[~np.isnan(self.truth) & counts]
+
+    @property
+    def targets(self) -> Targets:
+        if (classes := self.model.classes) is None:
+            return Targets(self.truth, weights=self.weights)
+        return Targets(self.truth.astype(np.intp), len(classes), weights=self.weights)
+
+    def texts(self) -> pd.DataFrame:
+        """The cells as people write them."""
+        dates = self.model.inputs.date_names
+        return pd.DataFrame(
+            {name: cell_texts(values, name in dates) for name, values in self.cells.items()}
+        )
+
+    def truth_values(self) -> np.ndarray:
+        """Numbers or labels."""
+        if (classes := self.model.classes) is None:
+            return self.truth
+        return np.array([*classes, None], object)[np.nan_to_num(self.truth, nan=-1).astype(int)]
+
+    def with_positive(self, label: object) -> "Cases":
+        """The same rows and predictions, judged with `label` as the class of interest."""
+        if label is None:
+            return self
+        if (classes := (model := self.model).classes) is None or len(classes) > 2:
+            raise InputError("A positive class needs a model of two classes. Leave it out.")
+        if position_of(label, classes.tolist(), "--positive") == 1:
+            return self
+        examples = model.examples and replace(model.examples, targets=1 - model.examples.targets)
+        threshold = None if model.threshold is None else 1 - model.threshold
+        model = replace(model, classes=classes[::-1], threshold=threshold, examples=examples)
+        tilt = None if model.tilt is None else -model.tilt
+        model = replace(model, predictor=_negated(model.predictor), tilt=tilt)
+        return replace(self, model=model, truth=1 - self.truth)
+
+    def sample(self, rows: int, rng: np.random.Generator) -> "Cases":
+        return self[rng.permutation(len(self))[:rows]]
+
+
+def from_file(
+    model: Fitted, path: Path, options: ReadOptions, target: str | None, weight: str | None
+) -> Cases:
+    """Without `target`, the column that the model was trained for, if the file has it."""
+    (features, table), validator = (
+        read_whole(path, model.inputs.columns, options),
+        InputValidator(model.inputs),
+    )
+    names = Names(table.cells.columns)
+    cells = _plain(*validator.from_file(features))
+    if target is None and model.inputs.target and model.inputs.target in names:
+        target = model.inputs.target
+    truth, weights = np.full(len(cells), np.nan), None
+    if target is not None:
+        target = names.find(target, "--target")
+        marks = (*options.missing, *model.inputs.columns[0].missing)  # they applied to all columns
+        truth = read_truth(
+            table, target, model.classes, options.model_copy(update={"missing": marks})
+        )
+    if weight is not None:
+        weights = read_weights(table, names.find(weight, "--weight"), options)
+    validator.log()
+    name = target or model.inputs.target or Cases.target
+    return Cases(model, cells, truth, weights, name, tuple(validator.warnings()))
+
+
+def from_python(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Cases:
+    if not isinstance(estimator, Model):
+        raise InputError(
+            f"Expected one of hetk's classifiers or regressors, not a {type(estimator).__name__}. "
+            "For a model file, pass load_model(path)."
+        )
+    cells, model = _plain(*estimator.taken(X)), estimator.fitted_
+    name = str(getattr(y, "name", None) or model.inputs.target or Cases.target)
+    truth, weights = np.full(len(cells), np.nan), None
+    if y is not None:
+        column = pd.DataFrame({name: as_vector(y, "y", len(cells))})
+        truth = read_truth(RawTable(column, decimal="."), name, model.classes, ReadOptions())
+    if sample_weight is not None:
+        weights = as_weights(sample_weight, len(cells))
+    return Cases(model, cells, truth, weights, name)
+
+
+def from_training(model: Fitted) -> Cases | None:
+    """The training rows, if the model has kept them."""
+    if (examples := model.examples) is None:
+        return None
+    return Cases(model, examples.cells(model.inputs.schema), examples.targets.astype(np.float64))
+
+
+def cell_texts(values: pd.Series, are_dates: bool) -> list[str]:
+    """Empty where missing."""
+    write = day_text if are_dates else "{:.10g}".format if values.dtype.kind == "f" else str
+    return ["" if pd.isna(value) else write(value) for value in values]
+
+
+def _plain(features: pd.DataFrame, raw: Rows) -> pd.DataFrame:
+    columns = dict(zip(raw.layout.numbers, raw.numbers.T, strict=True))
+    return pd.DataFrame(
+        columns | {name: level_text(features[name]).array for name in raw.layout.codes}
+    )
+
+
+@dataclass(frozen=True)
+class _Negated:
+    predictor: Predictor
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return -self.predictor.scores(rows)
+
+
+def _negated(predictor: Predictor) -> Predictor:
+    if isinstance(predictor, Calibrated):  # the model tells by this type that it has probabilities
+        return replace(predictor, heights=-predictor.heights, bias=-predictor.bias)
+    return _Negated(predictor)

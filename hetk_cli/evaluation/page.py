@@ -1,0 +1,81 @@
+"""A model's scores in words, for the terminal and the page."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from tabulate import tabulate
+
+from hetk_cli.evaluation.plots import plots_for
+from hetk_cli.evaluation.scoring import Scored
+from hetk_cli.models.bootstrap import CONFIDENCE
+from hetk_cli.report import wording
+from hetk_cli.report.sections import Plot, Section
+from hetk_cli.report.sheets import Sheet
+
+_KEY_METRICS = ("auc", "average_precision", "accuracy", "f1", "r2", "rmse", "mae")
+_LEVEL = 0.9  # of the prediction intervals whose coverage is reported
+
+
+def summary(scored: Scored) -> str:
+    table = _table(scored).assign(metric=scored.metrics.metric)
+    align = ["left", "right", "right", "right"]
+    text = tabulate(table, "keys", showindex=False, colalign=align, disable_numparse=True)
+    return "\n".join([text, "", *_findings(scored), _method(scored)])
+
+
+def page(scored: Scored) -> Section:
+    cases, table = scored.cases, _table(scored).set_axis(scored.metrics.metric)
+    key = table.loc[[name for name in _KEY_METRICS if name in table.index]]
+    lead = key[key.value != ""].iloc[0]
+    return Section(
+        f"{cases.target}: {lead.metric} {lead.value} on {len(cases):,} rows",
+        key_figures={
+            f"{k.metric}, {k.low} to {k.high}": k.value for k in key.itertuples() if k.value
+        },
+        lines=list(_findings(scored)),
+        warnings=[*scored.warnings, *cases.warnings],
+        plots=[Plot(name, about, partial(draw, scored)) for name, about, draw in plots_for(scored)],
+        sheets=[Sheet("metrics", _method(scored), table)],
+    )
+
+
+def _table(scored: Scored) -> pd.DataFrame:
+    figures = scored.metrics.drop(columns="metric")
+    table = figures.map(wording.amount)
+    return table.assign(metric=scored.metrics.metric.map(wording.metric_name))[list(scored.metrics)]
+
+
+def _method(scored: Scored) -> str:
+    return (
+        f"low and high bound a {CONFIDENCE:.0%} interval, from {scored.draws:,} bootstrap samples "
+        f"of the {len(scored.cases):,} rows."
+    )
+
+
+def _findings(scored: Scored) -> Iterator[str]:
+    cases, model, targets = scored.cases, scored.cases.model, scored.cases.targets
+    if model.classes is not None:
+        shares = np.bincount(targets.values, targets.row_weights, len(model.classes))
+        shares = shares / shares.sum()
+        if model.positive is not None:
+            above = f"probability is above {model.threshold or 0.5:.3g}"
+            yield (
+                f"The positive class is '{model.positive}', in {shares[1]:.1%} of the rows. It is "
+                f"predicted where its {above if model.has_probabilities else 'score is above 0'}."
+            )
+        yield (
+            f"Always answering '{model.classes[shares.argmax()]}' would have an accuracy of "
+            f"{wording.amount(shares.max())}."
+        )
+    elif model.intervals is not None:
+        lower, upper = model.interval(
+            model.inputs.schema.rows(cases.cells), scored.scores, _LEVEL
+        ).T
+        covered = np.average((lower <= cases.truth) & (cases.truth <= upper), weights=cases.weights)
+        yield f"Its {_LEVEL:.0%} prediction intervals hold {covered:.1%} of the true values."
+    if cases.weights is not None:
+        yield "Each row counts by its weight."
+    if scored.left_out:
+        yield f"Left out: {scored.left_out:,} rows with no target or no weight."

@@ -1,0 +1,134 @@
+"""Plots of a model's answers against the truth. Rows count by their weights."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hetk_cli.evaluation.scoring import Scored
+from hetk_cli.models.metrics import ranked
+from hetk_cli.models.predictors import predicted_classes, probabilities
+from hetk_cli.report.plots.holdout import draw_confusion, draw_errors
+from hetk_cli.report.plots.style import INK, MUTED, PALETTE, label, new_panel
+
+_MOST_CURVES, _BINS = 6, 10
+
+
+def plots_for(scored: Scored) -> Iterator[tuple[str, str, Callable[[Scored], Figure]]]:
+    """The name, description and function of each that applies."""
+    model = scored.cases.model
+    if model.classes is None:
+        yield "predictions", "True values against predictions", partial(errors, as_residual=False)
+        yield "residuals", "Errors against predictions", partial(errors, as_residual=True)
+        return
+    if np.ptp(scored.cases.truth):
+        yield "roc", "The ROC curve", roc
+        yield "precision-recall", "Precision against recall", precision_recall
+    if model.has_probabilities:
+        yield "calibration", "How often each probability comes true", calibration
+    yield "confusion", "Counts of true and predicted classes", confusion
+
+
+def roc(scored: Scored) -> Figure:
+    figure, ax = new_panel()
+    for name, found, false, cut in _curves(scored):
+        _draw_curve(ax, name, false / false[-1], found / found[-1], cut, "default")
+    ax.plot([0, 1], [0, 1], c=MUTED, lw=0.8)
+    ax.set(xlabel="false positive rate", ylabel="true positive rate")
+    _finish(ax, "ROC", "lower right")
+    return figure
+
+
+def precision_recall(scored: Scored) -> Figure:
+    figure, ax = new_panel()
+    for name, found, false, cut in _curves(scored):
+        precision = found[1:] / (found + false)[1:]
+        _draw_curve(ax, name, found / found[-1], np.r_[precision[0], precision], cut, "steps-pre")
+        if cut is not None:
+            ax.axhline(precision[-1], c=MUTED, lw=0.8, label="guessing")
+    ax.set(xlabel="recall", ylabel="precision")
+    _finish(ax, "Precision and recall", "best")
+    return figure
+
+
+def calibration(scored: Scored) -> Figure:
+    """Of the positive class; with more classes, of whichever is predicted."""
+    figure, ax = new_panel()
+    targets, each = scored.cases.targets, probabilities(scored.scores)
+    claims = np.ones(len(each), np.intp) if targets.classes == 2 else each.argmax(axis=1)
+    claimed, weights = each[np.arange(len(each)), claims], targets.row_weights
+    edges = np.quantile(claimed, np.linspace(0, 1, int(np.clip(len(each) // 20, 2, _BINS)) + 1))
+    bins = np.unique(edges[1:-1].searchsorted(claimed), return_inverse=True)[1]
+    totals = np.bincount(bins, weights)
+    said, seen = (
+        np.bincount(bins, weights * v) / totals for v in (claimed, targets.values == claims)
+    )
+    # Wilson's interval, which keeps its width where all of a bin's rows agree.
+    slack = 1.96**2 * np.bincount(bins, weights**2) / totals**2
+    middle = (seen + slack / 2) / (1 + slack)
+    half = np.sqrt(slack * seen * (1 - seen) + slack**2 / 4) / (1 + slack)
+    ax.axline((0, 0), slope=1, c=MUTED, lw=0.8)
+    ax.vlines(said, middle - half, middle + half, color=PALETTE[0], alpha=0.4)
+    ax.plot(said, seen, marker="o")
+    positive = scored.cases.model.positive
+    subject = "the predicted class" if positive is None else label(positive, 18)
+    ax.set(xlabel=f"probability of {subject}", ylabel="share of rows where it is true")
+    ax.set_title("Calibration, with 95% intervals", size="medium")
+    return figure
+
+
+def confusion(scored: Scored) -> Figure:
+    figure, ax = new_panel()
+    targets, model = scored.cases.targets, scored.cases.model
+    assert model.classes is not None
+    counts = np.zeros((targets.classes, targets.classes))
+    pairs = targets.values, predicted_classes(scored.scores, model.cut)
+    np.add.at(counts, pairs, targets.row_weights * len(targets) / targets.row_weights.sum())
+    draw_confusion(ax, pd.DataFrame(counts.round().astype(int), model.classes, model.classes))
+    ax.set_xlabel("predicted class")
+    ax.set_title("Counts" if targets.weights is None else "Weighted counts", size="medium")
+    return figure
+
+
+def errors(scored: Scored, as_residual: bool) -> Figure:
+    figure, ax = new_panel()
+    target = label(scored.cases.target)
+    draw_errors(ax, scored.cases.truth, scored.scores[:, 0], target, as_residual)
+    ax.set_xlabel(f"predicted {target}")
+    ax.set_title("Residuals" if as_residual else "Predictions", size="medium")
+    return figure
+
+
+def _curves(scored: Scored) -> Iterator[tuple[str, np.ndarray, np.ndarray, int | None]]:
+    """For a class against the rest: hits and false alarms as the cut falls, and the model's cut."""
+    targets, model = scored.cases.targets, scored.cases.model
+    assert model.classes is not None
+    commonest = pd.Series(targets.values).value_counts().index[:_MOST_CURVES]
+    for position in [1] if targets.classes == 2 else sorted(commonest):
+        column = scored.scores[:, 0 if targets.classes == 2 else position]
+        distinct, hits, alarms = ranked(column, targets.values == position, targets.row_weights)
+        cut = int((distinct > model.cut).sum()) if targets.classes == 2 else None
+        yield (
+            label(model.classes[position], 18),
+            np.r_[0, hits.cumsum()],
+            np.r_[0, alarms.cumsum()],
+            cut,
+        )
+
+
+def _draw_curve(
+    ax: Axes, name: str, x: np.ndarray, y: np.ndarray, cut: int | None, style: str
+) -> None:
+    ax.plot(x, y, label=f"class {name}", drawstyle=style)
+    if cut:
+        ax.plot(x[cut], y[cut], "o", c=INK, label="at the model's threshold")
+
+
+def _finish(ax: Axes, title: str, legend: Literal["best", "lower right"]) -> None:
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    ax.set_title(title, size="medium")
+    ax.legend(loc=legend, fontsize="small")

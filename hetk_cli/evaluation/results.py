@@ -1,0 +1,52 @@
+"""`evaluate` and its result: a table, and a page to save beside it."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from hetk_cli.errors import DataWarning, InputError
+from hetk_cli.evaluation.cases import from_python
+from hetk_cli.evaluation.page import page, summary
+from hetk_cli.evaluation.saving import Folder, save_results
+from hetk_cli.evaluation.scoring import Scored, score_cases
+from hetk_cli.kernels.cpu.threads import limit_threads
+from hetk_cli.runs.manifest import OutputFolder
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    positive: Any = None,
+    random_state: int = 0,
+) -> "Evaluation":
+    """Score a fitted `model` on labelled rows that it has not seen, with 95% intervals."""
+    if y is None:
+        raise InputError("evaluate needs y, the true value of each row.")
+    cases = from_python(model, X, y, sample_weight).with_positive(positive)
+    with limit_threads(model.n_jobs):
+        scored = score_cases(cases, random_state)
+    for message in scored.warnings:
+        warnings.warn(message, DataWarning, stacklevel=2)
+    return Evaluation(scored)
+
+
+class Evaluation:
+    """`metrics` is a DataFrame with the columns `metric, value, low, high`."""
+
+    def __init__(self, scored: Scored) -> None:
+        self._scored, self.metrics = scored, scored.metrics
+
+    def __repr__(self) -> str:
+        return summary(self._scored)
+
+    def save(self, folder: Folder, subject: str = "") -> Path:
+        """Write `metrics.csv` and a page, whose path is returned. `subject` heads the page."""
+        tables = {"metrics": self.metrics}
+        return save_results(tables, page(self._scored), self.folder(folder), "evaluate", subject)
+
+    @staticmethod
+    def folder(path: Folder) -> OutputFolder:
+        return OutputFolder(Path(path, "evaluation.html"), {"metrics.csv": ["metric", "value"]})

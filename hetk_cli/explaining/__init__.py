@@ -1,1 +1,0 @@
-"""What a saved model does: its scores on labelled rows, and the reasons for its answers."""

@@ -1,1 +1,0 @@
-"""The pages of `evaluate` and `explain`, and their plots."""

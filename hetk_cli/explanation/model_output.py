@@ -1,0 +1,69 @@
+"""The numbers that get explained: a model's answers for rows that are made up to probe it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.learnt.predictor import Blend
+from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.predictors import probabilities
+
+_PER_TEXT = 7  # nanoseconds to compare the spellings of two cells
+
+
+@dataclass(frozen=True, eq=False)
+class ModelOutput:
+    """A prediction; or else probabilities or scores: of the positive class, or of each of more."""
+
+    model: Fitted
+
+    def scores(self, cells: pd.DataFrame) -> np.ndarray:
+        """Probes repeat a lot where cells are often equal, so each distinct row is scored once."""
+        hashes = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+        _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
+        return self.model.scores(self.model.inputs.schema.rows(cells.iloc[first]))[which]
+
+    def of_scores(self, scores: np.ndarray) -> np.ndarray:
+        """Of shape (rows, outputs)."""
+        if not self.model.has_probabilities:
+            return scores
+        return probabilities(scores)[:, -scores.shape[1] :]
+
+    def __call__(self, cells: pd.DataFrame) -> np.ndarray:
+        return self.of_scores(self.scores(cells))
+
+    @property
+    def noun(self) -> str:
+        if self.model.classes is None:
+            return "prediction"
+        return "probability" if self.model.has_probabilities else "score"
+
+    @property
+    def names(self) -> list[str]:
+        """Of the outputs."""
+        if (classes := self.model.classes) is None:
+            return [self.noun]
+        return [
+            f"{self.noun} of {label}" for label in (classes if len(classes) > 2 else classes[1:])
+        ]
+
+    def affordable(self, seconds: float) -> float:
+        """About how many rows one core scores in this time. A formula, so that results repeat."""
+        columns = len(self.model.inputs.schema.layout.names)
+        return 1e9 * seconds / (_cost(self.model.predictor, columns) + 100 * columns)
+
+
+def _cost(predictor: Any, columns: int) -> float:
+    """Rough nanoseconds for one row."""
+    if hasattr(predictor, "predictor"):
+        return _cost(predictor.predictor, columns)
+    if not isinstance(predictor, Blend):
+        return len(predictor.basis) * predictor.kernel.cost(predictor.basis)
+    spelling = _PER_TEXT * len(predictor.training.texts)
+    return sum(
+        max(map(len, member.bases)) * (len(member.metrics) * (2 + 0.15 * columns) + spelling)
+        for member, weight in zip(predictor.members, predictor.weights, strict=True)
+        if weight
+    )

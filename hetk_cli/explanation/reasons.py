@@ -1,0 +1,87 @@
+"""All that `explain` finds, and which rows each finding rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from hetk_cli.errors import InputError
+from hetk_cli.evaluation.cases import Cases, from_training
+from hetk_cli.explanation.contributions import Contributions, background_of, contributions
+from hetk_cli.explanation.effects import Effect, effect
+from hetk_cli.explanation.importance import Importance, importance
+from hetk_cli.explanation.model_output import ModelOutput
+from hetk_cli.explanation.precedents import Precedents, precedents
+from hetk_cli.learnt.encoding import LearntEncoder
+
+LEADING = 6  # columns whose effects are drawn
+FEWEST_ROWS = 20  # that can stand for a population
+
+
+class RowReasons(NamedTuple):
+    position: int
+    case: Cases
+    contributions: Contributions
+    precedents: Precedents | None
+
+
+@dataclass(frozen=True, eq=False)
+class Reasons:
+    """`importance` and `effects` are `on_training` rows where those given are too few."""
+
+    cases: Cases
+    on_training: bool
+    importance: Importance
+    effects: list[Effect]
+    warps: dict[str, tuple[np.ndarray, np.ndarray]]
+    rows: list[RowReasons]
+
+
+def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: int) -> Reasons:
+    if wrong := [row for row in rows if not (isinstance(row, Integral) and 0 <= row < len(cases))]:
+        raise InputError(f"There is no row {wrong[0]!r}. Rows count from 0 to {len(cases) - 1:,}.")
+    training, rng = from_training(cases.model), np.random.default_rng(seed)
+    if training is None and len(cases) < FEWEST_ROWS:
+        raise InputError(
+            f"This model was saved without its training rows, and {len(cases)} rows are too few "
+            f"to compare with. Give at least {FEWEST_ROWS}, or fit the model again."
+        )
+    counted = cases if cases.weights is None else cases[cases.weights > 0]
+    crowd = training if training and len(counted) < FEWEST_ROWS else counted
+    labelled = cases.labelled
+    if len(labelled) >= FEWEST_ROWS and np.ptp(labelled.truth):
+        usual = "r2" if cases.model.classes is None else "auc"
+        ranking = importance(labelled, metric or usual, rng)
+    elif metric:
+        raise InputError(
+            f"The metric {metric} needs at least {FEWEST_ROWS} rows with targets that differ. "
+            "Name their column with --target, or leave out --metric."
+        )
+    else:
+        ranking = importance(crowd, None, rng)
+    varied = (name for name in ranking.table.column if crowd.cells[name].nunique(dropna=False) > 1)
+    effects = [effect(crowd, name, rng) for name in islice(varied, LEADING)]
+    by_row = _row_reasons(cases, training, list(dict.fromkeys(rows)), seed) if len(rows) else []
+    encoder, _ = cases.model.similarity
+    learnt = encoder.warps() if isinstance(encoder, LearntEncoder) else {}
+    warps = [(name, learnt[name]) for name in ranking.table.column if name in learnt]
+    return Reasons(cases, crowd is training, ranking, effects, dict(warps[:LEADING]), by_row)
+
+
+def _row_reasons(
+    cases: Cases, training: Cases | None, rows: list[int], seed: int
+) -> list[RowReasons]:
+    """A row's reasons do not depend on which other rows are asked for, or are in its file."""
+    outputs, found = ModelOutput(cases.model), []
+    background = background_of(training or cases, np.random.default_rng(seed))
+    alike = precedents(training, cases.cells.iloc[rows]) if training else [None] * len(rows)
+    progress = tqdm(rows, "Explaining", leave=False, unit="row", disable=None)
+    for row, own in zip(progress, alike, strict=True):
+        case = cases[row : row + 1]
+        shares = contributions(outputs, case.cells, background, np.random.default_rng(seed))
+        found.append(RowReasons(int(row), case, shares, own))
+    return found

@@ -1,0 +1,99 @@
+"""`explain` and its result: tables, and a page to save beside them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.evaluation.cases import from_python
+from hetk_cli.evaluation.saving import Folder, save_results
+from hetk_cli.explanation.page import page, summary
+from hetk_cli.explanation.reasons import Reasons, RowReasons, find_reasons
+from hetk_cli.kernels.cpu.threads import limit_threads
+from hetk_cli.runs.manifest import OutputFolder
+
+ROW_TABLES = "contributions", "baselines", "precedents"
+_HEADERS = {
+    "importance": "column,importance",
+    "contributions": "row,column,contribution",
+    "baselines": "row,answer,baseline,value",
+    "precedents": "row,training_row,similarity",
+}
+
+
+def explain(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    rows: int | Iterable[int] = (),
+    metric: str | None = None,
+    random_state: int = 0,
+) -> "Explanation":
+    """Which columns a fitted `model` needs, and why it answers as it does for some `rows` of X.
+
+    `rows` are positions, from 0. A column's importance is how much `metric` (AUC or R² by default)
+    suffers when the column is shuffled; without `y`, how much the answers change.
+    """
+    positions = list(rows) if isinstance(rows, Iterable) else [rows]
+    cases = from_python(model, X, y, sample_weight)
+    with limit_threads(model.n_jobs):
+        return Explanation(find_reasons(cases, positions, metric, random_state))
+
+
+class Explanation:
+    """DataFrames: `importance`; and for chosen rows `contributions`, `baselines`, `precedents`."""
+
+    def __init__(self, reasons: Reasons) -> None:
+        self._reasons, self.importance, rows = reasons, reasons.importance.table, reasons.rows
+        self.contributions = _stacked("contributions", map(_contributions, rows))
+        self.baselines = _stacked("baselines", map(_baseline, rows))
+        self.precedents = _stacked("precedents", (_precedents(r) for r in rows if r.precedents))
+
+    def __repr__(self) -> str:
+        return summary(self._reasons)
+
+    def save(self, folder: Folder, subject: str = "") -> Path:
+        """Write each table as CSV, and a page, whose path is returned. `subject` heads the page."""
+        tables = {name: getattr(self, name) for name in _HEADERS}
+        return save_results(tables, page(self._reasons), self.folder(folder), "explain", subject)
+
+    @staticmethod
+    def folder(path: Folder) -> OutputFolder:
+        tables = {f"{name}.csv": _columns(name) for name in _HEADERS}
+        return OutputFolder(Path(path, "explanation.html"), tables)
+
+
+def _contributions(row: RowReasons) -> pd.DataFrame:
+    shares = row.contributions.shares.sort_values(key=np.abs, ascending=False, kind="stable")
+    return pd.DataFrame({"row": row.position, "column": shares.index, "contribution": shares.array})
+
+
+def _baseline(row: RowReasons) -> pd.DataFrame:
+    name, _, baseline, value = row.contributions
+    return pd.DataFrame([(row.position, name, baseline, value)], columns=_columns("baselines"))
+
+
+def _precedents(row: RowReasons) -> pd.DataFrame:
+    assert row.precedents
+    cases, positions, similarities = row.precedents
+    cells = cases.cells.assign(**cases.texts()[cases.model.inputs.date_names].to_dict("list"))
+    parts = [
+        pd.DataFrame({"row": row.position, "training_row": positions, "similarity": similarities}),
+        pd.DataFrame({row.case.model.inputs.target or "target": cases.truth_values()}),
+        cells.reset_index(drop=True),
+    ]
+    table = pd.concat(parts, axis=1)
+    twice = table.columns.duplicated()  # the user's column may be called `row` too
+    return table.set_axis(np.where(twice, table.columns + " (cell)", table.columns), axis=1)
+
+
+def _columns(table: str) -> list[str]:
+    return _HEADERS[table].split(",")
+
+
+def _stacked(table: str, parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([*parts] or [pd.DataFrame(columns=_columns(table))], ignore_index=True)

@@ -1,0 +1,24 @@
+"""The parameters that say which answers a model gives."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import PlainValidator
+
+from hetk_cli.models.postprocessing.threshold import checked_threshold
+from hetk_cli.parameters import Checked, Use
+
+Threshold = Annotated[float | str | None, PlainValidator(checked_threshold)]
+
+
+@dataclass(frozen=True)
+class Postprocessing(Checked):
+    calibrate: Annotated[bool, Use.CLASSIFICATION] = False
+    threshold: Annotated[Threshold, Use.CLASSIFICATION] = None
+    intervals: Annotated[bool, Use.REGRESSION] = True
+
+    def calibrates(self, has_probabilities: bool) -> bool:
+        """A threshold cuts a probability, and a rule for one needs that to be true."""
+        if self.threshold is None:
+            return self.calibrate
+        return self.calibrate or isinstance(self.threshold, str) or not has_probabilities

@@ -1,0 +1,143 @@
+"""The columns that a model reads, and the one way by which new rows come to fit them."""
+
+import logging
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.batches import typed_frame
+from hetk_cli.data.columns.levels import spell
+from hetk_cli.data.columns.respelling import respelt
+from hetk_cli.data.table import Column
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.schema import UNSEEN, Schema
+from hetk_cli.errors import DataWarning
+from hetk_cli.models.validation.drift import Drift, TrainingStatistics
+from hetk_cli.storable import storable
+
+log = logging.getLogger(__name__)
+
+_MISSING_TO_PANDAS = ["None", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "<NA>"]
+_READ_TABLE = "If the rows come from a file, read it with hetk_cli.read_table, as the commands do."
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """`typed` says how a file's columns were typed. A model made in Python has, in its place, the
+    `labels` of a frame whose columns went by numbers.
+    """
+
+    schema: Schema
+    typed: tuple[Column, ...] = ()
+    statistics: TrainingStatistics | None = None
+    target: str | None = None
+    labels: tuple[int, ...] = ()
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.typed or (
+            *(
+                Column(n, "date" if n in self.schema.dates else "numeric")
+                for n in self.schema.numeric
+            ),
+            *(Column(name, "categorical") for name in self.schema.levels),
+        )
+
+    @property
+    def date_names(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == "date"]
+
+
+class InputValidator:
+    """Takes new rows, in one batch or many, and then says what is odd about them."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs, self.unseen = inputs, Counter[str]()
+        self._drift = Drift(inputs.statistics) if inputs.statistics else None
+        self._first_unseen: dict[str, str] = {}
+
+    def from_python(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:
+        """As `from_file`, for a whole frame that is not yet typed. Doubts become warnings."""
+        inputs = self.inputs
+        numbers = {name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"}
+        if inputs.typed:
+            frame = typed_frame(frame, inputs.typed)
+        elif dates := [Column(name, "date") for name in inputs.schema.dates if name in frame]:
+            frame = frame.assign(**typed_frame(frame, dates))
+        frame, raw = self._taken(frame, numbers)
+        lost, advice = (self._lost_levels(frame), _READ_TABLE) if inputs.typed else ((), "")
+        for message in (*self.warnings(), *lost):
+            warnings.warn(f"{message} {advice}".rstrip(), DataWarning, stacklevel=6)
+        return frame, raw
+
+    def from_file(self, features: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:
+        """The typed `features` with their levels spelt as in training, and their raw rows."""
+        return self._taken(features, set())
+
+    def warnings(self) -> list[str]:
+        """What a careful user would want to check."""
+        layout, found = self.inputs.schema.layout, list[str]()
+        if drift := self._drift:
+            found += drift.out_of_range(layout.numbers, self.inputs.date_names)
+            found += drift.newly_empty(layout.names)
+        if odd := self._odd_levels():
+            found.append(f"{self._about_unseen(odd)} Check their spelling.")
+        return found
+
+    def log(self) -> None:
+        """The doubts as warnings, and a note on new levels that were to be expected."""
+        for message in self.warnings():
+            log.warning(message)
+        odd = self._odd_levels()
+        if expected := [name for name in self.unseen if name not in odd]:
+            log.info(self._about_unseen(expected))
+
+    def _taken(self, frame: pd.DataFrame, numbers: set[str]) -> tuple[pd.DataFrame, Rows]:
+        schema = self.inputs.schema
+        raw = schema.rows(frame)
+        if strange := _with_unseen(raw):
+            spelt = {n: respelt(frame[n], list(schema.levels[n]), n in numbers) for n in strange}
+            frame = frame.assign(**spelt)
+            raw = schema.rows(frame)
+        for name, rows in _with_unseen(raw).items():
+            self.unseen[name] += len(rows)
+            self._first_unseen.setdefault(name, spell(frame[name].iloc[rows[0]]))
+        if self._drift:
+            self._drift.add(raw)
+        return frame, raw
+
+    def _odd_levels(self) -> list[str]:
+        drift, names = self._drift, self.inputs.schema.layout.codes
+        return [
+            name
+            for name, count in self.unseen.most_common()
+            if not drift or drift.are_levels_odd(names.index(name), count)
+        ]
+
+    def _about_unseen(self, names: list[str]) -> str:
+        listed = ", ".join(
+            f"{self.unseen[name]:,} in '{name}' (such as {self._first_unseen[name][:40]!r})"
+            for name in names
+        )
+        return f"Some cells hold levels unseen in training, which match no row: {listed}."
+
+    def _lost_levels(self, frame: pd.DataFrame) -> Iterator[str]:
+        for name, levels in self.inputs.schema.levels.items():
+            words = [word for word in _MISSING_TO_PANDAS if word in levels]
+            if words and (gaps := frame[name].isna().sum()) and not frame[name].isin(words).any():
+                yield (
+                    f"'{name}' is missing in {gaps:,} rows, and never '{words[0]}', which was a "
+                    "level in training. pandas reads that word as missing."
+                )
+
+
+def _with_unseen(raw: Rows) -> dict[str, np.ndarray]:
+    """The columns that have unseen levels, and in which rows."""
+    is_unseen = raw.codes == UNSEEN
+    columns = np.flatnonzero(is_unseen.any(axis=0))
+    return {raw.layout.codes[k]: np.flatnonzero(is_unseen[:, k]) for k in columns}

@@ -1,0 +1,122 @@
+"""Whether new rows look like the training rows. The rules stay quiet on more of the same table."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.schema import MISSING, day_text
+from hetk_cli.storable import storable
+
+_NEAR, _FAR = 0.25, 10  # distances from the training range, in widths of that range
+_OTHER_UNITS = np.log(5)
+_RARE = np.log(200)  # what chance gives less than once in so many tries is no chance
+_MOST_ROWS = 50_000  # that typical sizes are taken from
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class TrainingStatistics:
+    """The training rows in brief. `size` and `spread` are the mean and deviation of log |x|."""
+
+    rows: int
+    low: np.ndarray
+    high: np.ndarray
+    size: np.ndarray
+    spread: np.ndarray
+    missing: np.ndarray  # counts, for the numbers and then the codes
+    lone_levels: np.ndarray  # those of one row each: as many rows again would bring as many new
+
+    @classmethod
+    def of(cls, raw: Rows) -> "TrainingStatistics":
+        sizes, counted = _sizes(raw.numbers[:: 1 + len(raw) // _MOST_ROWS])
+        count = np.maximum(counted.sum(axis=0), 1)
+        size = sizes.sum(axis=0) / count
+        spread = np.sqrt(np.square(sizes - size).sum(axis=0, where=counted) / count)
+        lone = np.array([(np.bincount(codes) == 1).sum() for codes in raw.codes.T], np.int64)
+        return cls(len(raw), *_range(raw.numbers), size, spread, _missing(raw), lone)
+
+
+class Drift:
+    """Sums over the batches of new rows, and what they show."""
+
+    def __init__(self, training: TrainingStatistics) -> None:
+        self.training, self.rows = training, 0
+        self.low, self.high = np.full((2, len(training.low)), np.nan)
+        self.outside, self.far, self.size, self.sized = np.zeros((4, len(training.low)))
+        self.missing = np.zeros_like(training.missing)
+
+    def add(self, raw: Rows) -> None:
+        training, (low, high) = self.training, _range(raw.numbers)
+        with np.errstate(over="ignore"):
+            beyond = np.maximum(training.low - raw.numbers, raw.numbers - training.high)
+            width = training.high - training.low
+            self.outside += (beyond > _NEAR * width).sum(axis=0)
+            self.far += (beyond > _FAR * width).sum(axis=0) * (width > 0)
+        sizes, counted = _sizes(raw.numbers)
+        self.size += sizes.sum(axis=0)
+        self.sized += counted.sum(axis=0)
+        self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
+        self.missing += _missing(raw)
+        self.rows += len(raw)
+
+    def out_of_range(self, names: tuple[str, ...], dates: Collection[str]) -> Iterator[str]:
+        """Later dates are what new rows should have, so only very distant ones count."""
+        training, filled = self.training, self.rows - self.missing[: len(names)]
+        sized = np.maximum(self.sized, 1)
+        shift = np.abs(self.size / sized - training.size)
+        is_rescaled = shift > np.maximum(_OTHER_UNITS, training.spread * (2 + 4 / np.sqrt(sized)))
+        is_moved = (2 * self.outside > filled) | (is_rescaled & (sized > 2) & (training.spread > 0))
+        for k in np.flatnonzero(is_moved | (self.far > 0)):
+            if names[k] in dates and not self.far[k]:
+                continue
+            text = day_text if names[k] in dates else "{:.6g}".format
+            span = dict.fromkeys([text(self.low[k]), text(self.high[k])])
+            count = filled[k] if is_moved[k] else int(self.far[k])
+            yield (
+                f"'{names[k]}' is far from its training values in {count:,} of {self.rows:,} "
+                f"rows: it holds {' to '.join(span)}, and held {text(training.low[k])} to "
+                f"{text(training.high[k])}. Check its units, and how the cells are written."
+            )
+
+    def newly_empty(self, names: tuple[str, ...]) -> Iterator[str]:
+        training = self.training
+        expected = (training.missing + 1) / (training.rows + 2)
+        clearly_more = np.minimum(expected + 0.25, (expected + 1) / 2)
+        for k in np.flatnonzero(self.missing > self.rows * clearly_more):
+            count = self.missing[k]
+            if _is_surprising(count, self.rows, expected[k]):
+                yield (
+                    f"'{names[k]}' is empty in {count:,} of {self.rows:,} rows, and was in "
+                    f"{training.missing[k]:,} of {training.rows:,} in training. Check its source."
+                )
+
+    def are_levels_odd(self, column: int, unseen: int) -> bool:
+        """Among names and ids, some new levels are to be expected. Among few levels, none is."""
+        if not (lone := self.training.lone_levels[column]):
+            return unseen > self.rows / 1000
+        expected = lone / (self.training.rows + 1)
+        is_many = unseen > self.rows * min(expected + 0.1, 2 * expected + 0.01)
+        return is_many and _is_surprising(unseen, self.rows, expected)
+
+
+def _is_surprising(count: int, rows: int, share: float) -> bool:
+    """By Chernoff's bound on a binomial count."""
+    rest = rows - count
+    surprise = count * np.log(count / (rows * share))
+    return surprise + (rest * np.log(rest / (rows * (1 - share))) if rest else 0) > _RARE
+
+
+def _range(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.fmin.reduce(numbers, axis=0), np.fmax.reduce(numbers, axis=0)
+
+
+def _sizes(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """log |x|, and where that exists. Elsewhere it is 0."""
+    counted = np.abs(numbers) > 0
+    return np.log(np.abs(numbers), out=np.zeros_like(numbers), where=counted), counted
+
+
+def _missing(raw: Rows) -> np.ndarray:
+    return np.concatenate([np.isnan(raw.numbers).sum(axis=0), (raw.codes == MISSING).sum(axis=0)])
