@@ -24,7 +24,7 @@ from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.load import table_name
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.folds import HELD_OUT
+from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.errors import InputError
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.runs.folder import RunFolder, open_run

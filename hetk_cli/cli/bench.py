@@ -180,6 +180,22 @@ def search(cases: tuple[str, ...], **flags: Any) -> None:
     _race("search", SearchBenchConfig, bench_search, ["cv_score", "holdout_score"], cases, flags)
 
 
+@bench.command()
+@options.together(options.config, options.seed, options.out)
+def coverage(**flags: Any) -> None:
+    """Whether intervals and probabilities hold on simulated new rows."""
+    from tabulate import tabulate
+
+    from hetk_cli.bench.coverage import CoverageConfig, bench_coverage
+    from hetk_cli.runs.folder import open_run
+
+    config = _config(CoverageConfig, "coverage", flags)
+    with open_run("bench coverage", config) as folder:
+        results = bench_coverage(config, folder)
+    click.echo(tabulate(results.round(3).fillna(""), "keys", showindex=False))
+    log.info(f"The table is in {folder.path}.")
+
+
 def _race(
     name: str,
     kind: Any,

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 @click.command()
 @labelled_rows
 @click.option("--positive", metavar="LABEL", help="The class of interest. By default, the model's.")
+@click.option("--group", metavar="COLUMN", help="Rows that share a value are resampled together.")
 @reading_options
 def evaluate(out: Path | None, seed: int, **flags: Any) -> None:
     """Score a saved MODEL on the labelled rows of FILE, with 95% intervals."""

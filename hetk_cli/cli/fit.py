@@ -72,7 +72,7 @@ def fit(
     path = find_config(config_path, "fit.yaml")
     config = load_config(FitConfig, path, flags | {"datasets": [dataset]}, table_flags)
     config = config.model_copy(update={"params": config.params | dict(map(_parameter, pairs))})
-    chosen = {k: flags[k] for k in ("encoding", "model", "kernel", "seed") if flags[k] is not None}
+    chosen = {name: value for name, value in flags.items() if value is not None}
     fitted = fitting.fit(config, from_run, chosen, started)
     write_model(Saved(fitted), out)
     (report,) = fitted.reports

@@ -53,6 +53,7 @@ def gridsearch(
     resumes it.
     """
     started = time.monotonic()
+    from hetk_cli.config.fit import KERNEL_FLAGS
     from hetk_cli.config.search import search_config
     from hetk_cli.data.load import load_tables
     from hetk_cli.deployment.fitting import unsuited
@@ -72,7 +73,9 @@ def gridsearch(
     for problem in unavailable:
         log.warning(f"Leaving out {problem}")
 
-    with search(config, tables, started) as searched:
+    given = {name.removesuffix("s") for name, value in flags.items() if value not in (None, ())}
+    flagged = [name for name in KERNEL_FLAGS if name.removesuffix("s") in given]
+    with search(config, tables, started, flagged=flagged) as searched:
         folder = searched.folder
         click.echo(terminal.summary(searched))
         if plot and len(searched.best):

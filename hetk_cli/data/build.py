@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells
@@ -11,6 +10,7 @@ from hetk_cli.data.columns.marks import unmarked
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.roles.copies import copies_together
+from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.target import has_target, make_target
 from hetk_cli.data.roles.times import read_times
 from hetk_cli.data.roles.weights import read_weights
@@ -52,7 +52,7 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
     typed = type_columns(raw, [*features, target_name], forced, spec)
     target = make_target(Cells(raw.cells[target_name]), *typed.popitem(), spec)
     frame = _frame(typed)
-    groups = _groups(raw.cells[group[0]]) if group else None
+    groups = read_groups(raw.cells[group[0]]) if group else None
     return Table(
         name=spec.name or spec.stem,
         features=frame,
@@ -117,13 +117,3 @@ def _feature_names(raw: RawTable, names: Names, spec: TableSpec, target: str | N
 
 def _frame(typed: dict[Column, pd.Series]) -> pd.DataFrame:
     return pd.DataFrame({column.name: values.array for column, values in typed.items()}, copy=False)
-
-
-def _groups(values: pd.Series) -> np.ndarray:
-    """A row with no group is a group by itself."""
-    groups = Cells(values).category().cat.codes.to_numpy(np.int64, copy=True)
-    alone = groups < 0
-    groups[alone] = groups.max() + 1 + np.arange(alone.sum())
-    if not groups.any():
-        raise InputError(f"All rows have the same '{values.name}'. Choose another --group.")
-    return groups

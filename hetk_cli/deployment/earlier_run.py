@@ -10,6 +10,7 @@ from hetk_cli.data.load import load_table, table_name
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError, suggestion
+from hetk_cli.models.recipe import Recipe
 from hetk_cli.runs.folder import read_record
 from hetk_cli.runs.recipes import read_recipe
 from hetk_cli.runs.tables import read_result, read_whole_cv
@@ -89,7 +90,14 @@ class EarlierRun:
                 f"{self.folder} has no scored kernel model for {self.name}. Search again."
             )
         winner = ranked.iloc[0]
-        if table.checksum == self._about["checksum"]:
+        parameters = read_recipe(self.folder, self._record, winner)
+        recipe = Recipe.of(parameters)
+        if self._record.get("revisions", {}).get(recipe.method, 0) != recipe.revision:
+            log.warning(
+                f"The run scored another revision of {recipe.method}, so its scores do not describe "
+                "this model. Repeat the search for scores that do."
+            )
+        elif table.checksum == self._about["checksum"]:
             log.info(f"The winner's cross-validated {metric} is {winner.score:.4g}.")
         elif changed := self._changed_flags():
             log.warning(f"The run had another {changed[0]}, so its scores may not hold now.")
@@ -99,4 +107,4 @@ class EarlierRun:
                 f"then, {len(table.target):,} now), so the run's scores may not hold for it. "
                 "Search again for scores that do."
             )
-        return read_recipe(self.folder, self._record, winner)
+        return parameters

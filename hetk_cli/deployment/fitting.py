@@ -2,12 +2,13 @@
 
 import logging
 import math
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hetk_cli.config.base import validated
-from hetk_cli.config.fit import FLAGGED, FitConfig
+from hetk_cli.config.fit import FLAGGED, KERNEL_FLAGS, FitConfig
 from hetk_cli.data.checks import table_warnings
 from hetk_cli.data.load import load_table
 from hetk_cli.data.spec import TableSpec
@@ -23,11 +24,13 @@ from hetk_cli.models.training import TrainingSet
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.parameters import parameters_of
 from hetk_cli.parts import LEARNERS
+from hetk_cli.solvers.limits import NEVER, Deadline
 
 log = logging.getLogger(__name__)
 
 # `--param` takes any parameter of an estimator. These are no part of a recipe.
 _RESOURCES = {"n_jobs": "jobs", "memory": "memory", "fit_timeout": "fit_timeout"}
+_NARROWING = "encoding", "model", "kernel"
 _SHARE_FOR_FITS = 0.8  # of a time limit; the rest lets the last one stop, and the model be saved
 _COUNTERPARTS = {
     "class_weight": "To weigh rows, use --weight COLUMN; for a skewed target, --log-target.",
@@ -40,14 +43,14 @@ _COUNTERPARTS = {
 def fit(
     config: FitConfig, from_run: Path | None, chosen: Mapping[str, Any], started: float
 ) -> Fitted:
-    """`chosen` holds the encoding, model, kernel and seed that flags gave: they narrow a run.
+    """`chosen` holds what flags gave. The encoding, model and kernel narrow a run.
 
     A time limit counts from `started`, a reading of `time.monotonic`.
     """
     if from_run:
         run = EarlierRun(from_run, config.datasets[0])
         table = run.table()
-        given = run.winner({key: value for key, value in chosen.items() if key != "seed"}, table)
+        given = run.winner({key: chosen[key] for key in _NARROWING if key in chosen}, table)
         given |= {"seed": config.seed} if "seed" in chosen else {}
     else:
         table = load_table(config.datasets[0])
@@ -55,18 +58,26 @@ def fit(
     log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(table.notes)}")
     for warning in table_warnings(table):
         log.warning(warning)
-    deadline = started + _SHARE_FOR_FITS * (config.time_limit or math.inf)
-    return fit_table(table, given, config, deadline)
+    seconds = started + _SHARE_FOR_FITS * (config.time_limit or math.inf) - time.monotonic()
+    flagged = [name for name in KERNEL_FLAGS if name in chosen and not (from_run and name in given)]
+    return fit_table(table, given, config, Deadline(seconds), flagged)
 
 
 def fit_table(
-    table: Table, given: Mapping[str, Any], config: FitConfig, deadline: float = math.inf
+    table: Table,
+    given: Mapping[str, Any],
+    config: FitConfig,
+    deadline: Deadline = NEVER,
+    flagged: Sequence[str] = (),
 ) -> Fitted:
     """The model that `given` describes, with what `config` asks for over it."""
-    _require_known(asked := config.asked, given["model"], table)
+    ignorable = flagged if LEARNERS[given["model"]].own_encoding else ()
+    _require_known(asked := config.asked, given["model"], table, ignorable)
     if "gamma_scale" in asked:  # or the gamma that a run settled would overrule it
         given = {name: value for name, value in given.items() if name != "gamma"}
     recipe = Recipe.of({**given, **asked}, bool(table.classes))
+    for name in recipe.ignored(flagged):
+        log.warning(f"{recipe.method} does not use --{name.replace('_', '-')}, so it is ignored.")
     resources = {key: asked[name] for name, key in _RESOURCES.items() if name in asked}
     if resources.get("jobs") and resources["jobs"] < 0:
         resources["jobs"] = None
@@ -94,7 +105,9 @@ def describe_postprocessing(fitted: Fitted) -> list[str]:
         lines.append(f"the positive class is '{fitted.positive}'{cut}")
     if fitted.is_calibrated:
         lines.append("probabilities are calibrated")
-    if fitted.tilt is not None and fitted.threshold is None:
+    elif fitted.recipe.learner.is_calibrated and fitted.classes is not None:
+        lines.append("probabilities are not calibrated: no rows could be held out for that")
+    if fitted.logit_offset is not None and fitted.threshold is None:
         lines.append("the predicted class has the highest probability times class weight")
     if fitted.log_target:
         lines.append("fitted on the target's logarithm, and answers in its own units")
@@ -114,7 +127,9 @@ def unsuited(name: str, table: Table) -> InputError:
     )
 
 
-def _require_known(asked: Mapping[str, Any], model: str, table: Table) -> None:
+def _require_known(
+    asked: Mapping[str, Any], model: str, table: Table, flagged: Sequence[str]
+) -> None:
     learner = LEARNERS[model]
     if not learner.can_be_saved:
         raise InputError(f"{model} is a yardstick, and cannot be saved. Choose a kernel model.")
@@ -123,7 +138,7 @@ def _require_known(asked: Mapping[str, Any], model: str, table: Table) -> None:
     if not learner.own_encoding:
         of_learners = {name for each in LEARNERS.values() for name in parameters_of(each)}
         known += ["kernel", "encoding", *sorted(all_parameters().keys() - of_learners)]
-    known += ["seed", "categorical", *_RESOURCES]
+    known += ["seed", "categorical", *_RESOURCES, *flagged]
     if (name := next((name for name in asked if name not in known), None)) is None:
         return
     if name in declared:

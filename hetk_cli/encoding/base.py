@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -16,8 +16,13 @@ from hetk_cli.storable import storable
 ScalingParameter = Annotated[Scaling, Use.UNSEARCHED]
 
 
-class Encoder(Protocol):
+class Encoder(ABC):
+    @abstractmethod
     def transform(self, raw: Rows) -> Rows: ...
+
+    def warps(self, kernel: Any) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each number whose scale is learnt: its knots, and their warped values."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Encoding(Checked, ABC):
     # Whether a search may settle an open gamma once, for all folds, so that they share a kernel.
     shares_gamma: ClassVar[bool] = True
     sets_gamma: ClassVar[bool] = False  # whether its rows are already scaled for a gamma of 1
+    revision: ClassVar[int] = 0  # as a learner's
 
     @abstractmethod
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
@@ -50,7 +56,7 @@ class Encoding(Checked, ABC):
 
 @storable
 @dataclass(frozen=True)
-class Native(Encoding):
+class Native(Encoding, Encoder):
     """Raw rows as they are, for a learner that encodes them in its own way."""
 
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
@@ -73,7 +79,7 @@ class Hetero(Encoding):
 
 @storable
 @dataclass(frozen=True, eq=False)
-class HeteroEncoder:
+class HeteroEncoder(Encoder):
     scaler: Scaler
 
     def transform(self, raw: Rows) -> Rows:

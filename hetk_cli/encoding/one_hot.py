@@ -25,7 +25,7 @@ class OneHot(Hetero):
 
 @storable
 @dataclass(frozen=True, eq=False)
-class OneHotEncoder:
+class OneHotEncoder(Encoder):
     scaler: Scaler
     lookups: tuple[np.ndarray, ...]
 

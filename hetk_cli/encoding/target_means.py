@@ -6,7 +6,6 @@ from typing import Annotated
 import numpy as np
 
 from hetk_cli.encoding.base import Encoder, Encoding, Hetero, look_up
-from hetk_cli.encoding.folds import assign_folds, most_folds
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import FIRST_LEVEL
@@ -36,20 +35,25 @@ class TargetMeans(Hetero):
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
         if not raw.codes.size:
             return super().fit(raw, targets)
-        lookups = self._level_means(raw.codes, targets)
-        encoded = np.hstack(look_up(lookups, raw.codes))
-        count = min(_CROSS_FIT_FOLDS, most_folds(targets))
-        if self.cross_fit and count > 1:
-            folds = assign_folds(targets, count, seed)
-            for fold in range(count):
-                others = self._level_means(raw.codes[folds != fold], targets[folds != fold])
-                encoded[folds == fold] = np.hstack(look_up(others, raw.codes[folds == fold]))
+        lookups = self.level_means(raw.codes, targets)
+        encoded = self.training_means(raw.codes, targets, seed)
         numbers = np.hstack([raw.numbers, encoded])
         scaler = Scaler.fit(numbers, self.scaling, targets.weights)
         encoder = MeansEncoder(scaler, lookups, self.keeps_levels)
         return encoder, encoder.scaled(numbers, raw)
 
-    def _level_means(self, codes: np.ndarray, targets: Targets) -> tuple[np.ndarray, ...]:
+    def training_means(self, codes: np.ndarray, targets: Targets, seed: int) -> np.ndarray:
+        count = min(_CROSS_FIT_FOLDS, targets.units.most_folds)
+        if not self.cross_fit or count < 2:
+            return np.hstack(look_up(self.level_means(codes, targets), codes))
+        folds = targets.units.folds(count, seed)
+        means = np.empty((len(codes), codes.shape[1] * targets.outputs))
+        for fold in range(count):
+            others = self.level_means(codes[folds != fold], targets[folds != fold])
+            means[folds == fold] = np.hstack(look_up(others, codes[folds == fold]))
+        return means
+
+    def level_means(self, codes: np.ndarray, targets: Targets) -> tuple[np.ndarray, ...]:
         """(n·level mean + s·overall mean) / (n + s), by code and column of the target."""
         overall = targets.average(columns := targets.columns)
         deviations, lookups = (columns - overall).T * targets.row_weights, []
@@ -62,7 +66,7 @@ class TargetMeans(Hetero):
 
 @storable
 @dataclass(frozen=True, eq=False)
-class MeansEncoder:
+class MeansEncoder(Encoder):
     scaler: Scaler
     lookups: tuple[np.ndarray, ...]
     keeps_levels: bool = False

@@ -1,11 +1,13 @@
 """What is to be predicted."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from hetk_cli.data.table import Table
 from hetk_cli.encoding.rows import Index
+from hetk_cli.encoding.units import Units
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,17 @@ class Targets:
     def row_weights(self) -> np.ndarray:
         """`weights`, or ones where there are none."""
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    @cached_property
+    def units(self) -> Units:
+        return Units(
+            self.row_weights, self.groups, self.times, self.values if self.classes else None
+        )
+
+    def with_unit_weights(self) -> "Targets":
+        """Weights with a mean of 1, and none so small that its inverse overflows a float32."""
+        weights = self.row_weights / self.row_weights.max()
+        return replace(self, weights=np.maximum(weights / weights.mean(), 1e-9))
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """The weighted mean over the rows, which are the first axis."""

@@ -11,6 +11,7 @@ from hetk_cli.data.batches import read_whole
 from hetk_cli.data.columns.levels import level_text
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.target import position_of
 from hetk_cli.data.roles.truth import read_truth
 from hetk_cli.data.roles.weights import read_weights
@@ -22,8 +23,7 @@ from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import as_vector, as_weights
-from hetk_cli.models.postprocessing.calibration import Calibrated
-from hetk_cli.models.predictors import Predictor
+from hetk_cli.models.predictors import Predictor, Wrapper
 from hetk_cli.models.validation.columns import InputValidator
 
 
@@ -40,13 +40,17 @@ class Cases:
     weights: np.ndarray | None = None
     target: str = "the target"
     warnings: tuple[str, ...] = ()
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, index: Index) -> "Cases":
-        weights = None if self.weights is None else self.weights[index]
-        return replace(self, cells=self.cells.iloc[index], truth=self.truth[index], weights=weights)
+        weights, groups = (
+            None if own is None else own[index] for own in (self.weights, self.groups)
+        )
+        cells, truth = self.cells.iloc[index], self.truth[index]
+        return replace(self, cells=cells, truth=truth, weights=weights, groups=groups)
 
     @property
     def labelled(self) -> "Cases":
@@ -57,8 +61,8 @@ class Cases:
     @property
     def targets(self) -> Targets:
         if (classes := self.model.classes) is None:
-            return Targets(self.truth, weights=self.weights)
-        return Targets(self.truth.astype(np.intp), len(classes), weights=self.weights)
+            return Targets(self.truth, 0, self.groups, weights=self.weights)
+        return Targets(self.truth.astype(np.intp), len(classes), self.groups, weights=self.weights)
 
     def texts(self) -> pd.DataFrame:
         """The cells as people write them."""
@@ -84,8 +88,8 @@ class Cases:
         examples = model.examples and replace(model.examples, targets=1 - model.examples.targets)
         threshold = None if model.threshold is None else 1 - model.threshold
         model = replace(model, classes=classes[::-1], threshold=threshold, examples=examples)
-        tilt = None if model.tilt is None else -model.tilt
-        model = replace(model, predictor=_negated(model.predictor), tilt=tilt)
+        logit_offset = None if model.logit_offset is None else -model.logit_offset
+        model = replace(model, predictor=_Negated(model.predictor), logit_offset=logit_offset)
         return replace(self, model=model, truth=1 - self.truth)
 
     def sample(self, rows: int, rng: np.random.Generator) -> "Cases":
@@ -93,7 +97,12 @@ class Cases:
 
 
 def from_file(
-    model: Fitted, path: Path, options: ReadOptions, target: str | None, weight: str | None
+    model: Fitted,
+    path: Path,
+    options: ReadOptions,
+    target: str | None,
+    weight: str | None,
+    group: str | None = None,
 ) -> Cases:
     """Without `target`, the column that the model was trained for, if the file has it."""
     (features, table), validator = (
@@ -115,10 +124,11 @@ def from_file(
         weights = read_weights(table, names.find(weight, "--weight"), options)
     validator.log()
     name = target or model.inputs.target or Cases.target
-    return Cases(model, cells, truth, weights, name, tuple(validator.warnings()))
+    groups = None if group is None else read_groups(table.cells[names.find(group, "--group")])
+    return Cases(model, cells, truth, weights, name, tuple(validator.warnings()), groups)
 
 
-def from_python(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Cases:
+def from_python(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Cases:
     if not isinstance(estimator, Model):
         raise InputError(
             f"Expected one of hetk's classifiers or regressors, not a {type(estimator).__name__}. "
@@ -132,7 +142,9 @@ def from_python(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Cases:
         truth = read_truth(RawTable(column, decimal="."), name, model.classes, ReadOptions())
     if sample_weight is not None:
         weights = as_weights(sample_weight, len(cells))
-    return Cases(model, cells, truth, weights, name)
+    if groups is not None:
+        groups = pd.factorize(as_vector(groups, "groups", len(cells)))[0]
+    return Cases(model, cells, truth, weights, name, groups=groups)
 
 
 def from_training(model: Fitted) -> Cases | None:
@@ -156,14 +168,8 @@ def _plain(features: pd.DataFrame, raw: Rows) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class _Negated:
+class _Negated(Wrapper):
     predictor: Predictor
 
     def scores(self, rows: Rows) -> np.ndarray:
         return -self.predictor.scores(rows)
-
-
-def _negated(predictor: Predictor) -> Predictor:
-    if isinstance(predictor, Calibrated):  # the model tells by this type that it has probabilities
-        return replace(predictor, heights=-predictor.heights, bias=-predictor.bias)
-    return _Negated(predictor)

@@ -48,9 +48,10 @@ def _table(scored: Scored) -> pd.DataFrame:
 
 
 def _method(scored: Scored) -> str:
+    units = scored.cases.targets.units
     return (
         f"low and high bound a {CONFIDENCE:.0%} interval, from {scored.draws:,} bootstrap samples "
-        f"of the {len(scored.cases):,} rows."
+        f"of the {len(units):,} {units.noun}."
     )
 
 
@@ -60,7 +61,7 @@ def _findings(scored: Scored) -> Iterator[str]:
         shares = np.bincount(targets.values, targets.row_weights, len(model.classes))
         shares = shares / shares.sum()
         if model.positive is not None:
-            above = f"probability is above {model.threshold or 0.5:.3g}"
+            above = f"probability is above {model.probability_cut:.3g}"
             yield (
                 f"The positive class is '{model.positive}', in {shares[1]:.1%} of the rows. It is "
                 f"predicted where its {above if model.has_probabilities else 'score is above 0'}."

@@ -19,13 +19,17 @@ def evaluate(
     y: Any,
     sample_weight: Any = None,
     *,
+    groups: Any = None,
     positive: Any = None,
     random_state: int = 0,
 ) -> "Evaluation":
-    """Score a fitted `model` on labelled rows that it has not seen, with 95% intervals."""
+    """Score a fitted `model` on labelled rows that it has not seen, with 95% intervals.
+
+    Rows of the same `groups` are resampled together.
+    """
     if y is None:
         raise InputError("evaluate needs y, the true value of each row.")
-    cases = from_python(model, X, y, sample_weight).with_positive(positive)
+    cases = from_python(model, X, y, sample_weight, groups).with_positive(positive)
     with limit_threads(model.n_jobs):
         scored = score_cases(cases, random_state)
     for message in scored.warnings:

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.evaluation.cases import Cases, from_training
-from hetk_cli.models import bootstrap, metrics
-from hetk_cli.models.fitted import Fitted
+from hetk_cli.models import bootstrap
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
 _SCORES_IN_ALL_DRAWS = 2e7
-_FEW_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +35,15 @@ def score_cases(given: Cases, seed: int) -> Scored:
         )
     scores, targets = model.scores(model.inputs.schema.rows(cases.cells)), cases.targets
     draws = int(np.clip(_SCORES_IN_ALL_DRAWS / scores.size, _FEWEST_DRAWS, _MOST_DRAWS))
-    ends = bootstrap.intervals(targets, lambda drawn: measured(model, drawn, scores), draws, seed)
-    lines = [(name, value, *ends[name]) for name, value in measured(model, targets, scores).items()]
+    ends = bootstrap.intervals(targets, lambda drawn: model.measure(drawn, scores), draws, seed)
+    lines = [(name, value, *ends[name]) for name, value in model.measure(targets, scores).items()]
     table = pd.DataFrame(lines, columns=["metric", "value", "low", "high"])
     return Scored(cases, scores, table, draws, len(given) - len(cases), list(_warnings(cases)))
 
 
-def measured(model: Fitted, targets: Targets, scores: np.ndarray) -> dict[str, float]:
-    """Every metric that applies, the model's threshold included."""
-    found = metrics.evaluate(targets, scores[:, None], model.has_probabilities, model.cut)
-    return {name: float(found[name][0]) for name in metrics.METRICS if name in found}
-
-
 def _warnings(cases: Cases) -> Iterator[str]:
-    if len(cases) < _FEW_ROWS:
-        yield f"With under {_FEW_ROWS} rows, the scores are less certain than the intervals say."
+    if warning := bootstrap.too_few(cases.targets, cases.model.classes):
+        yield warning
     if cases.model.classes is not None and not np.ptp(cases.truth):
         yield "All rows are of one class, so some metrics are undefined. Add rows of another."
     if training := from_training(cases.model):

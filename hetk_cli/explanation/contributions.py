@@ -12,6 +12,7 @@ import pandas as pd
 
 from hetk_cli.evaluation.cases import Cases
 from hetk_cli.explanation.model_output import ModelOutput
+from hetk_cli.models.predictors import predicted_classes
 
 _SECONDS = 1
 _FEWEST_ROWS, _MOST_ROWS = 50, 1000
@@ -39,8 +40,9 @@ def contributions(
     outputs: ModelOutput, row: pd.DataFrame, background: pd.DataFrame, rng: np.random.Generator
 ) -> Contributions:
     """With more than two classes, those to the class that is predicted."""
-    own, (count, width) = outputs(row)[0], background.shape
-    output = int(own.argmax())
+    scores, (count, width) = outputs.scores(row), background.shape
+    own = outputs.of_scores(scores)[0]
+    output = int(predicted_classes(scores, outputs.model.cut)[0]) if len(own) > 1 else 0
     pool = pd.concat([background, row], ignore_index=True)
     pool = pool.astype(dict.fromkeys(background.select_dtypes("category"), "category"))
     turns = rng.permuted(np.tile(np.arange(width), (count, 1)), axis=1)  # when each column goes in

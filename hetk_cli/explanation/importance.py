@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.evaluation.cases import Cases
-from hetk_cli.evaluation.scoring import measured
 from hetk_cli.explanation.model_output import ModelOutput
 from hetk_cli.models.metrics import sign_of
 
@@ -62,11 +61,9 @@ def _harm(cases: Cases, intact: np.ndarray, metric: str | None) -> Callable[[np.
             np.abs(outputs.of_scores(scores) - before).mean(axis=1), weights=cases.weights
         )
     targets = cases.targets
-    if metric not in (full := measured(model, targets, intact)):
+    if metric not in (full := model.measure(targets, intact)):
         raise InputError(f"This model has no metric '{metric}'. {suggestion(metric, full)}")
-    return lambda scores: (
-        sign_of(metric) * (full[metric] - measured(model, targets, scores)[metric])
-    )
+    return lambda scores: sign_of(metric) * (full[metric] - model.measure(targets, scores)[metric])
 
 
 def _keeping_rare_classes(cases: Cases, rows: int, rng: np.random.Generator) -> Cases:

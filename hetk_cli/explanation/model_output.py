@@ -1,16 +1,12 @@
 """The numbers that get explained: a model's answers for rows that are made up to probe it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hetk_cli.learnt.predictor import Blend
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.predictors import probabilities
-
-_PER_TEXT = 7  # nanoseconds to compare the spellings of two cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +48,4 @@ class ModelOutput:
     def affordable(self, seconds: float) -> float:
         """About how many rows one core scores in this time. A formula, so that results repeat."""
         columns = len(self.model.inputs.schema.layout.names)
-        return 1e9 * seconds / (_cost(self.model.predictor, columns) + 100 * columns)
-
-
-def _cost(predictor: Any, columns: int) -> float:
-    """Rough nanoseconds for one row."""
-    if hasattr(predictor, "predictor"):
-        return _cost(predictor.predictor, columns)
-    if not isinstance(predictor, Blend):
-        return len(predictor.basis) * predictor.kernel.cost(predictor.basis)
-    spelling = _PER_TEXT * len(predictor.training.texts)
-    return sum(
-        max(map(len, member.bases)) * (len(member.metrics) * (2 + 0.15 * columns) + spelling)
-        for member, weight in zip(predictor.members, predictor.weights, strict=True)
-        if weight
-    )
+        return 1e9 * seconds / (self.model.predictor.cost_per_row() + 100 * columns)

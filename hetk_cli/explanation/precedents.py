@@ -23,8 +23,8 @@ class Precedents(NamedTuple):
 
 def precedents(training: Cases, rows: pd.DataFrame) -> list[Precedents]:
     model = training.model
-    assert model.examples is not None
-    encoder, kernel = model.similarity
+    encoder, kernel = model.encoder, model.kernel
+    assert model.examples is not None and kernel is not None
     known, new = (
         encoder.transform(model.inputs.schema.rows(cells)) for cells in (training.cells, rows)
     )

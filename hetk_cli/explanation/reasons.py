@@ -16,7 +16,6 @@ from hetk_cli.explanation.effects import Effect, effect
 from hetk_cli.explanation.importance import Importance, importance
 from hetk_cli.explanation.model_output import ModelOutput
 from hetk_cli.explanation.precedents import Precedents, precedents
-from hetk_cli.learnt.encoding import LearntEncoder
 
 LEADING = 6  # columns whose effects are drawn
 FEWEST_ROWS = 20  # that can stand for a population
@@ -66,8 +65,7 @@ def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: in
     varied = (name for name in ranking.table.column if crowd.cells[name].nunique(dropna=False) > 1)
     effects = [effect(crowd, name, rng) for name in islice(varied, LEADING)]
     by_row = _row_reasons(cases, training, list(dict.fromkeys(rows)), seed) if len(rows) else []
-    encoder, _ = cases.model.similarity
-    learnt = encoder.warps() if isinstance(encoder, LearntEncoder) else {}
+    learnt = cases.model.encoder.warps(cases.model.kernel)
     warps = [(name, learnt[name]) for name in ranking.table.column if name in learnt]
     return Reasons(cases, crowd is training, ranking, effects, dict(warps[:LEADING]), by_row)
 

@@ -1,4 +1,4 @@
-"""The `auto` model: one fit that needs no grid. docs/auto.md says how it works."""
+"""The `auto` model: a stack of Gaussian processes, with nothing to tune. See docs/auto.md."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,31 +7,45 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.kernels.elementary import Linear
-from hetk_cli.learnt import encoding, predictor  # noqa: F401  (a model file needs their classes)
+from hetk_cli.learnt.hyperparameters import ComponentPrior
+from hetk_cli.learnt.likelihoods import Gaussian, LogGaussian, OneHotGaussian, Probit
+from hetk_cli.learnt.members import GaussianProcess, Member
+from hetk_cli.learnt.stack import fit_stack
 from hetk_cli.models.learners.base import Fit, Job, Learner
 from hetk_cli.parameters import Count
 from hetk_cli.solvers.limits import Limits
 
 _ROWS_WARPED_AT_ONCE = 5000
 
+# A short length scale finds interactions. With a long one, a kernel is nearly a sum over columns.
+_ADDITIVE = ComponentPrior(amplitude=4.0, inverse_length=0.15)
+ROUGH = ComponentPrior(), _ADDITIVE
+SMOOTH = ComponentPrior(squared=True), _ADDITIVE
+
 
 @dataclass(frozen=True)
 class Auto(Learner):
     own_encoding, has_probabilities, is_calibrated = "learnt", True, True
-    allocates_often = True
+    allocates_often, revision = True, 1
     metric_steps: Count | None = None
 
-    def learn(self, job: Job) -> Fit:
-        from hetk_cli.learnt.fitting.ensemble import fit_ensemble
+    def members(self, targets: Targets) -> Sequence[Member]:
+        """Their errors differ, so that a blend beats each."""
+        if targets.classes == 2:
+            return GaussianProcess(Probit, ROUGH), GaussianProcess(OneHotGaussian, ROUGH)
+        if targets.classes:
+            return GaussianProcess(OneHotGaussian, ROUGH), GaussianProcess(OneHotGaussian, SMOOTH)
+        return GaussianProcess(LogGaussian, ROUGH), GaussianProcess(Gaussian, SMOOTH)
 
-        return fit_ensemble(job, self.metric_steps)
+    def learn(self, job: Job) -> Fit:
+        import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
+
+        return fit_stack(self.members(job.targets), job, self.metric_steps)
 
     def warm_up(self) -> None:
         values = np.arange(12)
         rows, targets = Rows.of(values[:, None] / 2, values[:, None] % 3), Targets(values % 2, 2)
-        job = Job(Linear(), rows, targets, targets.row_weights, [1], Limits())
-        Auto(metric_steps=1).learn(job).predictor.scores(rows)
+        Auto(metric_steps=1).learn(Job(None, rows, targets, targets.row_weights, [1], Limits()))
 
     def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
         warped = 10 * row_bytes * min(1, _ROWS_WARPED_AT_ONCE / len(targets))

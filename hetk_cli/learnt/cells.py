@@ -1,13 +1,16 @@
-"""A large table is cut into cells of similar rows, by a tree that also places new rows."""
+"""A large table is cut into cells of similar rows, by a tree that also places new rows.
 
-from collections.abc import Iterator, Sequence
+Each cut is along the first coordinate of classical scaling, on the distances among a few pivots.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from hetk_cli.kernels.cpu.threads import slices
 from hetk_cli.learnt.features import Features
-from hetk_cli.learnt.metric import Metric
-from hetk_cli.learnt.pairs import Points, similarities, text_distances
+from hetk_cli.learnt.kernel import LearntKernel
 from hetk_cli.storable import storable
 
 _PIVOTS = 64
@@ -30,7 +33,7 @@ class Cut:
 
 
 def cut_up(
-    metric: Metric, features: Features, largest: int, rng: np.random.Generator
+    kernel: LearntKernel, features: Features, largest: int, rng: np.random.Generator
 ) -> tuple[Cut | int, list[np.ndarray]]:
     """The tree, and the rows of each cell: nearly equal in number, and at most `largest`."""
     cells: list[np.ndarray] = []
@@ -40,11 +43,11 @@ def cut_up(
             cells.append(np.sort(rows))
             return len(cells) - 1
         pivots = rng.choice(rows, _PIVOTS)
-        distances = _distances(metric, features[pivots], features[pivots]).astype(np.float64)
+        distances = _distances(kernel, features[pivots], features[pivots]).astype(np.float64)
         distances -= distances.mean(axis=0)
         distances -= distances.mean(axis=1, keepdims=True)
         direction = np.linalg.eigh(distances)[1][:, 0]  # along which the pivots spread most
-        places = _places(metric, features, rows, features[pivots], direction)
+        places = _places(kernel, features, rows, features[pivots], direction)
         order, middle = np.argsort(places, kind="stable"), len(rows) * (count // 2) // count
         threshold = float(places[order[middle - 1 : middle + 1]].mean())
         below = cut(rows[order[:middle]], count // 2)
@@ -56,7 +59,7 @@ def cut_up(
 
 
 def sorted_into_cells(
-    tree: Cut | int, metric: Metric, training: Features, new: Features, rows: np.ndarray
+    tree: Cut | int, kernel: LearntKernel, training: Features, new: Features, rows: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each cell that some of these `rows` of `new` fall in, with those rows."""
     if not len(rows):
@@ -64,22 +67,25 @@ def sorted_into_cells(
     if isinstance(tree, int):
         yield tree, rows
         return
-    is_above = _places(metric, new, rows, training[tree.pivots], tree.direction) > tree.threshold
-    yield from sorted_into_cells(tree.below, metric, training, new, rows[~is_above])
-    yield from sorted_into_cells(tree.above, metric, training, new, rows[is_above])
-
-
-def pieces(rows: np.ndarray, most: int) -> Sequence[np.ndarray]:
-    return np.array_split(rows, -(-len(rows) // most))
+    is_above = _places(kernel, new, rows, training[tree.pivots], tree.direction) > tree.threshold
+    yield from sorted_into_cells(tree.below, kernel, training, new, rows[~is_above])
+    yield from sorted_into_cells(tree.above, kernel, training, new, rows[is_above])
 
 
 def _places(
-    metric: Metric, features: Features, rows: np.ndarray, pivots: Features, direction: np.ndarray
+    kernel: LearntKernel,
+    features: Features,
+    rows: np.ndarray,
+    pivots: Features,
+    direction: np.ndarray,
 ) -> np.ndarray:
-    parts = (_distances(metric, features[each], pivots) for each in pieces(rows, _ROWS_AT_ONCE))
+    parts = (
+        _distances(kernel, features[rows[at]], pivots) for at in slices(len(rows), _ROWS_AT_ONCE)
+    )
     return np.concatenate([np.einsum("ij,j->i", part, direction) for part in parts])
 
 
-def _distances(metric: Metric, rows: Features, pivots: Features) -> np.ndarray:
-    pair = Points.of([metric], rows), Points.of([metric], pivots)
-    return -np.log(similarities(0, *pair, text_distances(*pair)) + np.float32(1e-30))
+def _distances(kernel: LearntKernel, rows: Features, pivots: Features) -> np.ndarray:
+    """Under the kernel's first component, up to a constant."""
+    values = LearntKernel(kernel.components[:1]).block(rows, pivots, np.float32)
+    return -np.log(values + np.float32(1e-30))

@@ -1,8 +1,8 @@
-"""The `learnt` encoding: rows on which a plain kernel measures by a learnt metric."""
+"""The `learnt` encoding: rows on which a plain kernel equals one learnt component."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import scipy
@@ -11,9 +11,15 @@ from hetk_cli.encoding.base import Encoder, Encoding, look_up
 from hetk_cli.encoding.one_hot import axis_of_each_code
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.learnt.features import FeatureMaker, Features
-from hetk_cli.learnt.metric import Metric, bins_of
+from hetk_cli.kernels.cpu.blas import limit_blas
+from hetk_cli.learnt.batches import Batches
+from hetk_cli.learnt.features import FeatureMap, Features
+from hetk_cli.learnt.hyperparameters import ComponentPrior, Hyperparameters
+from hetk_cli.learnt.kernel import Component, LearntKernel, bins_of
+from hetk_cli.learnt.likelihoods import Gaussian, OneHotGaussian
+from hetk_cli.learnt.optimiser import optimise
 from hetk_cli.parameters import Use
+from hetk_cli.solvers.limits import Deadline
 from hetk_cli.storable import storable
 
 _TEXT_WIDTH = 2**14  # sparse columns for each text
@@ -21,9 +27,10 @@ _TEXT_WIDTH = 2**14  # sparse columns for each text
 
 @dataclass(frozen=True)
 class Learnt(Encoding):
-    """The metric is learnt for the Laplace kernel or, if `squares`, for the RBF one."""
+    """The component is learnt for the Laplace kernel or, if `squares`, for the RBF one."""
 
     reads_targets, shares_gamma, sets_gamma = True, False, True
+    revision = 1
     squares: Annotated[bool, Use.UNSEARCHED] = False
     keeps_levels: Annotated[bool, Use.UNSEARCHED] = False
 
@@ -39,47 +46,44 @@ class Learnt(Encoding):
     def fit_within(
         self, raw: Rows, targets: Targets, seed: int, seconds: float
     ) -> tuple[Encoder, Rows]:
-        from hetk_cli.learnt.fitting.descent import learn_metric
+        import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
 
-        maker, features = FeatureMaker.fit(raw)
-        metric = learn_metric(maker, features, targets, self.squares, seed, seconds)
-        encoder = LearntEncoder.of(maker, metric, features, self.keeps_levels)
+        feature_map, targets = FeatureMap.fit(raw), targets.with_unit_weights()
+        features = feature_map.transform(raw)
+        likelihood = (OneHotGaussian if targets.classes else Gaussian)(targets)
+        parameters = Hyperparameters(feature_map, [ComponentPrior(self.squares)], likelihood.size)
+        batches = Batches(features, targets, np.arange(len(raw)), np.random.default_rng(seed))
+        with limit_blas(1):
+            optimise(parameters, likelihood, batches, None, Deadline(seconds))
+        (component,), axes = (
+            parameters.kernel().components,
+            map(axis_of_each_code, features.codes.T),
+        )
+        encoder = LearntEncoder(feature_map, component, tuple(axes), self.keeps_levels)
         return encoder, encoder.encoded(features, raw)
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class LearntEncoder:
-    """Numbers are warped. Levels and spellings become sparse columns, scaled by their weights.
+class LearntEncoder(Encoder):
+    """Numbers are warped. Levels and n-grams become sparse columns, scaled by their weights.
 
     `axes` gives each code its sparse column, as in the `ohe` encoding.
     """
 
-    maker: FeatureMaker
-    metric: Metric
+    feature_map: FeatureMap
+    component: Component
     axes: tuple[np.ndarray, ...]
     keeps_levels: bool = False
 
-    @classmethod
-    def of(
-        cls, maker: FeatureMaker, metric: Metric, training: Features, keeps_levels: bool = False
-    ) -> "LearntEncoder":
-        return cls(maker, metric, tuple(map(axis_of_each_code, training.codes.T)), keeps_levels)
-
     def transform(self, raw: Rows) -> Rows:
-        return self.encoded(self.maker.transform(raw), raw)
+        return self.encoded(self.feature_map.transform(raw), raw)
 
-    def warps(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        """For each of the table's numbers that varies: its knots, and their warped values."""
-        own = zip(self.maker.layout.numbers, self.maker.rulers, self.metric.heights, strict=False)
-        return {
-            name: (ruler.knots, heights[: len(ruler.knots)])
-            for name, ruler, heights in own
-            if len(ruler.knots) > 1
-        }
+    def warps(self, kernel: Any) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        return self.feature_map.warps(LearntKernel((self.component,)))
 
     def encoded(self, features: Features, raw: Rows) -> Rows:
-        warped = self.metric.warped(*bins_of(features.positions.T)).T
+        warped = self.component.warped(*bins_of(features.numbers.T)).T
         numbers, plain = np.ascontiguousarray(warped - self._middles, np.float64), None
         if self.keeps_levels:
             plain = Rows(np.nan_to_num(raw.numbers, nan=-1e30), raw.codes, raw.layout)
@@ -89,8 +93,10 @@ class LearntEncoder:
             )
             for axes, own in zip(look_up(self.axes, features.codes), self.axes, strict=True)
         ]
-        parts += [spellings.folded(_TEXT_WIDTH) for spellings in features.texts]
-        weights = np.append(self.metric.code_weights, self.metric.text_weights).astype(np.float64)
+        parts += [ngrams.folded(_TEXT_WIDTH) for ngrams in features.ngrams]
+        weights = np.append(self.component.code_weights, self.component.text_weights).astype(
+            np.float64
+        )
         parts = [part * root for part, root in zip(parts, np.sqrt(weights / 2), strict=True)]
         onehot = scipy.sparse.hstack(parts, "csr", np.float64) if parts else None
         return Rows(numbers, raw.codes[:, :0].copy(), self._layout, onehot, plain)
@@ -98,15 +104,15 @@ class LearntEncoder:
     @cached_property
     def _middles(self) -> np.ndarray:
         """Subtracted, for the kernels of dot products."""
-        medians = [[ruler.positions(np.array(ruler.median))] for ruler in self.maker.rulers]
-        return self.metric.warped(*bins_of(np.reshape(medians, (-1, 1))))[:, 0]
+        medians = [[each.places(np.array(each.median))] for each in self.feature_map.knots]
+        return self.component.warped(*bins_of(np.reshape(medians, (-1, 1))))[:, 0]
 
     @cached_property
     def _layout(self) -> Layout:
-        maker = self.maker
+        feature_map = self.feature_map
         widths = [int(own.max()) + 1 for own in self.axes]
-        widths += [_TEXT_WIDTH] * len(maker.spellers)
-        columns = zip(maker.code_columns + maker.layout.text, widths, strict=True)
+        widths += [_TEXT_WIDTH] * len(feature_map.tfidfs)
+        columns = zip(feature_map.code_columns + feature_map.layout.text, widths, strict=True)
         owners = tuple(name for name, width in columns for _ in range(width))
-        numbers = tuple(ruler.column for ruler in maker.rulers)
-        return Layout(numbers, (), owners, maker.layout.categorical)
+        numbers = tuple(each.column for each in feature_map.knots)
+        return Layout(numbers, (), owners, feature_map.layout.categorical)

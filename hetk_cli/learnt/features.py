@@ -1,49 +1,45 @@
-"""Raw rows become what a metric measures: places among knots, codes and spellings."""
+"""Raw rows become what the learnt kernel reads: places among knots, codes and n-grams."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hetk_cli.encoding.base import look_up
+from hetk_cli.encoding.base import Encoder, look_up
 from hetk_cli.encoding.rows import Index, Layout, Rows
 from hetk_cli.encoding.schema import FIRST_LEVEL
-from hetk_cli.encoding.target_means import MeansEncoder, TargetMeans
+from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.learnt.spelling import Speller, Spellings, leading_numbers
+from hetk_cli.learnt.ngrams import NGrams, TfIdf, leading_numbers
+from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.storable import storable
 
 KNOTS = 37
 _ROW_QUANTILES = (*np.linspace(0, 1, 15), 0.005, 0.02, 0.98, 0.995)
 _VALUE_QUANTILES = np.linspace(0, 1, 17)  # these resolve a column that is mostly zero
-_MANY_LEVELS = 30  # beyond which a level's frequency is offered as a number
-_MOST_MEANS = 10  # for each level: one a class
 _SAMPLE = 100_000  # rows that settle the knots
+_TURNS = 20
 _DEVIATION_OF_RANKS = 0.29
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Features:
-    """A position of 2.5 lies halfway from its column's knot 2 to knot 3."""
+class Features(Rows):
+    """`numbers` are float32 places: 2.5 lies halfway from its column's knot 2 to knot 3."""
 
-    positions: np.ndarray
-    codes: np.ndarray
-    texts: tuple[Spellings, ...] = ()
-
-    def __len__(self) -> int:
-        return len(self.positions)
+    ngrams: tuple[NGrams, ...] = ()
 
     def __getitem__(self, index: Index) -> "Features":
-        texts = tuple(each[index] for each in self.texts)
-        return Features(self.positions[index], self.codes[index], texts)
+        ngrams = tuple(each[index] for each in self.ngrams)
+        return Features(self.numbers[index], self.codes[index], self.layout, ngrams=ngrams)
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Ruler:
-    """The knots of one number, and the rise from each to the next before anything is learnt."""
+class QuantileKnots:
+    """The knots of one number's warp, and its rise from each to the next under the prior."""
 
     column: str
     knots: np.ndarray
@@ -51,7 +47,7 @@ class Ruler:
     median: float
 
     @classmethod
-    def fit(cls, column: str, values: np.ndarray) -> "Ruler":
+    def fit(cls, column: str, values: np.ndarray) -> "QuantileKnots":
         values = values[:: 1 + len(values) // _SAMPLE]
         values = np.sort(values[~np.isnan(values)])
         knots = distinct = np.unique(values)
@@ -61,23 +57,27 @@ class Ruler:
             knots = np.union1d(_at(values, _ROW_QUANTILES), _at(distinct, _VALUE_QUANTILES))
         ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / 2 / len(values)
         # Half by rank, half by width. The deviation is a robust one, and no bin counts for more.
-        deviation = np.ptp(_at(distinct, (0.05, 0.95)) / 3.3)
-        widths = np.minimum(np.diff(knots), deviation) / deviation
+        span = np.ptp(_at(distinct, (0.05, 0.95)) / 2) or np.inf
+        widths = np.minimum(3.3 * (np.minimum(np.diff(knots / 2), span) / span), 1)
         rises = (np.diff(ranks) / _DEVIATION_OF_RANKS + widths) / 2
         return cls(column, knots, np.pad(rises, (0, KNOTS - len(rises))), values[len(values) // 2])
 
-    def positions(self, values: np.ndarray) -> np.ndarray:
+    def places(self, values: np.ndarray) -> np.ndarray:
         filled = np.where(np.isnan(values), self.median, values)
-        return np.interp(filled, self.knots, np.arange(len(self.knots)))
+        places = np.interp(filled, self.knots, np.arange(len(self.knots)))
+        if not (is_finite := np.isfinite(places)).all():  # a slope overflows between close knots
+            places = np.where(is_finite, places, self.knots[1:].searchsorted(filled, "right"))
+        return places
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class FeatureMaker:
+class FeatureMap(Encoder):
     """The table's numbers come first. Then those that dates, strings and levels offer.
 
     `gaps` lists the numeric columns that get a code for "is missing", `counted` the categorical
-    ones that offer their levels' `counts`, and `measured` the texts that start with a number.
+    ones that offer their levels' `counts` and any target `means`, and `measured` the texts that
+    start with a number.
     """
 
     layout: Layout
@@ -85,62 +85,76 @@ class FeatureMaker:
     counted: np.ndarray
     counts: tuple[np.ndarray, ...]
     measured: tuple[int, ...]
-    spellers: tuple[Speller, ...]
+    tfidfs: tuple[TfIdf, ...]
     means: tuple[np.ndarray, ...] = ()
-    rulers: tuple[Ruler, ...] = ()
+    knots: tuple[QuantileKnots, ...] = ()
 
     @classmethod
-    def fit(
-        cls, raw: Rows, targets: Targets | None = None, seed: int = 0
-    ) -> tuple["FeatureMaker", Features]:
-        """The maker, and these rows' features. Given `targets`, levels offer their `means` too.
-
-        These rows' means are out of fold, so that none holds the row's own target.
-        """
+    def fit(cls, raw: Rows, targets: Targets | None = None) -> "FeatureMap":
+        """Given `targets`, levels offer their means. These rows then need `out_of_fold`."""
         counts = [np.bincount(column, minlength=FIRST_LEVEL) for column in raw.codes.T]
-        counted = np.flatnonzero([np.count_nonzero(each) > _MANY_LEVELS for each in counts])
+        counted = np.flatnonzero([np.count_nonzero(each) > TUNING.many_levels for each in counts])
         texts = () if raw.text is None else raw.text.T
-        maker = cls(
+        means: tuple[np.ndarray, ...] = ()
+        if targets is not None and targets.outputs <= TUNING.most_means:
+            means = TargetMeans().level_means(raw.codes[:, counted], targets)
+        bare = cls(
             raw.layout,
             np.flatnonzero(np.isnan(raw.numbers).any(axis=0)),
             counted,
             tuple(counts[k] for k in counted),
             tuple(k for k, strings in enumerate(texts) if _starts_with_numbers(strings)),
-            tuple(map(Speller.fit, texts)),
+            tuple(map(TfIdf.fit, texts)),
+            means,
         )
-        codes, means = raw.codes[:, counted], np.empty((len(raw), 0))
-        if targets is not None and targets.outputs <= _MOST_MEANS and len(counted):
-            encoder, rows = TargetMeans("none").fit(Rows.of(means, codes), targets, seed)
-            assert isinstance(encoder, MeansEncoder)
-            maker, means = replace(maker, means=encoder.lookups), rows.numbers
-        rulers = tuple(Ruler.fit(*each) for each in maker._numbers(raw, means))
-        maker = replace(maker, rulers=rulers)
-        return maker, maker._features(raw, means)
+        return replace(bare, knots=tuple(QuantileKnots.fit(*each) for each in bare._numbers(raw)))
 
     def transform(self, raw: Rows) -> Features:
-        codes = raw.codes[:, self.counted]
-        means = np.hstack(look_up(self.means, codes)) if self.means else np.empty((len(raw), 0))
-        return self._features(raw, means)
-
-    def _features(self, raw: Rows, means: np.ndarray) -> Features:
-        positions = np.empty((len(raw), len(self.rulers)), np.float32)
-        for k, (_, values) in enumerate(self._numbers(raw, means)):
-            positions[:, k] = self.rulers[k].positions(values)
+        places = np.empty((len(raw), len(self.knots)), np.float32)
+        for k, (_, values) in enumerate(self._numbers(raw)):
+            places[:, k] = self.knots[k].places(values)
         codes = np.hstack([raw.codes, np.isnan(raw.numbers[:, self.gaps])], dtype=raw.codes.dtype)
-        texts = () if raw.text is None else zip(self.spellers, raw.text.T, strict=True)
-        return Features(positions, codes, tuple(each.transform(text) for each, text in texts))
+        texts = () if raw.text is None else zip(self.tfidfs, raw.text.T, strict=True)
+        ngrams = tuple(each.transform(text) for each, text in texts)
+        return Features(places, codes, self.layout, ngrams=ngrams)
+
+    def out_of_fold(
+        self, features: Features, targets: Targets, train: np.ndarray, seed: int
+    ) -> Features:
+        """The training rows' features, with means that hold only other targets, all of `train`."""
+        if not self.means:
+            return features
+        codes, encoding = features.codes[:, self.counted], TargetMeans()
+        means = np.hstack(look_up(encoding.level_means(codes[train], targets[train]), codes))
+        turns = targets[train].units.turns(_TURNS, seed)
+        for turn in np.unique(turns):
+            earlier, own = train[turns < turn], train[turns == turn]
+            lookups = encoding.level_means(codes[earlier], targets[earlier]) if len(earlier) else ()
+            means[own] = np.hstack(look_up(lookups, codes[own])) if lookups else np.nan
+        places = features.numbers.copy()
+        for k in range(-means.shape[1], 0):
+            places[:, k] = self.knots[k].places(means[:, k])
+        return replace(features, numbers=places)
+
+    def warps(self, kernel: Any) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        own = zip(self.layout.numbers, self.knots, kernel.mean_heights(), strict=False)
+        return {
+            name: (each.knots, heights[: len(each.knots)])
+            for name, each, heights in own
+            if len(each.knots) > 1
+        }
 
     @cached_property
     def rises(self) -> np.ndarray:
-        return np.reshape([ruler.rises for ruler in self.rulers], (-1, KNOTS))
+        return np.reshape([each.rises for each in self.knots], (-1, KNOTS))
 
     @property
     def code_columns(self) -> tuple[str, ...]:
         return self.layout.codes + tuple(self.layout.numbers[k] for k in self.gaps)
 
-    def _numbers(self, raw: Rows, means: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    def _numbers(self, raw: Rows) -> Iterator[tuple[str, np.ndarray]]:
         """Each number, with the column that it comes from."""
-        layout = self.layout
+        layout, codes = self.layout, raw.codes[:, self.counted]
         yield from zip(layout.numbers, raw.numbers.T, strict=True)
         for name in layout.dates:
             for part in _calendar(raw.numbers[:, layout.numbers.index(name)]):
@@ -148,11 +162,11 @@ class FeatureMaker:
         for k in self.measured:
             assert raw.text is not None
             yield layout.text[k], leading_numbers(raw.text[:, k])
-        counts = look_up(self.counts, raw.codes[:, self.counted])
-        for k, count in zip(self.counted, counts, strict=True):
+        for k, count in zip(self.counted, look_up(self.counts, codes), strict=True):
             yield layout.codes[k], np.log1p(count)
-        for k, mean in enumerate(means.T):
-            yield layout.codes[self.counted[k * len(self.counted) // means.shape[1]]], mean
+        for k, means in zip(self.counted, self.means and look_up(self.means, codes), strict=False):
+            for mean in means.T:
+                yield layout.codes[k], mean
 
 
 def _at(ordered: np.ndarray, quantiles: np.ndarray | tuple[float, ...]) -> np.ndarray:

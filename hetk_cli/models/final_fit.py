@@ -1,55 +1,52 @@
-"""The model to keep: one fit on all rows, and what is learnt about it from refits on folds."""
+"""The model to keep: one fit on all rows, and what is learnt about it from held-out scores."""
 
 import logging
 import math
-import time
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hetk_cli.encoding.folds import most_validation_folds, sides, validation_folds
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.metrics import ranked
-from hetk_cli.models.postprocessing.calibration import Calibrated
+from hetk_cli.models.postprocessing.calibration import Calibrated, calibrate
 from hetk_cli.models.postprocessing.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.postprocessing.threshold import by_rule
-from hetk_cli.models.predictors import scores_of
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import TrainingSet
+from hetk_cli.solvers.limits import NEVER, Deadline
 
 log = logging.getLogger(__name__)
 
 _FOLDS = 5
-_ENOUGH_ROWS = 3000  # held out, of each class: coverage is then right to about half a point
+# Held-out units, of each class. They put coverage right to about half a point, or to two points.
+_ENOUGH, _ENOUGH_IF_COSTLY = 3000, 250
 _LONG = 5  # seconds of a fit, past which its refits are announced
 _MOMENT = 0.05  # seconds that a fit gets when none are left, so that there is a model
 
 
 @dataclass(frozen=True, eq=False)
 class FinalFit:
-    """`seconds` caps each fit. All are to end by `deadline`, a reading of `time.monotonic`."""
+    """`seconds` caps each fit, and all are to end by the `deadline`."""
 
     training: TrainingSet
     recipe: Recipe
     memory: int | str | None
     seconds: float
-    deadline: float = math.inf
+    deadline: Deadline = NEVER
 
     def fit(self) -> Fitted:
         """The model, calibrated and cut as its recipe asks."""
-        postprocessing, learner = self.recipe.postprocessing, self.recipe.learner
-        if postprocessing.threshold is not None and (classes := self.training.targets.classes) != 2:
+        asked, learner = self.recipe.postprocessing, self.recipe.learner
+        if asked.threshold is not None and (classes := self.training.targets.classes) != 2:
             raise InputError(
                 f"A threshold needs two classes, and there are {classes}. Calibrate in its place; "
                 "or set one class against the rest, with --binarize and --positive."
             )
-        calibrates = (
-            postprocessing.calibrates(learner.has_probabilities) and not learner.is_calibrated
-        )
+        calibrates = asked.calibrates(learner.has_probabilities) and not learner.is_calibrated
         fitted = self._fit(self.training, share=0.5 if calibrates else 1)
-        threshold = postprocessing.threshold
+        threshold = asked.threshold
         if calibrates or isinstance(threshold, str):
             rows, scores = self._held_out(fitted, is_needed=True)
             if len(np.unique((targets := self.training.targets[rows]).values)) < 2:
@@ -58,8 +55,9 @@ class FinalFit:
                     "Add rows or groups of the rare class, or leave out calibration and threshold."
                 )
             if calibrates:
-                predictor = Calibrated.fit(fitted.predictor, scores, targets)
-                fitted, scores = replace(fitted, predictor=predictor), predictor.applied(scores)
+                calibration, _ = calibrate(scores[None], targets)
+                fitted = replace(fitted, predictor=Calibrated(fitted.predictor, calibration))
+                scores = calibration(scores)
             if isinstance(threshold, str):
                 threshold = by_rule(threshold, scores, targets)
             if threshold is not None:
@@ -77,67 +75,44 @@ class FinalFit:
         predicted = np.log(predicted) if fitted.log_target else predicted
         raw, dates = self.training.raw[rows], fitted.inputs.date_names
         intervals = Intervals.fit(raw, targets, predicted, dates, self.recipe.seed)
-        if fitted.log_target:  # a logarithm may be negative
-            intervals = replace(intervals, floor=-math.inf)
+        is_never_negative = not fitted.log_target and self.training.targets.values.min() >= 0
+        intervals = replace(intervals, floor=0.0 if is_never_negative else -math.inf)
         return replace(fitted, intervals=intervals)
 
     def _fit(self, training: TrainingSet, share: float) -> Fitted:
         """Within this share of the time that is left."""
         training.encoded(self.recipe.encoding, self.recipe.seed, self._seconds_for(share / 2))
-        fitted = training.fit(self.recipe, self.memory, min(self.seconds, self._seconds_for(share)))
-        if fitted.is_calibrated and (class_weight := self.recipe.learner.class_weight):
-            return _true_to_shares(fitted, training.class_weights(class_weight))
-        return fitted
+        return training.fit(self.recipe, self.memory, min(self.seconds, self._seconds_for(share)))
 
     def _seconds_for(self, share: float) -> float:
-        return max(share * (self.deadline - time.monotonic()), _MOMENT)
+        return max(share * self.deadline.left, _MOMENT)
 
     def _held_out(self, fitted: Fitted, is_needed: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Rows, and their scores by models that never saw them. Large tables take one refit."""
-        targets, scores = self.training.targets, fitted.held_out
-        if scores is None or targets.times is not None:  # a learner's own pay no heed to time
-            scores = np.full((len(targets), targets.outputs), np.nan)
-            took = 0.0 if is_needed else fitted.reports[0].seconds
-            is_costly = fitted.held_out is not None or not self.recipe.encoding.shares_gamma
-            most = 2 if is_costly and not is_needed else _FOLDS  # each learns a metric anew
-            purpose = "calibration" if is_needed else "intervals; --no-intervals skips this"
-            for train, test in _splits(targets, self.recipe.seed)[:most]:
-                start, is_known = time.monotonic(), np.isfinite(scores).all(axis=1)
-                is_late = start + took > self.deadline and (is_known.any() or not is_needed)
-                if is_late or _are_enough(targets[is_known]):
-                    break
-                if fitted.reports[0].seconds > _LONG and not is_known.any():
-                    log.info(f"Fitting again on folds, for {purpose}.")
-                refit = self._fit(_standing_in(self.training, train), share=0.8)
-                scores[test] = refit.scores(self.training.raw[test])
-                took = time.monotonic() - start
-        rows = np.flatnonzero(np.isfinite(scores).all(axis=1))
-        return rows, scores[rows]
+        """Rows, and their scores by models that never saw them.
 
-
-def _true_to_shares(fitted: Fitted, class_weights: list[float]) -> Fitted:
-    """Take class weights out of the probabilities of a learner that calibrates itself.
-
-    They still tilt the predicted class, or they would do nothing; unless `calibrate` is given.
-    """
-    predictor = Calibrated.shifted(fitted.predictor, -(tilt := scores_of(np.array(class_weights))))
-    return replace(
-        fitted,
-        predictor=predictor,
-        held_out=None if fitted.held_out is None else predictor.applied(fitted.held_out),
-        tilt=None if fitted.recipe.postprocessing.calibrate else tilt,
-    )
-
-
-def _splits(targets: Targets, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The rows to train on and to score, for each fold that a model can be trained for."""
-    if (count := min(_FOLDS, most_validation_folds(targets))) < 2:
-        return []
-    folds = validation_folds(targets, count, seed)
-    # In time order, the early folds have too few rows behind them to stand in for the model.
-    chosen = range(count) if targets.times is None else range(count)[:-4:-1]
-    splits = [pair for fold in chosen if len((pair := sides(targets, folds, fold))[0])]
-    return [pair for pair in splits if not targets.classes or np.ptp(targets.values[pair[0]])]
+        Refits on folds add to any scores that the learner handed over, until there are enough.
+        """
+        targets, own = self.training.targets, fitted.held_out
+        scores = np.full((len(targets), targets.outputs), np.nan) if own is None else own.copy()
+        learns_kernel = own is not None or not self.recipe.encoding.shares_gamma
+        enough = _ENOUGH_IF_COSTLY if learns_kernel else _ENOUGH
+        took = 0.0 if is_needed else fitted.reports[0].seconds
+        purpose = "calibration" if is_needed else "intervals; --no-intervals skips this"
+        is_announced = fitted.reports[0].seconds <= _LONG
+        is_known = np.isfinite(scores).all(axis=1)
+        # A learner that has scored whole periods of time has done all that a refit could.
+        has_all = is_known.all() or (is_known.any() and targets.times is not None)
+        for train, test in [] if has_all else targets.units.splits(_FOLDS, self.recipe.seed):
+            is_late = took > self.deadline.left and (is_known.any() or not is_needed)
+            if is_late or targets.units.fewest_of_a_class(np.flatnonzero(is_known)) >= enough:
+                break
+            if not is_announced:
+                log.info(f"Fitting again on folds, for {purpose}.")
+            clock, is_announced = Deadline(math.inf), True
+            refit = self._fit(_standing_in(self.training, train), share=0.8)
+            scores[test] = refit.scores(self.training.raw[test])
+            took, is_known = clock.elapsed, np.isfinite(scores).all(axis=1)
+        return np.flatnonzero(is_known), scores[is_known]
 
 
 def _standing_in(training: TrainingSet, rows: np.ndarray) -> TrainingSet:
@@ -146,12 +121,6 @@ def _standing_in(training: TrainingSet, rows: np.ndarray) -> TrainingSet:
     weights = part.targets.row_weights
     weights = weights * training.targets.row_weights.sum() / weights.sum()
     return replace(part, targets=replace(part.targets, weights=weights))
-
-
-def _are_enough(held_out: Targets) -> bool:
-    if not held_out.classes:
-        return len(held_out) >= _ENOUGH_ROWS
-    return np.bincount(held_out.values, minlength=held_out.classes).min() >= _ENOUGH_ROWS
 
 
 def _report_cut(fitted: Fitted, scores: np.ndarray, targets: Targets) -> None:

@@ -8,13 +8,13 @@ import numpy as np
 
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.elementary import Laplace
 from hetk_cli.models.examples import Examples
-from hetk_cli.models.postprocessing.calibration import Calibrated
+from hetk_cli.models.metrics import METRICS, evaluate
 from hetk_cli.models.postprocessing.intervals import FEWEST_ROWS, Intervals
-from hetk_cli.models.predictors import Exponential, Predictor, predicted_classes
+from hetk_cli.models.predictors import Exponential, Predictor, predicted_classes, probabilities
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.solvers.solution import Report
@@ -35,15 +35,14 @@ class Fitted:
     inputs: Inputs
     classes: np.ndarray | None
     encoder: Encoder
-    kernel: Kernel
+    kernel: Kernel | None
     predictor: Predictor
     reports: tuple[Report, ...]
     examples: Examples | None = None
     is_reversed: bool = False
     threshold: float | None = None
     intervals: Intervals | None = None
-    tilt: np.ndarray | None = None  # by output: what class weights add to scores, for `predictions`
-    likeness: Encoder | None = None  # as `Fit.likeness`
+    logit_offset: np.ndarray | None = None  # what class weights add to scores, in `predictions`
     # What the learner handed over, as `Fit.held_out`. A model file leaves it out.
     held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
 
@@ -56,8 +55,13 @@ class Fitted:
     def cut(self) -> float | np.ndarray:
         """The score above which a row is positive; or one for each class, to measure from."""
         if self.threshold is None:
-            return 0.0 if self.tilt is None else -self.tilt
+            return 0.0 if self.logit_offset is None else -self.logit_offset
         return math.log(self.threshold / (1 - self.threshold))
+
+    @property
+    def probability_cut(self) -> float:
+        """`cut`, for a model of two classes that has probabilities."""
+        return self.threshold or float(probabilities(np.atleast_1d(self.cut))[1])
 
     @property
     def log_target(self) -> bool:
@@ -65,8 +69,7 @@ class Fitted:
 
     @property
     def is_calibrated(self) -> bool:
-        is_own = self.classes is not None and self.recipe.learner.is_calibrated
-        return is_own or isinstance(self.predictor, Calibrated)
+        return self.predictor.is_calibrated
 
     @property
     def has_probabilities(self) -> bool:
@@ -77,11 +80,6 @@ class Fitted:
     def is_approximate(self) -> bool:
         return any(report.is_approximate for report in self.reports)
 
-    @property
-    def similarity(self) -> tuple[Encoder, Kernel]:
-        """What says how alike the model finds two raw rows."""
-        return (self.likeness, Laplace(gamma=1)) if self.likeness else (self.encoder, self.kernel)
-
     def path_scores(self, raw: Rows) -> np.ndarray:
         """Of shape (rows, points, outputs); `predictors.py` says what they mean."""
         return self.predictor.scores(self.encoder.transform(raw))
@@ -89,6 +87,11 @@ class Fitted:
     def scores(self, raw: Rows) -> np.ndarray:
         """Of shape (rows, outputs)."""
         return self.path_scores(raw)[:, 0]
+
+    def measure(self, targets: Targets, scores: np.ndarray) -> dict[str, float]:
+        """Every metric that applies, for scores of shape (rows, outputs)."""
+        found = evaluate(targets, scores[:, None], self.has_probabilities, self.cut)
+        return {name: float(found[name][0]) for name in METRICS if name in found}
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """The number, or the label, that each row's scores stand for."""

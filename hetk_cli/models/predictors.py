@@ -5,8 +5,8 @@ classes have one, positive for the second class; more have one each, and the lar
 with probabilities score by log-odds or log-probabilities.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 import scipy
@@ -21,8 +21,38 @@ _NEVER = -1e3  # the score of a class that the training rows lack
 _TIE = 1e-12  # the relative difference within which two distances are equal
 
 
-class Predictor(Protocol):
+class Predictor(ABC):
+    is_calibrated = False
+
+    @abstractmethod
     def scores(self, rows: Rows) -> np.ndarray: ...
+
+    def cost_per_row(self) -> float:
+        """Rough nanoseconds of one core."""
+        return 1e4
+
+
+class Wrapper(Predictor):
+    """Changes the scores of another predictor."""
+
+    predictor: Predictor
+
+    def cost_per_row(self) -> float:
+        return self.predictor.cost_per_row()
+
+    @property
+    def is_calibrated(self) -> bool:  # type: ignore[override]
+        return self.predictor.is_calibrated
+
+
+class OnBasis(Predictor):
+    """Scores a row by its kernel values with some training rows."""
+
+    kernel: Kernel
+    basis: Rows
+
+    def cost_per_row(self) -> float:
+        return len(self.basis) * self.kernel.cost(self.basis)
 
 
 def predicted_classes(scores: np.ndarray, cut: float | np.ndarray = 0.0) -> np.ndarray:
@@ -49,7 +79,7 @@ def scores_of(probabilities: np.ndarray) -> np.ndarray:
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Expansion:
+class Expansion(OnBasis):
     """Σᵢ k(x, basis[i])·coefficients[i] + bias"""
 
     kernel: Kernel
@@ -71,7 +101,7 @@ class Multinomial(Expansion):
 
 @storable
 @dataclass(frozen=True, eq=False)
-class SomeClasses:
+class SomeClasses(Wrapper):
     """Scores for all `classes`, from a predictor that knows only those that were `present`."""
 
     predictor: Predictor
@@ -87,7 +117,7 @@ class SomeClasses:
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Exponential:
+class Exponential(Wrapper):
     """Answers in the target's own units, from a predictor of its logarithm."""
 
     predictor: Predictor
@@ -102,7 +132,7 @@ class Exponential:
 
 @storable
 @dataclass(frozen=True, eq=False)
-class OneVsOne:
+class OneVsOne(OnBasis):
     """Votes of a machine for each pair of classes, with their summed margins to break ties.
 
     A row has a coefficient against each other class, in order. A pair's machine is positive for
@@ -148,7 +178,7 @@ class OneVsOne:
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Neighbours:
+class Neighbours(OnBasis):
     """The kernel-weighted mean of `values` over the nearest `counts[point]` rows.
 
     `values` is one column of numbers, or one for each class with the class's weight in its own.

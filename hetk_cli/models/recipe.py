@@ -1,6 +1,6 @@
 """What a model is, before it has seen a row."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.combined import elementary_parts
-from hetk_cli.kernels.elementary import Delta, Laplace, Linear, Radial
+from hetk_cli.kernels.elementary import Delta, Laplace, Radial
 from hetk_cli.kernels.specs import from_spec, to_spec
 from hetk_cli.models.learners.base import Learner
 from hetk_cli.models.postprocessing.options import Postprocessing
@@ -34,7 +34,7 @@ class Recipe:
 
     encoding: Encoding
     learner: Learner
-    kernel: Kernel
+    kernel: Any  # a `Kernel`, or `None` for a learner with its `own_encoding`
     gamma_scale: float = 1.0
     seed: int = 0
     postprocessing: Postprocessing = field(default_factory=Postprocessing)
@@ -53,7 +53,7 @@ class Recipe:
         if classifies is False and not learner.regresses:
             raise InputError(f"{model} cannot do a regression. Choose another --model.")
         if learner.own_encoding:
-            return cls(Native(), learner, Linear(), seed=seed, postprocessing=postprocessing)
+            return cls(Native(), learner, None, seed=seed, postprocessing=postprocessing)
         kind = ENCODINGS[ENCODINGS.known(given.get("encoding", "hetero"))]
         encoding, kernel = _built(kind, given, classifies), _kernel(given, classifies)
         if learner.needs_distance and not isinstance(kernel, Radial):
@@ -73,6 +73,21 @@ class Recipe:
     def encoding_name(self) -> str:
         return self.learner.own_encoding or str(ENCODINGS.name_of(self.encoding))
 
+    @property
+    def method(self) -> str:
+        return f"{self.model} · {self.encoding_name}"
+
+    @property
+    def revision(self) -> int:
+        """Rises with each change to how this recipe is fitted."""
+        return self.learner.revision + self.encoding.revision
+
+    def ignored(self, names: Iterable[str]) -> list[str]:
+        """Those of these parameters that none of its parts declares."""
+        used = {*parameters_of(type(self.learner)), *parameters_of(type(self.encoding))}
+        used |= set() if self.learner.own_encoding else {"encoding", "kernel"}
+        return [name for name in names if name not in used]
+
     @cached_property
     def parameters(self) -> dict[str, Any]:
         """What `of` needs to make this recipe again, as plain data and without defaults."""
@@ -91,7 +106,8 @@ class Recipe:
 
     def settled(self, rows: Rows, weights: np.ndarray | None = None) -> "Recipe":
         """With any open gamma taken from the spread of these encoded rows."""
-        kernel = self.kernel
+        if (kernel := self.kernel) is None:
+            return self
         if self.encoding.sets_gamma and isinstance(kernel, Radial) and kernel.gamma is None:
             kernel = replace(kernel, gamma=self.gamma_scale)
         kernel = kernel.scaled_to(replace(rows, row_weights=weights), self.gamma_scale)

@@ -19,11 +19,13 @@ from hetk_cli.models.examples import Examples
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import column_names
 from hetk_cli.models.learners.base import Job
-from hetk_cli.models.predictors import Exponential, SomeClasses
+from hetk_cli.models.predictors import Exponential, SomeClasses, scores_of
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.models.validation.drift import TrainingStatistics
 from hetk_cli.solvers.limits import Limits
+
+_TRIED_ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,12 @@ class TrainingSet:
         if (needed := recipe.learner.least_memory(rows.nbytes, self.targets, 1)) > budget:
             raise too_little_memory(f"{len(self):,} rows", needed, budget)
         fitted, _ = self.fit_path(recipe, [recipe.learner.point], Limits(budget - needed, seconds))
+        with np.errstate(all="ignore"):
+            if not np.isfinite(fitted.scores(self.raw[:: 1 + len(self) // _TRIED_ROWS])).all():
+                raise InputError(
+                    "The model's predictions overflow. Bring the target, the weights and any "
+                    "column of huge or tiny numbers nearer to 1, by a change of units."
+                )
         return replace(fitted, examples=Examples.of(self.raw, self.targets.values, self.positions))
 
     def fit_path(
@@ -69,10 +77,16 @@ class TrainingSet:
     ) -> tuple[Fitted, np.ndarray | None]:
         """The model at each point of `path`, and these rows' scores if they came for free."""
         encoder, rows = self.encoded(recipe.encoding, recipe.seed)
-        kernel = recipe.settled(rows, self.targets.weights).kernel
-        weights = self._weights(recipe.learner.class_weight)
-        job = Job(kernel, rows, self.learnable, weights, path, limits, recipe.seed)
-        predictor, reports, scores, held_out, likeness = recipe.learner.learn(job)
+        kernel, learner = recipe.settled(rows, self.targets.weights).kernel, recipe.learner
+        weights, logit_offset = self.targets.row_weights, None
+        if learner.class_weight is not None:
+            by_class = np.array(self.class_weights(learner.class_weight))
+            if not learner.is_calibrated:
+                weights = weights * by_class[self.targets.values]
+            elif not recipe.postprocessing.calibrate:
+                logit_offset = scores_of(by_class)
+        fit = learner.learn(Job(kernel, rows, self.learnable, weights, path, limits, recipe.seed))
+        predictor, scores, held_out = fit.predictor, fit.train_scores, fit.held_out
         if self.learnable.classes < self.targets.classes:
             predictor, scores = SomeClasses(predictor, self._present, self.targets.classes), None
             held_out = None
@@ -80,10 +94,9 @@ class TrainingSet:
             predictor = Exponential(predictor)
             scores = None if scores is None else Exponential.undo(scores)
             held_out = None if held_out is None else Exponential.undo(held_out)
-        parts = recipe, self.inputs, self.classes, encoder, kernel, predictor, tuple(reports)
-        return Fitted(
-            *parts, is_reversed=self.is_reversed, held_out=held_out, likeness=likeness
-        ), scores
+        parts = fit.encoder or encoder, fit.kernel or kernel, predictor, tuple(fit.reports)
+        fitted = Fitted(recipe, self.inputs, self.classes, *parts, is_reversed=self.is_reversed)
+        return replace(fitted, held_out=held_out, logit_offset=logit_offset), scores
 
     def encoded(
         self, encoding: Encoding, seed: int, seconds: float = np.inf
@@ -124,12 +137,6 @@ class TrainingSet:
             raise InputError("The training rows have only one class. A classifier needs two.")
         values = self._present.searchsorted(self.targets.values)
         return replace(self.targets, values=values, classes=len(self._present))
-
-    def _weights(self, class_weight: Any) -> np.ndarray:
-        labels, weights = self.targets.values, self.targets.row_weights
-        if class_weight is None:
-            return weights
-        return weights * np.array(self.class_weights(class_weight))[labels]
 
 
 def too_little_memory(subject: str, needed: float, budget: float) -> InputError:

@@ -4,7 +4,7 @@ import json
 import logging
 import platform
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
@@ -65,8 +65,13 @@ class RunFolder:
 
 
 @contextmanager
-def open_run(command: str, config: RunConfig, tables: Sequence[Table] = ()) -> Iterator[RunFolder]:
-    """Lock `config.out`, or a folder under `results/runs`, and record what is about to run."""
+def open_run(
+    command: str, config: RunConfig, tables: Sequence[Table] = (), revisions: Mapping[str, int] = {}
+) -> Iterator[RunFolder]:
+    """Lock `config.out`, or a folder under `results/runs`, and record what is about to run.
+
+    `revisions` has those above 0 of the methods that will run, by encoding and model.
+    """
     words = [command, *(table.name for table in tables if len(tables) == 1)]
     path = config.out or RUNS / re.sub(r"[^\w.]+", "-", " ".join(words))
     path.mkdir(parents=True, exist_ok=True)
@@ -82,7 +87,7 @@ def open_run(command: str, config: RunConfig, tables: Sequence[Table] = ()) -> I
         ownership.refuse_foreign(ownership.in_the_way(path, command), own)
         inputs = [name for spec in config.datasets for name in (spec.path, spec.test) if name]
         ownership.refuse_inputs((Path(name).expanduser() for name in inputs), own)
-        folder = RunFolder(path, _record(command, config, tables))
+        folder = RunFolder(path, _record(command, config, tables) | {"revisions": dict(revisions)})
         if earlier and (changed := _changes(earlier, folder.record, config)):
             if own:
                 shelf = ownership.shelve(path, [*own, path / "run.json"])
@@ -164,4 +169,5 @@ def _changes(earlier: dict[str, Any], now: dict[str, Any], config: RunConfig) ->
 def _question(record: dict[str, Any]) -> dict[str, Any]:
     settings = {key: value for key, value in record["config"].items() if key not in _HOW_IT_RAN}
     data = {name: table["checksum"] for name, table in record["tables"].items()}
-    return settings | {"command": record["command"], "data": data}
+    methods = {f"revision of {name}": each for name, each in record.get("revisions", {}).items()}
+    return settings | methods | {"command": record["command"], "data": data}

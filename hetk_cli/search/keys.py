@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from hetk_cli.kernels.elementary import Linear
 from hetk_cli.kernels.specs import to_spec
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import TrainingSet
 from hetk_cli.parameters import changed_parameters
 
-# Raise it when a change makes stored results wrong: they are then computed again.
+# Raise it when a change makes all stored results wrong. A learner or an encoding has a `revision`.
 RESULTS_VERSION = 1
 
 # The first release hashed these whatever their values. Any other parameter counts only where it
@@ -36,7 +37,9 @@ def recipe_key(recipe: Recipe, training: TrainingSet) -> str:
         learner["class_weight"] = training.class_weights(learner["class_weight"])
     if recipe.gamma_scale != 1:
         learner["gamma_scale"] = recipe.gamma_scale
-    content = RESULTS_VERSION, encoding, recipe.model, to_spec(recipe.kernel), learner
+    learner |= {"revision": recipe.revision} if recipe.revision else {}
+    kernel = to_spec(recipe.kernel or Linear())  # the releases hashed this one in place of none
+    content = RESULTS_VERSION, encoding, recipe.model, kernel, learner
     return _digest(json.dumps(content, sort_keys=True).encode())
 
 

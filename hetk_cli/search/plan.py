@@ -10,8 +10,8 @@ import numpy as np
 
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.folds import HELD_OUT
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.elementary import Polynomial, Radial
 from hetk_cli.kernels.specs import to_spec

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hetk_cli.encoding.folds import HELD_OUT
+from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.models.metrics import METRICS
 from hetk_cli.runs.store import Outcomes
 from hetk_cli.runs.tables import HOLDOUT_COLUMNS, KEYS, PARAMETERS

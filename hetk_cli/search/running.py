@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from hetk_cli.config.search import SearchConfig
-from hetk_cli.encoding.folds import HELD_OUT
+from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.models.training import too_little_memory
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.runs.folder import RunFolder

@@ -7,15 +7,8 @@ import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.folds import (
-    HELD_OUT,
-    most_folds,
-    most_validation_folds,
-    periods,
-    sides,
-    validation_folds,
-)
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import HELD_OUT, periods
 from hetk_cli.errors import InputError
 
 _NEAR = 0.2  # a held-out share may miss the one asked for by this part of it
@@ -33,7 +26,7 @@ def held_out(targets: Targets, share: float, seed: int, folds: int = 1) -> np.nd
         return mask
     if targets.times is not None:
         return periods(targets.times, np.array([1 - share]), [False, True])
-    if most_folds(targets) * (1 - share) < 2:
+    if targets.units.most_folds * (1 - share) < 2:
         raise InputError(f"Holding out {share:.0%} leaves too little to train on. Lower holdout.")
     if targets.groups is not None:
         return _whole_groups(targets.groups, share, seed, folds)
@@ -75,9 +68,9 @@ def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
     if table.is_reversed:  # the choice of the positive class must not move a row
         targets = replace(targets, values=1 - targets.values)
     kept = np.flatnonzero(~held_out(targets, holdout, seed, folds))
-    if most_validation_folds(targets[kept]) < folds:
+    if targets[kept].units.most_validation_folds < folds:
         what = "rows" if targets.groups is None else "groups"
-        units = f"{most_folds(targets[kept])} {what}"
+        units = f"{targets[kept].units.most_folds} {what}"
         if targets.times is not None:
             units = f"{len(np.unique(targets.times[kept]))} moments in time"
         raise InputError(
@@ -85,7 +78,7 @@ def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
             "Lower --folds."
         )
     assignment = np.full(len(targets), HELD_OUT, np.int32)
-    assignment[kept] = validation_folds(targets[kept], folds, seed)
+    assignment[kept] = targets[kept].units.validation_folds(folds, seed)
     if targets.times is not None:
         _require_a_past(targets, assignment)
     return assignment
@@ -93,7 +86,7 @@ def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
 
 def _require_a_past(targets: Targets, folds: np.ndarray) -> None:
     for fold in {*range(folds.max() + 1), HELD_OUT} & set(folds):
-        past = targets.values[sides(targets, folds, fold)[0]]
+        past = targets.values[targets.units.split(folds, fold).train]
         if len(past) < 2 and targets.groups is not None:
             raise InputError(
                 "The same groups recur over time, so no earlier row belongs to another group. "

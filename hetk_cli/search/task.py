@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from hetk_cli.encoding.folds import HELD_OUT, sides
-from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import HELD_OUT, Split
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.models.bootstrap import intervals
 from hetk_cli.models.metrics import evaluate
@@ -32,9 +32,9 @@ class SplitTable:
     folds: np.ndarray
     test: TrainingSet | None = None  # in place of held-out rows
 
-    def sides(self, repeat: int, fold: int) -> tuple[np.ndarray, np.ndarray]:
+    def sides(self, repeat: int, fold: int) -> Split:
         """The rows that a fold trains on, and those that it is tested on."""
-        return sides(self.training.targets, self.folds[repeat], fold)
+        return self.training.targets.units.split(self.folds[repeat], fold)
 
     def parts(self, repeat: int, fold: int) -> tuple[TrainingSet, TrainingSet]:
         if fold == HELD_OUT and self.test is not None:
@@ -52,7 +52,7 @@ class Task:
     fold: int
     recipe: Recipe
     path: tuple[float, ...]
-    key: str  # stands for the data, the split, the fold and, after the last slash, the recipe
+    key: str  # stands for the data, the split, the fold and the recipe
     rows: int
     candidate: int = 0  # the first that it answers
 
@@ -82,20 +82,21 @@ def failure(task: Task, message: str) -> list[Outcome]:
 
 def _run(train: TrainingSet, test: TrainingSet, task: Task, limits: Limits) -> list[Outcome]:
     start, is_refit, outcomes = time.perf_counter(), task.fold == HELD_OUT, []
-    _, rows = train.encoded(task.recipe.encoding, task.recipe.seed)
+    _, rows = train.encoded(task.recipe.encoding, seed := task.recipe.seed)
     watched = sampled if task.recipe.learner.allocates_often else traced
     with watched() if is_refit else nullcontext([0]) as peak:
         fitted, own = train.fit_path(task.recipe, task.path, limits)
     scores = fitted.path_scores(test.raw)
     judged = [("holdout" if is_refit else "test", test.targets, scores)]
     if not is_refit:
-        judged.append(
-            ("train", train.targets, fitted.predictor.scores(rows) if own is None else own)
-        )
+        if own is None:  # a learner that encodes rows itself was given raw ones
+            is_raw = task.recipe.learner.own_encoding
+            own = fitted.path_scores(rows) if is_raw else fitted.predictor.scores(rows)
+        judged.append(("train", train.targets, own))
     metrics = {
         f"{side}_{name}": values.tolist()
-        for side, targets, side_scores in judged
-        for name, values in evaluate(targets, side_scores, fitted.has_probabilities).items()
+        for side, targets, at in judged
+        for name, values in evaluate(targets, at, fitted.has_probabilities, fitted.cut).items()
     }
     is_finite = np.isfinite(scores).all(axis=(0, 2))
     elapsed = time.perf_counter() - start
@@ -108,22 +109,11 @@ def _run(train: TrainingSet, test: TrainingSet, task: Task, limits: Limits) -> l
         outcome |= {name: values[point] for name, values in metrics.items()}
         if is_refit:
             at = scores[:, point]
-            predicted = predicted_classes(at) if test.targets.classes else at[:, 0]
+            predicted = predicted_classes(at, fitted.cut) if test.targets.classes else at[:, 0]
             outcome |= {"peak_bytes": peak[0] + rows.nbytes, "prediction": predicted.tolist()}
-            outcome |= _intervals(test.targets, at, fitted.has_probabilities, task.recipe.seed)
+            measure = partial(fitted.measure, scores=at)
+            for name, (low, high) in intervals(test.targets, measure, _DRAWS, seed).items():
+                outcome |= {f"holdout_{name}_low": low, f"holdout_{name}_high": high}
             outcome |= {"score": at[:, 0].tolist()} if test.targets.classes == 2 else {}
         outcomes.append(outcome if is_finite[point] else failure(task, "Scores overflowed.")[0])
     return outcomes
-
-
-def _intervals(targets: Targets, scores: np.ndarray, has_probabilities: bool, seed: int) -> Outcome:
-    def measure(drawn: Targets) -> dict[str, float]:
-        return {
-            m: each[0] for m, each in evaluate(drawn, scores[:, None], has_probabilities).items()
-        }
-
-    return {
-        f"holdout_{metric}_{end}": value
-        for metric, ends in intervals(targets, measure, _DRAWS, seed).items()
-        for end, value in zip(("low", "high"), ends, strict=True)
-    }

@@ -31,17 +31,28 @@ class Searched:
 
 @contextmanager
 def search(
-    config: SearchConfig, tables: Sequence[Table], started: float, quiet: bool = False
+    config: SearchConfig,
+    tables: Sequence[Table],
+    started: float,
+    quiet: bool = False,
+    flagged: Sequence[str] = (),
 ) -> Iterator[Searched]:
     """The run's folder stays locked within the block, which may add files to it.
 
     A time limit counts from `started`, a reading of `time.monotonic`. If `quiet`, the warnings
-    about the tables are only recorded.
+    about the tables are only recorded. `flagged` parameters draw one if no model uses them.
     """
     specs = {table_name(spec): spec for spec in config.datasets}
     plans, left_out = _plans(config, [with_test_file(each, specs[each.name]) for each in tables])
     tables = [plan.table for plan in plans]
-    with runner_for(config, plans) as runner, open_run("gridsearch", config, tables) as folder:
+    recipes = [slot.recipe for plan in plans for slot in plan.slots[0]]
+    revisions = {each.method: each.revision for each in recipes if each.revision}
+    for name in sorted(set(flagged).intersection(*(each.ignored(flagged) for each in recipes))):
+        log.warning(f"No model in this search uses --{name.replace('_', '-')}, so it is ignored.")
+    with (
+        runner_for(config, plans) as runner,
+        open_run("gridsearch", config, tables, revisions) as folder,
+    ):
         for plan, (name, about) in zip(plans, folder.record["tables"].items(), strict=True):
             about["warnings"] += plan.warnings
             if len(tables) == 1 or not is_catalog_name(name):

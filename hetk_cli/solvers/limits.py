@@ -1,6 +1,7 @@
 """What a fit may spend."""
 
 import time
+from copy import copy
 from dataclasses import dataclass
 
 DEFAULT_SECONDS = 600.0
@@ -21,18 +22,48 @@ class OutOfTime(Exception):
 class Deadline:
     def __init__(self, seconds: float) -> None:
         self._start, self._seconds = time.perf_counter(), seconds
+        self._news: set[str] = set()  # shared with its shares, on any thread
 
     @property
     def elapsed(self) -> float:
         return time.perf_counter() - self._start
 
     @property
+    def left(self) -> float:
+        return max(self._seconds - self.elapsed, 1e-9)
+
+    @property
+    def used(self) -> float:
+        """The share of its time that has gone."""
+        return self.elapsed / max(self._seconds, 1e-9)
+
+    @property
     def passed(self) -> bool:
-        return self.elapsed > self._seconds
+        if has_passed := self.used > 1 or "cancelled" in self._news:
+            self.miss()
+        return has_passed
+
+    @property
+    def was_missed(self) -> bool:
+        """Whether it, or a share of it, has cut any work short."""
+        return "missed" in self._news
+
+    def miss(self) -> None:
+        self._news.add("missed")
 
     def check(self) -> None:
         if self.passed:
             raise OutOfTime
+
+    def share(self, share: float) -> "Deadline":
+        """For the next piece of work: that share of the time that is left."""
+        part = copy(self)
+        part._start, part._seconds = time.perf_counter(), share * self.left
+        return part
+
+    def cancel(self) -> None:
+        """End it now, and all its shares, so that other threads wind up."""
+        self._news.add("cancelled")
 
 
 NEVER = Deadline(float("inf"))

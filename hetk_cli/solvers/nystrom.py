@@ -33,7 +33,7 @@ class Nystrom:
     ) -> None:
         self.kernel, self.rows = kernel, rows
         checked_diagonal(kernel, rows)
-        self.index = np.sort(np.random.default_rng(seed).permutation(_distinct(rows))[:centres])
+        self.index = choose_centres(rows, centres, np.random.default_rng(seed))
         self.centres = rows[self.index]
         self.whitening = self._whitened(kernel.block(self.centres, self.centres), deadline)
 
@@ -79,12 +79,11 @@ class Nystrom:
         return vectors[:, strong] / np.sqrt(values[strong])
 
 
-def _distinct(rows: Rows) -> np.ndarray:
-    """Where each distinct row first occurs, so that repeating a row changes no centre."""
-    rng = np.random.default_rng(0)
-    hashes = np.zeros(len(rows))
+def choose_centres(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` random rows among the distinct ones, so that repeating a row changes none."""
+    salts, hashes = np.random.default_rng(0), np.zeros(len(rows))
     if rows.onehot is not None:
-        hashes = rows.onehot @ rng.random(rows.onehot.shape[1])
+        hashes = rows.onehot @ salts.random(rows.onehot.shape[1])
     for column in (*rows.numbers.T, *rows.codes.T):
-        hashes += rng.random() * column
-    return np.sort(np.unique(hashes, return_index=True)[1])
+        hashes += salts.random() * column.astype(np.float64)
+    return np.sort(rng.permutation(np.sort(np.unique(hashes, return_index=True)[1]))[:count])

@@ -6,12 +6,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
 
-from hetk_cli.encoding.folds import assign_folds
 from hetk_cli.encoding.one_hot import OneHot
 from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import assign_folds
 from hetk_cli.errors import InputError
 
 

@@ -6,8 +6,8 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.folds import HELD_OUT
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.errors import InputError
 from hetk_cli.models.metrics import CLASS_METRICS, REGRESSION_METRICS, evaluate
 from hetk_cli.search.splits import repeat_seed, split

@@ -9,8 +9,8 @@ from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
 from hetk_cli import KernelSVC
-from hetk_cli.encoding.folds import EARLIEST, HELD_OUT, sides
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import EARLIEST, HELD_OUT, sides
 from hetk_cli.search.splits import held_out
 
 RIDGE = [{"model": "ridge", "kernel": "laplace", "alpha": 0.1}]

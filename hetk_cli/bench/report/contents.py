@@ -13,6 +13,7 @@ from hetk_cli.runs.tables import read_result
 _TITLES = {
     "compare": "The heterogeneous kernel beside one-hot",
     "bench accuracy": "The accuracy of auto beside its peers",
+    "bench coverage": "Intervals and probabilities on simulated rows",
     "bench memory": "The memory of a Gram matrix",
     "bench runtime": "The time of a Gram matrix",
     "bench fit": "One fit beside its peers",

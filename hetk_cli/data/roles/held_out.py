@@ -9,6 +9,8 @@ import pandas as pd
 from hetk_cli.data.batches import read_whole, typed_frame
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.copies import copies_together
+from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.truth import read_truth
 from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import TableSpec
@@ -39,6 +41,12 @@ def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec
     if spec.weight and spec.weight in names:
         labelled = replace(raw, cells=raw.cells.iloc[rows])
         weights = read_weights(labelled, names.find(spec.weight, "--weight"), spec)
+    groups = None
+    if spec.group and spec.group in names:
+        cells = raw.cells[names.find(spec.group, "--group")].iloc[rows]
+        groups = read_groups(cells) if cells.nunique() > 1 else None
+    if spec.group_copies:
+        groups = copies_together(features.iloc[rows], groups)
     test = Table(
         table.name,
         features.iloc[rows].reset_index(drop=True),
@@ -46,7 +54,10 @@ def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec
         truth[rows],
         table.target_name,
         table.classes,
+        groups,
         weights=weights,
     )
     note = f"Held-out scores are on {len(rows):,} test rows."
+    if spec.group and groups is None:
+        note += f" They have no groups in '{spec.group}', so their intervals may be too narrow."
     return replace(table, test=test, notes=(*table.notes, note))

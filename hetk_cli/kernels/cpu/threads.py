@@ -50,14 +50,17 @@ def limit_threads(count: int | None) -> Iterator[None]:
 
 
 def on_threads(
-    run: Callable[[Piece], Result], pieces: Sequence[Piece], work: float
+    run: Callable[[Piece], Result], pieces: Sequence[Piece], work: float, each: int = 1
 ) -> list[Result]:
-    """`[run(piece) for piece in pieces]`, on as many threads as `work` nanoseconds deserve."""
+    """`[run(piece) for piece in pieces]`, on as many threads as `work` nanoseconds deserve.
+
+    What a piece spreads in turn has `each` threads.
+    """
     results: list[Any] = [None] * len(pieces)
     turns = iter(range(len(pieces)))
 
     def drain() -> None:
-        _limit.set(1)  # in a copy of the context: what `run` spreads in turn stays on its thread
+        _limit.set(each)  # in a copy of the context
         for turn in turns:
             results[turn] = run(pieces[turn])
 
@@ -71,6 +74,29 @@ def on_threads(
             if not helper.cancel():  # one that has not woken yet is not waited for
                 helper.result()
     return results
+
+
+def side_by_side(
+    run: Callable[[int], Result], count: int, threads: int, cancel: Callable[[], None]
+) -> list[Result]:
+    """`count` long pieces of work, which share the `threads`. If one fails, `cancel` ends the rest.
+
+    BLAS keeps to one thread, so that their number changes no result.
+    """
+
+    def guarded(turn: int) -> Result:
+        try:
+            return run(turn)
+        except BaseException:
+            cancel()
+            raise
+
+    try:
+        with limit_threads(threads), limit_blas(1):
+            return on_threads(guarded, range(count), 1e12, max(1, threads // count))
+    except BaseException:
+        cancel()
+        raise
 
 
 def spread(run: Callable[[slice], Result], rows: int, work_per_row: float) -> list[Result]:

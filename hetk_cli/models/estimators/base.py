@@ -1,7 +1,6 @@
 """What the estimators share: parameters become a `Recipe`, X and y a `TrainingSet`."""
 
 import math
-import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -38,7 +37,7 @@ from hetk_cli.models.recipe import ALIASES, Recipe
 from hetk_cli.models.training import TrainingSet
 from hetk_cli.models.validation.columns import Inputs, InputValidator
 from hetk_cli.parameters import Positive, parameters_of
-from hetk_cli.solvers.limits import DEFAULT_SECONDS
+from hetk_cli.solvers.limits import DEFAULT_SECONDS, Deadline
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -213,7 +212,7 @@ class Model(TableEstimator):
         """
         recipe = self._recipe(self.model, is_classifier(self))
         seconds = parameters_of(Model)["fit_timeout"].checked(self.fit_timeout)
-        deadline = time.monotonic() + (self._time_limit() or math.inf)
+        deadline = Deadline(self._time_limit() or math.inf)
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."

@@ -13,12 +13,12 @@ from hetk_cli import __version__
 from hetk_cli.errors import InputError
 from hetk_cli.files import replacing
 from hetk_cli.kernels.forms import one_off
-from hetk_cli.models.files import version_1
+from hetk_cli.models.files import version_1, version_2
 from hetk_cli.models.files.members import DOCUMENT, Members, TooLargeError
 from hetk_cli.models.files.trees import pack, unpack
 from hetk_cli.models.fitted import Fitted
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _FORMAT = "hetk-model"
 
 
@@ -82,7 +82,10 @@ def _restored(document: dict[str, Any], arrays: Any) -> Saved:
     if document["version"] == 1:
         fitted, parameters = version_1.restore(document, arrays)
         return Saved(fitted, parameters, document["feature_names"])
-    return Saved(*(unpack(document[name], arrays) for name in Saved._fields))
+    parts = [document[name] for name in Saved._fields]
+    if document["version"] == 2:
+        parts = version_2.upgraded(parts, arrays)
+    return Saved(*unpack(parts, arrays))
 
 
 def _tried(saved: Saved) -> Saved:

@@ -54,6 +54,7 @@ def pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         case np.ndarray() if value.dtype.kind in "OUT":
             return {"is": "labels", "items": value.tolist()}
         case np.ndarray():
+            path = next((at for at, held in arrays.items() if held is value), path)  # kept once
             arrays[path] = value
             return {"is": "array", "at": path}
         case scipy.sparse.csr_array():

@@ -27,7 +27,7 @@ class Job:
     `weights` has one for each row: that of `targets`, if any, times that of its class.
     """
 
-    kernel: Kernel
+    kernel: Any  # a `Kernel`, unless the learner has its `own_encoding`
     rows: Rows
     targets: Targets
     weights: np.ndarray
@@ -39,16 +39,16 @@ class Job:
 class Fit(NamedTuple):
     """The scores are there where the learner had them anyway.
 
-    `held_out`, of shape (rows, outputs), scores each row without its own target; NaN if it cannot.
-    A learner that takes raw rows may give, as `likeness`, the encoder under which the Laplace
-    kernel with a gamma of 1 says how alike it finds two rows.
+    `held_out`, of shape (rows, outputs), scores rows by a fit that never saw them; or is NaN.
+    A learner that takes raw rows may give the `encoder` that its predictor needs, and its `kernel`.
     """
 
     predictor: Predictor
     reports: list[Report]
     train_scores: np.ndarray | None = None
     held_out: np.ndarray | None = None
-    likeness: Encoder | None = None
+    encoder: Encoder | None = None
+    kernel: Kernel | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ class Learner(Checked, ABC):
     own_encoding: ClassVar[str | None] = None  # if it takes raw rows and no kernel: what to call it
     regresses: ClassVar[bool] = True
     has_probabilities: ClassVar[bool] = False
-    is_calibrated: ClassVar[bool] = False  # whether it fits its probabilities out of fold itself
+    # Whether it calibrates itself. It then ignores class weights, which only move the cut.
+    is_calibrated: ClassVar[bool] = False
+    revision: ClassVar[int] = 0  # raised when its fits change, so that stored ones are not reused
     needs_distance: ClassVar[bool] = False
     can_be_saved: ClassVar[bool] = True
     allocates_often: ClassVar[bool] = False  # so that tracing its memory would slow it

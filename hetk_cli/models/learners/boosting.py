@@ -18,6 +18,7 @@ from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.threads import thread_count
 from hetk_cli.models.learners.base import Fit, Job, Learner
+from hetk_cli.models.predictors import Predictor
 from hetk_cli.parameters import Count, Positive
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.solvers.solution import Report
@@ -29,7 +30,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
-class Trees:
+class Trees(Predictor):
     model: Any
     counts: list[int]
     is_wide: np.ndarray

@@ -10,71 +10,107 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.models.predictors import Predictor, probabilities, scores_of
+from hetk_cli.models.predictors import Predictor, Wrapper, probabilities, scores_of
 from hetk_cli.storable import storable
 
 _CERTAIN = 600  # a score beyond this stands for a probability of 0 or 1, and is on no scale
 _QUANTILES = (0.1, 0.5, 0.9)
 # Deviations of normal priors: on the slope's logarithm, on its change at a knot, and on a bias.
 _SLOPE, _BEND, _BIAS = 2.0, 0.4, 10.0
+_PRIOR_ROWS = 1.0  # imagined, and shared evenly by the classes, so that no slope grows without end
+_FLOOR_ROWS = 0.1  # likewise, mixed into every prediction
+_MOST_SCORES = 400_000
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Calibrated:
-    """All classes share the curve through `knots` and `heights`, and each has its own `bias`."""
+class Calibration:
+    """All classes share the curve through `knots` and `heights`, and each has its own `bias`.
 
-    predictor: Predictor
+    A share `floor` of the probability is spread evenly: no number of rows can prove certainty.
+    """
+
     knots: np.ndarray
     heights: np.ndarray
     bias: np.ndarray
+    floor: float = 0.0
 
-    @classmethod
-    def fit(cls, predictor: Predictor, scores: np.ndarray, targets: Targets) -> "Calibrated":
-        """From held-out `scores` of shape (rows, outputs), whatever weights the classes had."""
-        from scipy.optimize import minimize
-
-        truth, weights = targets.columns, targets.row_weights / targets.row_weights.mean()
-        knots, spread = _knots(scores, truth > 0)
-        widths, count = np.diff(knots) / spread, len(knots) - 1
-        place = np.interp(scores, knots, np.arange(count + 1))
-        piece = np.minimum(place.astype(np.intp), count - 1)
-        part = place - piece
-
-        def heights_of(rises: np.ndarray) -> np.ndarray:
-            return np.append(0, rises.cumsum()) - rises[: count // 2].sum()
-
-        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-            rises, bias = widths * np.exp(point[:count].cumsum()), point[count:]
-            p = probabilities(heights_of(rises)[piece] + rises[piece] * part + bias)
-            errors = weights[:, None] * (p[:, -len(bias) :] - truth)
-            passed = np.bincount(piece.ravel(), errors.ravel(), count)
-            by_rise = np.bincount(piece.ravel(), (errors * part).ravel(), count)
-            by_rise += errors.sum() * (np.arange(count) >= count // 2) - passed.cumsum()
-            gradient = np.append((by_rise * rises)[::-1].cumsum()[::-1], errors.sum(axis=0))
-            of_truth = np.maximum(p[np.arange(len(p)), targets.values], 1e-300)
-            value = precision @ point**2 / 2 - weights @ np.log(of_truth)
-            return value / len(p), (gradient + precision * point) / len(p)
-
-        precision = np.repeat([_SLOPE, _BEND, _BIAS], [1, count - 1, targets.outputs]) ** -2.0
-        start, bounds = np.zeros(len(precision)), [(-30, 30)] * len(precision)
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10).x
-        heights = heights_of(widths * np.exp(best[:count].cumsum()))
-        return cls(predictor, knots, heights, best[count:])
-
-    @classmethod
-    def shifted(cls, predictor: Predictor, bias: np.ndarray) -> "Calibrated":
-        """For scores that lack nothing but a bias."""
-        line = np.array([-_CERTAIN, _CERTAIN], float)
-        return cls(predictor, line, line, bias)
-
-    def scores(self, rows: Rows) -> np.ndarray:
-        return self.applied(self.predictor.scores(rows))
-
-    def applied(self, scores: np.ndarray) -> np.ndarray:
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
         """Log-odds for two classes, else log-probabilities."""
         curved = np.interp(scores, self.knots, self.heights) + self.bias
-        return curved if len(self.bias) == 1 else scores_of(probabilities(curved))
+        if len(self.bias) == 1 and not self.floor:
+            return curved
+        p = probabilities(curved)
+        return scores_of((1 - self.floor) * p + self.floor / p.shape[-1])
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Calibrated(Wrapper):
+    predictor: Predictor
+    calibration: Calibration
+    is_calibrated = True
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return self.calibration(self.predictor.scores(rows))
+
+
+def calibrate(
+    held_out: np.ndarray,
+    targets: Targets,
+    prior_counts: np.ndarray | None = None,
+    base_rates: np.ndarray | None = None,
+    bias_std: float = _BIAS,
+) -> tuple[Calibration, np.ndarray]:
+    """The calibration of a blend of models, and their shares in it, by the highest posterior.
+
+    `held_out` has the shape (models, rows, outputs). The shares have a Dirichlet prior, and the
+    biases a normal one around the classes' `base_rates`. The rows count as their effective number.
+    """
+    from scipy.optimize import minimize
+
+    some = slice(None, None, 1 + held_out[0].size // _MOST_SCORES)
+    held_out, targets, models = held_out[:, some], targets[some], len(held_out)
+    prior_counts = np.ones(models) if prior_counts is None else prior_counts
+    size, truth = targets.units.effective_size(targets.columns), targets.columns
+    weights = targets.row_weights * (size / targets.row_weights.sum())
+    knots, spread = _knots(np.average(held_out, 0, prior_counts), truth > 0)
+    widths, pieces = np.diff(knots), len(knots) - 1
+    doubt = _PRIOR_ROWS / (size + _PRIOR_ROWS)
+    wanted = (1 - doubt) * np.eye(targets.classes)[targets.values] + doubt / targets.classes
+    centre = scores_of(weights @ wanted / size) if base_rates is None else base_rates
+
+    def unpacked(point: np.ndarray) -> tuple[np.ndarray, ...]:
+        bends, bias, logits = np.split(point, [pieces, -models])
+        rises, shares = widths / spread * np.exp(bends.cumsum()), prior_counts * np.exp(logits)
+        heights = np.append(0, rises.cumsum()) - rises[: pieces // 2].sum()
+        return rises, heights, centre + bias, shares / shares.sum()
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        rises, heights, bias, shares = unpacked(point)
+        place = np.interp(np.tensordot(shares, held_out, 1), knots, np.arange(pieces + 1))
+        piece = np.minimum(place.astype(np.intp), pieces - 1)
+        part = place - piece
+        p = probabilities(heights[piece] + rises[piece] * part + bias)
+        errors = (weights[:, None] * (p - wanted))[:, -len(bias) :]
+        passed = np.bincount(piece.ravel(), errors.ravel(), pieces)
+        by_rise = np.bincount(piece.ravel(), (errors * part).ravel(), pieces)
+        by_rise += errors.sum() * (np.arange(pieces) >= pieces // 2) - passed.cumsum()
+        by_log_share = shares * np.tensordot(held_out, errors * (rises / widths)[piece], 2)
+        by_log_share -= prior_counts
+        by_logit = by_log_share - shares * by_log_share.sum()
+        gradient = np.hstack([(by_rise * rises)[::-1].cumsum()[::-1], errors.sum(axis=0), by_logit])
+        value = precision @ point**2 / 2 - prior_counts @ np.log(shares)
+        value -= weights @ (wanted * np.log(np.maximum(p, 1e-300))).sum(axis=1)
+        return value / size, (gradient + precision * point) / size
+
+    # With two classes the one bias places the curve, and so must be free.
+    deviations = [_SLOPE, _BEND, bias_std if targets.outputs > 1 else _BIAS, np.inf]
+    precision = np.repeat(deviations, [1, pieces - 1, targets.outputs, models]) ** -2.0
+    start, bounds = np.zeros(len(precision)), [(-30, 30)] * len(precision)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-9).x
+    _, heights, bias, shares = unpacked(best)
+    return Calibration(knots, heights, bias, _FLOOR_ROWS / (size + 1)), shares
 
 
 def _knots(scores: np.ndarray, is_true: np.ndarray) -> tuple[np.ndarray, float]:

@@ -2,6 +2,7 @@
 
 A small ridge model learns that error's logarithm from held-out errors. The multiple is a quantile
 of the real errors over the expected ones, which makes the share of rows covered come out right.
+See Lei et al., Distribution-Free Predictive Inference for Regression, 2018, section 5.2.
 """
 
 import math
@@ -9,6 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from hetk_cli.encoding.base import Encoder, Hetero
 from hetk_cli.encoding.rows import Rows
@@ -20,7 +22,7 @@ from hetk_cli.storable import storable
 
 FEWEST_ROWS = 10
 _MOST_ROWS = 10_000
-_LANDMARKS = 150
+_LANDMARKS, _FOLDS = 150, 10
 _PENALTIES = np.logspace(-1, 4, 11)
 _STRETCHES = np.linspace(0.8, 1.8, 11)  # of the contrasts, which the fit of a logarithm understates
 _BATCH = 10_000
@@ -29,7 +31,7 @@ _BATCH = 10_000
 @storable
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """Describes a row by its likeness to some training rows, and by the size of its prediction."""
+    """Describes a row by its similarity to some training rows, and by the size of its prediction."""
 
     encoder: Encoder
     kernel: Kernel
@@ -52,13 +54,15 @@ class Surroundings:
         caps = np.where(is_date, np.fmax.reduce(raw.numbers), np.inf)
         return cls(encoder, kernel, landmarks, whitening, steps, caps)
 
-    def describe(self, raw: Rows, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Features of each row, and its distance to the nearest landmark."""
+    def describe(
+        self, raw: Rows, predicted: np.ndarray, may_meet: np.ndarray | bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Features of each row, and its distance to the nearest landmark that it `may_meet`."""
         raw = replace(raw, numbers=np.minimum(raw.numbers, self.caps))
-        likeness = self.kernel.block(self.encoder.transform(raw), self.landmarks)
+        similarity = self.kernel.block(self.encoder.transform(raw), self.landmarks)
         ramps = np.clip((predicted[:, None] - self.steps[:-1]) / np.diff(self.steps), 0, 1)
-        distance = -np.log(np.clip(likeness.max(axis=1), 1e-300, 1))
-        return np.hstack([likeness @ self.whitening, ramps]), distance
+        distance = -np.log(np.clip((similarity * may_meet).max(axis=1), 1e-300, 1))
+        return np.hstack([similarity @ self.whitening, ramps]), distance
 
 
 @storable
@@ -74,6 +78,7 @@ class Intervals:
     floor: float  # 0 for a target that is never negative
     ratios: np.ndarray
     shares: np.ndarray
+    size: float | None = None  # the effective number of held-out rows, if it is not their count
 
     @classmethod
     def fit(
@@ -81,23 +86,28 @@ class Intervals:
     ) -> "Intervals":
         """From rows with a held-out prediction."""
         some = np.random.default_rng(seed).permutation(len(raw))[:_MOST_ROWS]
-        floor = 0.0 if targets.values.min() >= 0 else -math.inf
         raw, targets, predicted = raw[some], targets[some], predicted[some]
         surroundings = Surroundings.fit(raw, targets, predicted, dates)
-        features, distance = surroundings.describe(raw, predicted)
+        units, landmarks = targets.units.labels, len(surroundings.landmarks)
+        features, distance = surroundings.describe(
+            raw, predicted, units[:, None] != units[:landmarks]
+        )
         errors = np.abs(targets.values - predicted)
         least = 0.2 * (np.median(errors) or errors.mean() or 1)  # or lucky hits would rule the fit
-        coefficients, bias, left_out = _ridge(features, np.log(errors + least))
+        coefficients, bias, left_out = _ridge(features, np.log(errors + least), units % _FOLDS)
         middle = float(left_out.mean())
         stretch = min(_STRETCHES, key=lambda by: _misfit(errors, np.exp(by * (left_out - middle))))
         coefficients, bias = stretch * coefficients, middle + stretch * (bias - middle)
         left_out = middle + stretch * (left_out - middle)
-        edge = float(np.quantile(distance[len(surroundings.landmarks) :], 0.99))
-        deviation = float(targets.values.std())
+        edge = float(np.quantile(distance, 0.99))
+        span = np.ptp(targets.values) or 1.0  # so that no square overflows
+        deviation = float(span * (targets.values / span).std())
         ratios = errors / _expected(left_out, distance, edge, deviation)
         order = np.argsort(ratios)
         shares = np.cumsum(targets.row_weights[order]) / targets.row_weights.sum()
-        return cls(surroundings, coefficients, bias, edge, deviation, floor, ratios[order], shares)
+        size = targets.units.effective_size(shares[np.argsort(order), None])
+        parts = surroundings, coefficients, bias, edge, deviation, -math.inf
+        return cls(*parts, ratios[order], shares, size)
 
     def around(self, raw: Rows, predicted: np.ndarray, level: float) -> np.ndarray:
         """The lower and the upper end for each row."""
@@ -112,13 +122,19 @@ class Intervals:
 
     def _multiple(self, level: float) -> float:
         count = len(self.ratios)
-        needed = level * (count + 1) / count - 1e-9  # the new row is one more among them
-        if needed > 1:
+        if level * (count + 1) / count - 1e-9 > 1:
             raise InputError(
                 f"The model's {count:,} held-out rows are too few for an interval of {level:g}. "
                 f"Ask for {math.floor(1000 * count / (count + 1)) / 1000:g} or less."
             )
-        return self.ratios[self.shares.searchsorted(needed)]
+        size = self.size or count
+        if (needed := level * (size + 1) / size - 1e-9) <= self.shares[-1]:  # with the new row
+            return self.ratios[self.shares.searchsorted(needed)]
+        # So few units vouch for no quantile this high. Theirs is stretched as a normal
+        # prediction interval is, by an unknown mean and deviation.
+        tail, inner = (1 + level) / 2, self.ratios[self.shares.searchsorted(level - 1e-9)]
+        stretch = scipy.special.stdtrit(max(size - 1, 1), tail) / scipy.special.ndtri(tail)
+        return inner * stretch * math.sqrt(1 + 1 / size)
 
 
 def _expected(
@@ -134,15 +150,21 @@ def _misfit(errors: np.ndarray, expected: np.ndarray) -> float:
     return float(np.maximum(0.9 * excess, -0.1 * excess).mean())
 
 
-def _ridge(features: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-    """Coefficients, bias and leave-one-out values, at the penalty for which those are best."""
-    centre = features.mean(axis=0)
-    centred = features - centre
-    values, vectors = np.linalg.eigh(centred.T @ centred)
-    rotated, filters = centred @ vectors, 1 / (values[:, None] + _PENALTIES)
-    solutions = filters * (rotated.T @ (y - y.mean()))[:, None]
-    leverage = np.square(rotated) @ filters + 1 / len(y)
-    misses = ((y - y.mean())[:, None] - rotated @ solutions) / (1 - leverage)
-    best = np.square(misses).sum(axis=0).argmin()
-    coefficients = vectors @ solutions[:, best]
-    return coefficients, float(y.mean() - centre @ coefficients), y - misses[:, best]
+def _ridge(
+    features: np.ndarray, y: np.ndarray, folds: np.ndarray
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """Coefficients, bias and out-of-fold values, at the penalty for which those are best."""
+    centre, mean = features.mean(axis=0), y.mean()
+    X, y = features - centre, y - mean
+
+    def solutions(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        values, vectors = np.linalg.eigh(gram)
+        return vectors @ ((vectors.T @ moments)[:, None] / (values[:, None] + _PENALTIES))
+
+    gram, moments, left_out = X.T @ X, X.T @ y, np.empty((len(y), len(_PENALTIES)))
+    for rows in (folds == fold for fold in np.unique(folds)):
+        own = X[rows]
+        left_out[rows] = own @ solutions(gram - own.T @ own, moments - own.T @ y[rows])
+    best = np.square(left_out - y[:, None]).sum(axis=0).argmin()
+    coefficients = solutions(gram, moments)[:, best]
+    return coefficients, float(mean - centre @ coefficients), mean + left_out[:, best]

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hetk_cli.errors import InputError, suggestion
+from hetk_cli.parts import KERNELS
 from hetk_cli.report.plots.style import (
     INK,
     MARKERS,
@@ -97,8 +98,11 @@ def model_figure(
     up.annotate(ax.yaxis)
     ax.grid(False)
     approximate = " (approximate)" if model.fitted_.is_approximate else ""
-    kernel = model.kernel if isinstance(model.kernel, str) else "combined"
-    title = f"{model.model}{approximate}, {kernel} kernel, {model.encoding} encoding"
+    recipe = model.fitted_.recipe
+    title = f"{recipe.model}{approximate}"
+    if recipe.kernel:
+        kernel = KERNELS.name_of(recipe.kernel) or "combined"
+        title += f", {kernel} kernel, {recipe.encoding_name} encoding"
     figure.suptitle(title, fontweight="bold")
     notes = [f"averaged over the other columns of {len(background)} rows"] * (len(names) > 2)
     notes += [f"{len(drawn):,} of {len(features):,} rows drawn"] * (len(drawn) < len(features))

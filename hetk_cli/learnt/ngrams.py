@@ -1,4 +1,4 @@
-"""Strings become vectors of their letter sequences, so that similar strings are near each other."""
+"""Strings become TF-IDF vectors of character n-grams, so that similar ones are near each other."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ import scipy
 from hetk_cli.encoding.rows import Index, squared_norms
 from hetk_cli.storable import storable
 
-_BITS = 18  # of a sequence's hash
+_BITS = 18  # of an n-gram's hash
 _LENGTHS = (3, 4)
 _LONGEST = 400  # characters of a string that count
 _STRINGS_AT_ONCE = 20_000
@@ -22,13 +22,13 @@ _NUMBER = re.compile(r"[$€£]?(\d+(?:\.\d+)?)")
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Spellings:
+class NGrams:
     """A unit vector for each distinct string, and `which` of them each row has."""
 
     vectors: Any  # a CSR array
     which: np.ndarray
 
-    def __getitem__(self, index: Index) -> "Spellings":
+    def __getitem__(self, index: Index) -> "NGrams":
         return replace(self, which=self.which[index])
 
     def folded(self, width: int) -> Any:
@@ -42,30 +42,30 @@ class Spellings:
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Speller:
-    """TF-IDF of hashed sequences. `seen` lists the training hashes, and `counts` their strings."""
+class TfIdf:
+    """On hashed n-grams. `seen` lists the training hashes, and `counts` the strings with each."""
 
     seen: np.ndarray
     counts: np.ndarray
     strings: int
 
     @classmethod
-    def fit(cls, strings: np.ndarray) -> "Speller":
+    def fit(cls, strings: np.ndarray) -> "TfIdf":
         distinct = pd.unique(strings)[:_STRINGS_AT_ONCE]
-        seen, counts = np.unique(_sequences(distinct).indices, return_counts=True)
+        seen, counts = np.unique(_ngrams(distinct).indices, return_counts=True)
         return cls(seen, counts.astype(np.int32), len(distinct))
 
-    def transform(self, strings: np.ndarray) -> Spellings:
+    def transform(self, strings: np.ndarray) -> NGrams:
         which, distinct = pd.factorize(strings)
-        rarity = np.full(2**_BITS, 1 + np.log1p(self.strings), np.float32)
-        rarity[self.seen] -= np.log1p(self.counts)
+        idf = np.full(2**_BITS, 1 + np.log1p(self.strings), np.float32)
+        idf[self.seen] -= np.log1p(self.counts)
         parts = []
         for start in range(0, max(len(distinct), 1), _STRINGS_AT_ONCE):
-            part = _sequences(distinct[start : start + _STRINGS_AT_ONCE])
-            part.data = rarity[part.indices]
+            part = _ngrams(distinct[start : start + _STRINGS_AT_ONCE])
+            part.data = idf[part.indices]
             part.data /= np.sqrt(squared_norms(part)).repeat(np.diff(part.indptr))
             parts.append(part)
-        return Spellings(scipy.sparse.vstack(parts, "csr"), which)
+        return NGrams(scipy.sparse.vstack(parts, "csr"), which)
 
 
 def leading_numbers(strings: np.ndarray) -> np.ndarray:
@@ -75,8 +75,8 @@ def leading_numbers(strings: np.ndarray) -> np.ndarray:
     return np.array([float(match[1]) if match else np.nan for match in found])[which]
 
 
-def _sequences(strings: Iterable[str]) -> Any:
-    """A CSR array that marks the sequences in each string. Even an empty string has one."""
+def _ngrams(strings: Iterable[str]) -> Any:
+    """A CSR array that marks the n-grams in each string. Even an empty string has one."""
     words = (re.sub(r"[\W_]+", " ", string[:_LONGEST].casefold()).strip() for string in strings)
     padded = [f" {each or '_'} " for each in words]
     letters = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32)

@@ -1,4 +1,4 @@
-"""Inverses of positive definite float32 matrices, in place.
+"""Factors and inverses of positive definite float32 matrices, in place.
 
 SciPy's own wrappers hold the interpreter's lock and copy any part of a matrix, so BLAS and LAPACK
 are called directly. They read by columns: our lower triangle is their upper one.
@@ -9,8 +9,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
-from numba.extending import get_cython_function_address
 
 _LEAF = 64
 _LOWER = np.tri(_LEAF, dtype=np.float32)
@@ -48,11 +46,24 @@ def inverse(matrix: np.ndarray) -> np.ndarray:
     return whole
 
 
-def times_lower(lower: np.ndarray, matrix: np.ndarray, transposed: bool = False) -> np.ndarray:
-    """Overwrite `matrix` with its product with a lower triangle, or its transpose, on the left."""
-    form = b"R", b"U", b"T" if transposed else b"N", b"N"
-    _call("blas", "strmm", *form, *matrix.shape[::-1], 1.0, lower, matrix)
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """Overwrite the lower triangle of LLᵀ with L."""
+    _lapack("spotrf", b"U", len(matrix), matrix)
     return matrix
+
+
+def solve_lower(lower: np.ndarray, matrix: np.ndarray, transposed: bool = False) -> np.ndarray:
+    """Overwrite `matrix` with L⁻¹ or L⁻ᵀ times it."""
+    if matrix.size:
+        form = b"R", b"U", b"T" if transposed else b"N", b"N"
+        _call("blas", "strsm", *form, *matrix.shape[::-1], 1.0, lower, matrix)
+    return matrix
+
+
+def subtract_square(matrix: np.ndarray, V: np.ndarray) -> None:
+    """Subtract VVᵀ from the lower triangle."""
+    if V.size:
+        _call("blas", "ssyrk", b"U", b"T", *V.shape, -1.0, V, 1.0, matrix)
 
 
 def _lapack(name: str, *arguments: Any) -> None:
@@ -81,5 +92,7 @@ def _call(library: str, name: str, *arguments: Any) -> None:
 
 @cache
 def _routine(library: str, name: str, arguments: int) -> Any:
+    from numba.extending import get_cython_function_address  # a prediction may need no compiler
+
     address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

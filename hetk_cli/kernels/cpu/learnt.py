@@ -1,4 +1,4 @@
-"""The two passes over pairs of rows that learning a metric takes: similarities, and their slopes.
+"""The learnt kernel's two passes over pairs of rows: for its values, and for its gradient.
 
 Both work in float32, on one row against `LANES` others at a time. Numbers and codes have the shape
 (columns, rows), with the rows padded to whole vectors.
@@ -12,7 +12,7 @@ _STRIP = 32  # rows that meet the same `LANES` others while those are in the cac
 
 
 @compiled
-def add_similarities(
+def add_values(
     squared: bool,
     amplitude: float,
     code_weights: np.ndarray,
@@ -48,39 +48,41 @@ def add_similarities(
 
 
 @compiled
-def add_slopes(
+def add_gradients(
     squared: bool,
     numbers: np.ndarray,
     codes: np.ndarray,
-    pulls: np.ndarray,
+    upstream: np.ndarray,
     start: int,
     stop: int,
     by_number: np.ndarray,
     by_code: np.ndarray,
 ) -> None:
-    """Add Σᵢ pulls[i, j]·∂distance(i, j), for j in the range.
+    """Add Σᵢ upstream[i, j]·∂distance(i, j), for j in the range.
 
     The derivatives are by row j's numbers, and by the weight of each column of codes.
     """
-    width = pulls.shape[1]
+    width = upstream.shape[1]
     for j in range(start, stop, LANES):
-        for top in range(0, len(pulls), LANES):  # a square of `pulls` serves all columns from cache
-            bottom = min(top + LANES, len(pulls))
+        for top in range(0, len(upstream), LANES):  # a square of it serves all columns from cache
+            bottom = min(top + LANES, len(upstream))
             for k in range(len(numbers)):
                 own, total = load(numbers, k * width + j), like(numbers, 0)
                 if squared:
                     for i in range(top, bottom):
-                        total = total + load(pulls, i * width + j) * (own - numbers[k, np.uintp(i)])
+                        total = total + load(upstream, i * width + j) * (
+                            own - numbers[k, np.uintp(i)]
+                        )
                     total = total * 2
                 else:
                     for i in range(top, bottom):
-                        pull, other = load(pulls, i * width + j), numbers[k, np.uintp(i)]
-                        total = where(own > other, total + pull, total)
-                        total = where(own < other, total - pull, total)
+                        g, other = load(upstream, i * width + j), numbers[k, np.uintp(i)]
+                        total = where(own > other, total + g, total)
+                        total = where(own < other, total - g, total)
                 store(by_number, k * width + j, load(by_number, k * width + j) + total)
             for k in range(len(codes)):
                 level, total = load(codes, k * width + j), load(by_code, k * width + j)
                 for i in range(top, bottom):
-                    pull = load(pulls, i * width + j)
-                    total = where(level != codes[k, np.uintp(i)], total + pull, total)
+                    g = load(upstream, i * width + j)
+                    total = where(level != codes[k, np.uintp(i)], total + g, total)
                 store(by_code, k * width + j, total)

@@ -1,0 +1,19 @@
+# hetk bench coverage: do 90% intervals hold 90% of new rows, and does noise get no confidence?
+
+# Training rows, and how many tables of that size. The sizes lie on both sides of each change in
+# auto's method: from four splits to three, two and one; from exact inference to cells; to smaller
+# cells; and to cells that are factored twice.
+draws:
+  60: 24
+  300: 12
+  900: 4
+  1000: 4
+  1500: 3
+  2700: 2
+  2900: 2
+  5000: 2
+  5100: 2
+  39000: 1
+  40000: 1
+  80000: 1
+max_rows: {ridge: 5100, svm: 5100, knn: 5100}

@@ -1,0 +1,31 @@
+"""Whether inference is exact, from the table's size and the limits. The clock plays no part."""
+
+from dataclasses import dataclass
+
+from hetk_cli.learnt.tuning import TUNING
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """Cells of at most `cell_rows`, and some `centres`. One cell and no centres is exact.
+
+    The cells' factors are kept between two passes, or else worked out twice.
+    """
+
+    cell_rows: int
+    centres: int = 0
+    keeps_factors: bool = True
+
+    @classmethod
+    def within(cls, rows: int, memory: float, seconds: float) -> "Approximation":
+        """The most accurate for two members at once. Seconds are those of a slow processor."""
+        sizes = TUNING.cell_rows
+        affords_exact = 12 * rows**2 <= memory and 3e-11 * rows**3 <= seconds
+        if (affords_exact and rows <= TUNING.most_exact) or rows <= sizes[-1]:
+            return cls(rows)
+        timely = [cell for cell in sizes if 2 * cell <= rows and 5e-10 * rows * cell**2 <= seconds]
+        for cell in timely[:2]:
+            if rows * cell <= min(TUNING.most_kept, memory / 32):
+                return cls(cell, cell)
+        cell = next((c for c in timely if c < sizes[0] and 100 * c**2 <= memory), sizes[-1])
+        return cls(cell, cell // 2, keeps_factors=False)

@@ -1,1 +1,0 @@
-"""Everything that only a fit needs. A saved model scores rows without it."""

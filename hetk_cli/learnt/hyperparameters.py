@@ -1,0 +1,86 @@
+"""What the optimiser moves: one vector of logarithms, each with a normal prior around zero."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hetk_cli.learnt.features import KNOTS, FeatureMap
+from hetk_cli.learnt.kernel import Component, LearntKernel
+from hetk_cli.learnt.tuning import TUNING
+
+_BINS = np.arange(KNOTS) / TUNING.smooth_bins
+_SMOOTHER = np.exp(-np.square(_BINS[:, None] - _BINS) / 2)
+_SMOOTHER /= np.linalg.norm(_SMOOTHER, axis=0)
+
+
+class ComponentPrior(NamedTuple):
+    """Its centre. The `inverse_length` is about the distance between two random rows."""
+
+    squared: bool = False
+    amplitude: float = 1.0
+    inverse_length: float = 1.0
+
+
+class Hyperparameters:
+    """`named` holds views of `vector`, whose entries have the prior deviations `prior_std`.
+
+    A column's weight in a component is exp(scale + shared + own). The rises of its warp are
+    further multiplied by exp(smooth + rough), of which the first varies slowly from bin to bin.
+    """
+
+    def __init__(
+        self, feature_map: FeatureMap, priors: Sequence[ComponentPrior], likelihood_size: int = 0
+    ) -> None:
+        self._priors, self._rises = priors, feature_map.rises
+        self._kinds = np.cumsum([len(self._rises), len(feature_map.code_columns)])
+        components, columns = len(priors), self._kinds[-1] + len(feature_map.tfidfs)
+        self._varying = max(1, columns - (~self._rises.any(axis=1)).sum())
+        shapes_and_stds = {
+            "likelihood": ((likelihood_size,), TUNING.likelihood_std),
+            "amplitude": ((components,), TUNING.amplitude_std),
+            "scale": ((components,), TUNING.scale_std),
+            "shared": ((columns,), TUNING.shared_std),
+            "own": ((components, columns), TUNING.own_std),
+            "smooth": ((components, *self._rises.shape), TUNING.smooth_std),
+            "rough": ((components, *self._rises.shape), TUNING.rough_std),
+        }
+        shapes, stds = zip(*shapes_and_stds.values(), strict=True)
+        sizes = [math.prod(shape) for shape in shapes]
+        self.prior_std, self.vector = np.repeat(stds, sizes), np.zeros(sum(sizes))
+        pieces = np.split(self.vector, np.cumsum(sizes)[:-1])
+        self.named = dict(zip(shapes_and_stds, map(np.reshape, pieces, shapes), strict=True))
+
+    def kernel(self) -> LearntKernel:
+        named, components = self.named, []
+        for k, (squared, amplitude, inverse_length) in enumerate(self._priors):
+            logs = named["scale"][k] + named["shared"] + named["own"][k]
+            weights = np.exp(logs) * inverse_length / self._varying
+            numbers, codes, texts = np.split(weights, self._kinds)
+            shapes = self._rises * np.exp(named["smooth"][k] @ _SMOOTHER + named["rough"][k])
+            rises = shapes * (np.sqrt(numbers / 2) if squared else numbers)[:, None]
+            arrays = rises, codes * TUNING.code_weight, texts * TUNING.code_weight
+            amplitude *= math.exp(named["amplitude"][k])
+            components.append(Component(squared, amplitude, *(a.astype("f4") for a in arrays)))
+        return LearntKernel(tuple(components))
+
+    def gradient(self, by_component: list[Component], by_likelihood: np.ndarray) -> np.ndarray:
+        """By `vector`, from that of `LearntKernel.gradient`."""
+        by_rise = np.array([each.rises for each in by_component])
+        by_column = np.array(
+            [
+                np.hstack([c.rises.sum(1) / (1 + c.squared), c.code_weights, c.text_weights])
+                for c in by_component
+            ]
+        )
+        named = {
+            "likelihood": by_likelihood,
+            "amplitude": [each.amplitude for each in by_component],
+            "scale": by_column.sum(axis=1),
+            "shared": by_column.sum(axis=0),
+            "own": by_column,
+            "smooth": by_rise @ _SMOOTHER.T,
+            "rough": by_rise,
+        }
+        return np.concatenate([np.ravel(named[name]) for name in self.named])
