@@ -8,7 +8,7 @@ from hetk_cli.models.recipe import ALIASES
 from hetk_cli.parameters import Count, Positive
 
 FLAGGED = ("class_weight", "cross_fit", "centres", "calibrate", "threshold", "intervals")
-KERNEL_FLAGS = ("encoding", "kernel", "scaling", "cross_fit", "centres")  # not every model has them
+KERNEL_FLAGS = ("encoding", "kernel", "cross_fit", "centres")  # not every model has them
 
 
 class FitConfig(RunConfig):

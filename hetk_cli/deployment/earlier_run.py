@@ -94,8 +94,8 @@ class EarlierRun:
         recipe = Recipe.of(parameters)
         if self._record.get("revisions", {}).get(recipe.method, 0) != recipe.revision:
             log.warning(
-                f"The run scored another revision of {recipe.method}, so its scores do not describe "
-                "this model. Repeat the search for scores that do."
+                f"The run scored another revision of {recipe.method}, so its scores do not "
+                "describe this model. Repeat the search for scores that do."
             )
         elif table.checksum == self._about["checksum"]:
             log.info(f"The winner's cross-validated {metric} is {winner.score:.4g}.")

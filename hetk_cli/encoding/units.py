@@ -50,8 +50,12 @@ class Units:
         return len(self) == len(self.weights)
 
     @property
+    def are_periods(self) -> bool:
+        return self.times is not None and self.groups is None
+
+    @property
     def noun(self) -> str:
-        return "rows" if self.are_rows else "periods" if self.groups is None else "groups"
+        return "rows" if self.are_rows else "periods" if self.are_periods else "groups"
 
     def count(self, rows: np.ndarray) -> int:
         """The units that these rows lie in."""
@@ -62,6 +66,14 @@ class Units:
         if self.strata is None:
             return self.count(rows)
         return min(self.count(rows[self.strata[rows] == each]) for each in np.unique(self.strata))
+
+    def is_clock(self, values: np.ndarray) -> bool:
+        """Whether a column runs on with time, so that later rows lie beyond all earlier ones."""
+        if self.times is None:
+            return False
+        is_late = self.times > np.quantile(self.times, 0.5, method="lower")
+        is_beyond = values[is_late] >= np.fmax.reduce(values[~is_late])
+        return bool(is_beyond.sum() > 0.9 * len(is_beyond))
 
     def effective_size(self, values: np.ndarray) -> float:
         """How many independent rows would pin down the mean of `values`, (rows, columns), as well.
@@ -117,8 +129,7 @@ class Units:
     def turns(self, count: int, seed: int) -> np.ndarray:
         """Up to `count` sets of whole units, numbered so that each may learn from those before."""
         order = np.random.default_rng(seed).permutation(len(self))
-        is_in_time_order = self.times is not None and self.groups is None
-        return (self.labels if is_in_time_order else order[self.labels]) * count // len(self)
+        return (self.labels if self.are_periods else order[self.labels]) * count // len(self)
 
     def validation_folds(self, count: int, seed: int) -> np.ndarray:
         """The fold in which each row is scored. Times are cut into `count` + 1 periods."""

@@ -22,7 +22,10 @@ class Batches:
         room = np.clip(TUNING.pool_cells // len(features.layout.names), *TUNING.pool_rows)
         self.rows, self.pool, self.rng = len(rows), rng.permutation(rows)[:room], rng
         self.features, self.weights = features[self.pool], targets.row_weights[self.pool]
-        self.units = None if targets.units.are_rows else targets.units.labels[self.pool]
+        units = targets[self.pool].units
+        # Short periods would teach the kernel to bridge short gaps, and new rows lie far ahead.
+        labels = units.turns(TUNING.periods, 0) if units.are_periods else units.labels
+        self.units = None if units.are_rows else labels
         self.labels = (
             targets.values[self.pool] if targets.classes else np.zeros(len(self.pool), int)
         )

@@ -48,18 +48,16 @@ class Learnt(Encoding):
     ) -> tuple[Encoder, Rows]:
         import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
 
-        feature_map, targets = FeatureMap.fit(raw), targets.with_unit_weights()
+        feature_map, targets = FeatureMap.fit(raw, targets), targets.with_unit_weights()
         features = feature_map.transform(raw)
         likelihood = (OneHotGaussian if targets.classes else Gaussian)(targets)
         parameters = Hyperparameters(feature_map, [ComponentPrior(self.squares)], likelihood.size)
         batches = Batches(features, targets, np.arange(len(raw)), np.random.default_rng(seed))
         with limit_blas(1):
             optimise(parameters, likelihood, batches, None, Deadline(seconds))
-        (component,), axes = (
-            parameters.kernel().components,
-            map(axis_of_each_code, features.codes.T),
-        )
-        encoder = LearntEncoder(feature_map, component, tuple(axes), self.keeps_levels)
+        (component,) = parameters.kernel().components
+        axes = tuple(map(axis_of_each_code, features.codes.T))
+        encoder = LearntEncoder(feature_map, component, axes, self.keeps_levels)
         return encoder, encoder.encoded(features, raw)
 
 
@@ -94,9 +92,7 @@ class LearntEncoder(Encoder):
             for axes, own in zip(look_up(self.axes, features.codes), self.axes, strict=True)
         ]
         parts += [ngrams.folded(_TEXT_WIDTH) for ngrams in features.ngrams]
-        weights = np.append(self.component.code_weights, self.component.text_weights).astype(
-            np.float64
-        )
+        weights = np.hstack([self.component.code_weights, self.component.text_weights], dtype=float)
         parts = [part * root for part, root in zip(parts, np.sqrt(weights / 2), strict=True)]
         onehot = scipy.sparse.hstack(parts, "csr", np.float64) if parts else None
         return Rows(numbers, raw.codes[:, :0].copy(), self._layout, onehot, plain)

@@ -47,19 +47,22 @@ class QuantileKnots:
     median: float
 
     @classmethod
-    def fit(cls, column: str, values: np.ndarray) -> "QuantileKnots":
+    def fit(cls, column: str, values: np.ndarray, is_clock: bool = False) -> "QuantileKnots":
+        """A warp is flat beyond the training values, but a clock's runs on for as long again."""
         values = values[:: 1 + len(values) // _SAMPLE]
         values = np.sort(values[~np.isnan(values)])
         knots = distinct = np.unique(values)
         if len(distinct) < 2:
             return cls(column, np.zeros(1), np.zeros(KNOTS), 0.0)
-        if len(distinct) > KNOTS:
+        if len(distinct) + is_clock > KNOTS:
             knots = np.union1d(_at(values, _ROW_QUANTILES), _at(distinct, _VALUE_QUANTILES))
         ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / 2 / len(values)
         # Half by rank, half by width. The deviation is a robust one, and no bin counts for more.
         span = np.ptp(_at(distinct, (0.05, 0.95)) / 2) or np.inf
         widths = np.minimum(3.3 * (np.minimum(np.diff(knots / 2), span) / span), 1)
         rises = (np.diff(ranks) / _DEVIATION_OF_RANKS + widths) / 2
+        if is_clock:
+            knots, rises = np.append(knots, knots[-1] + np.ptp(knots)), np.append(rises, sum(rises))
         return cls(column, knots, np.pad(rises, (0, KNOTS - len(rises))), values[len(values) // 2])
 
     def places(self, values: np.ndarray) -> np.ndarray:
@@ -90,13 +93,13 @@ class FeatureMap(Encoder):
     knots: tuple[QuantileKnots, ...] = ()
 
     @classmethod
-    def fit(cls, raw: Rows, targets: Targets | None = None) -> "FeatureMap":
-        """Given `targets`, levels offer their means. These rows then need `out_of_fold`."""
+    def fit(cls, raw: Rows, targets: Targets, with_means: bool = False) -> "FeatureMap":
+        """If levels offer their target means, these rows need `out_of_fold`."""
         counts = [np.bincount(column, minlength=FIRST_LEVEL) for column in raw.codes.T]
         counted = np.flatnonzero([np.count_nonzero(each) > TUNING.many_levels for each in counts])
         texts = () if raw.text is None else raw.text.T
         means: tuple[np.ndarray, ...] = ()
-        if targets is not None and targets.outputs <= TUNING.most_means:
+        if with_means and targets.outputs <= TUNING.most_means:
             means = TargetMeans().level_means(raw.codes[:, counted], targets)
         bare = cls(
             raw.layout,
@@ -107,7 +110,8 @@ class FeatureMap(Encoder):
             tuple(map(TfIdf.fit, texts)),
             means,
         )
-        return replace(bare, knots=tuple(QuantileKnots.fit(*each) for each in bare._numbers(raw)))
+        knots = (QuantileKnots.fit(n, v, targets.units.is_clock(v)) for n, v in bare._numbers(raw))
+        return replace(bare, knots=tuple(knots))
 
     def transform(self, raw: Rows) -> Features:
         places = np.empty((len(raw), len(self.knots)), np.float32)

@@ -196,12 +196,8 @@ def condition(
     def solved(cell: int) -> tuple[int, Factor, np.ndarray, slice]:
         rows = cells[cell][np.argsort(turns[cells[cell]], kind="stable")]
         factor = prior.factor(rows)
-        return (
-            cell,
-            factor,
-            solve_lower(factor.L, y[rows]),
-            slice(*turns[rows].searchsorted([1, 2])),
-        )
+        test = slice(*turns[rows].searchsorted([1, 2]))
+        return cell, factor, solve_lower(factor.L, y[rows]), test
 
     def in_turn(deadline: Deadline) -> Iterator[tuple[int, Factor, np.ndarray, slice]]:
         for wave in slices(len(order), thread_count()):

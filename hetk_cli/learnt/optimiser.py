@@ -53,8 +53,6 @@ def optimise(
         rate = TUNING.learning_rate * min(1, 2 * (1 - done))
         parameters.vector -= rate * np.minimum(parameters.prior_std, 1) * adam.direction(gradient)
         done = step / steps
-        if (used := start + (1 - start) * deadline.used) > max(
-            done, 0.5
-        ):  # the schedule then follows the clock
-            done = used
+        if (used := start + (1 - start) * deadline.used) > max(done, 0.5):
+            done = used  # the schedule then follows the clock
             deadline.miss()

@@ -32,7 +32,7 @@ _WORTH_THREADS = 150  # rows, below which a step is mostly the interpreter's wor
 @storable
 @dataclass(frozen=True, eq=False)
 class Stack(Predictor):
-    """bias + Σ weight·member. For classes a calibration follows, unless it `is_calibrated` as it is."""
+    """bias + Σ weight·member. For classes a calibration follows, unless it `is_calibrated`."""
 
     members: tuple[Predictor, ...]
     weights: np.ndarray
@@ -55,7 +55,7 @@ def fit_stack(members: Sequence[Member], job: Job, steps: int | None) -> Fit:
     seconds = job.limits.seconds * (1 - TUNING.time_share)
     approximation = Approximation.within(len(targets), job.limits.memory, seconds)
     # Cells part the rows of a level, and its mean then tells each of them about the others.
-    feature_map = FeatureMap.fit(job.rows, targets if approximation.centres else None)
+    feature_map = FeatureMap.fit(job.rows, targets, with_means=bool(approximation.centres))
     features, splits = feature_map.transform(job.rows), _splits(targets, job.seed)
     by_split = [feature_map.out_of_fold(features, targets, each.train, job.seed) for each in splits]
     pairs = [(i, j) for i in range(len(members)) for j in range(len(splits))]
@@ -101,18 +101,15 @@ def _stacked(
 ) -> tuple[Predictor, np.ndarray, np.ndarray]:
     """The predictor, each member's share, and the stack's held-out scores, from the members'."""
     known, splits = np.flatnonzero(np.isfinite(scores[0, :, 0])), len(fits) // len(scores)
-    shares, bias, calibration = (
-        np.full(len(scores), 1 / len(scores)),
-        np.zeros(targets.outputs),
-        None,
-    )
+    shares, bias = np.full(len(scores), 1 / len(scores)), np.zeros(targets.outputs)
+    calibration = None
     if len(known) and targets.classes:
         # The curve acts on the evidence for each class, apart from how common it is.
         rates = np.bincount(targets.values, targets.weights) / len(targets)
         bias, counts = -scores_of(rates), np.full(len(scores), TUNING.prior_count)
         evidence, prior = scores[:, known] + bias, (counts, -bias, TUNING.class_bias_std)
         calibration, shares = calibrate(evidence, targets[known], *prior)
-    elif len(known):
+    elif len(known) and targets.times is None:  # or one period's luck would shift all later ones
         shares, bias = _least_squares(scores[:, known, 0], targets[known])
     weights = shares.repeat(splits) / splits
     stack = Stack(tuple(each.predictor for each in fits), weights, bias)

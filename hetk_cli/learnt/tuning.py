@@ -23,9 +23,7 @@ class Tuning:
     # Adam. The rate falls to zero over the second half of the steps.
     learning_rate: float = 0.25
     betas: tuple[float, float] = 0.8, 0.95
-    steps: int = (
-        56  # on `usual_rows` to a split; they grow as the root of the rows, up to `most_steps`
-    )
+    steps: int = 56  # on `usual_rows`; they grow as the root of the rows
     usual_rows: int = 3000
     fewest_steps: int = 40
     most_steps: int = 204
@@ -34,6 +32,7 @@ class Tuning:
     random_steps: int = 8  # before the kernel is good enough to find neighbours
     sparse_levels: int = 300  # beyond which a column gets batches of whole levels
     rows_of_a_class: int = 12  # in a batch of some classes only
+    periods: int = 5  # into which rows in time order are cut, each to be left out whole
     least_chance: float = 0.1  # that a row of a common class is open to a random batch
     pool_rows: tuple[int, int] = 1000, 50_000  # that batches come from, as `pool_cells` allows
     pool_cells: int = 2_000_000

@@ -31,7 +31,7 @@ def intervals(
 
 
 def too_few(targets: Targets, labels: Any) -> str | None:
-    """A warning, if the rarest class lies in so few units that an interval holds less than it says."""
+    """A warning, if the rarest class lies in too few units for an interval to hold."""
     units, subject, rows = targets.units, "", np.arange(len(targets))
     if targets.classes and len(units) >= _ENOUGH_UNITS:
         classes = {label: rows[targets.values == label] for label in np.unique(targets.values)}

@@ -1,4 +1,4 @@
-"""Rewrites the tree of the second model format as that of today's. Its arrays stay where they are."""
+"""Rewrites the tree of the second model format as today's. Its arrays stay where they are."""
 
 from collections.abc import Mapping
 from typing import Any

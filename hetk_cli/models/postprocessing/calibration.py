@@ -7,6 +7,7 @@ and with many it bends as isotonic regression would. It keeps the order of rows,
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
@@ -110,7 +111,13 @@ def calibrate(
     start, bounds = np.zeros(len(precision)), [(-30, 30)] * len(precision)
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-9).x
     _, heights, bias, shares = unpacked(best)
-    return Calibration(knots, heights, bias, _FLOOR_ROWS / (size + 1)), shares
+    # The rival hypothesis is that every class is as likely. Its posterior probability comes from
+    # the BIC (Schwarz, 1978), in which a slope and a base rate cost the curve log(size).
+    p = probabilities(Calibration(knots, heights, bias)(np.tensordot(shares, held_out, 1)))
+    gain = weights @ np.log(targets.classes * p[np.arange(len(p)), targets.values] + 1e-300)
+    rival = scipy.special.expit(np.log1p(size) - gain)
+    floor = float(np.clip(rival, _FLOOR_ROWS / (size + 1), 0.999))  # or ranks would be lost
+    return Calibration(knots, heights, bias, floor), shares
 
 
 def _knots(scores: np.ndarray, is_true: np.ndarray) -> tuple[np.ndarray, float]:

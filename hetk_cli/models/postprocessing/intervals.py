@@ -31,7 +31,7 @@ _BATCH = 10_000
 @storable
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """Describes a row by its similarity to some training rows, and by the size of its prediction."""
+    """Describes a row by its similarity to some training rows, and by its prediction."""
 
     encoder: Encoder
     kernel: Kernel
