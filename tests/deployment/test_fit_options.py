@@ -7,9 +7,9 @@ from sklearn.metrics import average_precision_score, f1_score, r2_score
 
 from hetk_cli import load_model
 from hetk_cli.data.generated import homes_frame
-from hetk_cli.learnt.fitting import descent
-from hetk_cli.learnt.fitting.clock import Clock
+from hetk_cli.learnt import encoding
 from hetk_cli.models.training import TrainingSet
+from hetk_cli.solvers.limits import Deadline
 
 
 @pytest.fixture
@@ -88,9 +88,9 @@ def test_a_time_limit_caps_each_fit_and_gives_up_the_intervals(hetk, homes, monk
 
 def test_a_time_limit_reaches_the_learnt_encoding(hetk, homes, monkeypatch):
     caps = []
-    monkeypatch.setattr(descent, "Clock", lambda seconds: caps.append(seconds) or Clock(1e-9))
+    monkeypatch.setattr(encoding, "Deadline", lambda cap: caps.append(cap) or Deadline(1e-9))
     hetk("fit homes.csv --target price --encoding learnt --time-limit 100 --out m.hetk")
-    assert len(caps) == 3 and max(caps) < 50  # the model, and two refits for its intervals
+    assert len(caps) == 6 and max(caps) < 50  # the model, and five refits for its intervals
 
 
 @pytest.mark.parametrize(

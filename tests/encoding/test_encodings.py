@@ -11,7 +11,6 @@ from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import assign_folds
 from hetk_cli.errors import InputError
 
 
@@ -47,7 +46,7 @@ def test_target_encoding_equals_scikit_learn(classes, smoothing):
         return encoder.transform(rows.fillna("-"))
 
     assert_close(ours_new, theirs(slice(None), new))
-    folds = assign_folds(Targets(y, classes), 5, seed=3)
+    folds = Targets(y, classes).units.folds(5, seed=3)
     for fold in range(5):
         assert_close(ours[folds == fold], theirs(folds != fold, train[folds == fold]))
 
@@ -172,6 +171,6 @@ def test_a_cell_that_is_no_number_is_named(values, message):
 
 @pytest.mark.parametrize("rows", [5, 23])
 def test_plain_folds_are_scikit_learns(rows):
-    folds = assign_folds(Targets(np.zeros(rows)), 5, seed=3)
+    folds = Targets(np.zeros(rows)).units.folds(5, seed=3)
     theirs = [test.tolist() for _, test in KFold(5, shuffle=True, random_state=3).split(folds)]
     assert [np.flatnonzero(folds == fold).tolist() for fold in range(5)] == theirs

@@ -8,14 +8,8 @@ from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from hetk_cli import AutoKernelClassifier, AutoKernelRegressor, KernelRidge, load_model, save_model
-from hetk_cli.encoding.schema import Schema
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
-from hetk_cli.learnt.fitting.clock import Clock
-from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import TrainingSet
-from hetk_cli.models.validation.columns import Inputs
-from hetk_cli.solvers.limits import Limits
+from hetk_cli.solvers.limits import Deadline
 
 
 def table(rows, seed, noise_columns=0):
@@ -46,7 +40,8 @@ def test_fifty_noise_columns_cost_little_and_get_little_weight():
     model = learnt_ridge().fit(X, noisy(truth))
     assert model.score(new, wanted) > clean - 0.03 > 0.9
     assert KernelRidge(kernel="laplace", alpha=0.2).fit(X, noisy(truth)).score(new, wanted) < 0.7
-    reach = {name: heights[-1] for name, (_, heights) in model.fitted_.encoder.warps().items()}
+    warps = model.fitted_.encoder.warps(model.kernel_)
+    reach = {name: heights[-1] for name, (_, heights) in warps.items()}
     assert np.median(list(reach.values())) < 0.05 * min(reach["step"], reach["wave"])
 
 
@@ -79,7 +74,7 @@ def test_an_outlier_of_1e12_changes_almost_nothing():
 def test_a_skewed_target_is_fitted_on_its_logarithm_too():
     (X, truth), (new, wanted) = table(300, 0), table(300, 1)
     model = quick(AutoKernelRegressor).fit(X, np.exp(noisy(truth, 0.1)))
-    assert model.fitted_.predictor.links[0].origin is not None
+    assert model.fitted_.predictor.members[0].link.origin is not None
     assert model.score(new, np.exp(wanted)) > 0.85
 
 
@@ -139,7 +134,7 @@ def test_too_little_memory_is_a_clear_error():
 
 
 def test_a_time_limit_cuts_the_fit_short_and_leaves_a_model(monkeypatch):
-    monkeypatch.setattr(Clock, "used", lambda clock: 1.0)  # the worst case, on any machine
+    monkeypatch.setattr(Deadline, "used", 2.0)  # the worst case, on any machine
     X, truth = table(1500, 0)
     model = AutoKernelRegressor(time_limit=1e-3, metric_steps=10**6).fit(X, truth)
     assert model.approximate_ and not model.converged_
@@ -173,12 +168,3 @@ def test_a_held_out_target_changes_nothing_in_the_folds(search, loans):
     assert set(after.cv.model) == {"auto", "ridge"} and set(after.cv.encoding) == {"learnt"}
     np.testing.assert_array_equal(after.cv.test_rmse, before.cv.test_rmse)
     assert (after.best.holdout_rmse != before.best.holdout_rmse).all()
-
-
-def test_the_training_rows_scores_are_those_of_the_model():
-    X, truth = table(60, 0)
-    schema = Schema.of(X)
-    training = TrainingSet(Inputs(schema), schema.rows(X), Targets(truth))
-    recipe = Recipe.of({"model": "auto", "metric_steps": 3})
-    fitted, train_scores = training.fit_path(recipe, [1], Limits())
-    np.testing.assert_allclose(train_scores, fitted.path_scores(training.raw), atol=1e-3)

@@ -57,7 +57,7 @@ def test_every_model_survives_its_file(kind, encoding, path):
     for y in several if is_classifier(model) else [response(TRAIN)]:
         assert assert_survives(model.fit(TRAIN, y), path).get_params() == model.get_params()
     with np.load(path, allow_pickle=False) as archive:
-        assert json.loads(archive["model.json"])["version"] == 2
+        assert json.loads(archive["model.json"])["version"] == 3
         assert all(archive[n].dtype.kind in "fiu" for n in archive if n != "model.json")
 
 
@@ -107,8 +107,8 @@ def test_a_model_of_format_1_still_opens():
 
 @pytest.mark.parametrize(
     "file",
-    sorted(FORMAT_1.parent.glob("format-*/every-kind/*.hetk")),
-    ids=lambda file: f"{file.parts[-3]}/{file.stem}",
+    sorted(FORMAT_1.parent.glob("format-*/*/*.hetk")),
+    ids=lambda file: "/".join(file.parts[-3:]),
 )
 def test_every_kind_of_stored_model_still_scores_as_it_did(file):
     rows, model = pd.read_csv(file.with_name("expected.csv")), load_model(file)
@@ -117,7 +117,12 @@ def test_every_kind_of_stored_model_still_scores_as_it_did(file):
     else:
         scores = getattr(model, "decision_function", model.predict)(rows)
     is_learnt = model.fitted_.recipe.encoding_name == "learnt"  # its warps are in float32
-    assert_close(scores, rows[file.stem], PRECISION[np.float32 if is_learnt else np.float64])
+    precision = PRECISION[np.float32 if is_learnt else np.float64]
+    assert_close(scores, rows[file.stem], precision)
+    if f"{file.stem} prediction" in rows:
+        assert model.predict(rows).tolist() == rows[f"{file.stem} prediction"].tolist()
+    if f"{file.stem} upper" in rows:
+        assert_close(model.predict_interval(rows)[:, 1], rows[f"{file.stem} upper"], precision)
 
 
 def test_a_damaged_file_is_refused_or_unharmed(path):

@@ -6,6 +6,18 @@ from hetk_cli.models.estimators.kernel_models import ESTIMATORS
 AUTO = [AutoKernelClassifier(metric_steps=2), AutoKernelRegressor(metric_steps=2)]
 
 
-@parametrize_with_checks([HeterogeneousKernel(), *AUTO, *(kind() for kind in ESTIMATORS.values())])
+def not_applying(estimator):
+    reason = "auto holds rows out, and a copy of a row is not held out with it as its weight is"
+    return (
+        {"check_sample_weight_equivalence_on_dense_data": reason}
+        if estimator.__class__.__name__.startswith("Auto")
+        else {}
+    )
+
+
+@parametrize_with_checks(
+    [HeterogeneousKernel(), *AUTO, *(kind() for kind in ESTIMATORS.values())],
+    expected_failed_checks=not_applying,
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

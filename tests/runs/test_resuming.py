@@ -90,8 +90,14 @@ def test_every_model_of_format_1_resumes_after_the_grid_has_grown(hetk):
 def test_a_run_of_format_2_still_resumes_and_gives_its_winner(hetk):
     shutil.copytree(Path(__file__).with_name("format-2"), ".", dirs_exist_ok=True)
     shutil.copy(Path(__file__).with_name("format-1") / "generated.csv", ".")
-    assert "model=auto" in hetk("fit generated.csv --from-run run --model auto --out m.hetk").stdout
-    assert kept(hetk("gridsearch --config run.yaml --no-plot")) == 6
+    stored, fit = Path("run/cv.csv").read_bytes(), "fit generated.csv --from-run run --out m.hetk"
+    said = hetk(f"{fit} --model auto")
+    assert "model=auto" in said.stdout and "another revision" in said.stderr
+    assert "cross-validated" not in said.stderr
+    # Only the fits with no learnt kernel are as they would be today.
+    assert kept(hetk("gridsearch --config run.yaml --no-plot")) == 2
+    assert Path("run/earlier/1/cv.csv").read_bytes() == stored
+    assert "cross-validated" in hetk(f"{fit} --model auto").stderr
 
 
 def test_the_estimate_learns_that_one_recipe_is_slow():

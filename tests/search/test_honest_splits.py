@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from hetk_cli import KernelSVC
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import EARLIEST, HELD_OUT, sides
+from hetk_cli.encoding.units import EARLIEST, HELD_OUT
 from hetk_cli.search.splits import held_out
 
 RIDGE = [{"model": "ridge", "kernel": "laplace", "alpha": 0.1}]
@@ -37,7 +37,7 @@ def test_each_fold_trains_on_earlier_rows_only(search, walk):
     assert (folds == HELD_OUT).sum() == 45
     targets = Targets(walk.default.to_numpy(), times=walk.day.rank().to_numpy())
     for fold in set(folds) - {EARLIEST}:
-        train, test = sides(targets, folds, fold)
+        train, test = targets.units.split(folds, fold)
         assert list(train) == list(np.flatnonzero(walk.day < walk.day[test].min()))
 
 

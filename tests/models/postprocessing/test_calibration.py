@@ -16,7 +16,7 @@ from hetk_cli import (
 )
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
-from hetk_cli.models.postprocessing.calibration import Calibrated
+from hetk_cli.models.postprocessing.calibration import calibrate
 from hetk_cli.models.postprocessing.threshold import by_rule
 from hetk_cli.models.predictors import probabilities
 
@@ -37,7 +37,7 @@ def test_the_curve_bends_to_scores_that_no_sigmoid_suits():
     rng = np.random.default_rng(0)
     p = rng.beta(0.5, 1.5, 20_000)
     scores, y = 2 * p[:, None] - 1, (rng.random(len(p)) < p).astype(int)
-    found = Calibrated.fit(None, scores, Targets(y, 2)).applied(scores)[:, 0]
+    found = calibrate(scores[None], Targets(y, 2))[0](scores)[:, 0]
     assert abs(expit(found) - p).mean() < 0.012  # the best sigmoid is 0.037 away
     assert (np.diff(found[np.argsort(p)]) >= 0).all()
 
@@ -47,13 +47,13 @@ def test_several_classes_lose_their_temperature_and_their_bias():
     logits = rng.normal(size=(5000, 4)) - [0, 0, 1, 2]
     y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     scores = 7 * logits + [0, 0, 5, 9]
-    found = probabilities(Calibrated.fit(None, scores, Targets(y, 4)).applied(scores))
+    found = probabilities(calibrate(scores[None], Targets(y, 4))[0](scores))
     assert abs(found - softmax(logits, axis=1)).mean() < 0.01
 
 
 def test_row_weights_set_the_class_shares():
     targets = Targets(np.arange(400) % 2, 2, weights=1.0 + 3 * (np.arange(400) % 2))
-    found = Calibrated.fit(None, np.zeros((400, 1)), targets).applied(np.zeros((1, 1)))
+    found = calibrate(np.zeros((400, 1))[None], targets)[0](np.zeros((1, 1)))
     assert expit(found) == pytest.approx(0.8, abs=1e-3)
 
 

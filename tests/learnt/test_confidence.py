@@ -1,0 +1,60 @@
+"""Intervals and probabilities hold on new rows. `hetk bench coverage` is the full simulation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hetk_cli import AutoKernelClassifier, AutoKernelRegressor
+from hetk_cli.bench.coverage import trial
+from hetk_cli.errors import InputError
+from hetk_cli.learnt.tuning import TUNING
+
+
+@pytest.mark.parametrize("design", ["plain", "grouped", "weighted", "timed"])
+@pytest.mark.parametrize(("model", "settings"), [("auto", {"metric_steps": 4}), ("ridge", {})])
+def test_intervals_hold_and_noise_gets_no_confidence(design, model, settings):
+    found = pd.DataFrame(trial(design, 750, model, seed, **settings) for seed in range(4)).mean()
+    assert 0.86 < found.coverage < 0.94
+    assert model != "auto" or found.noise_log_loss < 0.72
+
+
+def test_they_hold_for_groups_that_span_cells(monkeypatch):
+    small_cells = replace(TUNING, most_exact=500, cell_rows=(256, 128))
+    monkeypatch.setattr("hetk_cli.learnt.approximation.TUNING", small_cells)
+    found = pd.DataFrame(trial("grouped", 1500, "auto", s, metric_steps=4) for s in range(3)).mean()
+    assert 0.86 < found.coverage < 0.94 and found.noise_log_loss < 0.72
+
+
+def test_equal_weights_change_nothing():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    y = X[:, 0] + np.cos(9 * X[:, 1])
+    plain, heavy = (
+        AutoKernelRegressor(metric_steps=4).fit(X[:30], y[:30], sample_weight=np.full(30, weight))
+        for weight in (1, 2)
+    )
+    np.testing.assert_allclose(heavy.predict_interval(X[30:]), plain.predict_interval(X[30:]))
+
+
+def test_a_class_of_five_rows_is_never_ruled_out():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [450, 150, 5])
+    X, new = rng.normal(size=(605, 4)) + y[:, None], rng.normal(size=(500, 4)) + 2
+    model = AutoKernelClassifier(metric_steps=10).fit(X, y)
+    assert model.predict_proba(new)[:, 2].min() > 1e-4
+
+
+@pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")
+@pytest.mark.parametrize("extreme", ["weight", "target", "column"])
+def test_extreme_sizes_get_finite_answers_or_a_refusal(extreme):
+    X, weights = np.random.default_rng(0).normal(size=(60, 2)), np.ones(60)
+    y = X[:, 0] * (1e160 if extreme == "target" else 1)
+    X[:, 1] *= 1e-310 if extreme == "column" else 1
+    weights[0] = 1e-40 if extreme == "weight" else 1
+    try:
+        model = AutoKernelRegressor(metric_steps=4).fit(X, y, sample_weight=weights)
+    except InputError as error:
+        assert "change of units" in str(error)
+    else:
+        assert np.isfinite(model.predict_interval(X)).all()
+        assert np.corrcoef(model.predict(X) / y.max(), y / y.max())[0, 1] > 0.9
