@@ -95,14 +95,10 @@ class FusedKernel(Checked, Kernel):
         if self.columns is None and not self.weights and self.cat_weight == 1:
             return rows, runs
         factors = numbers if self.form.measure == ABSOLUTE else np.sqrt(numbers)
-        return replace(
-            rows,
-            numbers=rows.numbers.compress(numbers > 0, axis=1) * factors[numbers > 0],
-            codes=rows.codes.compress(codes > 0, axis=1),
-            onehot=None
-            if rows.onehot is None
-            else rows.onehot @ scipy.sparse.diags_array(onehot**0.5),
-        ), runs
+        scaled = rows.numbers.compress(numbers > 0, axis=1) * factors[numbers > 0]
+        chosen = rows.codes.compress(codes > 0, axis=1)
+        hot = None if rows.onehot is None else rows.onehot @ scipy.sparse.diags_array(onehot**0.5)
+        return replace(rows, numbers=scaled, codes=chosen, onehot=hot), runs
 
     def _fuses(self, rows: Rows, v: np.ndarray) -> bool:
         return math.prod(v.shape[1:]) <= _MOST_FUSED_VECTORS and not self._is_wide(rows)

@@ -79,41 +79,31 @@ class DualSteps(Steps):
         negligible = min(1e-3 / (penalty * self._trace), 1e-8)  # beside the penalty's own curvature
         root = np.sqrt(self._row_weights * np.maximum(p * (1 - p), negligible))
         precondition = self._preconditioner(root, penalty, deadline)
-        return self._iterate(precondition, root, residual, penalty, deadline)
+        with limit_blas(1):  # once woken, its threads would spin against those of the products
+            along_bias = precondition(root)
+            along_bias /= np.vdot(along_bias, root)
 
-    @limit_blas(1)  # once woken, its threads would spin against those of the products
-    def _iterate(
-        self,
-        precondition: Operator,
-        root: np.ndarray,
-        residual: np.ndarray,
-        penalty: float,
-        deadline: Deadline,
-    ) -> Step:
-        along_bias = precondition(root)
-        along_bias /= np.vdot(along_bias, root)
-
-        r, (step, image), bias = residual[:-1] / root, np.zeros((2, *root.shape)), 0.0
-        direction, pushed, curvature = np.zeros_like(r), np.zeros_like(r), 1.0
-        for _ in range(_MOST_ITERATIONS):
-            taken = np.vdot(along_bias, r)
-            r, bias = r - taken * root, bias + taken
-            # In the norm of the Hessian, the step's error is at most the length of r.
-            moved = image + bias
-            length = np.sqrt(np.square(root * moved).sum() + abs(np.vdot(step, image)) / penalty)
-            accuracy = _LONG_ACCURACY if np.abs(moved).max() > _LONG_STEP else _ACCURACY
-            if is_accurate := bool(np.linalg.norm(r) <= accuracy * length + 1e-9):
-                break
-            z = precondition(r)
-            z -= np.vdot(root, z) * along_bias
-            direction = z - np.vdot(z, pushed) / curvature * direction
-            product = self._system.gram.times(root * direction, deadline)
-            pushed = root * product + direction / penalty
-            if not (curvature := float(np.vdot(direction, pushed))) > 0:
-                break
-            share = np.vdot(direction, r) / curvature
-            step, image = step + share * root * direction, image + share * product
-            r = r - share * pushed
+            r, (step, image), bias = residual[:-1] / root, np.zeros((2, *root.shape)), 0.0
+            direction, pushed, curvature = np.zeros_like(r), np.zeros_like(r), 1.0
+            for _ in range(_MOST_ITERATIONS):
+                taken = np.vdot(along_bias, r)
+                r, bias = r - taken * root, bias + taken
+                # In the norm of the Hessian, the step's error is at most the length of r.
+                moved = image + bias
+                energy = np.square(root * moved).sum() + abs(np.vdot(step, image)) / penalty
+                accuracy = _LONG_ACCURACY if np.abs(moved).max() > _LONG_STEP else _ACCURACY
+                if is_accurate := bool(np.linalg.norm(r) <= accuracy * np.sqrt(energy) + 1e-9):
+                    break
+                z = precondition(r)
+                z -= np.vdot(root, z) * along_bias
+                direction = z - np.vdot(z, pushed) / curvature * direction
+                product = self._system.gram.times(root * direction, deadline)
+                pushed = root * product + direction / penalty
+                if not (curvature := float(np.vdot(direction, pushed))) > 0:
+                    break
+                share = np.vdot(direction, r) / curvature
+                step, image = step + share * root * direction, image + share * product
+                r = r - share * pushed
         return np.vstack([step, [bias]]), np.vstack([image, [bias]]), is_accurate
 
     def _preconditioner(self, root: np.ndarray, penalty: float, deadline: Deadline) -> Operator:
@@ -158,39 +148,29 @@ class PrimalSteps(Steps):
         return True
 
     def find(self, p: np.ndarray, residual: np.ndarray, penalty: float, deadline: Deadline) -> Step:
-        precondition = self._preconditioner(p, penalty, deadline)
-        return self._iterate(precondition, p, residual, penalty, deadline)
-
-    @limit_blas(1)
-    def _iterate(
-        self,
-        precondition: Operator,
-        p: np.ndarray,
-        residual: np.ndarray,
-        penalty: float,
-        deadline: Deadline,
-    ) -> Step:
         """With many classes each array is large, so they are changed in place."""
+        precondition = self._preconditioner(p, penalty, deadline)
         step, step_image, direction, image = (np.zeros(residual.shape) for _ in range(4))
         first_energy, last_energy = 0.0, 1.0
-        for _ in range(_MOST_ITERATIONS):
-            z = precondition(residual)
-            z_image = self.exact_image(z, deadline)
-            energy = float(np.vdot(residual, z_image))
-            first_energy = first_energy or energy
-            if not energy > max(_ACCURACY**2 * first_energy, 1e-18):
-                # Only rounding makes it negative, and then it proves nothing unless it is small.
-                return step, step_image, energy > -max(_ACCURACY**2 * first_energy, 1e-9)
-            for old, new in ((direction, z), (image, z_image)):
-                old *= energy / last_energy
-                old += new
-            del z, z_image, new
-            pushed = self._hessian_times(p, direction, image, penalty)
-            length, last_energy = energy / np.vdot(pushed, image), energy
-            step += length * direction
-            step_image += length * image
-            residual -= length * pushed
-            del pushed
+        with limit_blas(1):
+            for _ in range(_MOST_ITERATIONS):
+                z = precondition(residual)
+                z_image = self.exact_image(z, deadline)
+                energy = float(np.vdot(residual, z_image))
+                first_energy = first_energy or energy
+                if not energy > max(_ACCURACY**2 * first_energy, 1e-18):
+                    # Only rounding makes it negative, and then it proves nothing unless small.
+                    return step, step_image, energy > -max(_ACCURACY**2 * first_energy, 1e-9)
+                for old, new in ((direction, z), (image, z_image)):
+                    old *= energy / last_energy
+                    old += new
+                del z, z_image, new
+                pushed = self._hessian_times(p, direction, image, penalty)
+                length, last_energy = energy / np.vdot(pushed, image), energy
+                step += length * direction
+                step_image += length * image
+                residual -= length * pushed
+                del pushed
         return step, step_image, False
 
     def _hessian_times(

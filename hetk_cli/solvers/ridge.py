@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.solvers.conjugate_gradients import Solved, conjugate_gradients
-from hetk_cli.solvers.gram import Gram
+from hetk_cli.solvers.gram import checked_diagonal
 from hetk_cli.solvers.limits import Deadline, Limits, OutOfTime
 from hetk_cli.solvers.nystrom import Nystrom
 from hetk_cli.solvers.preconditioner import can_be_rough
@@ -61,16 +61,14 @@ def _exactly(
     deadline: Deadline,
 ) -> tuple[str, Solved]:
     """A direct solver cannot stop halfway, so it is chosen only if it should end within the cap."""
-    count, gram, allowed = len(rows), Gram(kernel, rows), 1e9 * limits.seconds * len(alphas)
-    if (
-        count > 300
-        and (features := _few_features(kernel, rows, limits.memory, allowed)) is not None
-    ):
+    count, allowed = len(rows), 1e9 * limits.seconds * len(alphas)
+    trace = row_weights @ checked_diagonal(kernel, rows)
+    if (features := _few_features(kernel, rows, limits.memory, allowed)) is not None:
         return "features", _by_features(features, y, row_weights, alphas)
     # With S = √W the system is symmetric: (SKS + alpha·I)·u = Sy, and a = Su.
     root = np.sqrt(row_weights)[:, None]
     problem = kernel, rows, y, root, alphas, limits.memory, deadline
-    direct = _direct_solver(gram, row_weights, alphas, limits.memory)
+    direct = _direct_solver(count, trace, alphas, limits.memory)
     if direct is None or direct.cost > allowed:
         return "conjugate-gradients", conjugate_gradients(*problem)
     # A path shares its products. They may cost as much as the direct solver before it takes over.
@@ -80,20 +78,17 @@ def _exactly(
         solved = conjugate_gradients(*problem, iterations)
         if solved[-1].all() or deadline.passed:
             return "conjugate-gradients", solved
-    return direct.name, direct.solve(gram, y, root, alphas)
+    return direct.name, direct.solve(kernel.block(rows, rows), y, root, alphas)
 
 
 class _Direct(NamedTuple):
     name: str
-    solve: Callable[[Gram, np.ndarray, np.ndarray, np.ndarray], Solved]
+    solve: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Solved]
     cost: float  # rough nanoseconds
 
 
-def _direct_solver(
-    gram: Gram, row_weights: np.ndarray, alphas: np.ndarray, memory: float
-) -> _Direct | None:
-    count, cost = len(gram), cholesky_cost(len(gram))
-    is_stable = alphas.min() > 1e3 * _EPSILON * count * (row_weights @ gram.diagonal)
+def _direct_solver(count: int, trace: float, alphas: np.ndarray, memory: float) -> _Direct | None:
+    cost, is_stable = cholesky_cost(count), alphas.min() > 1e3 * _EPSILON * count * trace
     is_few = len(alphas) <= _FEW_ALPHAS or count == 1
     if is_stable and is_few and count <= LARGEST_ORDER and 16 * count**2 < memory:
         return _Direct("cholesky", _by_cholesky, len(alphas) * cost)
@@ -104,24 +99,23 @@ def _direct_solver(
     return _Direct("eigen", _by_spectrum, _EIGEN_COST * cost)
 
 
-def _by_cholesky(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
-    matrix = gram.kernel.block(gram.rows, gram.rows)
+def _by_cholesky(K: np.ndarray, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
     solutions = []
     for alpha in alphas:
-        shifted = matrix * root
+        shifted = K * root
         shifted *= root.T
         shifted.flat[:: len(y) + 1] += alpha
         solutions.append(root * cholesky(shifted)(root * y))
         del shifted
     coefficients = np.stack(solutions, axis=1)
-    return coefficients, np.tensordot(matrix, coefficients, 1), np.ones(len(alphas), bool)
+    return coefficients, np.tensordot(K, coefficients, 1), np.ones(len(alphas), bool)
 
 
-def _by_tridiagonal(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
+def _by_tridiagonal(K: np.ndarray, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
     """SKS = QTQᵀ, the cheap first stage of an eigendecomposition, is all that the alphas need."""
-    matrix, count = gram.kernel.block(gram.rows, gram.rows), len(y)
+    count = len(y)
     reflectors, diagonal, beside, scales, _ = lapack.dsytrd(
-        (root * matrix * root.T).T, lower=True, lwork=32 * count, overwrite_a=True
+        (root * K * root.T).T, lower=True, lwork=32 * count, overwrite_a=True
     )
 
     def rotated(v: np.ndarray, transpose: str) -> np.ndarray:
@@ -135,23 +129,22 @@ def _by_tridiagonal(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndar
     *_, solved, failed = lapack.dptsv(diagonals.ravel(), couplings[:-1], sides)
     by_row = solved.reshape(len(alphas), count, -1).swapaxes(0, 1).reshape(count, -1)
     coefficients = (root * rotated(by_row, "N")).reshape(count, len(alphas), -1)
-    return coefficients, np.tensordot(matrix, coefficients, 1), np.full(len(alphas), not failed)
+    return coefficients, np.tensordot(K, coefficients, 1), np.full(len(alphas), not failed)
 
 
-def _by_spectrum(gram: Gram, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
-    matrix = gram.kernel.block(gram.rows, gram.rows)
-    values, vectors = np.linalg.eigh(root * matrix * root.T)
+def _by_spectrum(K: np.ndarray, y: np.ndarray, root: np.ndarray, alphas: np.ndarray) -> Solved:
+    values, vectors = np.linalg.eigh(root * K * root.T)
     # Eigenvalues within rounding of zero belong to the null space, which adds nothing to f. Where
     # alpha is that small too, keeping them would only amplify the rounding.
     noise = _EPSILON * len(y) * values[-1]
     filters = 1 / (np.maximum(values, 0)[:, None] + alphas)
     filters[(values < noise)[:, None] & (alphas < 1e3 * noise)] = 0
     coefficients = _filtered(root * vectors, filters, vectors.T @ (root * y))
-    return coefficients, np.tensordot(matrix, coefficients, 1), _is_resolved(values, alphas, noise)
+    return coefficients, np.tensordot(K, coefficients, 1), _is_resolved(values, alphas, noise)
 
 
 def _few_features(kernel: Kernel, rows: Rows, memory: float, allowed: float) -> Any | None:
-    features = kernel.features(rows)
+    features = kernel.features(rows) if len(rows) > 300 else None
     if features is None or not 0 < (width := features.shape[1]) < len(rows) / 2:
         return None
     is_small = width <= _LARGEST_SPECTRUM and 40 * width**2 < memory
@@ -178,9 +171,8 @@ def _on_centres(
 ) -> Solved:
     try:
         moments = nystrom.moments(row_weights, deadline)
-        primal = _shifted_solves(
-            moments, nystrom.project(row_weights[:, None] * y), alphas, deadline
-        )
+        sides = nystrom.project(row_weights[:, None] * y)
+        primal = _shifted_solves(moments, sides, alphas, deadline)
     except OutOfTime:
         shape = len(alphas), y.shape[1]
         nothing = np.zeros((len(nystrom.centres), *shape)), np.zeros((len(y), *shape))

@@ -42,6 +42,5 @@ class Solution:
     ) -> "Solution":
         """From the coefficients, bias, fitted values and report of each point."""
         coefficients, bias, fitted, reports = zip(*points, strict=True)
-        return cls(
-            basis, np.stack(coefficients, 1), np.stack(bias), np.stack(fitted, 1), [*reports]
-        )
+        arrays = np.stack(coefficients, 1), np.stack(bias), np.stack(fitted, 1)
+        return cls(basis, *arrays, list(reports))

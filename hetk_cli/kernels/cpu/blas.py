@@ -22,15 +22,17 @@ class _Limits:
     def renew_lock(self) -> None:
         self._lock = threading.Lock()
 
-    def add(self, count: int) -> None:
+    @contextmanager
+    def limit(self, count: int) -> Iterator[None]:
         with self._lock:
             self._counts.append(count)
             self._apply()
-
-    def remove(self, count: int) -> None:
-        with self._lock:
-            self._counts.remove(count)
-            self._apply()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._counts.remove(count)
+                self._apply()
 
     def _apply(self) -> None:
         for library in _libraries("scipy.linalg" in sys.modules):
@@ -45,17 +47,9 @@ class _Limits:
 
 
 _limits = _Limits()
+limit_blas = _limits.limit
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_limits.renew_lock)  # its holder may not have come along
-
-
-@contextmanager
-def limit_blas(count: int) -> Iterator[None]:
-    _limits.add(count)
-    try:
-        yield
-    finally:
-        _limits.remove(count)
 
 
 @cache

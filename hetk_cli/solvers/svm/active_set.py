@@ -27,9 +27,8 @@ class ActiveSet:
         return len(self.index)
 
     def at(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        state = self.residual, self.beta, self.lower, self.upper
-        residual, beta, lower, upper = (values[positions] for values in state)
-        return residual, beta, lower, upper
+        residual, beta = self.residual[positions], self.beta[positions]
+        return residual, beta, self.lower[positions], self.upper[positions]
 
     def only(self, positions: np.ndarray) -> "ActiveSet":
         return ActiveSet(self.index[positions], *self.at(positions))

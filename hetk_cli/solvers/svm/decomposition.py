@@ -59,9 +59,8 @@ class Decomposition:
             # Before the last digit is polished, see to the rows that were set aside from afar.
             if is_far and rows.gap < 10 * TOLERANCE and len(beta) > max(2 * len(rows), 1024):
                 break
-            if self.gram.gains_by_shrinking and (keep := rows.near_margin()).sum() < 0.9 * len(
-                rows
-            ):
+            keep = rows.near_margin() if self.gram.gains_by_shrinking else None
+            if keep is not None and keep.sum() < 0.9 * len(rows):
                 working = (np.cumsum(keep) - 1)[working[keep[working]]]
                 rows = rows.only(keep)
             least, most = _WORKING_SET

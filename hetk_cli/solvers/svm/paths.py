@@ -1,6 +1,6 @@
 """Support vector machines along a rising path of C, each by the solver that costs least."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,11 +26,7 @@ def svc_path(
     limits: Limits,
 ) -> Solution:
     """The C-SVM with a bias, for `signs` of ±1. A row's C is multiplied by its weight."""
-    points = (
-        (dual.beta[:, None], np.array([dual.bias]), _fitted(dual), report)
-        for dual, report in _solve_path(kernel, rows, signs, signs * row_weights, path, limits)
-    )
-    return Solution.of(rows, points)
+    return _solve_path(kernel, rows, signs, signs * row_weights, path, limits)
 
 
 def svr_path(
@@ -46,12 +42,9 @@ def svr_path(
     count = len(rows)
     twice, sides = np.tile(np.arange(count), 2), np.repeat([1.0, -1.0], count)
     targets, reach = y[twice] - epsilon * sides, row_weights[twice] * sides
-    duals = _solve_path(kernel, rows[twice], targets, reach, path, limits)
-    points = (
-        (dual.beta.reshape(2, -1, 1).sum(0), np.array([dual.bias]), _fitted(dual)[:count], report)
-        for dual, report in duals
-    )
-    return Solution.of(rows, points)
+    both = _solve_path(kernel, rows[twice], targets, reach, path, limits)
+    coefficients = both.coefficients[:count] + both.coefficients[count:]
+    return replace(both, basis=rows, coefficients=coefficients, fitted=both.fitted[:count])
 
 
 def _solve_path(
@@ -61,7 +54,7 @@ def _solve_path(
     reach: np.ndarray,
     path: Sequence[float],
     limits: Limits,
-) -> Iterator[tuple[Dual, Report]]:
+) -> Solution:
     """Each β lies between 0 and C·`reach`."""
     deadline = Deadline(limits.seconds)
     gram = gram_for(kernel, rows, 0.6 * limits.memory)
@@ -72,7 +65,7 @@ def _solve_path(
         cost = 2 * TYPICAL_STEPS * (system.cost + STEP_OVERHEAD + 200 * len(rows))
         budget = 0 if cost < len(rows) ** 2 * gram.cost * 3 else cost / 3
     zeros = np.zeros(len(rows))
-    dual = Dual(gram, targets, zeros, zeros, zeros, targets)
+    dual, points = Dual(gram, targets, zeros, zeros, zeros, targets), []
     for previous, penalty in zip([0, *path], path, strict=False):
         dual = _warm_start(dual, penalty * reach, penalty / (previous or penalty))
         if len(rows) <= TINY and not deadline.passed:
@@ -88,11 +81,11 @@ def _solve_path(
             dual.beta = interior_point(system, *state, TOLERANCE / 2, deadline)
             dual.residual = targets - system.times(dual.beta)
             decomposition.run()  # only rounding can have left anything to do
-        yield (
-            dual,
-            Report(solver, dual.is_solved, deadline.elapsed, dual.objective, max(dual.gap, 0)),
-        )
+        report = Report(solver, dual.is_solved, deadline.elapsed, dual.objective, max(dual.gap, 0))
+        fitted = targets - dual.residual + dual.bias
+        points.append((dual.beta[:, None], np.array([dual.bias]), fitted[:, None], report))
         deadline = Deadline(limits.seconds)
+    return Solution.of(rows, points)
 
 
 def _solve_at_once(dual: Dual) -> None:
@@ -121,7 +114,3 @@ def _warm_start(last: Dual, reach: np.ndarray, ratio: float) -> Dual:
         return replace(last, lower=lower, upper=upper)
     beta = np.where(at_limit, reach, np.clip(ratio * last.beta, lower, upper))
     return Dual(last.gram, last.targets, lower, upper, beta, last.targets - ratio * product)
-
-
-def _fitted(dual: Dual) -> np.ndarray:
-    return (dual.targets - dual.residual + dual.bias)[:, None]
