@@ -47,6 +47,11 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
 
 
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, "utf-8", "backslashreplace")  # a path need not be valid text
+
+
 @contextmanager
 def _pouring(stream: Path) -> Iterator[Path]:
     with TemporaryDirectory(prefix="hetk-") as folder:

@@ -18,7 +18,7 @@ from hetk_cli.config.base import Many, Strict, find_config
 from hetk_cli.config.yaml_file import read_yaml
 from hetk_cli.data.output import write_csv
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.files import replacing
+from hetk_cli.files import replacing, write_text
 from hetk_cli.runs.ownership import column_names, refuse_foreign
 from hetk_cli.runs.tables import read_result
 
@@ -128,8 +128,7 @@ def _kept_steps(ledger: Path) -> dict[str, str]:
 
 def _note(ledger: Path, name: str, digest: str) -> None:
     steps = _kept_steps(ledger) | {name: digest}
-    with replacing(ledger) as scratch:
-        scratch.write_text(json.dumps({"format_version": 1, "steps": steps}, indent=1) + "\n")
+    write_text(json.dumps({"format_version": 1, "steps": steps}, indent=1) + "\n", ledger)
 
 
 def _keep(step: Step, source: Path, target: Path) -> None:

@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from hetk_cli.data.output import write_csv
-from hetk_cli.files import replacing
+from hetk_cli.files import write_text
 from hetk_cli.machine import available_cores
 from hetk_cli.report import wording
 from hetk_cli.report.plots.style import PRINT_SCALE, at_print_size, save
@@ -34,11 +34,8 @@ def write_report(run: Run, page: Section, formats: Sequence[str] = FORMATS) -> P
     plots = [plot for section in page.walk() for plot in section.plots]
     sheets = [sheet for section in page.walk() for sheet in section.sheets]
     config = {key: value for key, value in run.record["config"].items() if key != "out"}
-    texts = {
-        "config.yaml": yaml.safe_dump(
-            config, sort_keys=False, default_flow_style=None, allow_unicode=True
-        )
-    }
+    dumped = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    texts = {"config.yaml": dumped}
     for sheet in sheets:
         texts |= {f"{sheet.name}.md": sheet.markdown(), f"{sheet.name}.tex": sheet.latex()}
     numbers = {f"{each.name}.csv": each.numbers for each in sheets if each.numbers is not None}
@@ -52,7 +49,7 @@ def write_report(run: Run, page: Section, formats: Sequence[str] = FORMATS) -> P
     subject = ", ".join(tables) if len(tables) <= 3 else f"{len(tables)} tables"
     footer = {
         "record": run.record,
-        "config": texts["config.yaml"],
+        "config": dumped,
         "rerun": wording.rerun_command(run, exports / "config.yaml"),
         "duration": wording.seconds(run.record.get("seconds", float("nan"))),
     }
@@ -102,11 +99,5 @@ def _draw(plot: Plot, exports: Path, formats: Sequence[str]) -> Picture:
         for suffix in formats:
             save(figure, exports / f"{plot.name}.{suffix}")
     svg = base64.b64encode((exports / f"{plot.name}.svg").read_bytes()).decode()
-    return Picture(
-        f"data:image/svg+xml;base64,{svg}", tuple(figure.get_size_inches() / PRINT_SCALE)
-    )
-
-
-def write_text(text: str, path: Path) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, "utf-8", "backslashreplace")  # a path need not be valid text
+    inches = tuple(figure.get_size_inches() / PRINT_SCALE)
+    return Picture(f"data:image/svg+xml;base64,{svg}", inches)

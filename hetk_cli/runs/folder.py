@@ -20,7 +20,7 @@ from hetk_cli.data.checks import table_warnings
 from hetk_cli.data.output import write_csv
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
-from hetk_cli.files import replacing
+from hetk_cli.files import write_text
 from hetk_cli.machine import processor
 from hetk_cli.runs import ownership
 
@@ -60,8 +60,7 @@ class RunFolder:
         self.save()
 
     def save(self) -> None:
-        with replacing(self.path / "run.json") as scratch:
-            scratch.write_text(json.dumps(self.record, indent=1), encoding="utf-8")
+        write_text(json.dumps(self.record, indent=1), self.path / "run.json")
 
 
 @contextmanager
@@ -140,7 +139,7 @@ def _record(command: str, config: RunConfig, tables: Sequence[Table]) -> dict[st
             }
             for table in tables
         },
-        "versions": {"hetk": __version__, "python": platform.python_version()} | _versions(),
+        "versions": _versions(),
         "processor": processor(),
         "threads": config.threads,
         "files": [],
@@ -148,12 +147,10 @@ def _record(command: str, config: RunConfig, tables: Sequence[Table]) -> dict[st
 
 
 def _versions() -> dict[str, str]:
-    versions = {}
+    versions = {"hetk": __version__, "python": platform.python_version()}
     for name in _LIBRARIES:
-        try:
+        with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            continue
     return versions
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hetk_cli.errors import InputError
-from hetk_cli.files import replacing
+from hetk_cli.files import replacing, write_text
 from hetk_cli.runs import ownership
 
 log = logging.getLogger(__name__)
@@ -80,8 +80,7 @@ class OutputFolder:
 
     def _write(self, files: dict[str, list[str]]) -> None:
         document = {"version": FORMAT_VERSION, "pages": self._read() | {self.page.name: files}}
-        with replacing(self.path / MANIFEST) as scratch:
-            scratch.write_text(json.dumps(document, indent=1), encoding="utf-8")
+        write_text(json.dumps(document, indent=1), self.path / MANIFEST)
 
 
 def _checksum(file: Path) -> str:

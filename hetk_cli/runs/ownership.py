@@ -30,13 +30,7 @@ def in_the_way(folder: Path, command: str) -> Iterator[Path]:
         patterns = [*_SEARCH_TABLES, "recipes.json", "overview.png"]
     else:
         word = command.split()[-1]
-        patterns = [
-            f"{word}.csv",
-            f"{word}-tables.csv",
-            f"{word}.md",
-            f"{word}.png",
-            f"{word}-*.png",
-        ]
+        patterns = [word + end for end in (".csv", "-tables.csv", ".md", ".png", "-*.png")]
     for pattern in (*patterns, PAGE):
         yield from folder.glob(pattern)
     if (exports := folder / EXPORTS).is_file() or not (folder / "run.json").exists():

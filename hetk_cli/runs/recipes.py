@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from hetk_cli.errors import InputError
-from hetk_cli.files import replacing
+from hetk_cli.files import write_text
 from hetk_cli.runs.folder import RunFolder
 from hetk_cli.runs.tables import PARAMETERS
 
@@ -16,8 +16,7 @@ _SETTINGS = ("scaling", "cross_fit", "class_weight", "fit_intercept", "standardi
 
 
 def write_recipes(folder: RunFolder, by_table: dict[str, list[dict[str, Any]]]) -> None:
-    with replacing(folder.claim(_FILE)) as scratch:
-        scratch.write_text(json.dumps(by_table), encoding="utf-8")
+    write_text(json.dumps(by_table), folder.claim(_FILE))
 
 
 def read_recipe(folder: Path, record: dict[str, Any], row: pd.Series) -> dict[str, Any]:

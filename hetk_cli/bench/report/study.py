@@ -6,7 +6,7 @@ from pathlib import Path
 from hetk_cli.bench.report import contrasts, reproduction
 from hetk_cli.bench.study import StudyConfig, claim_summary
 from hetk_cli.data.output import write_csv
-from hetk_cli.report.page import write_text
+from hetk_cli.files import write_text
 
 
 def summarise(config: StudyConfig, beside: Path) -> Iterator[str]:
