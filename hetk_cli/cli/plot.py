@@ -48,7 +48,7 @@ def plot(
     from hetk_cli.models.estimators.saving import load_model
     from hetk_cli.report.plots.examples import EXAMPLES
     from hetk_cli.report.plots.model import model_figure
-    from hetk_cli.report.plots.style import save_png_and_svg
+    from hetk_cli.report.plots.style import save
 
     examples, about_table = [*EXAMPLES, "all"], dataset or x or y or table_flags
     is_file = Path(subject).is_file()
@@ -56,7 +56,7 @@ def plot(
         if about_table:
             raise InputError(f"'{subject}' makes its own points. It takes only --seed and --out.")
         names = EXAMPLES if subject == "all" else [subject]
-        _check_outputs(out, names)
+        files = _outputs(out, names)
         figures = {name: EXAMPLES[name](np.random.default_rng(seed)) for name in names}
     elif not is_file:
         hint = suggestion(subject, examples)
@@ -67,17 +67,22 @@ def plot(
             columns = ", ".join(model.inputs_.schema.layout.names[:30])
             raise InputError(f"A model needs --dataset, --x and --y. Its columns: {columns}.")
         name = re.sub(r"\W+", "-", f"{Path(subject).stem} {x} {y}").strip("-")[:60]
-        _check_outputs(out, [name])
+        files = _outputs(out, [name])
         figures = {name: model_figure(model, *_rows(model, dataset, table_flags), x, y, seed)}
-    for name, figure in figures.items():
-        click.echo("\n".join(map(str, save_png_and_svg(figure, out, name))))
+    for name, paths in files.items():
+        for path in paths:
+            save(figures[name], path)
+            click.echo(path)
 
 
-def _check_outputs(out: Path, names: Iterable[str]) -> None:
+def _outputs(out: Path, names: Iterable[str]) -> dict[str, list[Path]]:
+    """The files of each figure, none of which is a user's."""
     from hetk_cli.runs.ownership import is_our_picture, refuse_foreign
 
-    files = [out / f"{name}.{kind}" for name in names for kind in ("png", "svg")]
-    refuse_foreign(files, set(filter(is_our_picture, files)))
+    files = {name: [out / f"{name}.png", out / f"{name}.svg"] for name in names}
+    foreign = (path for paths in files.values() for path in paths if not is_our_picture(path))
+    refuse_foreign(foreign, set())
+    return files
 
 
 def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:

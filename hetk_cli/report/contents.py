@@ -67,18 +67,16 @@ def _table(run: Run, search: Search, prefix: str) -> Section:
 
 def _tables(run: Run) -> Section:
     ranking = rank_methods(run.scores(run.has_holdout))
-    drawings = {"costs": ("each method's search time", overall_plots.costs)}
-    if run.scores(held_out=False).shape[1] > 1:
-        drawings = {"overview": ("each method's gap to the best", overall_plots.gaps)} | drawings
-    across = Section(
-        "Across the tables",
-        plots=[Plot(name, about, partial(draw, run)) for name, (about, draw) in drawings.items()],
-        sheets=[tables.winners(run)],
-    )
+    across = Section("Across the tables", sheets=[tables.winners(run)])
     if ranking:
         diagram = partial(overall_plots.critical_difference, ranking)
-        across.plots.insert(0, Plot("ranks", "critical-difference diagram", diagram))
+        across.plots.append(Plot("ranks", "critical-difference diagram", diagram))
         across.sheets.append(tables.ranks(ranking))
+    if run.scores(held_out=False).shape[1] > 1:
+        gaps = partial(overall_plots.alone, overall_plots.gaps, run)
+        across.plots.append(Plot("overview", "each method's gap to the best", gaps))
+    costs = partial(overall_plots.alone, overall_plots.costs, run)
+    across.plots.append(Plot("costs", "each method's search time", costs))
     each = Section(
         "Table by table", lines=["Open one for its plots, and the command that fits its winner."]
     )
@@ -88,7 +86,7 @@ def _tables(run: Run) -> Section:
         each.parts.append(section)
     return Section(
         wording.overall_headline(run),
-        lines=wording.overall_findings(run, ranking, run.has_holdout),
+        lines=wording.overall_findings(run, ranking),
         warnings=cautions.of_run(run),
         sheets=[paper.scores_of(run)],
         parts=[across, each],

@@ -12,10 +12,7 @@ from hetk_cli.runs.folder import read_record
 from hetk_cli.runs.tables import BEST_COLUMNS, read_result, read_whole_cv
 
 _KEYS = ["dataset", "repeat", "encoding", "model"]
-_NEEDED = {
-    "best.csv": _KEYS,
-    "holdout.csv": [*_KEYS, "truth", "prediction", "score"],
-}
+_PREDICTED = [*_KEYS, "truth", "prediction", "score"]
 
 
 class Run:
@@ -30,10 +27,12 @@ class Run:
     @cached_property
     def searches(self) -> list[Search]:
         """One for each table that has a winner."""
-        best = self._read("best.csv").reindex(columns=BEST_COLUMNS).copy()  # in one block
+        best = self._read("best.csv", _KEYS).reindex(columns=BEST_COLUMNS).copy()  # in one block
         if best.empty:
             raise InputError(f"No fit in {self.folder} has a score. cv.csv gives the reasons.")
-        holdout = self._read("holdout.csv", optional=True)
+        holdout = pd.DataFrame(columns=_PREDICTED)
+        if (self.folder / "holdout.csv").exists():
+            holdout = self._read("holdout.csv", _PREDICTED)
         cv = self.cv
         return [
             Search(name, self.record, own, cv[cv.dataset == name], holdout[holdout.dataset == name])
@@ -44,7 +43,7 @@ class Run:
     def cv(self) -> pd.DataFrame:
         if not (self.folder / "cv.csv").exists():
             return pd.DataFrame(columns=["dataset", "status"])
-        best = self._read("best.csv")
+        best = self._read("best.csv", _KEYS)
         others = set(METRICS) - set(best.get("metric", METRICS))  # a study's file has 150 MB
         unused = [f"{side}_{metric}" for side in ("train", "test") for metric in others]
         return read_whole_cv(self.folder, self.record, best, [*unused, "solver", "fit_seconds"])
@@ -81,11 +80,8 @@ class Run:
             names |= {entry.family: name for entry in kin}
         return names
 
-    def _read(self, name: str, optional: bool = False) -> pd.DataFrame:
-        path, needed = self.folder / name, dict.fromkeys(_NEEDED[name])
-        if optional and not path.exists():
-            return pd.DataFrame(columns=list(needed))
-        table = read_result(path)
+    def _read(self, name: str, needed: list[str]) -> pd.DataFrame:
+        table = read_result(path := self.folder / name)
         if absent := [column for column in needed if column not in table]:
             raise InputError(f"{path} lacks the column '{absent[0]}'. Repeat the run's command.")
         return table

@@ -85,9 +85,8 @@ def ranks(ranking: Ranking) -> Sheet:
 
 def unsound_fits(cv: pd.DataFrame) -> Sheet:
     """A row for each candidate that has a fold which did not converge, or failed."""
-    groups = cv[cv.status.isin(["not-converged", "failed"])].groupby(
-        ["dataset", "candidate", "status"], sort=False
-    )
+    unsound = cv[cv.status.isin(["not-converged", "failed"])]
+    groups = unsound.groupby(["dataset", "candidate", "status"], sort=False)
     rows = [
         {
             "table": row.dataset,

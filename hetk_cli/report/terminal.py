@@ -9,6 +9,7 @@ from tabulate import tabulate
 from hetk_cli.models.metrics import NEEDS_POSITIVE
 from hetk_cli.report.cautions import of_run
 from hetk_cli.report.run import Run
+from hetk_cli.report.wording import kernel_name
 from hetk_cli.runs.tables import PARAMETERS
 from hetk_cli.search.whole import Searched
 from hetk_cli.search.winner import can_be_saved, standings, worst_status
@@ -64,8 +65,7 @@ def _line(row: pd.Series, repeats: pd.DataFrame, metric: str) -> dict[str, str]:
 
 
 def _describe(row: Any) -> str:
-    kernel = row.get("kernel", "")
-    words = ["combined" if kernel.startswith("{") else kernel]
+    words = [kernel_name(row.get("kernel", ""))]
     for key in PARAMETERS[3:]:
         if key in row and key != "gamma_scale":
             value = row[key]

@@ -103,21 +103,17 @@ def tied_with_winner(search: Search) -> list[Entry]:
 
 
 def headline(search: Search) -> str:
-    winner, rivals = search.winner, search.contenders[1:]
+    name, rivals = search.winner.name, search.contenders[1:]
     if not rivals:
-        return (
-            f"{winner.name} reaches {metric_name(search.metric)} {score(search.cv_score(winner))}"
-        )
+        reached = score(search.cv_score(search.winner))
+        return f"{name} reaches {metric_name(search.metric)} {reached}"
     if level := tied_with_winner(search):
-        return f"{winner.name} ties with {' and '.join(entry.name for entry in level)}"
-    lead = search.lead_over(rivals[0])
-    if lead is None:
-        return f"{winner.name} has the best cross-validated score"
+        return f"{name} ties with {' and '.join(entry.name for entry in level)}"
+    if (lead := search.lead_over(rivals[0])) is None:
+        return f"{name} has the best cross-validated score"
     if lead.within_noise:
-        return f"{winner.name} leads, but within noise"
-    return (
-        f"{winner.name} wins" if lead.mean > 0 else f"{winner.name} leads in cross-validation only"
-    )
+        return f"{name} leads, but within noise"
+    return f"{name} wins" if lead.mean > 0 else f"{name} leads in cross-validation only"
 
 
 def findings(search: Search) -> list[str]:
@@ -226,7 +222,7 @@ def rank_test(ranking: Ranking) -> str:
     return f"{words}; critical difference {ranking.critical_difference:.2f}"
 
 
-def overall_findings(run: Run, ranking: Ranking | None, held_out: bool) -> list[str]:
+def overall_findings(run: Run, ranking: Ranking | None) -> list[str]:
     leads = [s.lead_over(s.contenders[1]) for s in run.searches if len(s.contenders) > 1]
     lines = []
     if verdicts := [verdict(lead) for lead in leads if lead]:
@@ -238,7 +234,8 @@ def overall_findings(run: Run, ranking: Ranking | None, held_out: bool) -> list[
         return lines
     ranks, test = ranking.mean_ranks, f"{ranking.test} gives p = {ranking.p_value:.2g}"
     listed = ", ".join(f"{name} {rank:.2f}" for name, rank in ranks.items())
-    lines.append(f"Mean ranks by {'held-out' if held_out else 'cross-validated'} score: {listed}.")
+    side = "held-out" if run.has_holdout else "cross-validated"
+    lines.append(f"Mean ranks by {side} score: {listed}.")
     if ranking.p_value >= LEVEL:
         lines.append(f"{test}: over {len(ranking.tables)} tables, that order is within noise.")
     elif len(ranks) == 2:
@@ -251,10 +248,7 @@ def overall_findings(run: Run, ranking: Ranking | None, held_out: bool) -> list[
             f"{', '.join(behind) or 'none'}"
             + ("." if len(behind) == len(ranks) - 1 else ", and within noise of the rest.")
         )
-    scores = run.scores(held_out)
-    if left_out := [
-        *scores.index.difference(ranking.tables),
-        *scores.columns.difference(ranks.index),
-    ]:
+    tables, methods = run.scores(run.has_holdout).axes
+    if left_out := [*tables.difference(ranking.tables), *methods.difference(ranks.index)]:
         lines.append(f"Left out of the ranks, for lack of some scores: {', '.join(left_out)}.")
     return lines

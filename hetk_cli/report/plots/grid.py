@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 
 from hetk_cli.parts import LEARNERS
 from hetk_cli.report import wording
-from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, new_panel
+from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, legend_below, new_panel
 from hetk_cli.report.search import Entry, Search
 
 _WIDTHS = ("gamma_scale", "degree", "gamma", "leaves")  # the first that a candidate has
@@ -167,33 +167,16 @@ def train_against_test(search: Search) -> Figure:
     sound = sound[sound.test >= 0] if cut else sound  # one wild fit would flatten all the others
     for entry, colour, marker in zip(search.contenders, cycle(PALETTE), cycle(MARKERS[:-1])):
         own = entry.among(sound)
-        ax.scatter(
-            own.train,
-            own.test,
-            s=11,
-            c=colour,
-            marker=marker,
-            alpha=0.7,
-            lw=0,
-            label=wording.spelled_out(entry.name),
-            rasterized=len(own) > 200,
-        )
+        dots: dict[str, Any] = {"s": 11, "alpha": 0.7, "lw": 0, "rasterized": len(own) > 200}
+        name = wording.spelled_out(entry.name)
+        ax.scatter(own.train, own.test, c=colour, marker=marker, label=name, **dots)
     limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     ax.axline((0, 0), slope=1, c=MUTED, ls="--", lw=1, label="no overfitting")
     metric = wording.metric_name(search.metric)
-    ax.set(
-        xlabel=f"{metric} on training folds",
-        ylabel=f"{metric} on test folds" + (", where above 0" if cut else ""),
-        **limits,
-    )
+    ax.set(xlabel=f"{metric} on training folds", **limits)
+    ax.set_ylabel(f"{metric} on test folds" + (", where above 0" if cut else ""))
     ax.set_title("Train against test, for each candidate", size="medium")
     ax.locator_params(nbins=4)
-    figure.legend(
-        loc="outside lower center",
-        ncols=1 if any(entry.approximate for entry in search.entries) else 2,
-        columnspacing=1,
-        handletextpad=0.4,
-        fontsize="small",
-        frameon=False,
-    )
+    columns = 1 if any(entry.approximate for entry in search.entries) else 2
+    legend_below(figure, ncols=columns, columnspacing=1, handletextpad=0.4, fontsize="small")
     return figure

@@ -1,6 +1,7 @@
 """Plots of the predictions for held-out rows."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -20,7 +21,7 @@ def plots_for(search: Search) -> dict[str, Callable[[Search], Figure]]:
     if search.winner.among(search.holdout).empty:
         return {}
     if search.about["problem"] == "regression":
-        return {"predictions": predictions, "residuals": residuals}
+        return {"predictions": predictions, "residuals": partial(predictions, as_residual=True)}
     has_curve = search.about["problem"] == "binary" and search.best.holdout_auc.count()
     return ({"roc": roc} if has_curve else {}) | {"confusion": confusion}
 
@@ -37,13 +38,8 @@ def roc(search: Search) -> Figure:
     ax.set(xlabel="false positive rate", ylabel=f"true positive rate ({label(positive)})")
     ax.set_title(f"ROC on {_rows(search, 'mean of')}", size="medium")
     ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
-    ax.legend(
-        loc="lower right",
-        fontsize="x-small",
-        title="AUC",
-        title_fontsize="x-small",
-        alignment="left",
-    )
+    size = "x-small"
+    ax.legend(loc="lower right", fontsize=size, title="AUC", title_fontsize=size, alignment="left")
     return figure
 
 
@@ -97,15 +93,7 @@ def draw_confusion(ax: Axes, counts: pd.DataFrame) -> None:
     ax.grid(False)
 
 
-def predictions(search: Search) -> Figure:
-    return _against_prediction(search, as_residual=False)
-
-
-def residuals(search: Search) -> Figure:
-    return _against_prediction(search, as_residual=True)
-
-
-def _against_prediction(search: Search, as_residual: bool) -> Figure:
+def predictions(search: Search, as_residual: bool = False) -> Figure:
     figure, ax = new_panel()
     rows, target = search.winner.among(search.holdout), label(search.about["target"])
     truth, predicted = rows.truth.to_numpy(float), rows.prediction.to_numpy(float)
@@ -129,6 +117,5 @@ def draw_errors(
 
 
 def _rows(search: Search, combined: str) -> str:
-    return "held-out rows" + (
-        f", {combined} {search.repeats} repeats" if search.repeats > 1 else ""
-    )
+    over = f", {combined} {search.repeats} repeats" if search.repeats > 1 else ""
+    return f"held-out rows{over}"

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from hetk_cli.report import wording
 from hetk_cli.report.plots.grid import draw_heat_map, has_grid
 from hetk_cli.report.plots.overall import across_tables
-from hetk_cli.report.plots.style import PALETTE, label, new_figure, new_panel
+from hetk_cli.report.plots.style import PALETTE, label, legend_below, new_figure, new_panel
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
 
@@ -39,7 +39,7 @@ def one_table(search: Search) -> Figure:
 def scores(search: Search) -> Figure:
     figure, ax = new_panel(_height(search))
     _scores(ax, search)
-    figure.legend(loc="outside lower center", frameon=False, fontsize="small")
+    legend_below(figure, fontsize="small")
     return figure
 
 

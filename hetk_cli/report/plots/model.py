@@ -15,16 +15,8 @@ from matplotlib.lines import Line2D
 
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.parts import KERNELS
-from hetk_cli.report.plots.style import (
-    INK,
-    MARKERS,
-    MUTED,
-    PALETTE,
-    SIGNED,
-    TILTED,
-    label,
-    new_figure,
-)
+from hetk_cli.report.plots import style
+from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, SIGNED, TILTED, label
 
 _STEPS, _MOST_LEVELS, _MOST_POINTS, _BACKGROUND_ROWS = 60, 20, 1000, 30
 
@@ -86,7 +78,7 @@ def model_figure(
     background = features.iloc[sample[: _BACKGROUND_ROWS if len(names) > 2 else 1]]
     surface = partial_dependence(model, background, across, up)
 
-    figure, ((ax,),) = new_figure(size=(8, 6))
+    figure, ((ax,),) = style.new_figure(size=(8, 6))
     drawn = sample[np.isfinite(across.rows + up.rows)[sample]][:_MOST_POINTS]
     points = np.column_stack([across.rows, up.rows])[drawn]
     truth = None if target is None else target.iloc[drawn]
@@ -142,12 +134,11 @@ def _classes(
     x, y = points.T
     ax.scatter(x[unknown], y[unknown], s=8, c=MUTED, lw=0)
     for name, colour, marker in looks if truth is not None else ():
-        ax.scatter(
-            x[truth == name], y[truth == name], s=20, c=colour, marker=marker, ec="white", lw=0.4
-        )
+        own = truth == name
+        ax.scatter(x[own], y[own], s=20, c=colour, marker=marker, ec="white", lw=0.4)
     key = [Line2D([], [], c=colour, marker=marker, ls="") for _, colour, marker in looks[:30]]
     names = [label(name, 18) for name in classes[:30]]
-    ax.figure.legend(key, names, loc="outside lower center", ncols=5, frameon=False)
+    style.legend_below(ax.figure, key, names, ncols=5)
 
 
 def _numbers(

@@ -12,17 +12,8 @@ from matplotlib.ticker import FuncFormatter
 
 from hetk_cli.report import wording
 from hetk_cli.report.evidence import Ranking
-from hetk_cli.report.plots.style import (
-    INK,
-    MARKERS,
-    MUTED,
-    PALETTE,
-    label,
-    new_figure,
-    new_panel,
-    plain_ticks,
-    stripe,
-)
+from hetk_cli.report.plots import style
+from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, label, new_figure, new_panel
 from hetk_cli.report.run import Run
 
 _LINEAR_UP_TO = 0.01  # so that the best, at zero, has a place on a log axis
@@ -36,9 +27,9 @@ def across_tables(run: Run) -> Figure:
     figure, (axes,) = new_figure(
         1, len(widths), size=(5 + 3 * len(widths), _height(run)), sharey=True, width_ratios=widths
     )
-    _costs(axes[-1], run)
+    costs(axes[-1], run)
     if len(widths) > 1:
-        _gaps(axes[0], run)
+        gaps(axes[0], run)
         _legend(figure, run, columns=3)
     names = [
         f"{label(s.name, 22)}  ({wording.metric_name(s.metric)} "
@@ -50,15 +41,8 @@ def across_tables(run: Run) -> Figure:
     return figure
 
 
-def gaps(run: Run) -> Figure:
-    return _alone(run, _gaps)
-
-
-def costs(run: Run) -> Figure:
-    return _alone(run, _costs)
-
-
-def _alone(run: Run, draw: Callable[[Axes, Run], None]) -> Figure:
+def alone(draw: Callable[[Axes, Run], None], run: Run) -> Figure:
+    """`gaps` or `costs` as a figure of its own."""
     figure, ax = new_panel(_height(run))
     draw(ax, run)
     names = [label(search.name, 16) for search in run.searches]
@@ -83,9 +67,7 @@ def _legend(figure: Figure, run: Run, columns: int) -> None:
         Line2D([], [], ls="", marker=marker, c=colour, label=wording.spelled_out(method))
         for method, (_, colour, marker) in _looks(run).items()
     ]
-    figure.legend(
-        handles=marks, loc="outside lower center", ncols=columns, frameon=False, fontsize="small"
-    )
+    style.legend_below(figure, handles=marks, ncols=columns, fontsize="small")
 
 
 def _behind(run: Run) -> pd.DataFrame:
@@ -98,7 +80,7 @@ def _behind(run: Run) -> pd.DataFrame:
     return behind[order.index]
 
 
-def _gaps(ax: Axes, run: Run) -> None:
+def gaps(ax: Axes, run: Run) -> None:
     behind = _behind(run)
     for method, (shift, colour, marker) in _looks(run).items():
         ax.plot(behind[method], np.arange(len(behind)) + shift, marker, c=colour, mew=0)
@@ -112,10 +94,10 @@ def _gaps(ax: Axes, run: Run) -> None:
     ax.set_xlabel(
         f"cross-validated score behind the best\n(log scale beyond {_LINEAR_UP_TO}{as_shares})"
     )
-    stripe(ax, len(behind))
+    style.stripe(ax, len(behind))
 
 
-def _costs(ax: Axes, run: Run) -> None:
+def costs(ax: Axes, run: Run) -> None:
     looks = _looks(run)
     for place, search in enumerate(run.searches):
         for entry in search.entries:
@@ -126,8 +108,8 @@ def _costs(ax: Axes, run: Run) -> None:
     ax.set_xlabel(f"seconds in a search's fits\n(log scale{hollow})")
     if any(search.best.search_seconds.max() > 0 for search in run.searches):
         ax.set_xscale("log")
-        plain_ticks(ax.xaxis)
-    stripe(ax, len(run.searches))
+        style.plain_ticks(ax.xaxis)
+    style.stripe(ax, len(run.searches))
 
 
 def critical_difference(ranking: Ranking) -> Figure:
@@ -153,23 +135,14 @@ def critical_difference(ranking: Ranking) -> Figure:
         )
     for level, clique in enumerate(cliques):
         ends = ranks[clique[0]] - pad / 4, ranks[clique[-1]] + pad / 4
-        ax.plot(
-            ends,
-            [0.25 + 0.25 * level] * 2,
-            c=PALETTE[0],
-            lw=3,
-            solid_capstyle="round",
-            clip_on=False,
-        )
+        heights = [0.25 + 0.25 * level] * 2
+        ax.plot(ends, heights, c=PALETTE[0], lw=3, solid_capstyle="round", clip_on=False)
     ax.set(xlim=(1, count), ylim=(top + left - 0.4, 0), xticks=range(1, count + 1), yticks=[])
     ax.spines[["left", "bottom"]].set_visible(False)
     ax.spines.top.set_visible(True)
     ax.xaxis.tick_top()
     ax.grid(False)
     ax.set_title(f"Mean rank over {len(ranking.tables)} tables (1 is best)", size="medium")
-    figure.supxlabel(
-        f"A bar joins methods within noise of each other.\n{wording.rank_test(ranking)}.",
-        size="small",
-        color=MUTED,
-    )
+    key = f"A bar joins methods within noise of each other.\n{wording.rank_test(ranking)}."
+    figure.supxlabel(key, size="small", color=MUTED)
     return figure

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Rectangle
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -27,7 +27,6 @@ TILTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "ancho
 # Sizes are inches beside text of 10 points. At print size these two are 3.4 and 7 inches: one
 # column of a paper, and both.
 COLUMN, WIDE = 4.25, 8.75
-PANEL_INCHES = 4.2, 3.2
 PRINT_SCALE = 0.8
 
 _SETTINGS: dict[Any, Any] = {
@@ -70,11 +69,9 @@ def _scale() -> float:
 
 
 def new_figure(
-    rows: int = 1, columns: int = 1, *, size: tuple[float, float] | None = None, **subplot_kw: Any
+    rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (6.0, 3.8), **subplot_kw: Any
 ) -> tuple[Figure, np.ndarray]:
     """A figure of `size` inches and its 2-D array of axes. Keywords go to `Figure.subplots`."""
-    width, height = PANEL_INCHES
-    size = size or (max(width * columns, 6.0), max(height * rows, 3.8))
     with mpl.rc_context(_SETTINGS):
         figure = Figure(tuple(_scale() * np.array(size)), 150 / _scale(), layout="constrained")
         FigureCanvasAgg(figure)  # the layout and the PNG then measure each text once between them
@@ -85,6 +82,10 @@ def new_panel(height: float = 3.7) -> tuple[Figure, Axes]:
     """One plot of a column's width, which is still legible on a phone."""
     figure, axes = new_figure(size=(COLUMN, height))
     return figure, axes[0, 0]
+
+
+def legend_below(figure: FigureBase, *entries: Any, **options: Any) -> None:
+    figure.legend(*entries, loc="outside lower center", frameon=False, **options)
 
 
 def stripe(ax: Axes, rows: int) -> None:
@@ -133,10 +134,3 @@ def label(text: object, width: int = 28) -> str:
     """A user's name for a plot: literal, on one line, and cut to `width` characters."""
     line = "".join(each if each.isprintable() else " " for each in str(text))
     return literal(line if len(line) <= width else line[: width - 1] + "…")
-
-
-def save_png_and_svg(figure: Figure, folder: Path, name: str) -> list[Path]:
-    paths = [folder / f"{name}.png", folder / f"{name}.svg"]
-    for path in paths:
-        save(figure, path)
-    return paths
