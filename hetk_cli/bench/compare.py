@@ -12,6 +12,7 @@ from hetk_cli.bench.harness.clock import Row
 from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.bench.harness.problem import KernelName, Parameters, Problem, Settings
 from hetk_cli.bench.harness.worker import Worker
+from hetk_cli.bench.report.reading import AGREEING, SCORES
 from hetk_cli.bench.routes.onehot import numpy_kernel, one_hot
 from hetk_cli.bench.routes.ours import fit_ours
 from hetk_cli.bench.routes.peers import GRAM, Peer, fit_peer
@@ -21,10 +22,8 @@ from hetk_cli.models.estimators.transformer import HeterogeneousKernel
 from hetk_cli.runs.folder import RunFolder
 
 ROUTES = ("hetero", "ohe-numpy", "ohe-sklearn")
-SCORES = ["accuracy", "kappa", "auc", "r2"]
 COLUMNS = """dataset kernel route accuracy kappa auc r2 fit_seconds status
     model input rows objective kernel_difference relative_kernel_difference note"""
-_AGREEMENT = 0.005  # two decimals
 _FLAT = 0.02  # decision values this close differ by little more than the solvers' tolerance
 _SAMPLE = 1000  # held-out rows, and training rows, on which kernel values are compared
 _FULLEST_SPARSE = 0.25  # the share of non-zeros up to which LIBSVM is given a sparse matrix
@@ -115,7 +114,7 @@ def _with_notes(frame: pd.DataFrame) -> pd.DataFrame:
                 "The optimum is degenerate: it gives every held-out row nearly the same decision "
                 "value, so it predicts one class and AUC is left to rounding."
             )
-        elif gaps.max() > _AGREEMENT:
+        elif gaps.max() > AGREEING:
             frame.loc[routes.index, "note"] = (
                 f"The routes differ by {gaps.max():.3f} in {gaps.idxmax()}. Solvers stop within "
                 "a tolerance, which can reorder rows that nearly tie: compare their objectives."

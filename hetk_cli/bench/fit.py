@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from hetk_cli.bench.harness.cases import CasesConfig, RaceCase
 from hetk_cli.bench.harness.clock import Row
-from hetk_cli.bench.harness.ledger import Ledger, with_ratios
+from hetk_cli.bench.harness.ledger import Ledger, with_speedups
 from hetk_cli.bench.harness.problem import Problem, Settings
 from hetk_cli.bench.harness.worker import measure_afresh
 from hetk_cli.bench.routes.ours import fit_ours
@@ -88,11 +88,7 @@ class FitBenchConfig(CasesConfig[FitCase]):
 
 def bench_fit(config: FitBenchConfig, tables: Sequence[Table], folder: RunFolder) -> pd.DataFrame:
     """Cases are left out whose table is not among `tables`."""
-
-    def derive(frame: pd.DataFrame) -> pd.DataFrame:
-        return with_ratios(frame, ["case", "dataset"], frame.library == "hetk")
-
-    ledger = Ledger(folder, "fit.csv", COLUMNS, derive)
+    ledger = Ledger(folder, "fit.csv", COLUMNS, with_speedups)
     at_hand = {table.name for table in tables}
     contests = [(case, load) for case in config.cases for load in _loaders(config, case, at_hand)]
     total = sum(len(case.encodings + case.centres + case.peers) for case, _ in contests)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from hetk_cli.bench.harness.cases import CasesConfig, RaceCase
 from hetk_cli.bench.harness.clock import Row, time_command, timed
-from hetk_cli.bench.harness.ledger import Ledger, with_ratios
+from hetk_cli.bench.harness.ledger import Ledger, with_speedups
 from hetk_cli.bench.harness.problem import Settings
 from hetk_cli.bench.harness.worker import PYTHON, Worker, measure_afresh
 from hetk_cli.bench.routes.grid_peer import GridProblem, search_peer
@@ -62,11 +62,7 @@ def bench_search(
     config: SearchBenchConfig, tables: Sequence[Table], folder: RunFolder
 ) -> pd.DataFrame:
     """Tables are left out that are not among `tables`."""
-
-    def derive(frame: pd.DataFrame) -> pd.DataFrame:
-        return with_ratios(frame, ["case", "dataset"], frame.library == "hetk")
-
-    ledger = Ledger(folder, "search.csv", COLUMNS, derive)
+    ledger = Ledger(folder, "search.csv", COLUMNS, with_speedups)
     at_hand = {table.name: table for table in tables}
     contests = [_Contest(config, case, at_hand) for case in config.cases]
     for contest in (contest for contest in contests if contest.tables):

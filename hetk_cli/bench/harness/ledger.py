@@ -59,3 +59,8 @@ def with_ratios(
         at_least=ratio.notna() & (best != among(finished.mask(ours), "min")),
         times_hetk=finished.fillna(capped) / among(finished.where(ours), "first"),
     )
+
+
+def with_speedups(frame: pd.DataFrame) -> pd.DataFrame:
+    """Of hetk beside the other libraries, in each case and table."""
+    return with_ratios(frame, ["case", "dataset"], frame.library == "hetk")

@@ -51,20 +51,11 @@ def against_hetero(config: StudyConfig) -> pd.DataFrame:
 
 def scores(config: StudyConfig) -> Sheet:
     """A method is named by its encoding, and after the first step by its step too."""
-
-    def name(result: _Result) -> str:
-        words = wording.spelled_out(result.encoding)
-        return words if result.step == config.contrasts[0] else f"{words} ({result.step})"
-
-    return paper.table(
-        (
-            paper.Score(
-                each.dataset, each.metric, name(each), each.scores.mean(), each.scores.std()
-            )
-            for each in _results(config)
-        ),
-        "Held-out scores: mean ± standard deviation over the same splits.",
-    )
+    rows = []
+    for dataset, metric, step, encoding, each in _results(config):
+        name = wording.spelled_out(encoding) + ("" if step == config.contrasts[0] else f" ({step})")
+        rows.append(paper.Score(dataset, metric, name, each.mean(), each.std()))
+    return paper.table(rows, "Held-out scores: mean ± standard deviation over the same splits.")
 
 
 def _kept(config: StudyConfig) -> list[str]:

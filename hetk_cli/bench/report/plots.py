@@ -9,17 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from hetk_cli.bench.report.reading import AGREEING, AXES, contests_of, number, shape_of, swept_axis
-from hetk_cli.report.plots.style import (
-    COLUMN,
-    MARKERS,
-    PALETTE,
-    WIDE,
-    label,
-    literal,
-    new_figure,
-    plain_ticks,
-    stripe,
-)
+from hetk_cli.report.plots import style
+from hetk_cli.report.plots.style import COLUMN, MARKERS, PALETTE, WIDE, label, literal, new_figure
 
 _STYLES = {  # positions in the palette
     **dict.fromkeys(["hetero", "hetk"], 0),
@@ -42,12 +33,10 @@ def tables(frame: pd.DataFrame) -> Drawings:
 
 
 def memory(frame: pd.DataFrame) -> Drawings:
-    contests = frame.dropna(subset="growth_mb").groupby(
-        ["case", "kernel", *AXES, "dtype"], sort=False
-    )
-    if len(contests):
+    measured = frame.dropna(subset="growth_mb")
+    if len(contests := measured.groupby(["case", "kernel", *AXES, "dtype"], sort=False)):
         panels = {f"{shape_of(rows)}\n{key[1]}, {key[-1]}": rows for key, rows in contests}
-        yield "memory", _bars(panels, "route", "growth_mb", "growth of the process (MB)")
+        yield "memory", partial(_bars, panels, "route", "growth_mb", "growth of the process (MB)")
 
 
 def runtime(frame: pd.DataFrame) -> Drawings:
@@ -60,18 +49,18 @@ def runtime(frame: pd.DataFrame) -> Drawings:
             for kernel, routes in rows.groupby("kernel", sort=False):
                 shapes[f"{case}, {kernel}\n{shape_of(routes)}"] = routes
     if shapes:
-        yield "runtime", _bars(shapes, "route", "seconds", "time of the Gram matrix (s)")
+        yield "runtime", partial(_bars, shapes, "route", "seconds", "time of the Gram matrix (s)")
 
 
 def fit(frame: pd.DataFrame) -> Drawings:
     if panels := contests_of(frame):
-        yield "fit", _bars(panels, "label", "seconds", "time of the fit (s)")
-        yield "fit-memory", _bars(panels, "label", "peak_mb", "peak of the process (MB)")
+        yield "fit", partial(_bars, panels, "label", "seconds", "time of the fit (s)")
+        yield "fit-memory", partial(_bars, panels, "label", "peak_mb", "peak of the process (MB)")
 
 
 def search(frame: pd.DataFrame) -> Drawings:
     if panels := contests_of(frame):
-        yield "search", _bars(panels, "label", "seconds", "time of the search (s)")
+        yield "search", partial(_bars, panels, "label", "seconds", "time of the search (s)")
 
 
 def _agreement(frame: pd.DataFrame) -> Figure:
@@ -117,7 +106,7 @@ def _by_table_and_kernel(frame: pd.DataFrame, values: list[str]) -> tuple[Figure
                 x, y, done = own[value], own.dataset.map(names.index) + shift, own.status == "ok"
                 ax.plot(x[done], y[done], label=route, **look)
                 ax.plot(x[~done], y[~done], fillstyle="none", **look)
-            stripe(ax, len(names))
+            style.stripe(ax, len(names))
     axes[0, 0].set_yticks(range(len(names)), [label(name, 18) for name in names])
     stopped = (frame.seconds.notna() & (frame.status != "ok")).any()
     _legend(figure, axes[0, 0], "hollow: stopped before it converged" if stopped else None)
@@ -126,7 +115,7 @@ def _by_table_and_kernel(frame: pd.DataFrame, values: list[str]) -> tuple[Figure
 
 def _as_time_axis(ax: Any) -> None:
     ax.set(xscale="log", xlabel="time of the fit (s, log scale)")
-    plain_ticks(ax.xaxis)
+    style.plain_ticks(ax.xaxis)
 
 
 def _sweep(frame: pd.DataFrame, axis: str) -> Figure:
@@ -138,17 +127,13 @@ def _sweep(frame: pd.DataFrame, axis: str) -> Figure:
             ax.loglog(own[axis], own.seconds, label=route, markersize=4, **_look(route))
         ax.set_title(f"{kernel}: {shape_of(rows)}", fontsize="medium")
         ax.set_xlabel(f"{AXES[axis]} (log scale)")
-        plain_ticks(ax.xaxis, ax.yaxis)
+        style.plain_ticks(ax.xaxis, ax.yaxis)
     axes[0].set_ylabel("time of the Gram matrix (s, log scale)")
     _legend(figure, axes[0])
     return figure
 
 
-def _bars(panels: dict[str, pd.DataFrame], *columns_and_unit: str) -> Callable[[], Figure]:
-    return partial(_bar_panels, panels, *columns_and_unit)
-
-
-def _bar_panels(panels: dict[str, pd.DataFrame], names: str, value: str, unit: str) -> Figure:
+def _bars(panels: dict[str, pd.DataFrame], names: str, value: str, unit: str) -> Figure:
     columns, tallest = min(2, len(panels)), max(map(len, panels.values()))
     rows = -(-len(panels) // columns)
     size = WIDE if columns > 1 else COLUMN, rows * (1.2 + 0.26 * tallest)
@@ -158,10 +143,9 @@ def _bar_panels(panels: dict[str, pd.DataFrame], names: str, value: str, unit: s
         bars = ax.barh(range(len(own)), own[value], color=colours)
         for bar, status in zip(bars, own.status, strict=True):
             bar.set_alpha(1 if status == "ok" else 0.45)
-        texts = zip(own.status, own[value], strict=True)
-        ax.bar_label(
-            bars, [_UNFINISHED.get(s, "{}").format(number(v)) for s, v in texts], padding=3
-        )
+        outcomes = zip(own.status, own[value], strict=True)
+        texts = [_UNFINISHED.get(status, "{}").format(number(each)) for status, each in outcomes]
+        ax.bar_label(bars, texts, padding=3)
         ax.set_yticks(range(len(own)), own[names])
         ax.set_title(literal(title), fontsize="medium")
         right = (1.35 if (own.status == "ok").all() else 1.9) * own[value].max() or 1
@@ -178,6 +162,5 @@ def _look(name: str) -> dict[str, Any]:
 
 
 def _legend(figure: Figure, ax: Any, title: str | None = None) -> None:
-    entries = ax.get_legend_handles_labels()
     columns = 4 if ax.get_gridspec().ncols > 1 else 3
-    figure.legend(*entries, loc="outside lower center", ncols=columns, frameon=False, title=title)
+    style.legend_below(figure, *ax.get_legend_handles_labels(), ncols=columns, title=title)

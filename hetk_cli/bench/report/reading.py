@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+SCORES = ["accuracy", "kappa", "auc", "r2"]
 AGREEING = 0.005  # scores this close are equal to two decimals
 AXES = {"rows": "rows", "columns": "categorical columns", "cardinality": "levels per column"}
 
@@ -11,12 +12,10 @@ def contests_of(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
     label = frame.library + " " + frame.input.replace("best", "on its best inputs")
     if "approximate" in frame:
         label = label.mask(frame.approximate, label + " (approximate)")
-    groups = (
-        frame.assign(label=label).dropna(subset="seconds").groupby(["case", "dataset"], sort=False)
-    )
+    timed = frame.assign(label=label).dropna(subset="seconds")
     return {
         case if case.startswith(dataset) or dataset == "all" else f"{case} on {dataset}": rows
-        for (case, dataset), rows in groups
+        for (case, dataset), rows in timed.groupby(["case", "dataset"], sort=False)
         if (rows.library == "hetk").any()
     }
 

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
+from hetk_cli.bench.report.reading import SCORES
 from hetk_cli.bench.study import GRID_MEANS, StudyConfig
 from hetk_cli.runs.tables import read_result
 
-_METRICS = ["accuracy", "kappa", "auc", "r2"]
 _ROUNDING = 0.005  # the thesis prints two decimals
 # What a published row's `kernel` stands for: the column's prefix in best.csv, and in the grid's.
 _FOLD_ROWS = {"train folds": ("train", "train"), "test folds": ("cv", "test")}
@@ -21,13 +21,9 @@ def beside_published(config: StudyConfig, published: Path) -> pd.DataFrame:
 
     Fold scores are set beside the winner's, and also beside the mean over the whole grid.
     """
-    figures = pd.read_csv(published, dtype={"table": str}).melt(
-        ["table", "dataset", "encoding", "kernel"],
-        _METRICS,
-        "metric",
-        "published",
-        ignore_index=False,
-    )
+    wide = pd.read_csv(published, dtype={"table": str})
+    keys = ["table", "dataset", "encoding", "kernel"]
+    figures = wide.melt(keys, SCORES, "metric", "published", ignore_index=False)
     figures = figures.dropna().sort_index(kind="stable")
     rows = []
     for table, own in figures.groupby("table", sort=False):

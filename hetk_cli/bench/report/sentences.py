@@ -51,9 +51,8 @@ def memory(frame: pd.DataFrame) -> Iterator[str]:
 
 
 def runtime(frame: pd.DataFrame) -> Iterator[str]:
-    for (case, kernel), rows in frame.dropna(subset="times_hetk").groupby(
-        ["case", "kernel"], sort=False
-    ):
+    compared = frame.dropna(subset="times_hetk")
+    for (case, kernel), rows in compared.groupby(["case", "kernel"], sort=False):
         ours, peers = rows[rows.route == "hetero"], rows[rows.route != "hetero"]
         if peers.empty:
             continue
@@ -85,9 +84,8 @@ def _lead(route: str, rows: pd.DataFrame, axis: str) -> str:
 
 def contests(frame: pd.DataFrame) -> Iterator[str]:
     for title, rows in contests_of(frame).items():
-        peers = rows[rows.library != "hetk"].sort_values(
-            ["seconds", "status"], ascending=[True, False]
-        )
+        fastest_first = rows.sort_values(["seconds", "status"], ascending=[True, False])
+        peers = fastest_first[fastest_first.library != "hetk"]
         for ours in rows[rows.library == "hetk"].itertuples():
             verb = "takes" if ours.status == "ok" else "stopped unconverged after"
             sentence = f"{title}: {ours.label} {verb} {number(ours.seconds)} s"

@@ -80,14 +80,6 @@ def hetero(sample: Sample) -> np.ndarray:
     return kernel.block(rows, rows, np.dtype(sample.dtype).type)
 
 
-def dense(sample: Sample) -> np.ndarray:
-    return _by_scikit_learn(sample.features().toarray(), sample.kernel)
-
-
-def sparse_(sample: Sample) -> np.ndarray:
-    return _by_scikit_learn(sample.features(), sample.kernel)
-
-
 def dense_tiled(sample: Sample) -> np.ndarray:
     features = sample.features().toarray()
     halved_norms = np.einsum("ij,ij->i", features, features) / 2
@@ -141,8 +133,8 @@ def naive_loop(sample: Sample) -> np.ndarray:
 
 ROUTES: dict[RouteName, Callable[[Sample], np.ndarray]] = {
     "hetero": hetero,
-    "dense": dense,
-    "sparse": sparse_,
+    "dense": lambda sample: _by_scikit_learn(sample.features().toarray(), sample.kernel),
+    "sparse": lambda sample: _by_scikit_learn(sample.features(), sample.kernel),
     "dense-tiled": dense_tiled,
     "sparse-tiled": sparse_tiled,
     "row-loop": row_loop,
