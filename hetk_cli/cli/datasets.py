@@ -80,13 +80,8 @@ def _figures(table: Table) -> list[float | None]:
     categorical = [column.name for column in table.columns if column.kind == "categorical"]
     levels = int(table.features[categorical].nunique().sum())
     mean = round(levels / len(categorical), 2) if categorical else None
-    return [
-        len(table.target),
-        len(table.columns) - len(categorical),
-        len(categorical),
-        levels,
-        mean,
-    ]
+    numeric = len(table.columns) - len(categorical)
+    return [len(table.target), numeric, len(categorical), levels, mean]
 
 
 def _export(name: str, path: Path) -> None:

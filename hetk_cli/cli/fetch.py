@@ -27,15 +27,9 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
     """
     from tabulate import tabulate
 
-    from hetk_cli.data.sources import cache
+    from hetk_cli.data.sources import cache, fetching
     from hetk_cli.data.sources.catalog import DEMO, catalog, is_remote_id
-    from hetk_cli.data.sources.fetching import (
-        WAYS_OUT,
-        FetchResult,
-        copy_all,
-        download_all,
-        explain,
-    )
+    from hetk_cli.data.sources.fetching import WAYS_OUT, FetchResult, explain
 
     wanted = [name for name in dict.fromkeys(names or catalog()) if name != DEMO]
     for name in wanted:
@@ -49,11 +43,11 @@ def fetch(names: tuple[str, ...], root: Path | None, force: bool) -> None:
         return
 
     if root:
-        outcomes = copy_all(wanted, root)
+        outcomes = fetching.copy_all(wanted, root)
     else:
         cached = {} if force else {name: table for name in wanted if (table := cache.read(name))}
         outcomes = [FetchResult(name, "cached", cautions=cached[name].cautions) for name in cached]
-        outcomes += download_all(name for name in wanted if name not in cached)
+        outcomes += fetching.download_all(name for name in wanted if name not in cached)
 
     if root and names:  # asked for by name, so its absence is a failure
         outcomes = [o._replace(status="failed") if o.status == "skipped" else o for o in outcomes]

@@ -27,6 +27,7 @@ from hetk_cli.solvers.limits import DEFAULT_SECONDS
 T = TypeVar("T")
 ConfigT = TypeVar("ConfigT", bound="RunConfig")
 TABLE_KEYS = [key for key in TableSpec.model_fields if key not in ("path", "name")]
+_COLUMN_LISTS = ("categorical", "numeric", "text", "drop")
 
 
 def listed(value: Any) -> Any:
@@ -140,11 +141,7 @@ def _check_keys(given: Any, kind: type[BaseModel]) -> Any:
 def _dataset_entry(entry: Any) -> Any:
     if not isinstance(entry, dict):
         return dict(entry) if isinstance(entry, TableSpec) else {"path": entry}
-    lists = {
-        key: listed(entry[key])
-        for key in ("categorical", "numeric", "text", "drop")
-        if key in entry
-    }
+    lists = {key: listed(value) for key, value in entry.items() if key in _COLUMN_LISTS}
     return ({"path": entry["name"]} if "name" in entry else {}) | entry | lists
 
 

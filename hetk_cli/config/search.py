@@ -97,10 +97,7 @@ def _implied(default: SearchConfig, flags: Mapping[str, Any]) -> dict[str, Any]:
     if flags.get("grid"):  # as in a config, a grid brings its own models and kernels
         implied = {"models": ByTask[Any](), "kernels": None, "max_rows": {}}
     elif flags.get("encodings") or flags.get("kernels"):  # a question about those alone
-        implied["models"] = ByTask[Any](
-            **{
-                task: [model for model in models if not LEARNERS[model].own_encoding]
-                for task, models in default.models
-            }
-        )
+        free = [name for name, learner in LEARNERS.items() if not learner.own_encoding]
+        by_task = {task: [m for m in models if m in free] for task, models in default.models}
+        implied["models"] = ByTask[Any](**by_task)
     return {key: value for key, value in implied.items() if not flags.get(key)}

@@ -124,10 +124,7 @@ class Plan:
             elif cells.get("gamma") == "scale":
                 cells = cells | {"gamma": to_spec(kernel)["gamma"]}
         parameters, kernel = recipe.parameters, recipe.kernel
-        if (
-            isinstance(kernel, Polynomial)
-            and kernel.degree == 1
-            and recipe.learner.absorbs_constants
-        ):
+        absorbs = recipe.learner.absorbs_constants
+        if absorbs and isinstance(kernel, Polynomial) and kernel.degree == 1:
             recipe, factor = replace(recipe, kernel=kernel.dot), kernel.form.gamma
         return Slot(cells, parameters, recipe, recipe_key(recipe, searched), factor)

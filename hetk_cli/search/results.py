@@ -25,8 +25,7 @@ def cv_tables(plan: Plan, folds: list[int], outcomes: Mapping[str, Outcomes]) ->
         for slot in slots
         if any(slot.point not in outcomes[plan.key(repeat, fold, slot.key)] for fold in folds)
     }
-    repeats = range(len(plan.slots))
-    return [_cv_table(plan, repeat, folds, outcomes, skipped) for repeat in repeats]
+    return [_cv_table(plan, repeat, folds, outcomes, skipped) for repeat in range(len(plan.slots))]
 
 
 def _cv_table(
@@ -72,10 +71,8 @@ def winners(cv: pd.DataFrame, metric: str) -> list[dict[str, Any]]:
 
 def holdout_table(plan: Plan, best: dict[str, Any]) -> pd.DataFrame:
     if (source := plan.split_table.test) is None:
-        source, rows = (
-            plan.split_table.training,
-            plan.split_table.sides(best["repeat"], HELD_OUT)[1],
-        )
+        source = plan.split_table.training
+        rows = plan.split_table.sides(best["repeat"], HELD_OUT).test
     else:
         rows = np.arange(len(source))
     truth, prediction = source.targets.values[rows], best["prediction"]

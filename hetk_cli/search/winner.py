@@ -44,12 +44,9 @@ def standings(cv: pd.DataFrame, metric: str) -> pd.DataFrame:
         summary = {"status": worst_status(rows.status), "score": scores.mean()}
         lines.append(rows.iloc[0].to_dict() | summary | {"deviation": deviation})
     table = pd.DataFrame(lines, columns=[*cv.columns, "score", "deviation"])
-    preferred = table.assign(rank=table.status.map(STATUSES.index)).sort_values(
-        ["rank", "encoding"]
-    )
-    table["is_twin"] = preferred.replace({"encoding": {"ohe": "hetero"}}).duplicated(
-        ["encoding", "model"]
-    )
+    ranked = table.assign(rank=table.status.map(STATUSES.index)).sort_values(["rank", "encoding"])
+    families = ranked.replace({"encoding": {"ohe": "hetero"}})
+    table["is_twin"] = families.duplicated(["encoding", "model"])
     return table.sort_values("is_twin", kind="stable", ignore_index=True)
 
 

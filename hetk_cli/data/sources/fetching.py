@@ -76,9 +76,8 @@ def _download_in_turn(names: list[str]) -> list[FetchResult]:
         except WorkError as error:
             busy_in_a_row = busy_in_a_row + 1 if isinstance(error, network.Busy) else 0
             if isinstance(error, network.Unreachable) or busy_in_a_row == _BUSY_MEANS_DOWN:
-                return outcomes + [
-                    FetchResult(each, "failed", str(error)) for each in names[position:]
-                ]
+                rest = [FetchResult(each, "failed", str(error)) for each in names[position:]]
+                return outcomes + rest
             outcomes.append(FetchResult(name, "failed", str(error)))
     return outcomes
 

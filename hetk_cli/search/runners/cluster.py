@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from hetk_cli import __version__
@@ -40,19 +41,15 @@ class ClusterRunner:
         waiting = enumerate(batches)
         flying: dict[Any, Batch] = {}
         finished = as_completed(loop=self._client.loop)
-
-        def submit_next() -> None:
-            for position, batch in waiting:
-                settings = self._share, least_memory, self._fit_timeout, __version__
+        settings = self._share, least_memory, self._fit_timeout, __version__
+        while True:
+            for position, batch in islice(waiting, _IN_FLIGHT - len(flying)):
                 arguments = self._table(batch[0].table), pickle.dumps(batch), *settings
                 future = self._client.submit(_work, *arguments, pure=False, priority=-position)
                 flying[future] = batch
                 finished.add(future)
+            if not flying:
                 return
-
-        for _ in range(_IN_FLIGHT):
-            submit_next()
-        while flying:
             if not finished.has_ready():
                 time.sleep(PULSE_SECONDS / 10)
                 yield (), []
@@ -69,7 +66,6 @@ class ClusterRunner:
                     f"The cluster failed: {error!r:.200}. Finished fits are kept: see to the "
                     "cluster, then repeat the command."
                 ) from error
-            submit_next()
             yield batch, results
 
     def _table(self, name: str) -> Any:
