@@ -70,7 +70,7 @@ def accuracy(**flags: Any) -> None:
     """The loss and time of auto beside CatBoost, LightGBM and skrub, on the same splits."""
     from hetk_cli.bench.accuracy.contest import AccuracyConfig, arenas_for, bench_accuracy
     from hetk_cli.bench.report.accuracy import markdown, summary
-    from hetk_cli.report.page import write_text
+    from hetk_cli.files import write_text
     from hetk_cli.runs.folder import open_run
 
     config = _config(AccuracyConfig, "accuracy", flags)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
@@ -79,6 +80,10 @@ class Fitted:
     @property
     def is_approximate(self) -> bool:
         return any(report.is_approximate for report in self.reports)
+
+    def typical_cells(self) -> pd.DataFrame | None:
+        """Rows that stand for the training rows, if the model has kept anything of those."""
+        return self.examples.cells(self.inputs.schema) if self.examples else None
 
     def path_scores(self, raw: Rows) -> np.ndarray:
         """Of shape (rows, points, outputs); `predictors.py` says what they mean."""

@@ -13,13 +13,9 @@ QUICK = {"auto": {"metric_steps": 2}, "boosting": {"trees": 5}}
 
 
 @pytest.mark.parametrize("model", LEARNERS)
-def test_every_learner_goes_through_every_command(model, search, hetk, monkeypatch):
-    for home in ("report.page", "evaluation.saving"):  # pages have tests of their own, and are slow
-        monkeypatch.setattr(f"hetk_cli.{home}.write_page", lambda *arguments: None)
+def test_every_learner_goes_through_every_command(model, search, hetk):
     run = search(grid=[{"model": model} | QUICK.get(model, {})], models=[model], folds=2)
     assert run.best.holdout_auc[0] > 0.65
-    hetk("plot run --dataset loans.csv --out plots")
-    assert list(Path("plots").glob("*.png"))
     if not LEARNERS[model].can_be_saved:
         assert (
             "can be saved"
@@ -28,6 +24,8 @@ def test_every_learner_goes_through_every_command(model, search, hetk, monkeypat
         return
     hetk("fit loans.csv --from-run run --out m.hetk")
     assert f"model={model}" in hetk("inspect m.hetk").stdout
+    hetk("plot m.hetk --dataset loans.csv --x income --y debt --out plots")
+    assert list(Path("plots").glob("*.png"))
     hetk("predict m.hetk loans.csv --out out.csv")
     assert len(pd.read_csv("out.csv")) == 300
     assert "auc" in hetk("evaluate m.hetk loans.csv").stdout

@@ -108,3 +108,24 @@ def test_training_rows_and_rows_of_one_class_draw_warnings(sales):
         model = KernelLogisticRegression().fit(train, dear)
         table = evaluate(model, new[dear_now], dear_now[dear_now]).metrics.set_index("metric")
     assert table.loc["auc"].isna().all() and table.value["accuracy"] > 0.8
+
+
+def test_groups_are_resampled_whole(hetk, search, loans):
+    rng, shop = np.random.default_rng(0), np.arange(1200) // 20
+    columns = {"shop": shop, "size": rng.random(60)[shop], "y": (rng.random(60) < 0.5)[shop]}
+    (frame := pd.DataFrame(columns))[:400].to_csv("train.csv", index=False)
+    frame[400:].to_csv("new.csv", index=False)
+    run = search("--group shop --test new.csv", table={"path": "train.csv", "target": "y"})
+    hetk("fit train.csv --from-run run --out m.hetk")
+    hetk("evaluate m.hetk new.csv --out rows")
+    assert "40 groups" in hetk("evaluate m.hetk new.csv --group shop --out out").stdout
+    by_row, by_group = written("rows").loc["auc"], written().loc["auc"]
+    assert by_group.high - by_group.low > 3 * (by_row.high - by_row.low)
+    searched = run.best.loc[0, ["holdout_auc_low", "holdout_auc_high"]].to_numpy(float)
+    assert searched == pytest.approx([by_group.low, by_group.high], abs=0.05)
+
+
+def test_a_rare_class_is_counted_in_a_warning(loans):
+    X, y = loans.drop(columns="default"), np.where(np.arange(300) % 25, "ok", "fraud")
+    with pytest.warns(DataWarning, match="only 8 rows of 'fraud'"):
+        evaluate(KernelSVC().fit(X[:100], y[:100]), X[100:], y[100:])

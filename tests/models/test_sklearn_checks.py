@@ -8,11 +8,8 @@ AUTO = [AutoKernelClassifier(metric_steps=2), AutoKernelRegressor(metric_steps=2
 
 def not_applying(estimator):
     reason = "auto holds rows out, and a copy of a row is not held out with it as its weight is"
-    return (
-        {"check_sample_weight_equivalence_on_dense_data": reason}
-        if estimator.__class__.__name__.startswith("Auto")
-        else {}
-    )
+    is_auto = getattr(estimator, "model", None) == "auto"
+    return {"check_sample_weight_equivalence_on_dense_data": reason} if is_auto else {}
 
 
 @parametrize_with_checks(

@@ -52,8 +52,10 @@ def test_several_classes_lose_their_temperature_and_their_bias():
 
 
 def test_row_weights_set_the_class_shares():
-    targets = Targets(np.arange(400) % 2, 2, weights=1.0 + 3 * (np.arange(400) % 2))
-    found = calibrate(np.zeros((400, 1))[None], targets)[0](np.zeros((1, 1)))
+    y = np.arange(1000) % 2
+    found = calibrate(np.zeros((1, 1000, 1)), Targets(y, 2, weights=1.0 + 3 * y))[0](
+        np.zeros((1, 1))
+    )
     assert expit(found) == pytest.approx(0.8, abs=1e-3)
 
 
