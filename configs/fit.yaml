@@ -9,3 +9,6 @@ kernel: rbf       # a name, or a combination such as {sum: [{kernel: rbf}, {kern
 # one over the mean distance between rows.
 params: {}
 seed: 0
+
+compact: false    # true keeps a small student of the model, and no training row
+# monotone: {tenure: down}

@@ -111,4 +111,4 @@ def _winner(searched: Searched, config: SearchConfig) -> Any:
         return None
     resources = FitConfig(**config.model_dump(include={"jobs", "memory", "fit_timeout"}))
     parameters = plan.slots[0][ranked.candidate.iloc[0]].parameters
-    return as_estimator(Saved(fit_table(plan.table, parameters, resources)))
+    return as_estimator(Saved(fit_table(plan.table, parameters, resources)[0]))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +30,13 @@ cases = click.option(
     multiple=True,
     metavar="NAME",
     help="One of the config's cases, or all. Repeatable. By default, the short ones.",
+)
+
+folder_of_tables = options.together(
+    click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path)),
+    click.option("--table", "tables", multiple=True, metavar="NAME", help="Only it. Repeatable."),
+    click.option("--fold", type=int, help="The fold to test on. By default, 0."),
+    *(options.config, options.seed, options.out, options.jobs),
 )
 
 
@@ -194,6 +203,32 @@ def coverage(**flags: Any) -> None:
         results = bench_coverage(config, folder)
     click.echo(tabulate(results.round(3).fillna(""), "keys", showindex=False))
     log.info(f"The table is in {folder.path}.")
+
+
+@bench.command()
+@folder_of_tables
+def predict(**flags: Any) -> None:
+    """What auto costs in production, full and compact, beside default CatBoost.
+
+    FOLDER has a tables.csv, which lists files with a column `fold`.
+    """
+    from tabulate import tabulate
+
+    from hetk_cli.bench.arena.predict import PredictConfig, bench_predict, ratios
+    from hetk_cli.bench.arena.tables import specs_in
+    from hetk_cli.runs.folder import open_run
+
+    if not find_spec("catboost"):
+        raise InputError("This benchmark needs catboost. Run: pip install catboost")
+    config = _config(PredictConfig, "predict", flags)
+    specs = specs_in(config.folder, config.tables)
+    with open_run("bench predict", config) as folder:
+        folder.record["versions"]["catboost"] = metadata.version("catboost")
+        folder.write_table(
+            "predict-ratios.csv", table := ratios(bench_predict(config, specs, folder))
+        )
+    click.echo(tabulate(table, "keys", showindex=False, floatfmt=".3f"))
+    log.info(f"Under 1 is better. The figures behind these ratios are in {folder.path}.")
 
 
 def _race(

@@ -48,6 +48,23 @@ log = logging.getLogger(__name__)
     default=None,
     help="Prepare a regression for predict --interval. On by default.",
 )
+@click.option(
+    "--compact/--no-compact",
+    default=None,
+    help="Keep a small, quick student of the model, and no training row.",
+)
+@click.option(
+    "--monotone",
+    multiple=True,
+    metavar="COLUMN=up|down",
+    callback=lambda _, __, pairs: _directions(pairs),
+    help="The answer only rises, or only falls, with it. Repeatable. Implies --compact.",
+)
+@click.option(
+    "--out-of-fold",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a prediction of each training row, by a model that never saw it.",
+)
 @click.option("--time-limit", type=float, metavar="SECONDS", help="The cap on the whole command.")
 @options.together(options.config, options.seed, options.resources)
 @table_options
@@ -55,6 +72,7 @@ def fit(
     dataset: str,
     out: Path,
     from_run: Path | None,
+    out_of_fold: Path | None,
     pairs: tuple[str, ...],
     config_path: Path | None,
     table_flags: dict[str, Any],
@@ -69,11 +87,13 @@ def fit(
     from hetk_cli.models.files.members import is_model_file
 
     options.check_output(out, lambda f: f.suffix == ".hetk" or is_model_file(f), Path(dataset))
+    if out_of_fold:
+        _check_out_of_fold(out_of_fold, out, Path(dataset))
     path = find_config(config_path, "fit.yaml")
     config = load_config(FitConfig, path, flags | {"datasets": [dataset]}, table_flags)
     config = config.model_copy(update={"params": config.params | dict(map(_parameter, pairs))})
     chosen = {name: value for name, value in flags.items() if value is not None}
-    fitted = fitting.fit(config, from_run, chosen, started)
+    fitted, final_fit = fitting.fit(config, from_run, chosen, started)
     write_model(Saved(fitted), out)
     (report,) = fitted.reports
     if not report.converged:
@@ -83,7 +103,38 @@ def fit(
     exactness = exactness if report.converged else "not converged"
     saved = f"{exactness}, by {report.solver}; saved to {out}"
     lines = [str(fitted.recipe), *fitting.describe_postprocessing(fitted), saved]
-    click.echo("\n".join(lines), err=is_stream(out))
+    click.echo("\n".join(lines), err=any(each and is_stream(each) for each in (out, out_of_fold)))
+    if out_of_fold:
+        from hetk_cli.data.output import write_batches
+        from hetk_cli.deployment.out_of_fold import out_of_fold_table
+        from hetk_cli.kernels.cpu.threads import limit_threads
+
+        with limit_threads(config.threads):
+            write_batches([out_of_fold_table(final_fit, fitted)], out_of_fold)
+
+
+def _check_out_of_fold(path: Path, model: Path, dataset: Path) -> None:
+    from hetk_cli.data.output import require_format
+    from hetk_cli.deployment.out_of_fold import LEADING_COLUMNS
+    from hetk_cli.runs.ownership import column_names
+
+    if path.resolve() == model.resolve():
+        raise InputError("--out and --out-of-fold name the same file. Give each its own.")
+    require_format(path)
+    options.check_output(
+        path, lambda old: column_names(old)[:3] == LEADING_COLUMNS, dataset, flag="--out-of-fold"
+    )
+
+
+def _directions(pairs: tuple[str, ...]) -> dict[str, str] | None:
+    directions: dict[str, str] = {}
+    for pair in pairs:
+        name, _, way = (part.strip() for part in pair.rpartition("="))
+        if not name or way not in ("up", "down"):
+            raise InputError(f"--monotone takes COLUMN=up or COLUMN=down, not '{pair}'.")
+        if directions.setdefault(name, way) != way:
+            raise InputError(f"--monotone gives '{name}' both directions. Choose one.")
+    return directions or None
 
 
 def _parameter(pair: str) -> tuple[str, Any]:

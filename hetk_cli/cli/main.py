@@ -14,7 +14,7 @@ from hetk_cli.errors import InputError, WorkError
 
 COMMANDS = [
     *("fetch", "datasets", "inspect", "gridsearch", "fit", "predict", "evaluate", "explain"),
-    *("report", "plot", "compare", "bench", "study", "completion"),
+    *("export", "report", "plot", "compare", "bench", "study", "completion"),
 ]
 
 

@@ -65,14 +65,16 @@ parameters = together(
 run = together(config, datasets, seed, out, resources)
 
 
-def check_output(out: Path, is_ours: Callable[[Path], bool], *inputs: Path) -> None:
+def check_output(
+    out: Path, is_ours: Callable[[Path], bool], *inputs: Path, flag: str = "--out"
+) -> None:
     """Refuse, before any work, a file that cannot be written or that is not hetk's to replace."""
     if is_stream(out):
         return
     folder = next(parent for parent in Path(os.path.realpath(out)).parents if parent.exists())
     written = [folder, out] if out.exists() else [folder]
     if any(each.exists() and out.exists() and out.samefile(each) for each in inputs):
-        raise InputError(f"--out would overwrite the input {out}. Choose another name.")
+        raise InputError(f"{flag} would overwrite the input {out}. Choose another name.")
     if not folder.is_dir() or not all(os.access(each, os.W_OK) for each in written):
         raise InputError(f"Cannot write {out}: check it and {folder}, or choose another name.")
     if out.exists() and out.stat().st_size and not is_ours(out):

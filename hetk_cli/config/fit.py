@@ -7,7 +7,16 @@ from hetk_cli.models.postprocessing.options import Threshold
 from hetk_cli.models.recipe import ALIASES
 from hetk_cli.parameters import Count, Positive
 
-FLAGGED = ("class_weight", "cross_fit", "centres", "calibrate", "threshold", "intervals")
+FLAGGED = (
+    "class_weight",
+    "cross_fit",
+    "centres",
+    "calibrate",
+    "threshold",
+    "intervals",
+    "compact",
+    "monotone",
+)
 KERNEL_FLAGS = ("encoding", "kernel", "cross_fit", "centres")  # not every model has them
 
 
@@ -24,6 +33,8 @@ class FitConfig(RunConfig):
     calibrate: bool | None = None
     threshold: Threshold = None
     intervals: bool | None = None
+    compact: bool | None = None
+    monotone: dict[str, Literal["up", "down"]] | None = None
 
     @property
     def asked(self) -> dict[str, Any]:

@@ -31,13 +31,16 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 def write_batches(frames: Iterable[pd.DataFrame], path: Path) -> int:
     """Write CSV, TSV (either may be gzipped) or Parquet, by the suffix. Returns the row count."""
-    suffix = path.suffix.lower()
-    if suffix in (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip"):
-        raise InputError(f"Cannot write {suffix} files. Use .csv, .tsv, .csv.gz or .parquet.")
+    require_format(path)
     with replacing(path) as scratch:
-        if suffix in (".parquet", ".pq"):
+        if path.suffix.lower() in (".parquet", ".pq"):
             return _write_parquet(map(_table, frames), scratch)
         return _write_text(map(_table, frames), scratch, path)
+
+
+def require_format(path: Path) -> None:
+    if (suffix := path.suffix.lower()) in (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip"):
+        raise InputError(f"Cannot write {suffix} files. Use .csv, .tsv, .csv.gz or .parquet.")
 
 
 def _write_parquet(tables: Iterator[pa.Table], scratch: Path) -> int:

@@ -3,19 +3,21 @@
 import logging
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hetk_cli.config.base import validated
 from hetk_cli.config.fit import FLAGGED, KERNEL_FLAGS, FitConfig
 from hetk_cli.data.checks import table_warnings
+from hetk_cli.data.columns.names import Names
 from hetk_cli.data.load import load_table
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 from hetk_cli.deployment.earlier_run import EarlierRun
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.kernels.cpu.threads import limit_threads
+from hetk_cli.models.compact.blurring import FEWEST_ROWS
 from hetk_cli.models.final_fit import FinalFit
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.postprocessing.options import Postprocessing
@@ -42,7 +44,7 @@ _COUNTERPARTS = {
 
 def fit(
     config: FitConfig, from_run: Path | None, chosen: Mapping[str, Any], started: float
-) -> Fitted:
+) -> tuple[Fitted, FinalFit]:
     """`chosen` holds what flags gave. The encoding, model and kernel narrow a run.
 
     A time limit counts from `started`, a reading of `time.monotonic`.
@@ -69,10 +71,13 @@ def fit_table(
     config: FitConfig,
     deadline: Deadline = NEVER,
     flagged: Sequence[str] = (),
-) -> Fitted:
+) -> tuple[Fitted, FinalFit]:
     """The model that `given` describes, with what `config` asks for over it."""
     ignorable = flagged if LEARNERS[given["model"]].own_encoding else ()
     _require_known(asked := config.asked, given["model"], table, ignorable)
+    if isinstance(directions := asked.get("monotone"), dict):
+        find = Names(table.features.columns).find
+        asked["monotone"] = {find(name, "--monotone"): way for name, way in directions.items()}
     if "gamma_scale" in asked:  # or the gamma that a run settled would overrule it
         given = {name: value for name, value in given.items() if name != "gamma"}
     recipe = Recipe.of({**given, **asked}, bool(table.classes))
@@ -87,12 +92,10 @@ def fit_table(
     with limit_threads(config.threads):
         training = TrainingSet.of(table, asked.get("categorical"))
         final_fit = FinalFit(training, recipe, config.memory, config.fit_timeout, deadline)
-        fitted = final_fit.fit()
-        if table.classes or not recipe.postprocessing.intervals:
-            return fitted
-        if (fitted := final_fit.with_intervals(fitted)).intervals is None:
-            log.warning("The model has no intervals: too few rows, or too little time, for those.")
-        return fitted
+        fitted = final_fit.with_intervals(final_fit.fit())
+    if final_fit.has_intervals and fitted.intervals is None:
+        log.warning("The model has no intervals: too few rows, or too little time, for those.")
+    return fitted, final_fit
 
 
 def describe_postprocessing(fitted: Fitted) -> list[str]:
@@ -113,7 +116,28 @@ def describe_postprocessing(fitted: Fitted) -> list[str]:
         lines.append("fitted on the target's logarithm, and answers in its own units")
     if fitted.intervals:
         lines.append(f"intervals are learnt from {len(fitted.intervals.ratios):,} held-out rows")
-    return lines
+    return [*lines, *_about_rows(fitted)]
+
+
+def _about_rows(fitted: Fitted) -> Iterator[str]:
+    if not fitted.is_compact:
+        yield "the file holds training rows; fit with --compact for one that does not"
+        return
+    yield (
+        f"compact: the file holds no training row, and no level or text of under {FEWEST_ROWS} "
+        "rows (this is not differential privacy)"
+    )
+    for name, way in (fitted.recipe.postprocessing.monotone or {}).items():
+        yield f"the answer never {'falls' if way == 'up' else 'rises'} as '{name}' rises"
+    if fitted.comparison is None:
+        yield "no rows were held out, so what the student lost is unknown"
+        return
+    rows, full, compact = fitted.comparison
+    names = ("rmse", "mae") if fitted.classes is None else ("auc", "accuracy", "log_loss")
+    changes = (
+        f"{name} {compact[name]:.4g} (full {full[name]:.4g})" for name in names if name in full
+    )
+    yield f"on {rows:,} held-out rows, the student has {', '.join(changes)}"
 
 
 def unsuited(name: str, table: Table) -> InputError:
@@ -131,8 +155,8 @@ def _require_known(
     asked: Mapping[str, Any], model: str, table: Table, flagged: Sequence[str]
 ) -> None:
     learner = LEARNERS[model]
-    if not learner.can_be_saved:
-        raise InputError(f"{model} is a yardstick, and cannot be saved. Choose a kernel model.")
+    if not (learner.can_be_saved or asked.get("compact") or asked.get("monotone")):
+        raise InputError(f"{model} can be saved only as a student. Add --compact, or use auto.")
     declared = {**parameters_of(learner), **parameters_of(Postprocessing)}
     known = [name for name, each in declared.items() if each.suits(bool(table.classes))]
     if not learner.own_encoding:

@@ -36,17 +36,15 @@ def predictions(
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
         for features, kept in read_batches(path, model.inputs.columns, options, keep, rows):
             _, raw = validator.from_file(features)
-            scored = _scored(model, scores := model.scores(raw)).rename(
-                columns={"prediction": name}
-            )
+            frame = scored(model, scores := model.scores(raw)).rename(columns={"prediction": name})
             if level is not None:
-                scored[["lower", "upper"]] = model.interval(raw, scores, level)
-            if len(clashes := kept.columns.intersection(scored.columns)):
+                frame[["lower", "upper"]] = model.interval(raw, scores, level)
+            if len(clashes := kept.columns.intersection(frame.columns)):
                 raise InputError(
                     f"The output has its own column '{clashes[0]}'. "
                     "Do not --keep it, or choose another --name."
                 )
-            yield kept.reset_index(drop=True).join(scored)
+            yield kept.reset_index(drop=True).join(frame)
             progress.update(len(features))
     validator.log()
 
@@ -58,7 +56,7 @@ def is_earlier_output(columns: Sequence[str], keep: Sequence[str], name: str) ->
     return "prediction" in columns or (name in columns and is_alike)
 
 
-def _scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:
+def scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:
     if (classes := model.classes) is None:
         frame = pd.DataFrame(index=range(len(scores)))
     elif model.has_probabilities:

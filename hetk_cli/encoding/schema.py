@@ -1,7 +1,7 @@
 """A frame becomes raw rows: unscaled numbers, NaN where missing, and a code for each level."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,12 +22,14 @@ class Schema:
     """The names of the numeric columns, and the levels of each categorical one.
 
     Some of the former are `dates`, and some of the latter `text`, whose spelling counts.
+    `declared` holds those that the user called text (true) or categorical (false).
     """
 
     numeric: tuple[str, ...]
     levels: Mapping[str, pd.Index]
     dates: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    declared: Mapping[str, bool] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -48,12 +50,16 @@ class Schema:
             name for name, dtype in frame.dtypes.items() if dtype.kind == "M" and name not in levels
         )
         spelt = tuple(name for name, own in levels.items() if name in text or reads_as_text(own))
-        return cls(numeric, levels, dates, spelt)
+        return cls(numeric, levels, dates, spelt, {name: name in text for name in categorical})
 
     @cached_property
     def layout(self) -> Layout:
         codes = tuple(self.levels)
         return Layout(self.numeric, codes, (), frozenset(codes), self.dates, self.text)
+
+    @cached_property
+    def code_type(self) -> type[np.unsignedinteger]:
+        return code_type([FIRST_LEVEL + len(levels) for levels in self.levels.values()])
 
     def rows(self, frame: pd.DataFrame) -> Rows:
         for name in self.layout.names:
@@ -62,8 +68,7 @@ class Schema:
         numbers = np.empty((len(frame), len(self.numeric)))
         for k, name in enumerate(self.numeric):
             numbers[:, k] = _numbers(frame[name])
-        dtype = code_type([FIRST_LEVEL + len(levels) for levels in self.levels.values()])
-        codes = np.empty((len(frame), len(self.levels)), dtype)
+        codes = np.empty((len(frame), len(self.levels)), self.code_type)
         text = []
         for k, (name, levels) in enumerate(self.levels.items()):
             own_codes, own_levels = factorize_text(frame[name])

@@ -147,17 +147,25 @@ class Units:
                 trains &= ~np.isin(self.groups, self.groups[is_scored])
         return Split(np.flatnonzero(trains), np.flatnonzero(is_scored))
 
-    def splits(self, count: int, seed: int) -> list[Split]:
+    def splits(self, count: int, seed: int, every: bool = False) -> list[Split]:
         """Those of up to `count` folds whose training rows can stand in for all rows.
 
-        They have two classes or more; and in time order they are the later half, the latest first.
+        They have two classes or more; and in time order they are the later half, the latest first,
+        unless `every` period is wanted.
         """
         if (count := min(count, self.most_validation_folds)) < 2:
             return []
         folds = self.validation_folds(count, seed)
-        chosen = range(count) if self.times is None else range(count - 1, count // 2 - 1, -1)
+        later_half = range(count - 1, count // 2 - 1, -1)
+        chosen = range(count) if self.times is None or every else later_half
         splits = [each for fold in chosen if all(map(len, each := self.split(folds, fold)))]
         return [each for each in splits if self.strata is None or np.ptp(self.strata[each.train])]
+
+    def splits_holding(self, units: int, count: int, seed: int) -> list[Split]:
+        """The first of `splits`: as many as hold out so many units, if there are that many."""
+        splits = self.splits(count, seed)
+        before = np.cumsum([0, *(self.count(each.test) for each in splits)])
+        return splits[: before.searchsorted(units)]
 
 
 def periods(times: np.ndarray, shares: np.ndarray, labels: list[int]) -> np.ndarray:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.learnt.features import Features
 from hetk_cli.learnt.hyperparameters import Hyperparameters
-from hetk_cli.learnt.kernel import LearntKernel
 from hetk_cli.learnt.leave_out import Batch
 from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.features import Features
 
 _CANDIDATES = 64
 _CENTRES_AT_ONCE = 4
@@ -66,7 +65,7 @@ class Batches:
             return np.arange(len(self.pool))
         if not self.drawn % _CENTRES_AT_ONCE:
             self.centres = self.rng.choice(self._thinned(), _CANDIDATES)
-            kernel = LearntKernel(parameters.kernel().components[:1])
+            kernel = parameters.kernel().first
             self.similarity = kernel.block(self.features, self.features[self.centres], np.float32)
         self.drawn += 1
         # The least visited, or rows in sparse regions would seldom be in a batch.

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hetk_cli.kernels.cpu.threads import slices
-from hetk_cli.learnt.features import Features
 from hetk_cli.learnt.kernel import LearntKernel
+from hetk_cli.models.features import Features
 from hetk_cli.storable import storable
 
 _PIVOTS = 64
@@ -85,7 +85,10 @@ def _places(
     return np.concatenate([np.einsum("ij,j->i", part, direction) for part in parts])
 
 
-def _distances(kernel: LearntKernel, rows: Features, pivots: Features) -> np.ndarray:
-    """Under the kernel's first component, up to a constant."""
-    values = LearntKernel(kernel.components[:1]).block(rows, pivots, np.float32)
+def as_distances(values: np.ndarray) -> np.ndarray:
+    """From one component's values, up to a constant."""
     return -np.log(values + np.float32(1e-30))
+
+
+def _distances(kernel: LearntKernel, rows: Features, pivots: Features) -> np.ndarray:
+    return as_distances(kernel.first.block(rows, pivots, np.float32))

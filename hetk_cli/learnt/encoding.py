@@ -13,11 +13,11 @@ from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.learnt.batches import Batches
-from hetk_cli.learnt.features import FeatureMap, Features
 from hetk_cli.learnt.hyperparameters import ComponentPrior, Hyperparameters
 from hetk_cli.learnt.kernel import Component, LearntKernel, bins_of
 from hetk_cli.learnt.likelihoods import Gaussian, OneHotGaussian
 from hetk_cli.learnt.optimiser import optimise
+from hetk_cli.models.features import FeatureMap, Features
 from hetk_cli.parameters import Use
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.storable import storable

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetk_cli.learnt.features import KNOTS, FeatureMap
 from hetk_cli.learnt.kernel import Component, LearntKernel
 from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.features import KNOTS, FeatureMap
 
 _BINS = np.arange(KNOTS) / TUNING.smooth_bins
 _SMOOTHER = np.exp(-np.square(_BINS[:, None] - _BINS) / 2)

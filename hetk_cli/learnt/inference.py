@@ -21,10 +21,10 @@ import numpy as np
 from hetk_cli.encoding.units import Split
 from hetk_cli.kernels.cpu.threads import on_threads, slices, spread_with_blas, thread_count
 from hetk_cli.learnt.approximation import Approximation
-from hetk_cli.learnt.cells import Cut, cut_up, sorted_into_cells
-from hetk_cli.learnt.features import Features
+from hetk_cli.learnt.cells import Cut, as_distances, cut_up, sorted_into_cells
 from hetk_cli.learnt.kernel import LearntKernel, Points
 from hetk_cli.learnt.likelihoods import Normal
+from hetk_cli.models.features import Features
 from hetk_cli.solvers.float32 import cholesky, invert_root, solve_lower, subtract_square
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.storable import storable
@@ -115,6 +115,8 @@ class Posterior:
     coefficients: tuple[np.ndarray, ...]
 
     def means(self, new: Features) -> np.ndarray:
+        if len(new) == 1:
+            return self._mean_of_row(new)[None]
         means = np.zeros((len(new), self.coefficients[0].shape[1]))
         for cell, rows in self._cells_of(new):
             means[rows] = self._mean_in(cell, new[rows])
@@ -149,6 +151,29 @@ class Posterior:
             R = self.prior.factor(basis[count:]).R
             precision += R.T @ R
         return np.linalg.cholesky(precision).astype(np.float32)
+
+    @cached_property
+    def _points(self) -> dict[int, Points]:
+        """Of the bases and pivots that single rows have met, by the identity of their arrays."""
+        return {}
+
+    def _mean_of_row(self, row: Features) -> np.ndarray:
+        def values(kernel: LearntKernel, rows: np.ndarray) -> np.ndarray:
+            if id(rows) not in self._points:
+                self._points[id(rows)] = kernel.points(self.prior.training[rows])
+            return kernel.row_values(row, self._points[id(rows)])
+
+        kernel, place = self.prior.kernel, self.tree
+        while isinstance(place, Cut):
+            is_above = (
+                as_distances(values(kernel.first, place.pivots)) @ place.direction > place.threshold
+            )
+            place = place.above if is_above else place.below
+        covariances = values(kernel, self.bases[place]).astype(np.float64) + INTERCEPT_VARIANCE
+        return covariances @ self.coefficients[place]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_points"}
 
     def _cells_of(self, new: Features) -> Iterator[tuple[int, np.ndarray]]:
         prior = self.prior

@@ -18,11 +18,11 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.lanes import aligned, padded
+from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.threads import spread
 from hetk_cli.kernels.elementary import Linear
 from hetk_cli.kernels.forms import is_little_work
-from hetk_cli.learnt.features import KNOTS, Features
+from hetk_cli.models.features import KNOTS, Features
 from hetk_cli.storable import storable
 
 _FEW_BLOCKS = 16  # about how many go into one prediction
@@ -50,17 +50,17 @@ class Component:
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Rows as the compiled loops read them: by columns, padded, and warped for each component."""
+    """Rows as the compiled loops read them: in tiles, and warped for each component."""
 
     count: int
     bins: tuple[np.ndarray, np.ndarray]
-    numbers: list[np.ndarray]
+    numbers: np.ndarray  # (components, tiles, columns, LANES)
     codes: np.ndarray
     texts: list[tuple[Rows, np.ndarray]]  # the distinct strings' n-grams, and which each row has
 
     @property
     def width(self) -> int:
-        return self.codes.shape[1]
+        return len(self.codes) * LANES
 
 
 @storable
@@ -88,6 +88,11 @@ class LearntKernel(Kernel):
         """k(x, x), for any x."""
         return sum(each.amplitude for each in self.components)
 
+    @cached_property
+    def first(self) -> "LearntKernel":
+        """Its first component alone, which says what a row's neighbours are."""
+        return LearntKernel(self.components[:1])
+
     def mean_heights(self) -> np.ndarray:
         """One warp for each number: near a row, the components like the first fall as it does."""
         alike = [each for each in self.components if each.squared == self.components[0].squared]
@@ -95,14 +100,16 @@ class LearntKernel(Kernel):
 
     def points(self, features: Features) -> Points:
         filled = features[np.arange(padded(len(features))) % len(features)]
-        bins = bins_of(np.ascontiguousarray(filled.numbers.T))
-        numbers = [_aligned(each.warped(*bins), np.float32) for each in self.components]
+        bins = bins_of(_tiled(filled.numbers, np.float32))
+        numbers = aligned((len(self.components), *bins[0].shape), np.float32)
+        for out, each in zip(numbers, self.components, strict=True):
+            out[:] = each.warped(*bins)
         texts = []
         for ngrams in filled.ngrams:
             distinct, which = np.unique(ngrams.which, return_inverse=True)
             nothing = np.empty((len(distinct), 0)), np.empty((len(distinct), 0), np.uint16)
             texts.append((Rows(*nothing, Layout(), ngrams.vectors[distinct]), which))
-        return Points(len(features), bins, numbers, _aligned(filled.codes.T, np.uint32), texts)
+        return Points(len(features), bins, numbers, _tiled(filled.codes, np.uint32), texts)
 
     def values(self, a: Points, b: Points, offset: float = 0.0) -> np.ndarray:
         """k(a, b) + `offset`."""
@@ -110,6 +117,16 @@ class LearntKernel(Kernel):
         for k in range(len(self.components)):
             self._add(k, a, b, texts, out)
         return out[:, : b.count]
+
+    def row_values(self, row: Features, b: Points) -> np.ndarray:
+        """k(row, b), for one row."""
+        if b.texts or is_little_work(1, 0):
+            return self.values(self.points(row), b)[0]
+        from hetk_cli.kernels.cpu.learnt import row_values
+
+        out, codes = np.zeros(b.width, np.float32), row.codes[0].astype(np.uint32)
+        row_values(*self._stacked, row.numbers[0], codes, b.numbers, b.codes, out)
+        return out[: b.count]
 
     def terms(self, points: Points, texts: np.ndarray) -> list[np.ndarray]:
         """Each component's matrix among the points, with `points.width` columns."""
@@ -130,6 +147,11 @@ class LearntKernel(Kernel):
             term[:, points.count :] = 0
         return [self._gradient(k, points, texts, term) for k, term in enumerate(terms)]
 
+    @cached_property
+    def _stacked(self) -> list[np.ndarray]:
+        fields = "squared", "amplitude", "heights", "rises", "code_weights"
+        return [np.array([getattr(each, name) for each in self.components]) for name in fields]
+
     @property
     def _cost(self) -> float:
         """Rough nanoseconds for a pair of rows under one component."""
@@ -137,12 +159,14 @@ class LearntKernel(Kernel):
 
     def _add(self, k: int, a: Points, b: Points, texts: np.ndarray, out: np.ndarray) -> None:
         own = self.components[k]
-        if is_little_work(a.count, _FEW_BLOCKS * out.size * (len(a.numbers[k]) + len(a.codes))):
+        if is_little_work(
+            a.count, _FEW_BLOCKS * out.size * (len(own.rises) + len(own.code_weights))
+        ):
             distances = np.tensordot(own.text_weights, texts, 1)
-            for i, row in enumerate(distances):
-                gaps = np.abs(b.numbers[k] - a.numbers[k][:, i, None])
-                row += (np.square(gaps) if own.squared else gaps).sum(axis=0)
-                row += own.code_weights @ (b.codes != a.codes[:, i, None])
+            for i, row in enumerate(distances):  # all in the first tile
+                gaps = np.abs(b.numbers[k] - a.numbers[k, 0, :, i, None])
+                row += (np.square(gaps) if own.squared else gaps).sum(axis=1).ravel()
+                row += (own.code_weights @ (b.codes != a.codes[0, :, i, None])).ravel()
             out += own.amplitude * np.exp(-distances)
             return
         from hetk_cli.kernels.cpu.learnt import add_values
@@ -174,15 +198,15 @@ class LearntKernel(Kernel):
             own.squared,
             float(by_log.sum()),
             -2 * (beyond + partly) * own.rises,
-            -by_code.sum(axis=1) * own.code_weights,
+            -by_code.sum(axis=(0, 2)) * own.code_weights,
             -(texts.reshape(len(texts), by_log.size) @ by_log.ravel()) * own.text_weights,
         )
 
 
 def bins_of(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For places of shape (numbers, rows): the flat index of each one's bin, and how far in."""
+    """For places of shape (…, numbers, rows): the flat index of each one's bin, and how far in."""
     floors = np.floor(places)
-    return floors.astype(np.intp) + KNOTS * np.arange(len(places))[:, None], places - floors
+    return floors.astype(np.intp) + KNOTS * np.arange(places.shape[-2])[:, None], places - floors
 
 
 def text_distances(a: Points, b: Points) -> np.ndarray:
@@ -200,7 +224,8 @@ def _filled(a: Points, b: Points, value: float) -> np.ndarray:
     return out
 
 
-def _aligned(values: np.ndarray, dtype: Any) -> np.ndarray:
-    out = aligned(values.shape, dtype)
-    out[:] = values
+def _tiled(rows: np.ndarray, dtype: Any) -> np.ndarray:
+    tiles = rows.reshape(len(rows) // LANES, LANES, rows.shape[1]).swapaxes(1, 2)
+    out = aligned(tiles.shape, dtype)
+    out[:] = tiles
     return out

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetk_cli.learnt.features import Features
 from hetk_cli.learnt.hyperparameters import Hyperparameters
 from hetk_cli.learnt.inference import INTERCEPT_VARIANCE, jitter
 from hetk_cli.learnt.kernel import text_distances
 from hetk_cli.learnt.likelihoods import Likelihood, Normal
+from hetk_cli.models.features import Features
 from hetk_cli.solvers.float32 import inverse
 
 

@@ -12,13 +12,13 @@ from hetk_cli.encoding.units import Split
 from hetk_cli.learnt.approximation import Approximation
 from hetk_cli.learnt.batches import Batches
 from hetk_cli.learnt.cells import cut_up
-from hetk_cli.learnt.features import FeatureMap, Features
 from hetk_cli.learnt.hyperparameters import ComponentPrior, Hyperparameters
 from hetk_cli.learnt.inference import Posterior, Prior, condition
 from hetk_cli.learnt.kernel import LearntKernel
 from hetk_cli.learnt.likelihoods import Likelihood, Link, Normal
 from hetk_cli.learnt.optimiser import optimise
 from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.features import FeatureMap, Features
 from hetk_cli.models.predictors import Predictor
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.storable import storable

@@ -15,10 +15,10 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import Split
 from hetk_cli.kernels.cpu.threads import side_by_side, thread_count
 from hetk_cli.learnt.approximation import Approximation
-from hetk_cli.learnt.features import FeatureMap
 from hetk_cli.learnt.kernel import LearntKernel
 from hetk_cli.learnt.members import Member, MemberFit, MemberJob
 from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.features import FeatureMap
 from hetk_cli.models.learners.base import Fit, Job
 from hetk_cli.models.postprocessing.calibration import Calibrated, calibrate
 from hetk_cli.models.predictors import Predictor, log_softmax, scores_of
@@ -88,11 +88,7 @@ def fit_stack(members: Sequence[Member], job: Job, steps: int | None) -> Fit:
 
 def _splits(targets: Targets, seed: int) -> list[Split]:
     """As many as hold out enough units. With nothing to hold out, one that trains on all rows."""
-    chosen, held_out = [], 0
-    for split in targets.units.splits(TUNING.folds, seed):
-        if held_out < TUNING.enough_units:
-            chosen.append(split)
-            held_out += targets.units.count(split.test)
+    chosen = targets.units.splits_holding(TUNING.enough_units, TUNING.folds, seed)
     return chosen or [Split(np.arange(len(targets)), np.arange(0))]
 
 

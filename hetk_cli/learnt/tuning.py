@@ -48,10 +48,6 @@ class Tuning:
     most_kept: float = 4e7  # rows times the size of a cell
     sweep_rows: int = 512  # of the cells in which expectation propagation updates its sites
 
-    # Features.
-    many_levels: int = 30  # beyond which a level's count and mean target are offered as numbers
-    most_means: int = 10  # for each level: one a class
-
     # The logarithm of a skewed target.
     skewed: float = 0.75
     margins: tuple[float, ...] = 0.03, 0.1, 0.3, 1.0  # from its origin to the least target

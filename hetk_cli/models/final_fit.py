@@ -3,11 +3,13 @@
 import logging
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
+from hetk_cli.models.compact.compression import Compression
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.metrics import ranked
 from hetk_cli.models.postprocessing.calibration import Calibrated, calibrate
@@ -37,16 +39,60 @@ class FinalFit:
     deadline: Deadline = NEVER
 
     def fit(self) -> Fitted:
-        """The model, calibrated and cut as its recipe asks."""
-        asked, learner = self.recipe.postprocessing, self.recipe.learner
-        if asked.threshold is not None and (classes := self.training.targets.classes) != 2:
+        """The model, compressed, calibrated and cut as its recipe asks."""
+        asked, targets = self.recipe.postprocessing, self.training.targets
+        if asked.threshold is not None and targets.classes != 2:
             raise InputError(
-                f"A threshold needs two classes, and there are {classes}. Calibrate in its place; "
-                "or set one class against the rest, with --binarize and --positive."
+                f"A threshold needs two classes, and there are {targets.classes}. Calibrate in its "
+                "place; or set one class against the rest, with --binarize and --positive."
             )
-        calibrates = asked.calibrates(learner.has_probabilities) and not learner.is_calibrated
-        fitted = self._fit(self.training, share=0.5 if calibrates else 1)
-        threshold = asked.threshold
+        fitted = self._decided(self._undecided(least_units=1))
+        if not asked.is_compact:
+            return fitted
+        return self._compression.finished(self.with_intervals(fitted))
+
+    def out_of_fold(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's fold, and its scores by a model of the others. Without one, −1 and NaN."""
+        asked, units = self.recipe.postprocessing, self.training.targets.units
+        calibrate = asked.calibrates(self.recipe.learner.has_probabilities)
+        asked = replace(asked, calibrate=calibrate, threshold=None, intervals=False)
+        recipe = replace(self.recipe, postprocessing=asked)
+        folds = np.full(len(self.training), -1)
+        scores = np.full((len(folds), self.training.targets.outputs), np.nan)
+        for fold, (train, test) in enumerate(units.splits(_FOLDS, recipe.seed, every=True)):
+            refit = FinalFit(self.training.standing_in(train), recipe, self.memory, self.seconds)
+            folds[test] = fold
+            scores[test] = refit._decided(refit._undecided()).scores(self.training.raw[test])
+        return folds, scores
+
+    @property
+    def _calibrates(self) -> bool:
+        asked, learner = self.recipe.postprocessing, self.recipe.learner
+        if learner.is_calibrated:
+            return bool(asked.monotone and self.training.targets.classes)
+        return asked.calibrates(learner.has_probabilities)
+
+    @cached_property
+    def _compression(self) -> Compression:
+        return Compression(self.training, self.recipe, self.deadline)
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.recipe.postprocessing.intervals and not self.training.targets.classes
+
+    def _undecided(self, least_units: int = 0) -> Fitted:
+        """The learner's model; or its student, with at least so many units held out."""
+        asked = self.recipe.postprocessing
+        if not asked.is_compact:
+            return self._fit(self.training, share=0.5 if self._calibrates else 1)
+        if self._calibrates or isinstance(asked.threshold, str) or self.has_intervals:
+            least_units = _ENOUGH_IF_COSTLY
+        splits = self.training.targets.units.splits_holding(least_units, _FOLDS, self.recipe.seed)
+        return self._compression.student(self._fit, splits)
+
+    def _decided(self, fitted: Fitted) -> Fitted:
+        """With its calibration and its threshold."""
+        calibrates, threshold = self._calibrates, self.recipe.postprocessing.threshold
         if calibrates or isinstance(threshold, str):
             rows, scores = self._held_out(fitted, is_needed=True)
             if len(np.unique((targets := self.training.targets[rows]).values)) < 2:
@@ -66,7 +112,7 @@ class FinalFit:
 
     def with_intervals(self, fitted: Fitted) -> Fitted:
         """Unchanged, if too few rows can be held out in the time that is left."""
-        if len(self.training) < FEWEST_ROWS:
+        if not self.has_intervals or fitted.is_compact or len(self.training) < FEWEST_ROWS:
             return fitted
         rows, scores = self._held_out(fitted, is_needed=False)
         if len(rows) < FEWEST_ROWS:
@@ -102,6 +148,7 @@ class FinalFit:
         is_known = np.isfinite(scores).all(axis=1)
         # A learner that has scored whole periods of time has done all that a refit could.
         has_all = is_known.all() or (is_known.any() and targets.times is not None)
+        has_all |= self.recipe.postprocessing.is_compact  # whose students were taught together
         for train, test in [] if has_all else targets.units.splits(_FOLDS, self.recipe.seed):
             is_late = took > self.deadline.left and (is_known.any() or not is_needed)
             if is_late or targets.units.fewest_of_a_class(np.flatnonzero(is_known)) >= enough:
@@ -109,18 +156,10 @@ class FinalFit:
             if not is_announced:
                 log.info(f"Fitting again on folds, for {purpose}.")
             clock, is_announced = Deadline(math.inf), True
-            refit = self._fit(_standing_in(self.training, train), share=0.8)
+            refit = self._fit(self.training.standing_in(train), share=0.8)
             scores[test] = refit.scores(self.training.raw[test])
             took, is_known = clock.elapsed, np.isfinite(scores).all(axis=1)
         return np.flatnonzero(is_known), scores[is_known]
-
-
-def _standing_in(training: TrainingSet, rows: np.ndarray) -> TrainingSet:
-    """These rows with the weight of all, so that a penalty shrinks their model's scores no more."""
-    part = training[rows]
-    weights = part.targets.row_weights
-    weights = weights * training.targets.row_weights.sum() / weights.sum()
-    return replace(part, targets=replace(part.targets, weights=weights))
 
 
 def _report_cut(fitted: Fitted, scores: np.ndarray, targets: Targets) -> None:

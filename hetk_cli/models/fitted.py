@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,24 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.models.examples import Examples
+from hetk_cli.models.examples import Examples, Marginals
 from hetk_cli.models.metrics import METRICS, evaluate
 from hetk_cli.models.postprocessing.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.predictors import Exponential, Predictor, predicted_classes, probabilities
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.validation.columns import Inputs
+from hetk_cli.models.validation.one_row import RowReader
 from hetk_cli.solvers.solution import Report
 from hetk_cli.storable import UNSTORED, storable
+
+
+@storable
+class Comparison(NamedTuple):
+    """Every metric of a full model and of its compact form, on so many held-out `rows`."""
+
+    rows: int
+    full: dict[str, float]
+    compact: dict[str, float]
 
 
 @storable
@@ -44,6 +55,8 @@ class Fitted:
     threshold: float | None = None
     intervals: Intervals | None = None
     logit_offset: np.ndarray | None = None  # what class weights add to scores, in `predictions`
+    marginals: Marginals | None = None  # of a compact model, in place of `examples`
+    comparison: Comparison | None = None
     # What the learner handed over, as `Fit.held_out`. A model file leaves it out.
     held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
 
@@ -81,9 +94,18 @@ class Fitted:
     def is_approximate(self) -> bool:
         return any(report.is_approximate for report in self.reports)
 
+    @property
+    def is_compact(self) -> bool:
+        return self.marginals is not None
+
+    @cached_property
+    def row_reader(self) -> RowReader:
+        return RowReader(self.inputs)
+
     def typical_cells(self) -> pd.DataFrame | None:
         """Rows that stand for the training rows, if the model has kept anything of those."""
-        return self.examples.cells(self.inputs.schema) if self.examples else None
+        kept = self.examples or self.marginals
+        return kept.cells(self.inputs.schema) if kept else None
 
     def path_scores(self, raw: Rows) -> np.ndarray:
         """Of shape (rows, points, outputs); `predictors.py` says what they mean."""

@@ -24,7 +24,14 @@ _FEW_LEVELS = 12  # up to this many numbers as text may well be codes
 def has_names(X: Any) -> bool:
     if isinstance(X, pd.DataFrame):
         return any(isinstance(name, str) for name in X.columns)
-    return _is_foreign_frame(X)
+    return _is_foreign_frame(X) or bool(records_in(X))
+
+
+def records_in(X: Any) -> Sequence[dict[str, Any]]:
+    """The rows of a dict, or of a list of dicts. Anything else has none."""
+    if isinstance(X, dict):
+        return [X]
+    return X if isinstance(X, list | tuple) and X and isinstance(X[0], dict) else ()
 
 
 def number_labels(X: Any) -> tuple[int, ...]:
@@ -37,6 +44,8 @@ def as_frame(X: Any, labels: Sequence[int] = ()) -> pd.DataFrame:
     """Columns without names are called `x0, x1, …`: in the order of `labels`, if X has those."""
     if _is_foreign_frame(X):
         X = X.to_pandas()
+    elif records := records_in(X):
+        X = _of_records(records)
     if labels and set(labels) <= set(number_labels(X)):
         X = X[list(labels)]
     frame = X if isinstance(X, pd.DataFrame) else _typed_by_value(X)
@@ -98,6 +107,21 @@ def column_names(chosen: Any, frame: pd.DataFrame) -> list[str]:
             f"categorical takes column names, positions from 0 to {frame.shape[1] - 1}, or a mask "
             f"of {frame.shape[1]} booleans, not {chosen}."
         ) from error
+
+
+def _of_records(records: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """A key that only some rows have is taken for a slip, as it would be in one row alone."""
+    names = dict.fromkeys(name for each in records for name in each)
+    for at, record in enumerate(records):
+        if not isinstance(record, dict) or len(record) < len(names):
+            lacked = next(name for name in names if name not in record)
+            raise InputError(f"The row at position {at} lacks '{lacked}'. If unknown, give None.")
+    if nested := [name for name, cell in records[0].items() if pd.api.types.is_list_like(cell)]:
+        raise InputError(
+            f"A dict is one row, but '{nested[0]}' holds several values. For many rows, pass a "
+            "list of dicts, or a DataFrame."
+        )
+    return pd.DataFrame(list(records))
 
 
 def _unboxed(frame: pd.DataFrame, categorical: Collection[str]) -> pd.DataFrame:

@@ -44,6 +44,7 @@ class TrainingSet:
     @classmethod
     def of(cls, table: Table, categorical: Any = None) -> "TrainingSet":
         categorical = column_names(categorical, table.features)
+        categorical += [each.name for each in table.columns if each.reason == "--categorical"]
         schema = Schema.of(table.features, categorical, table.declared_text)
         labels = _labels(table) if table.classes else None
         raw = schema.rows(table.features)
@@ -57,6 +58,13 @@ class TrainingSet:
     def __getitem__(self, index: Index) -> "TrainingSet":
         positions = None if self.positions is None else self.positions[index]
         return replace(self, raw=self.raw[index], targets=self.targets[index], positions=positions)
+
+    def standing_in(self, rows: np.ndarray) -> "TrainingSet":
+        """These rows with the weight of all, so that a penalty shrinks their model no more."""
+        part = self[rows]
+        weights = part.targets.row_weights
+        weights = weights * self.targets.row_weights.sum() / weights.sum()
+        return replace(part, targets=replace(part.targets, weights=weights))
 
     def fit(self, recipe: Recipe, memory: int | float | str | None, seconds: float) -> Fitted:
         """One model, within a budget of `memory` and `seconds`."""

@@ -10,11 +10,11 @@ from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.forms import one_off
 from hetk_cli.learnt.encoding import LearntEncoder
-from hetk_cli.learnt.features import KNOTS, FeatureMap
 from hetk_cli.learnt.hyperparameters import ComponentPrior, Hyperparameters
 from hetk_cli.learnt.inference import jitter
 from hetk_cli.learnt.leave_out import Batch, leave_out_loss
 from hetk_cli.learnt.likelihoods import Gaussian, Normal, OneHotGaussian, Probit
+from hetk_cli.models.features import KNOTS, FeatureMap
 from hetk_cli.solvers.float32 import inverse, invert_root
 
 ROWS = 70  # more than one vector, and not a whole number of them

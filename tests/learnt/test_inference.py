@@ -8,10 +8,10 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import Split
 from hetk_cli.learnt.approximation import Approximation
 from hetk_cli.learnt.cells import sorted_into_cells
-from hetk_cli.learnt.features import FeatureMap
 from hetk_cli.learnt.hyperparameters import ComponentPrior, Hyperparameters
 from hetk_cli.learnt.inference import condition, jitter
 from hetk_cli.learnt.likelihoods import Normal
+from hetk_cli.models.features import FeatureMap
 from hetk_cli.solvers.limits import NEVER
 
 ROWS, NEW = 200, 30

@@ -14,6 +14,7 @@ _TITLES = {
     "compare": "The heterogeneous kernel beside one-hot",
     "bench accuracy": "The accuracy of auto beside its peers",
     "bench coverage": "Intervals and probabilities on simulated rows",
+    "bench predict": "What a model costs in production",
     "bench memory": "The memory of a Gram matrix",
     "bench runtime": "The time of a Gram matrix",
     "bench fit": "One fit beside its peers",

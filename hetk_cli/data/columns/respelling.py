@@ -20,14 +20,14 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
     1.5 stands for 1.50 only `by_value`: as text, they may be two versions of a program.
     """
     codes, texts = factorize_text(values)
-    meaning = {level: _meaning(level, by_value) for level in levels}
-    counts = Counter(meaning.values())
-    meant = {key: level for level, key in meaning.items() if counts[key] == 1}
-    spelt = [meant.get(_meaning(text, by_value), text) for text in texts.to_pylist()]
+    meanings = {level: meaning(level, by_value) for level in levels}
+    counts = Counter(meanings.values())
+    meant = {key: level for level, key in meanings.items() if counts[key] == 1}
+    spelt = [meant.get(meaning(text, by_value), text) for text in texts.to_pylist()]
     return pd.Series(np.array([*spelt, None], object)[codes], values.index, object, values.name)
 
 
-def _meaning(text: str, by_value: bool) -> str:
+def meaning(text: str, by_value: bool) -> str:
     text = unicodedata.normalize("NFC", text).strip()
     if (_NUMBER if by_value else _WHOLE).fullmatch(text):
         return spell(float(text))

@@ -1,7 +1,7 @@
 """The learnt kernel's two passes over pairs of rows: for its values, and for its gradient.
 
-Both work in float32, on one row against `LANES` others at a time. Numbers and codes have the shape
-(columns, rows), with the rows padded to whole vectors.
+Both work in float32, on one row against `LANES` others at a time. Numbers and codes come in tiles,
+of shape (tiles, columns, `LANES`): whole columns, a power of two apart, would clash in the cache.
 """
 
 import numpy as np
@@ -27,21 +27,23 @@ def add_values(
     out: np.ndarray,
 ) -> None:
     """out[i, j] += amplitude·exp(−distance(a[i], b[j])), for i in the range."""
-    height, width = out.shape
+    (height, width), numbers, codes = out.shape, a_numbers.shape[1], a_codes.shape[1]
     for top in range(start, stop, _STRIP):
         for j in range(0, width, LANES):
             for i in range(top, min(top + _STRIP, stop)):
-                row, at, total = np.uintp(i), i * width + j, like(out, 0)
+                tile, lane = np.uintp(i // LANES), np.uintp(i % LANES)
+                at, total = i * width + j, like(out, 0)
                 if squared:
-                    for k in range(len(a_numbers)):
-                        difference = load(b_numbers, k * width + j) - a_numbers[k, row]
-                        total = total + difference * difference
+                    for k in range(numbers):
+                        gap = load(b_numbers, j * numbers + k * LANES) - a_numbers[tile, k, lane]
+                        total = total + gap * gap
                 else:
-                    for k in range(len(a_numbers)):
-                        total = total + abs(load(b_numbers, k * width + j) - a_numbers[k, row])
-                for k in range(len(a_codes)):
-                    differs = load(b_codes, k * width + j) != a_codes[k, row]
-                    total = where(differs, total + code_weights[k], total)
+                    for k in range(numbers):
+                        gap = load(b_numbers, j * numbers + k * LANES) - a_numbers[tile, k, lane]
+                        total = total + abs(gap)
+                for k in range(codes):
+                    differs = load(b_codes, j * codes + k * LANES) != a_codes[tile, k, lane]
+                    total = total + where(differs, like(out, code_weights[k]), 0)
                 for k in range(len(text_weights)):
                     total = total + load(text_distances, k * height * width + at) * text_weights[k]
                 store(out, at, load(out, at) + exp(total * -1) * amplitude)
@@ -65,24 +67,56 @@ def add_gradients(
     width = upstream.shape[1]
     for j in range(start, stop, LANES):
         for top in range(0, len(upstream), LANES):  # a square of it serves all columns from cache
-            bottom = min(top + LANES, len(upstream))
-            for k in range(len(numbers)):
-                own, total = load(numbers, k * width + j), like(numbers, 0)
+            tile, count = np.uintp(top // LANES), min(LANES, len(upstream) - top)
+            corner = top * width + j
+            for k in range(numbers.shape[1]):
+                at = j * numbers.shape[1] + k * LANES
+                own, total = load(numbers, at), like(numbers, 0)
                 if squared:
-                    for i in range(top, bottom):
-                        total = total + load(upstream, i * width + j) * (
-                            own - numbers[k, np.uintp(i)]
-                        )
+                    for i in range(count):
+                        gap = own - numbers[tile, k, i]
+                        total = total + load(upstream, corner + i * width) * gap
                     total = total * 2
                 else:
-                    for i in range(top, bottom):
-                        g, other = load(upstream, i * width + j), numbers[k, np.uintp(i)]
-                        total = where(own > other, total + g, total)
-                        total = where(own < other, total - g, total)
-                store(by_number, k * width + j, load(by_number, k * width + j) + total)
-            for k in range(len(codes)):
-                level, total = load(codes, k * width + j), load(by_code, k * width + j)
-                for i in range(top, bottom):
-                    g = load(upstream, i * width + j)
-                    total = where(level != codes[k, np.uintp(i)], total + g, total)
-                store(by_code, k * width + j, total)
+                    for i in range(count):
+                        g, other = load(upstream, corner + i * width), numbers[tile, k, i]
+                        total = total + (where(own > other, g, 0) - where(own < other, g, 0))
+                store(by_number, at, load(by_number, at) + total)
+            for k in range(codes.shape[1]):
+                at = j * codes.shape[1] + k * LANES
+                level, total = load(codes, at), load(by_code, at)
+                for i in range(count):
+                    g = load(upstream, corner + i * width)
+                    total = total + where(level != codes[tile, k, i], g, 0)
+                store(by_code, at, total)
+
+
+@compiled
+def row_values(
+    squared: np.ndarray,
+    amplitudes: np.ndarray,
+    heights: np.ndarray,
+    rises: np.ndarray,
+    code_weights: np.ndarray,
+    places: np.ndarray,
+    codes: np.ndarray,
+    b_numbers: np.ndarray,
+    b_codes: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """`add_values` for all components and one row, which it warps too, since calls cost the most.
+
+    The first five, and `b_numbers`, have a leading axis for the components.
+    """
+    for c in range(len(squared)):
+        for j in range(0, len(out), LANES):
+            first, total = (c * len(out) + j) * len(places), like(out, 0)
+            for k, place in enumerate(places):
+                whole = np.uintp(place)
+                own = heights[c, k, whole] + rises[c, k, whole] * (place - np.float32(whole))
+                gap = load(b_numbers, first + k * LANES) - own
+                total = total + gap * gap if squared[c] else total + abs(gap)
+            for k, code in enumerate(codes):
+                differs = load(b_codes, j * len(codes) + k * LANES) != code
+                total = total + where(differs, like(out, code_weights[c, k]), 0)
+            store(out, j, load(out, j) + exp(total * -1) * amplitudes[c])

@@ -102,6 +102,8 @@ def side_by_side(
 def spread(run: Callable[[slice], Result], rows: int, work_per_row: float) -> list[Result]:
     """Call `run` on slices that cover `rows`, on as many threads as the work deserves."""
     work = rows * work_per_row
+    if rows == 1:
+        return [run(slice(0, 1))]
     threads = _threads_for(padded(rows) // LANES, work)
     pieces = threads * (1 + int(work / threads / _MOST_WORK))
     return on_threads(run, slices(rows, padded(max(1, -(-rows // pieces)))), work)

@@ -23,6 +23,7 @@ from hetk_cli.errors import DataWarning, InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.kernels.specs import to_spec
+from hetk_cli.models.estimators.deferred import Deferred
 from hetk_cli.models.final_fit import FinalFit
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import (
@@ -32,7 +33,9 @@ from hetk_cli.models.inputs import (
     has_names,
     learn_inputs,
     number_labels,
+    records_in,
 )
+from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.recipe import ALIASES, Recipe
 from hetk_cli.models.training import TrainingSet
 from hetk_cli.models.validation.columns import Inputs, InputValidator
@@ -187,11 +190,18 @@ class Model(TableEstimator):
         Seconds after which a fit stops, warns, and sets `converged_` to false.
     memory : str or int, default=None
         Working memory for a fit, such as "512MB". By default, a share of what is free.
+    compact : bool, default=False
+        Keep a small, quick student of the model, and no training row.
+    monotone : dict, default=None
+        "up" or "down" for each column that it names: the answer only rises, or only falls, with
+        that column. It implies `compact`.
     """
 
     model: ClassVar[str]
     fit_timeout: Positive = DEFAULT_SECONDS
     memory: str | int | None = None
+    compact: bool = False
+    monotone: Mapping[str, str] | None = None
 
     @classmethod
     def following(cls, recipe: Recipe) -> Self:
@@ -222,9 +232,8 @@ class Model(TableEstimator):
         with self._threads():
             fitted = final_fit.fit()
         self.adopt(fitted, getattr(self, "feature_names_in_", None))
-        if fitted.classes is None and recipe.postprocessing.intervals:
-            rows_alone = replace(training)  # without the encoding that it keeps
-            self._final_fit: FinalFit | None = replace(final_fit, training=rows_alone)
+        rows_alone = replace(training)  # without the encoding that it keeps
+        self._deferred = Deferred(replace(final_fit, training=rows_alone), len(np.asarray(y)))
         if not self.converged_ and not self._time_limit():
             warnings.warn(
                 "The fit stopped before it converged. Raise fit_timeout, regularise more "
@@ -240,7 +249,7 @@ class Model(TableEstimator):
         self.fitted_, self.kernel_, (report,) = fitted, fitted.kernel, fitted.reports
         self.solver_, self.converged_ = report.solver, report.converged
         self.objective_, self.gap_ = report.objective, report.gap
-        self._final_fit = None
+        self._deferred = Deferred()
         if fitted.classes is not None:
             self.classes_ = fitted.classes[::-1] if fitted.is_reversed else fitted.classes
             self.threshold_ = fitted.threshold
@@ -249,10 +258,32 @@ class Model(TableEstimator):
     def finished(self) -> Fitted:
         """`fitted_`, with the intervals that `fit` put off until somebody needs them."""
         check_is_fitted(self)
-        if self._final_fit:
-            with self._threads():
-                self.fitted_, self._final_fit = self._final_fit.with_intervals(self.fitted_), None
+        with self._threads():
+            self.fitted_ = self._deferred.with_intervals(self.fitted_)
         return self.fitted_
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """How far shuffling each column moves the answers, as shares that sum to 1."""
+        check_is_fitted(self)
+        with self._threads():
+            shares = self._deferred.column_shares(self.fitted_)
+        names = getattr(self, "feature_names_in_", (f"x{k}" for k in range(len(shares))))
+        return np.array([shares[name] for name in names])
+
+    @property
+    def oof_predictions_(self) -> np.ndarray:
+        """Each training row, by a model of the other folds. The first use fits five of those.
+
+        Numbers; or `predict_proba`'s columns, where there are any, or else `decision_function`'s.
+        """
+        check_is_fitted(self)
+        with self._threads():
+            scores = self._deferred.out_of_fold()
+        scores = -scores if self.fitted_.is_reversed else scores
+        if self.fitted_.has_probabilities:
+            return probabilities(scores)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self._scores(X)
@@ -269,7 +300,12 @@ class Model(TableEstimator):
         """With the positive class second, or the logarithm to be taken."""
         raise NotImplementedError
 
+    def _raw_rows(self, X: Any) -> Rows:
+        is_one_row = len(records := records_in(X)) == 1 and hasattr(self, "feature_names_in_")
+        return (is_one_row and self.fitted_.row_reader(records[0])) or super()._raw_rows(X)
+
     def _scores(self, X: Any) -> np.ndarray:
-        raw = self._raw_rows(X)
+        if len(raw := self._raw_rows(X)) == 1:  # limiting threads would take longer than it does
+            return self.fitted_.scores(raw)
         with self._threads():
             return self.fitted_.scores(raw)

@@ -17,7 +17,7 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.specs import from_spec, to_spec
-from hetk_cli.models.postprocessing import calibration  # noqa: F401  (any model may have one)
+from hetk_cli.models import final_fit  # noqa: F401  (any model may hold what that adds)
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.solvers.solution import Report
 from hetk_cli.storable import STORABLE, UNSTORED, storable

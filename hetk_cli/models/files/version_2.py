@@ -30,6 +30,9 @@ def upgraded(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     if tag == "Calibrated":
         curve = {name: node.pop(name) for name in ("knots", "heights", "bias")}
         node["calibration"] = _of("Calibration", **curve)
+    if tag == "Intervals":
+        names = "surroundings", "coefficients", "bias", "edge", "deviation"
+        node["scale"] = _of("RidgeScale", **{name: node.pop(name) for name in names})
     if tag == "Fitted" and node.pop("likeness", None):
         _restack(node, arrays)
     return node | {"is": tag}

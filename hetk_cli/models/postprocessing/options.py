@@ -1,7 +1,7 @@
 """The parameters that say which answers a model gives."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import PlainValidator
 
@@ -16,6 +16,12 @@ class Postprocessing(Checked):
     calibrate: Annotated[bool, Use.CLASSIFICATION] = False
     threshold: Annotated[Threshold, Use.CLASSIFICATION] = None
     intervals: Annotated[bool, Use.REGRESSION] = True
+    compact: bool = False
+    monotone: dict[str, Literal["up", "down"]] | None = None
+
+    @property
+    def is_compact(self) -> bool:
+        return self.compact or bool(self.monotone)
 
     def calibrates(self, has_probabilities: bool) -> bool:
         """A threshold cuts a probability, and a rule for one needs that to be true."""

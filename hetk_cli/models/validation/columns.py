@@ -21,7 +21,7 @@ from hetk_cli.storable import storable
 
 log = logging.getLogger(__name__)
 
-_MISSING_TO_PANDAS = ["None", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "<NA>"]
+MISSING_TO_PANDAS = ["None", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "<NA>"]
 _READ_TABLE = "If the rows come from a file, read it with hetk_cli.read_table, as the commands do."
 
 
@@ -29,7 +29,7 @@ _READ_TABLE = "If the rows come from a file, read it with hetk_cli.read_table, a
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """`typed` says how a file's columns were typed. A model made in Python has, in its place, the
-    `labels` of a frame whose columns went by numbers.
+    `labels` of a frame whose columns went by numbers. Levels of under `fewest_rows` were not kept.
     """
 
     schema: Schema
@@ -37,6 +37,7 @@ class Inputs:
     statistics: TrainingStatistics | None = None
     target: str | None = None
     labels: tuple[int, ...] = ()
+    fewest_rows: int = 1
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -124,11 +125,12 @@ class InputValidator:
             f"{self.unseen[name]:,} in '{name}' (such as {self._first_unseen[name][:40]!r})"
             for name in names
         )
-        return f"Some cells hold levels unseen in training, which match no row: {listed}."
+        fate = "which match no row" if self.inputs.fewest_rows == 1 else "or too rare to keep"
+        return f"Some cells hold levels unseen in training, {fate}: {listed}."
 
     def _lost_levels(self, frame: pd.DataFrame) -> Iterator[str]:
         for name, levels in self.inputs.schema.levels.items():
-            words = [word for word in _MISSING_TO_PANDAS if word in levels]
+            words = [word for word in MISSING_TO_PANDAS if word in levels]
             if words and (gaps := frame[name].isna().sum()) and not frame[name].isin(words).any():
                 yield (
                     f"'{name}' is missing in {gaps:,} rows, and never '{words[0]}', which was a "

@@ -2,17 +2,18 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.schema import MISSING, day_text
 from hetk_cli.storable import storable
 
 _NEAR, _FAR = 0.25, 10  # distances from the training range, in widths of that range
 _OTHER_UNITS = np.log(5)
 _RARE = np.log(200)  # what chance gives less than once in so many tries is no chance
-_MOST_ROWS = 50_000  # that typical sizes are taken from
+_MOST_ROWS, _ROWS_OF_A_BATCH = 50_000, 2000  # that typical sizes are taken from
 
 
 @storable
@@ -50,11 +51,12 @@ class Drift:
     def add(self, raw: Rows) -> None:
         training, (low, high) = self.training, _range(raw.numbers)
         with np.errstate(over="ignore"):
-            beyond = np.maximum(training.low - raw.numbers, raw.numbers - training.high)
-            width = training.high - training.low
-            self.outside += (beyond > _NEAR * width).sum(axis=0)
-            self.far += (beyond > _FAR * width).sum(axis=0) * (width > 0)
-        sizes, counted = _sizes(raw.numbers)
+            for k in np.flatnonzero((low < training.low) | (high > training.high)):
+                own, width = raw.numbers[:, k], training.high[k] - training.low[k]
+                beyond = np.maximum(training.low[k] - own, own - training.high[k])
+                self.outside[k] += (beyond > _NEAR * width).sum()
+                self.far[k] += (beyond > _FAR * width).sum() * (width > 0)
+        sizes, counted = _sizes(raw.numbers[:: 1 + len(raw) // _ROWS_OF_A_BATCH])
         self.size += sizes.sum(axis=0)
         self.sized += counted.sum(axis=0)
         self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
@@ -82,15 +84,17 @@ class Drift:
 
     def newly_empty(self, names: tuple[str, ...]) -> Iterator[str]:
         training = self.training
-        expected = (training.missing + 1) / (training.rows + 2)
+        for k in self.too_often_missing():
+            yield (
+                f"'{names[k]}' is empty in {self.missing[k]:,} of {self.rows:,} rows, and was in "
+                f"{training.missing[k]:,} of {training.rows:,} in training. Check its source."
+            )
+
+    def too_often_missing(self) -> list[int]:
+        expected = (self.training.missing + 1) / (self.training.rows + 2)
         clearly_more = np.minimum(expected + 0.25, (expected + 1) / 2)
-        for k in np.flatnonzero(self.missing > self.rows * clearly_more):
-            count = self.missing[k]
-            if _is_surprising(count, self.rows, expected[k]):
-                yield (
-                    f"'{names[k]}' is empty in {count:,} of {self.rows:,} rows, and was in "
-                    f"{training.missing[k]:,} of {training.rows:,} in training. Check its source."
-                )
+        more = np.flatnonzero(self.missing > self.rows * clearly_more)
+        return [int(k) for k in more if _is_surprising(self.missing[k], self.rows, expected[k])]
 
     def are_levels_odd(self, column: int, unseen: int) -> bool:
         """Among names and ids, some new levels are to be expected. Among few levels, none is."""
@@ -99,6 +103,32 @@ class Drift:
         expected = lone / (self.training.rows + 1)
         is_many = unseen > self.rows * min(expected + 0.1, 2 * expected + 0.01)
         return is_many and _is_surprising(unseen, self.rows, expected)
+
+
+class QuietCells(NamedTuple):
+    """What one row may hold without a warning: by number, by column, and by column of codes."""
+
+    low: np.ndarray
+    high: np.ndarray
+    missing: np.ndarray
+    unseen: list[bool]
+
+    @classmethod
+    def of(
+        cls, training: TrainingStatistics | None, layout: Layout, dates: Collection[str]
+    ) -> "QuietCells":
+        numbers, codes, most = len(layout.numbers), len(layout.codes), np.finfo(float).max
+        anything = np.full(numbers, most)
+        if training is None:
+            return cls(-anything, anything, np.ones(numbers + codes, bool), [True] * codes)
+        drift = Drift(training)
+        drift.add(Rows(np.full((1, numbers), np.nan), np.full((1, codes), MISSING), layout))
+        missing = ~np.isin(np.arange(numbers + codes), drift.too_often_missing())
+        with np.errstate(over="ignore"):
+            widths = [_FAR if name in dates else _NEAR for name in layout.numbers]
+            margin = widths * (training.high - training.low)
+            low, high = np.fmax(training.low - margin, -most), np.fmin(training.high + margin, most)
+        return cls(low, high, missing, [not drift.are_levels_odd(k, 1) for k in range(codes)])
 
 
 def _is_surprising(count: int, rows: int, share: float) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,17 +56,26 @@ class TfIdf:
         seen, counts = np.unique(_ngrams(distinct).indices, return_counts=True)
         return cls(seen, counts.astype(np.int32), len(distinct))
 
+    def only(self, hashes: np.ndarray) -> "TfIdf":
+        """As if no other n-gram had been seen."""
+        is_kept = np.isin(self.seen, hashes)
+        return TfIdf(self.seen[is_kept], self.counts[is_kept], self.strings)
+
     def transform(self, strings: np.ndarray) -> NGrams:
         which, distinct = pd.factorize(strings)
-        idf = np.full(2**_BITS, 1 + np.log1p(self.strings), np.float32)
-        idf[self.seen] -= np.log1p(self.counts)
         parts = []
         for start in range(0, max(len(distinct), 1), _STRINGS_AT_ONCE):
             part = _ngrams(distinct[start : start + _STRINGS_AT_ONCE])
-            part.data = idf[part.indices]
+            part.data = self._idf[part.indices]
             part.data /= np.sqrt(squared_norms(part)).repeat(np.diff(part.indptr))
             parts.append(part)
         return NGrams(scipy.sparse.vstack(parts, "csr"), which)
+
+    @cached_property
+    def _idf(self) -> np.ndarray:
+        idf = np.full(2**_BITS, 1 + np.log1p(self.strings), np.float32)
+        idf[self.seen] -= np.log1p(self.counts)
+        return idf
 
 
 def leading_numbers(strings: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Raw rows become what the learnt kernel reads: places among knots, codes and n-grams."""
+"""What the learnt kernel and the network read: places among knots, codes and n-grams."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,8 +12,9 @@ from hetk_cli.encoding.rows import Index, Layout, Rows
 from hetk_cli.encoding.schema import FIRST_LEVEL
 from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.learnt.ngrams import NGrams, TfIdf, leading_numbers
-from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.kernels.cpu.threads import spread
+from hetk_cli.kernels.forms import is_little_work
+from hetk_cli.models.ngrams import NGrams, TfIdf, leading_numbers
 from hetk_cli.storable import storable
 
 KNOTS = 37
@@ -21,6 +22,8 @@ _ROW_QUANTILES = (*np.linspace(0, 1, 15), 0.005, 0.02, 0.98, 0.995)
 _VALUE_QUANTILES = np.linspace(0, 1, 17)  # these resolve a column that is mostly zero
 _SAMPLE = 100_000  # rows that settle the knots
 _TURNS = 20
+_MANY_LEVELS = 30  # beyond which a level's count and mean target are offered as numbers
+_MOST_MEANS = 10  # for each level: one a class
 _DEVIATION_OF_RANKS = 0.29
 
 
@@ -96,10 +99,10 @@ class FeatureMap(Encoder):
     def fit(cls, raw: Rows, targets: Targets, with_means: bool = False) -> "FeatureMap":
         """If levels offer their target means, these rows need `out_of_fold`."""
         counts = [np.bincount(column, minlength=FIRST_LEVEL) for column in raw.codes.T]
-        counted = np.flatnonzero([np.count_nonzero(each) > TUNING.many_levels for each in counts])
+        counted = np.flatnonzero([np.count_nonzero(each) > _MANY_LEVELS for each in counts])
         texts = () if raw.text is None else raw.text.T
         means: tuple[np.ndarray, ...] = ()
-        if with_means and targets.outputs <= TUNING.most_means:
+        if with_means and targets.outputs <= _MOST_MEANS:
             means = TargetMeans().level_means(raw.codes[:, counted], targets)
         bare = cls(
             raw.layout,
@@ -110,14 +113,25 @@ class FeatureMap(Encoder):
             tuple(map(TfIdf.fit, texts)),
             means,
         )
-        knots = (QuantileKnots.fit(n, v, targets.units.is_clock(v)) for n, v in bare._numbers(raw))
+        knots = (QuantileKnots.fit(n, v, targets.units.is_clock(v)) for n, v in bare.numbers(raw))
         return replace(bare, knots=tuple(knots))
 
     def transform(self, raw: Rows) -> Features:
-        places = np.empty((len(raw), len(self.knots)), np.float32)
-        for k, (_, values) in enumerate(self._numbers(raw)):
-            places[:, k] = self.knots[k].places(values)
-        codes = np.hstack([raw.codes, np.isnan(raw.numbers[:, self.gaps])], dtype=raw.codes.dtype)
+        places, values, codes = np.empty((len(raw), len(self.knots)), "f4"), raw.numbers, raw.codes
+        if len(self.knots) > values.shape[1]:
+            values = np.column_stack([values, *(each for _, each in self._offered(raw))])
+        if is_little_work(len(raw), 0):
+            for k, each in enumerate(self.knots):
+                places[:, k] = each.places(values[:, k])
+        else:
+            from hetk_cli.kernels.cpu.network import find_places
+
+            work = 6 * len(self.knots)
+            spread(lambda at: find_places(values[at], *self._padded, places[at]), len(raw), work)
+        if len(self.gaps):
+            codes = np.concatenate(
+                [codes, np.isnan(raw.numbers[:, self.gaps])], 1, dtype=codes.dtype
+            )
         texts = () if raw.text is None else zip(self.tfidfs, raw.text.T, strict=True)
         ngrams = tuple(each.transform(text) for each, text in texts)
         return Features(places, codes, self.layout, ngrams=ngrams)
@@ -156,10 +170,20 @@ class FeatureMap(Encoder):
     def code_columns(self) -> tuple[str, ...]:
         return self.layout.codes + tuple(self.layout.numbers[k] for k in self.gaps)
 
-    def _numbers(self, raw: Rows) -> Iterator[tuple[str, np.ndarray]]:
+    def numbers(self, raw: Rows) -> Iterator[tuple[str, np.ndarray]]:
         """Each number, with the column that it comes from."""
+        yield from zip(self.layout.numbers, raw.numbers.T, strict=True)
+        yield from self._offered(raw)
+
+    @cached_property
+    def _padded(self) -> tuple[np.ndarray, np.ndarray]:
+        knots = np.full((len(self.knots), 64), np.inf)
+        for line, each in zip(knots, self.knots, strict=True):
+            line[: len(each.knots)] = each.knots
+        return knots, np.array([each.median for each in self.knots], np.float64)
+
+    def _offered(self, raw: Rows) -> Iterator[tuple[str, np.ndarray]]:
         layout, codes = self.layout, raw.codes[:, self.counted]
-        yield from zip(layout.numbers, raw.numbers.T, strict=True)
         for name in layout.dates:
             for part in _calendar(raw.numbers[:, layout.numbers.index(name)]):
                 yield name, part

@@ -1,0 +1,51 @@
+"""Rows like the training rows, for the teacher to label. After MUNGE, by Buciluă and others."""
+
+import numpy as np
+
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.models.features import Features
+
+_NEIGHBOURS, _CELL_ROWS, _LEVEL_AXES = 11, 512, 4
+_NEAR = 0.9  # the share of partners that are neighbours
+
+
+def made_up_rows(
+    raw: Rows, features: Features, weights: np.ndarray, count: int, rng: np.random.Generator
+) -> Rows:
+    """Each is a real row that takes some cells from a partner, or moves some numbers towards it."""
+    own = rng.choice(len(raw), count, p=weights / weights.sum())
+    near = _neighbours(features, rng)[own, rng.integers(_NEIGHBOURS, size=count)]
+    partners = np.where(rng.random(count) < _NEAR, near, rng.permutation(own))
+    shares = np.square(rng.random((count, 1)))  # of a row's cells that change
+    is_changed = rng.random((count, len(raw.layout.names)), np.float32) < shares
+    of_numbers, of_codes = np.split(is_changed, [raw.numbers.shape[1]], axis=1)
+    a, b = raw.numbers[own], raw.numbers[partners]
+    is_continuous = (features.numbers[:, : a.shape[1]] % 1 > 0).any(axis=0)
+    steps = rng.random((count, 1))
+    between = np.where(is_continuous & ~np.isnan(a), a * (1 - steps) + b * steps, b)
+    sources = np.where(of_codes, partners[:, None], own[:, None])
+    text = raw.text
+    if text is not None:
+        columns = [raw.layout.codes.index(name) for name in raw.layout.text]
+        text = np.take_along_axis(text, sources[:, columns], axis=0)
+    codes = np.take_along_axis(raw.codes, sources, axis=0)
+    return Rows(np.where(of_numbers, between, a), codes, raw.layout, text=text)
+
+
+def _neighbours(features: Features, rng: np.random.Generator) -> np.ndarray:
+    """Nearly each row's nearest: those within a leaf of a random projection tree."""
+    places = features.numbers - features.numbers.mean(axis=0)
+    levels = [rng.normal(0, 0.4, (int(c.max()) + 1, _LEVEL_AXES))[c] for c in features.codes.T]
+    points = np.hstack([places / (places.std(axis=0) + 1e-9), *levels], dtype=np.float32)
+    found, waiting = np.empty((len(points), _NEIGHBOURS), np.intp), [np.arange(len(points))]
+    while waiting:
+        own = points[rows := waiting.pop()]
+        if len(rows) > _CELL_ROWS:
+            along = own @ np.subtract(*own[rng.integers(len(rows), size=2)])
+            waiting += np.array_split(rows[np.argsort(along)], 2)
+            continue
+        distances = np.square(own).sum(axis=1) - 2 * own @ own.T
+        np.fill_diagonal(distances, np.inf)
+        nearest = np.argpartition(distances, min(_NEIGHBOURS, len(rows) - 1))
+        found[rows] = rows[nearest.take(np.arange(_NEIGHBOURS), axis=1, mode="wrap")]
+    return found

@@ -1,0 +1,103 @@
+"""A network learns to give the teacher's scores, on made-up rows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.models.compact.blurring import FEWEST_ROWS, CommonLevels, blurred_feature_map
+from hetk_cli.models.compact.made_up import made_up_rows
+from hetk_cli.models.features import FeatureMap
+from hetk_cli.models.network.predictor import Embedding, Network
+from hetk_cli.models.network.training import Shape, Trainer, embedding_for
+from hetk_cli.models.predictors import probabilities
+from hetk_cli.solvers.limits import Deadline
+
+# Chosen by experiment. The made-up rows and the steps grow as the root of the training rows.
+_USUAL_ROWS, _MADE_UP_ROWS, _STEPS = 5000, 20_000, 2000
+_BATCH_ROWS, _RATE, _WIDTH, _MANY_LINES = 256, 0.025, 128, 6000
+_TEACHER_NANOSECONDS = 1e10  # that may go into labelling more rows than the table has
+_SUREST = 12  # in logits
+_LOGIT_SHARE = 0.05  # of a squared error on logits, which orders the rows of a sure class
+
+
+@dataclass(frozen=True, eq=False)
+class Student:
+    """One that is about to learn. `rows` are made up, in the teacher's schema."""
+
+    common: CommonLevels
+    feature_map: FeatureMap
+    embedding: Embedding
+    rows: Rows
+    directions: np.ndarray
+    effort: float
+    rng: np.random.Generator
+
+    @classmethod
+    def of(
+        cls,
+        raw: Rows,
+        targets: Targets,
+        common: CommonLevels,
+        monotone: Mapping[str, str],
+        teacher_cost: float,
+        rng: np.random.Generator,
+    ) -> "Student":
+        """The teacher takes `teacher_cost` nanoseconds to score a row."""
+        own, effort = common.transform(raw), (len(raw) / _USUAL_ROWS) ** 0.5
+        feature_map = blurred_feature_map(own, targets, monotone)
+        embedding = embedding_for(feature_map, features := feature_map.transform(own), FEWEST_ROWS)
+        tfidfs = zip(feature_map.tfidfs, embedding.vocabularies, strict=True)
+        feature_map = replace(feature_map, tfidfs=tuple(each.only(kept) for each, kept in tfidfs))
+        count = min(_MADE_UP_ROWS * effort, max(len(raw), _TEACHER_NANOSECONDS / teacher_cost))
+        rows = made_up_rows(raw, features, targets.row_weights, int(count), rng)
+        signs = {name: 1 if way == "up" else -1 for name, way in monotone.items()}
+        directions = np.array([signs.get(each.column, 0) for each in feature_map.knots])
+        return cls(common, feature_map, embedding, rows, directions, effort, rng)
+
+    def learn(
+        self, wanted: np.ndarray, are_logits: bool, deadline: Deadline, is_rough: bool = False
+    ) -> Network:
+        """`wanted` has scores for the `rows`. A rough network is a small one, soon learnt."""
+        if are_logits:
+            if wanted.shape[1] > 1:
+                wanted = np.maximum(wanted - wanted.max(axis=1, keepdims=True), -_SUREST)
+                wanted -= wanted.mean(axis=1, keepdims=True)
+            wanted = np.clip(wanted, -_SUREST, _SUREST)
+        span = np.ptp(wanted) or 1.0  # so that no square overflows
+        centre = span * (wanted / span).mean(axis=0)
+        scale = float(span * ((wanted - centre) / span).std())
+        wanted = ((wanted - centre) / (scale or 1)).astype(np.float32)
+        errors = (
+            _log_loss(wanted, centre, scale) if are_logits else lambda at, own: own - wanted[at]
+        )
+
+        is_narrow = is_rough or self.embedding.lines > _MANY_LINES
+        shape = Shape(_WIDTH // (1 + is_narrow), int(not is_rough), len(centre))
+        features = self.feature_map.transform(self.common.transform(self.rows))
+        given = self.feature_map, self.embedding, features
+        trainer = Trainer(*given, shape, self.rng, self.directions * (not is_rough))
+        steps = int(_STEPS * self.effort / (1 + 4 * is_rough))
+        for step in range(steps):
+            if deadline.passed:
+                break
+            if (done := max(step / steps, deadline.used)) > max(step / steps, 0.5):
+                deadline.miss()
+            rate = _RATE * min(0.02 + 20 * done, 1, 1.5 * (1 - done))
+            trainer.step(self.rng.integers(len(wanted), size=_BATCH_ROWS), errors, rate)
+        return replace(trainer.network(centre, scale), is_softmax=are_logits and len(centre) > 1)
+
+
+def _log_loss(
+    wanted: np.ndarray, centre: np.ndarray, scale: float
+) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """The derivatives of the cross-entropy with the teacher, by standardised outputs."""
+
+    def chances(outputs: np.ndarray) -> np.ndarray:
+        return probabilities(centre + scale * outputs)[:, -len(centre) :]
+
+    taught = chances(wanted)
+    unit = scale * (taught * (1 - taught)).mean() or 1.0
+    return lambda at, own: (chances(own) - taught[at]) / unit + _LOGIT_SHARE * (own - wanted[at])

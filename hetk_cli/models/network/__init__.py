@@ -1,0 +1,5 @@
+"""A small ReLU network on `Features`, with a piecewise-linear embedding of each number.
+
+See Gorishniy, Rubachev and Babenko, On Embeddings for Numerical Features in Tabular Deep Learning,
+NeurIPS 2022.
+"""

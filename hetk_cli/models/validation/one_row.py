@@ -1,0 +1,117 @@
+"""A dict becomes a raw row in microseconds, if the full checks would have nothing to say of it.
+
+Any other row is left to them: one that needs respelling, or that draws a warning or an error.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.data.columns.cells import BLANKS
+from hetk_cli.data.columns.levels import spell
+from hetk_cli.data.columns.respelling import meaning
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING, UNSEEN
+from hetk_cli.models.validation.columns import MISSING_TO_PANDAS, Inputs
+from hetk_cli.models.validation.drift import QuietCells
+
+_NUMBERS = frozenset({float, int, np.float64, np.int64, np.int32})
+_ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
+
+
+class _Unusual(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _NumberReader:
+    low: float
+    high: float
+    may_be_missing: bool
+    is_date: bool
+    marks: frozenset[float]  # of --missing
+
+    def read(self, value: Any) -> float:
+        if value is not None and value == value:
+            value = _days(value) if self.is_date else value
+            if type(value) in _NUMBERS and self.low <= value <= self.high:
+                return self.read(None) if value in self.marks else value
+        elif self.may_be_missing:
+            return math.nan
+        raise _Unusual
+
+
+@dataclass(frozen=True)
+class _LevelReader:
+    codes: Mapping[str, int]
+    may_be_missing: bool
+    may_be_unseen: bool
+
+    def read(self, value: Any) -> int:
+        if type(value) is not str:
+            if (value is None or value != value) and self.may_be_missing:
+                return MISSING
+            if type(value) not in (int, np.int64, bool, float) or value != value:
+                raise _Unusual
+            value = spell(value)
+        if code := self.codes.get(value):
+            return code
+        is_plain = meaning(value, True) == value and value not in BLANKS
+        if self.may_be_unseen and is_plain and value not in self._meanings:
+            return UNSEEN
+        raise _Unusual
+
+    @cached_property
+    def _meanings(self) -> frozenset[str]:
+        return frozenset(meaning(level, True) for level in self.codes)
+
+
+class RowReader:
+    """It changes nothing as it reads, so threads may share it."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._schema = schema = inputs.schema
+        quiet = QuietCells.of(inputs.statistics, schema.layout, inputs.date_names)
+        marks = {column.name: column.missing for column in inputs.columns}
+        self._numbers, self._levels = [], []
+        for k, name in enumerate(schema.numeric):
+            is_date = name in inputs.date_names
+            high = -math.inf if is_date and marks[name] else float(quiet.high[k])
+            numbers = frozenset(pd.to_numeric(pd.Series(marks[name]), errors="coerce"))
+            own = float(quiet.low[k]), high, bool(quiet.missing[k]), is_date, numbers
+            self._numbers.append((name, _NumberReader(*own).read))
+        for k, (name, levels) in enumerate(schema.levels.items()):
+            codes = {level: code for code, level in enumerate(levels, FIRST_LEVEL)}
+            may_be_lost = inputs.typed and any(word in codes for word in MISSING_TO_PANDAS)
+            may_be_missing = quiet.missing[len(schema.numeric) + k] and not may_be_lost
+            reader = _LevelReader(codes, may_be_missing, quiet.unseen[k] and not marks[name])
+            self._levels.append((name, reader.read))
+
+    def __call__(self, row: Mapping[str, Any]) -> Rows | None:
+        schema, text = self._schema, None
+        try:
+            numbers = np.array([[read(row[name]) for name, read in self._numbers]], np.float64)
+            codes = np.array([[read(row[name]) for name, read in self._levels]], schema.code_type)
+        except (_Unusual, KeyError, TypeError, ValueError):
+            return None
+        if schema.text:
+            cells = (row[name] for name in schema.text)
+            text = np.array([["" if pd.isna(each) else spell(each) for each in cells]], object)
+        return Rows(numbers, codes, schema.layout, text=text)
+
+
+def _days(value: Any) -> float:
+    if isinstance(value, str) and _ISO_DATE.fullmatch(value):
+        value = datetime.fromisoformat(value)
+    if type(value) is date:
+        value = datetime(value.year, value.month, value.day)
+    if not isinstance(value, datetime):
+        raise _Unusual
+    return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp() / 86_400
