@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from hetk_cli import __version__
+from hetk_cli.cli.repeats import refuse_repeats
 from hetk_cli.cli.screen import Messages, PrintableOutput, printable
 from hetk_cli.errors import InputError, WorkError
 
@@ -35,6 +36,14 @@ class _Hetk(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         return getattr(import_module(f"hetk_cli.cli.{name}"), name) if name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, words, ctx)
+        return name, command, words
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
