@@ -16,18 +16,20 @@ log = logging.getLogger(__name__)
 @labelled_rows
 @click.option("--positive", metavar="LABEL", help="The class of interest. By default, the model's.")
 @click.option("--group", metavar="COLUMN", help="Rows that share a value are resampled together.")
+@click.option("--by", metavar="COLUMN", help="Also score each subgroup that this column makes.")
 @reading_options
 def evaluate(out: Path | None, seed: int, **flags: Any) -> None:
     """Score a saved MODEL on the labelled rows of FILE, with 95% intervals."""
     from hetk_cli.evaluation.results import Evaluation
     from hetk_cli.evaluation.scoring import score_cases
 
+    tables = ["metrics.csv"] if flags["by"] is None else ["metrics.csv", "subgroups.csv"]
     if out:
-        Evaluation.folder(out).check(["metrics.csv"], [flags["model_path"], flags["file"]])
+        Evaluation.folder(out).check(tables, [flags["model_path"], flags["file"]])
     with opened_cases(**flags) as (cases, subject):
         scored = score_cases(cases, seed)
     for message in scored.warnings:
         log.warning(message)
     click.echo(result := Evaluation(scored))
     if out:
-        log.info(f"Wrote {result.save(out, subject)}, and metrics.csv beside it.")
+        log.info(f"Wrote {result.save(out, subject)}, and {' and '.join(tables)} beside it.")

@@ -42,6 +42,7 @@ def opened_cases(
     table_flags: dict[str, Any],
     positive: str | None = None,
     group: str | None = None,
+    by: str | None = None,
 ) -> Iterator[tuple["Cases", str]]:
     """The rows of FILE for MODEL, and a heading that names both. Within, `jobs` cores are used."""
     from hetk_cli.data.spec import ReadOptions
@@ -50,6 +51,6 @@ def opened_cases(
     from hetk_cli.models.files.archive import read_model
 
     model = read_model(model_path).fitted
-    cases = from_file(model, file, ReadOptions(**table_flags), target, weight, group)
+    cases = from_file(model, file, ReadOptions(**table_flags), target, weight, group, by)
     with limit_threads(jobs or thread_count()):
         yield cases.with_positive(positive), f"{model_path.name} on {file.name}"

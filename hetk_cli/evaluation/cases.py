@@ -12,6 +12,7 @@ from hetk_cli.data.columns.levels import level_text
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.roles.groups import read_groups
+from hetk_cli.data.roles.subgroups import read_by
 from hetk_cli.data.roles.target import position_of
 from hetk_cli.data.roles.truth import read_truth
 from hetk_cli.data.roles.weights import read_weights
@@ -22,7 +23,7 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.inputs import as_vector, as_weights
+from hetk_cli.models.inputs import as_frame, as_vector, as_weights
 from hetk_cli.models.predictors import Predictor, Wrapper
 from hetk_cli.models.validation.columns import InputValidator
 
@@ -41,6 +42,7 @@ class Cases:
     target: str = "the target"
     warnings: tuple[str, ...] = ()
     groups: np.ndarray | None = None
+    by: pd.Series | None = None  # what sorts the rows into subgroups
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -50,7 +52,8 @@ class Cases:
             None if own is None else own[index] for own in (self.weights, self.groups)
         )
         cells, truth = self.cells.iloc[index], self.truth[index]
-        return replace(self, cells=cells, truth=truth, weights=weights, groups=groups)
+        by = None if self.by is None else self.by.iloc[index]
+        return replace(self, cells=cells, truth=truth, weights=weights, groups=groups, by=by)
 
     @property
     def labelled(self) -> "Cases":
@@ -63,6 +66,15 @@ class Cases:
         if (classes := self.model.classes) is None:
             return Targets(self.truth, 0, self.groups, weights=self.weights)
         return Targets(self.truth.astype(np.intp), len(classes), self.groups, weights=self.weights)
+
+    @property
+    def error_costs(self) -> np.ndarray | None:
+        """Of an error on a row of each class, if the model's threshold follows from a cost."""
+        rule, _, cost = str(self.model.recipe.postprocessing.threshold).partition("=")
+        if rule != "cost":
+            return None
+        costs = np.array([1, float(cost)])
+        return costs[::-1] if isinstance(self.model.predictor, _Negated) else costs
 
     def texts(self) -> pd.DataFrame:
         """The cells as people write them."""
@@ -103,6 +115,7 @@ def from_file(
     target: str | None,
     weight: str | None,
     group: str | None = None,
+    by: str | None = None,
 ) -> Cases:
     """Without `target`, the column that the model was trained for, if the file has it."""
     (features, table), validator = (
@@ -114,21 +127,23 @@ def from_file(
     if target is None and model.inputs.target and model.inputs.target in names:
         target = model.inputs.target
     truth, weights = np.full(len(cells), np.nan), None
+    marks = (*options.missing, *model.inputs.columns[0].missing)  # they applied to all columns
+    marked = options.model_copy(update={"missing": marks})
     if target is not None:
         target = names.find(target, "--target")
-        marks = (*options.missing, *model.inputs.columns[0].missing)  # they applied to all columns
-        truth = read_truth(
-            table, target, model.classes, options.model_copy(update={"missing": marks})
-        )
+        truth = read_truth(table, target, model.classes, marked)
     if weight is not None:
         weights = read_weights(table, names.find(weight, "--weight"), options)
     validator.log()
     name = target or model.inputs.target or Cases.target
     groups = None if group is None else read_groups(table.cells[names.find(group, "--group")])
-    return Cases(model, cells, truth, weights, name, tuple(validator.warnings()), groups)
+    sorter = None if by is None else _by(model, table, names.find(by, "--by"), marked)
+    return Cases(model, cells, truth, weights, name, tuple(validator.warnings()), groups, sorter)
 
 
-def from_python(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Cases:
+def from_python(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None, by: Any = None
+) -> Cases:
     if not isinstance(estimator, Model):
         raise InputError(
             f"Expected one of hetk's classifiers or regressors, not a {type(estimator).__name__}. "
@@ -144,7 +159,10 @@ def from_python(estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any 
         weights = as_weights(sample_weight, len(cells))
     if groups is not None:
         groups = pd.factorize(as_vector(groups, "groups", len(cells)))[0]
-    return Cases(model, cells, truth, weights, name, groups=groups)
+    if by is not None:
+        column = _named_or_given(by, X)
+        by = _by(model, RawTable(column, decimal="."), column.columns[0], ReadOptions())
+    return Cases(model, cells, truth, weights, name, groups=groups, by=by)
 
 
 def from_training(model: Fitted) -> Cases | None:
@@ -154,10 +172,30 @@ def from_training(model: Fitted) -> Cases | None:
     return Cases(model, examples.cells(model.inputs.schema), examples.targets.astype(np.float64))
 
 
+def typical_of(model: Fitted) -> Cases | None:
+    """The training rows; or else what the model keeps in their place, which has no targets."""
+    if model.examples is not None or (cells := model.typical_cells()) is None:
+        return from_training(model)
+    return Cases(model, cells, np.full(len(cells), np.nan))
+
+
 def cell_texts(values: pd.Series, are_dates: bool) -> list[str]:
     """Empty where missing."""
     write = day_text if are_dates else "{:.10g}".format if values.dtype.kind == "f" else str
     return ["" if pd.isna(value) else write(value) for value in values]
+
+
+def _by(model: Fitted, table: RawTable, name: str, options: ReadOptions) -> pd.Series:
+    return read_by(table, name, options, are_codes=name in Names(model.inputs.schema.levels))
+
+
+def _named_or_given(by: Any, X: Any) -> pd.DataFrame:
+    frame = as_frame(X)
+    if isinstance(by, str):
+        return frame[[Names(frame.columns).find(by, "by")]]
+    if np.ndim(by) != 1 or len(by) != len(frame):
+        raise InputError(f"by takes a column's name, or a value for each of {len(frame):,} rows.")
+    return pd.Series(by).to_frame(str(getattr(by, "name", None) or "subgroup"))
 
 
 def _plain(features: pd.DataFrame, raw: Rows) -> pd.DataFrame:

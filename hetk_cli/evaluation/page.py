@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
+from hetk_cli.evaluation import subgroups
 from hetk_cli.evaluation.plots import plots_for
 from hetk_cli.evaluation.scoring import Scored
 from hetk_cli.models.bootstrap import CONFIDENCE
@@ -22,7 +23,8 @@ def summary(scored: Scored) -> str:
     table = _table(scored).assign(metric=scored.metrics.metric)
     align = ["left", "right", "right", "right"]
     text = tabulate(table, "keys", showindex=False, colalign=align, disable_numparse=True)
-    return "\n".join([text, "", *_findings(scored), _method(scored)])
+    by_subgroup = ["", subgroups.summary(scored)] if scored.subgroups else []
+    return "\n".join([text, "", *_findings(scored), _method(scored), *by_subgroup])
 
 
 def page(scored: Scored) -> Section:
@@ -38,6 +40,7 @@ def page(scored: Scored) -> Section:
         warnings=[*scored.warnings, *cases.warnings],
         plots=[Plot(name, about, partial(draw, scored)) for name, about, draw in plots_for(scored)],
         sheets=[Sheet("metrics", _method(scored), table)],
+        parts=[subgroups.section(scored)] if scored.subgroups else [],
     )
 
 
@@ -55,6 +58,20 @@ def _method(scored: Scored) -> str:
     )
 
 
+def _at_cut(scored: Scored) -> str:
+    table, classes = scored.metrics.set_index("metric"), scored.cases.model.classes
+    precision, recall = (
+        wording.within(*table.loc[name]) or "undefined" for name in ("precision", "recall")
+    )
+    text = f"There, precision is {precision} and recall is {recall}."
+    if (costs := scored.cases.error_costs) is None or classes is None:
+        return text
+    return (
+        f"{text} Errors cost {wording.within(*table.loc['cost'])} a row, at {costs[1]:g} for each "
+        f"missed '{classes[1]}' and {costs[0]:g} for each missed '{classes[0]}'."
+    )
+
+
 def _findings(scored: Scored) -> Iterator[str]:
     cases, model, targets = scored.cases, scored.cases.model, scored.cases.targets
     if model.classes is not None:
@@ -64,7 +81,8 @@ def _findings(scored: Scored) -> Iterator[str]:
             above = f"probability is above {model.probability_cut:.3g}"
             yield (
                 f"The positive class is '{model.positive}', in {shares[1]:.1%} of the rows. It is "
-                f"predicted where its {above if model.has_probabilities else 'score is above 0'}."
+                f"predicted where its {above if model.has_probabilities else 'score is above 0'}. "
+                f"{_at_cut(scored)}"
             )
         yield (
             f"Always answering '{model.classes[shares.argmax()]}' would have an accuracy of "

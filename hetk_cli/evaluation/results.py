@@ -4,6 +4,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from hetk_cli.errors import DataWarning, InputError
 from hetk_cli.evaluation.cases import from_python
 from hetk_cli.evaluation.page import page, summary
@@ -11,6 +13,8 @@ from hetk_cli.evaluation.saving import Folder, save_results
 from hetk_cli.evaluation.scoring import Scored, score_cases
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.runs.manifest import OutputFolder
+
+_SUBGROUP_COLUMNS = ["subgroup", "rows", "metric", "value", "low", "high"]
 
 
 def evaluate(
@@ -20,16 +24,18 @@ def evaluate(
     sample_weight: Any = None,
     *,
     groups: Any = None,
+    by: Any = None,
     positive: Any = None,
     random_state: int = 0,
 ) -> "Evaluation":
     """Score a fitted `model` on labelled rows that it has not seen, with 95% intervals.
 
-    Rows of the same `groups` are resampled together.
+    Rows of the same `groups` are resampled together. `by` adds scores for subgroups: it is the
+    name of a column of X, which need not be a feature, or a value for each row.
     """
     if y is None:
         raise InputError("evaluate needs y, the true value of each row.")
-    cases = from_python(model, X, y, sample_weight, groups).with_positive(positive)
+    cases = from_python(model, X, y, sample_weight, groups, by).with_positive(positive)
     with limit_threads(model.n_jobs):
         scored = score_cases(cases, random_state)
     for message in scored.warnings:
@@ -38,17 +44,22 @@ def evaluate(
 
 
 class Evaluation:
-    """`metrics` is a DataFrame with the columns `metric, value, low, high`."""
+    """`metrics` is a DataFrame with the columns `metric, value, low, high`.
+
+    `subgroups` has `subgroup, rows` before those, and is empty without `by`.
+    """
 
     def __init__(self, scored: Scored) -> None:
         self._scored, self.metrics = scored, scored.metrics
+        lines = [(s.name, s.rows, *line) for s in scored.subgroups for line in s.metrics.to_numpy()]
+        self.subgroups = pd.DataFrame(lines, columns=_SUBGROUP_COLUMNS)
 
     def __repr__(self) -> str:
         return summary(self._scored)
 
     def save(self, folder: Folder, subject: str = "") -> Path:
-        """Write `metrics.csv` and a page, whose path is returned. `subject` heads the page."""
-        tables = {"metrics": self.metrics}
+        """Write each table as CSV, and a page, whose path is returned. `subject` heads the page."""
+        tables = {"metrics": self.metrics, "subgroups": self.subgroups}
         return save_results(tables, page(self._scored), self.folder(folder), "evaluate", subject)
 
     @staticmethod

@@ -2,16 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from hetk_cli.data.roles.subgroups import subgroups
+from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.evaluation.cases import Cases, from_training
+from hetk_cli.evaluation.decisions import at_cut
 from hetk_cli.models import bootstrap
+from hetk_cli.models.predictors import predicted_classes
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
 _SCORES_IN_ALL_DRAWS = 2e7
+_DRAWS_IN_ALL_SUBGROUPS = 4000
+FEWEST_UNITS = 10  # of a subgroup that gets intervals
+
+
+class Subgroup(NamedTuple):
+    """It `is_small` if its intervals hold less than they say, or if it has none."""
+
+    name: str
+    rows: int
+    metrics: pd.DataFrame
+    is_small: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +40,7 @@ class Scored:
     draws: int
     left_out: int
     warnings: list[str]
+    subgroups: list[Subgroup]
 
 
 def score_cases(given: Cases, seed: int) -> Scored:
@@ -33,12 +50,34 @@ def score_cases(given: Cases, seed: int) -> Scored:
             f"No row has a value for {_quoted(given)}, so there is nothing to score against. "
             "Name the column of true values with --target."
         )
-    scores, targets = model.scores(model.inputs.schema.rows(cases.cells)), cases.targets
+    scores = model.scores(model.inputs.schema.rows(cases.cells))
     draws = int(np.clip(_SCORES_IN_ALL_DRAWS / scores.size, _FEWEST_DRAWS, _MOST_DRAWS))
-    ends = bootstrap.intervals(targets, lambda drawn: model.measure(drawn, scores), draws, seed)
-    lines = [(name, value, *ends[name]) for name, value in model.measure(targets, scores).items()]
-    table = pd.DataFrame(lines, columns=["metric", "value", "low", "high"])
-    return Scored(cases, scores, table, draws, len(given) - len(cases), list(_warnings(cases)))
+    table, parts = _metrics(cases, scores, draws, seed), _subgroups(cases, scores, draws, seed)
+    left_out = len(given) - len(cases)
+    return Scored(cases, scores, table, draws, left_out, list(_warnings(cases)), list(parts))
+
+
+def _metrics(cases: Cases, scores: np.ndarray, draws: int, seed: int) -> pd.DataFrame:
+    """With no `draws`, there are no intervals."""
+    model, targets, costs = cases.model, cases.targets, cases.error_costs
+    is_called = predicted_classes(scores, model.cut) if targets.classes == 2 else None
+
+    def measure(drawn: Targets) -> dict[str, float]:
+        found = model.measure(drawn, scores)
+        return found if is_called is None else found | at_cut(drawn, is_called, costs)
+
+    ends = bootstrap.intervals(targets, measure, draws, seed) if draws else {}
+    lines = [(name, v, *ends.get(name, (np.nan, np.nan))) for name, v in measure(targets).items()]
+    return pd.DataFrame(lines, columns=["metric", "value", "low", "high"])
+
+
+def _subgroups(cases: Cases, scores: np.ndarray, draws: int, seed: int) -> Iterator[Subgroup]:
+    found = [] if cases.by is None else subgroups(cases.by)
+    for name, rows in found:
+        own = min(draws, _DRAWS_IN_ALL_SUBGROUPS // len(found))
+        targets = (part := cases[rows]).targets
+        table = _metrics(part, scores[rows], own if len(targets.units) >= FEWEST_UNITS else 0, seed)
+        yield Subgroup(name, len(rows), table, bool(bootstrap.too_few(targets, part.model.classes)))
 
 
 def _warnings(cases: Cases) -> Iterator[str]:

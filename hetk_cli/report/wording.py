@@ -44,6 +44,11 @@ def amount(value: float) -> str:
     return f"{value:.3g}" if 0 < abs(value) < 0.1 else score(value)
 
 
+def within(value: float, low: float, high: float) -> str:
+    """An amount, with its interval if it has one."""
+    return amount(value) + ("" if math.isnan(low) else f" ({amount(low)} to {amount(high)})")
+
+
 def plus_minus(mean: float, deviation: float) -> str:
     return " ± ".join(filter(None, map(score, (mean, deviation))))
 
