@@ -9,6 +9,7 @@ import click
 from hetk_cli.cli import options
 from hetk_cli.cli.saved_model import model_and_file
 from hetk_cli.cli.table_options import reading_options
+from hetk_cli.files import is_stream
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,19 @@ log = logging.getLogger(__name__)
     metavar="LEVEL",
     help="Add lower and upper, which hold this share of true values, such as 0.9.",
 )
+@click.option(
+    "--reasons",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Add the N columns that most push each row towards its answer.",
+)
+@click.option(
+    "--column",
+    "chosen",
+    multiple=True,
+    metavar="[NAME=]COLUMN",
+    help="After those of --keep, write only this column, as in target=probability_1. Repeatable.",
+)
 @options.jobs
 @reading_options
 def predict(
@@ -42,6 +56,8 @@ def predict(
     keep: tuple[str, ...],
     name: str,
     interval: float | None,
+    reasons: int | None,
+    chosen: tuple[str, ...],
     jobs: int | None,
     table_flags: dict[str, Any],
 ) -> None:
@@ -51,20 +67,28 @@ def predict(
     """
     from hetk_cli.data.output import write_batches
     from hetk_cli.data.spec import ReadOptions
+    from hetk_cli.deployment.chosen_columns import ListedFile
     from hetk_cli.deployment.predicting import is_earlier_output, predictions
+    from hetk_cli.explanation.reason_codes import ReasonCodes
     from hetk_cli.kernels.cpu.threads import limit_threads
     from hetk_cli.kernels.forms import one_off
     from hetk_cli.models.files.archive import read_model
     from hetk_cli.runs.ownership import column_names
 
-    options.check_output(
-        out, lambda old: is_earlier_output(column_names(old), keep, name), model_path, file
-    )
+    def is_ours(old: Path) -> bool:
+        return is_earlier_output(column_names(old), keep, name) or ListedFile(old).is_ours
+
+    options.check_output(out, is_ours, model_path, file)
+    listed = ListedFile(out) if chosen and not is_stream(out) else None
     model = read_model(model_path).fitted
     if interval is not None:
         model.require_intervals(interval)
     with limit_threads(jobs), one_off():
-        batches = predictions(model, file, ReadOptions(**table_flags), keep, interval, name)
+        reading = ReadOptions(**table_flags)
+        codes = ReasonCodes(model, reasons) if reasons else None
+        batches = predictions(model, file, reading, keep, interval, name, codes, chosen)
         rows = write_batches(batches, out)
+    if listed:
+        listed.record()
     how = " by an approximate model" if model.is_approximate else ""
     log.info(f"Predicted {rows:,} rows{how} into {out}.")

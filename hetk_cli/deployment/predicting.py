@@ -1,7 +1,7 @@
 """Streaming a file through a saved model."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +11,15 @@ from tqdm import tqdm
 from hetk_cli.data.batches import read_batches
 from hetk_cli.data.columns.names import loose
 from hetk_cli.data.spec import ReadOptions
+from hetk_cli.deployment.chosen_columns import chosen_from
+from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.validation.columns import InputValidator
 
-_ADDED = re.compile(r"lower|upper|score|(score|probability)_.*", re.S)  # beside the prediction
+# The columns beside the prediction.
+_ADDED = re.compile(r"lower|upper|score|(score|probability)_.*|(reason|contribution)_\d+", re.S)
 _SCORES = 500_000  # in one batch, however many classes there are
 
 
@@ -27,8 +30,13 @@ def predictions(
     keep: Sequence[str],
     level: float | None = None,
     name: str = "prediction",
+    reasons: Callable[[Rows, np.ndarray], pd.DataFrame] | None = None,
+    chosen: Sequence[str] = (),
 ) -> Iterator[pd.DataFrame]:
-    """Batch by batch, in the file's order: the `keep` columns, the prediction, and any scores."""
+    """Batch by batch, in the file's order: the `keep` columns, the prediction, and any scores.
+
+    `reasons` adds columns, from raw rows and their scores. Any `chosen` replace all but `keep`.
+    """
     if not name.strip() or _ADDED.fullmatch(name):
         raise InputError(f"The output cannot call its predictions '{name}'. Choose another --name.")
     validator = InputValidator(model.inputs)
@@ -39,10 +47,15 @@ def predictions(
             frame = scored(model, scores := model.scores(raw)).rename(columns={"prediction": name})
             if level is not None:
                 frame[["lower", "upper"]] = model.interval(raw, scores, level)
+            if reasons:
+                frame = frame.join(reasons(raw, scores))
+            if chosen:
+                frame = chosen_from(frame, chosen)
             if len(clashes := kept.columns.intersection(frame.columns)):
+                naming = "name in --column" if chosen else "--name"
                 raise InputError(
                     f"The output has its own column '{clashes[0]}'. "
-                    "Do not --keep it, or choose another --name."
+                    f"Do not --keep it, or choose another {naming}."
                 )
             yield kept.reset_index(drop=True).join(frame)
             progress.update(len(features))

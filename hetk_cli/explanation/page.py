@@ -61,7 +61,8 @@ def _about_importance(reasons: Reasons) -> str:
         harm = f"how much worse {wording.metric_name(metric)} gets"
     else:
         harm = f"how far the {ModelOutput(reasons.cases.model).noun} moves on average"
-    where = f"{rows:,} training rows" if reasons.on_training else f"{rows:,} rows"
+    kind = "training" if reasons.cases.model.examples else "typical"
+    where = f"{rows:,} {kind} rows" if reasons.on_training else f"{rows:,} rows"
     times = f" (the mean of {shuffles} shuffles)" if shuffles > 1 else ""
     why = "" if metric else " With enough labelled rows, it would be the fall of a score."
     return f"A column's importance is {harm} when its cells are shuffled among {where}{times}.{why}"
@@ -116,7 +117,7 @@ def _row_section(row: RowReasons, by_importance: pd.Series) -> Section:
         plots=[Plot(f"row-{row.position}", "What each column contributes", draw)],
     )
     if row.precedents is None:
-        section.note = "The model was saved without its training rows. Fit it again for precedents."
+        section.note = "The model was saved without its training rows, so there are no precedents."
     else:
         section.sheets = [_precedents_sheet(row, by_importance)]
     return section

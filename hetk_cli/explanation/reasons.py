@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from hetk_cli.errors import InputError
-from hetk_cli.evaluation.cases import Cases, from_training
+from hetk_cli.evaluation.cases import Cases, from_training, typical_of
 from hetk_cli.explanation.contributions import Contributions, background_of, contributions
 from hetk_cli.explanation.effects import Effect, effect
 from hetk_cli.explanation.importance import Importance, importance
@@ -30,7 +30,7 @@ class RowReasons(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Reasons:
-    """`importance` and `effects` are `on_training` rows where those given are too few."""
+    """`importance` and `effects` are `on_training` rows, or typical ones, if few are given."""
 
     cases: Cases
     on_training: bool
@@ -43,14 +43,14 @@ class Reasons:
 def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: int) -> Reasons:
     if wrong := [row for row in rows if not (isinstance(row, Integral) and 0 <= row < len(cases))]:
         raise InputError(f"There is no row {wrong[0]!r}. Rows count from 0 to {len(cases) - 1:,}.")
-    training, rng = from_training(cases.model), np.random.default_rng(seed)
-    if training is None and len(cases) < FEWEST_ROWS:
+    typical, rng = typical_of(cases.model), np.random.default_rng(seed)
+    if typical is None and len(cases) < FEWEST_ROWS:
         raise InputError(
             f"This model was saved without its training rows, and {len(cases)} rows are too few "
             f"to compare with. Give at least {FEWEST_ROWS}, or fit the model again."
         )
     counted = cases if cases.weights is None else cases[cases.weights > 0]
-    crowd = training if training and len(counted) < FEWEST_ROWS else counted
+    crowd = typical if typical and len(counted) < FEWEST_ROWS else counted
     labelled = cases.labelled
     if len(labelled) >= FEWEST_ROWS and np.ptp(labelled.truth):
         usual = "r2" if cases.model.classes is None else "auc"
@@ -64,18 +64,19 @@ def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: in
         ranking = importance(crowd, None, rng)
     varied = (name for name in ranking.table.column if crowd.cells[name].nunique(dropna=False) > 1)
     effects = [effect(crowd, name, rng) for name in islice(varied, LEADING)]
-    by_row = _row_reasons(cases, training, list(dict.fromkeys(rows)), seed) if len(rows) else []
-    learnt = cases.model.encoder.warps(cases.model.kernel)
+    by_row = _row_reasons(cases, typical, list(dict.fromkeys(rows)), seed) if len(rows) else []
+    learnt = {} if cases.model.kernel is None else cases.model.encoder.warps(cases.model.kernel)
     warps = [(name, learnt[name]) for name in ranking.table.column if name in learnt]
-    return Reasons(cases, crowd is training, ranking, effects, dict(warps[:LEADING]), by_row)
+    return Reasons(cases, crowd is typical, ranking, effects, dict(warps[:LEADING]), by_row)
 
 
 def _row_reasons(
-    cases: Cases, training: Cases | None, rows: list[int], seed: int
+    cases: Cases, typical: Cases | None, rows: list[int], seed: int
 ) -> list[RowReasons]:
     """A row's reasons do not depend on which other rows are asked for, or are in its file."""
     outputs, found = ModelOutput(cases.model), []
-    background = background_of(training or cases, np.random.default_rng(seed))
+    background = background_of(typical or cases, np.random.default_rng(seed))
+    training = None if cases.model.kernel is None else from_training(cases.model)
     alike = precedents(training, cases.cells.iloc[rows]) if training else [None] * len(rows)
     progress = tqdm(rows, "Explaining", leave=False, unit="row", disable=None)
     for row, own in zip(progress, alike, strict=True):
