@@ -87,6 +87,7 @@ def as_vector(values: Any, name: str, rows: int) -> np.ndarray:
 def as_weights(given: Any, rows: int) -> np.ndarray | None:
     if given is None:
         return None
+    given = np.full(rows, given) if isinstance(given, Real) else given
     weights = pd.to_numeric(as_vector(given, "sample_weight", rows), errors="coerce").astype(float)
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise InputError(

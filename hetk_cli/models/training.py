@@ -1,6 +1,7 @@
 """The one way from a `Recipe` and labelled rows to a `Fitted`."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -117,14 +118,19 @@ class TrainingSet:
         return self._last[encoding, seed]
 
     def class_weights(self, by_label: Any) -> list[float]:
-        """One for each class. A label may be given as its text, and those left out weigh 1."""
+        """One for each class. A label may be given as its text, and those left out weigh 1.
+
+        As in scikit-learn, a label that is no class is taken for a slip unless all are named.
+        """
         if by_label == "balanced":
             totals = np.bincount(self.targets.values, self.targets.weights, self.targets.classes)
             return list(totals.sum() / (len(self._present) * np.where(totals, totals, 1)))
         labels = [] if self.classes is None else self.classes.tolist()
         weights = [1.0] * len(labels)
+        names_all = all(label in by_label or str(label) in map(str, by_label) for label in labels)
         for label, weight in by_label.items():
-            weights[position_of(label, labels, "class_weight")] = weight
+            with suppress(InputError) if names_all else nullcontext():
+                weights[position_of(label, labels, "class_weight")] = weight
         return weights
 
     @cached_property

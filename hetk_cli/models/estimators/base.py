@@ -140,6 +140,7 @@ class TableEstimator(BaseEstimator):
         y = None if y is None else as_vector(y, "y", len(frame))
         groups = None if groups is None else as_vector(groups, "groups", len(frame))
         weights = as_weights(sample_weight, len(frame))
+        all_labels = y
         if weights is not None and not weights.all():
             positions = np.flatnonzero(weights)
             frame, y, weights = frame.iloc[positions], y[positions], weights[positions]
@@ -152,12 +153,16 @@ class TableEstimator(BaseEstimator):
         inputs, raw = learn_inputs(frame, self.categorical, self.text, target, number_labels(X))
         for message in array_warnings(inputs.schema.numeric, raw.numbers, values, classes):
             warnings.warn(message, DataWarning, stacklevel=3)
+        if positions is not None and is_classifier(self):  # a class of no weight keeps its place
+            values, classes = self._targets(all_labels)
+            values = values[positions]
         targets = Targets(values, 0 if classes is None else len(classes), groups, weights=weights)
         self._remember(inputs, list(frame.columns) if has_names(X) else None)
         return TrainingSet(inputs, raw, targets, classes, positions=positions)
 
     def _remember(self, inputs: Inputs, names: Sequence[str] | None) -> None:
         self.inputs_, self.n_features_in_ = inputs, len(inputs.schema.layout.names)
+        self._names = names  # SHAP clears `feature_names_in_`, and then passes arrays
         self.__dict__.pop("feature_names_in_", None)
         if names is not None:
             self.feature_names_in_ = np.asarray(names, dtype=object)
@@ -168,7 +173,8 @@ class TableEstimator(BaseEstimator):
     def taken(self, X: Any) -> tuple[pd.DataFrame, Rows]:
         """X as the model reads it: its typed columns, and raw rows. Warns of what looks wrong."""
         check_is_fitted(self)
-        frame, names = as_frame(X, self.inputs_.labels), getattr(self, "feature_names_in_", None)
+        frame = as_frame(X, self.inputs_.labels)
+        names = getattr(self, "_names", getattr(self, "feature_names_in_", None))  # old pickles
         if names is None or not has_names(X):
             if frame.shape[1] != self.n_features_in_:
                 raise InputError(
@@ -231,7 +237,7 @@ class Model(TableEstimator):
         final_fit = FinalFit(training, recipe, self.memory, seconds, deadline)
         with self._threads():
             fitted = final_fit.fit()
-        self.adopt(fitted, getattr(self, "feature_names_in_", None))
+        self.adopt(fitted, self._names)
         rows_alone = replace(training)  # without the encoding that it keeps
         self._deferred = Deferred(replace(final_fit, training=rows_alone), len(np.asarray(y)))
         if not self.converged_ and not self._time_limit():

@@ -12,6 +12,7 @@ from sklearn.utils.validation import assert_all_finite
 from hetk_cli.data.roles.target import position_of
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import Model
+from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.training import TrainingSet
 from hetk_cli.parts import LEARNERS
@@ -41,6 +42,27 @@ class Classifier(ClassifierMixin, Model):
         scores = self._scores_by_class(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    def predict(self, X: Any) -> np.ndarray:
+        self._require_known_cut()
+        return super().predict(X)
+
+    def finished(self) -> Fitted:
+        self._require_known_cut()
+        return super().finished()
+
+    def _is_recoded(self, classes: np.ndarray) -> bool:
+        """Whether y came as 0 and 1, as from an ensemble, so that `positive` names no class."""
+        is_coded = classes.dtype.kind in "iu" and classes.tolist() == [0, 1]
+        return is_coded and self.positive not in (None, 0, 1, "0", "1")
+
+    def _require_known_cut(self) -> None:
+        """Scores and probabilities are the same whichever class is positive. A threshold is not."""
+        if getattr(self, "threshold_", None) is not None and self._is_recoded(self.classes_):
+            raise InputError(
+                f"The threshold is about '{self.positive}', but y held 0 and 1. An ensemble "
+                "recodes labels so: give positive as 0 or 1, its place among the sorted labels."
+            )
+
     def _gives_probabilities(self) -> bool:
         if self.calibrate or self.threshold is not None or LEARNERS[self.model].has_probabilities:
             return True
@@ -63,7 +85,10 @@ class Classifier(ClassifierMixin, Model):
             return training
         if len(classes) > 2:
             raise InputError(f"positive needs two classes, and y has {len(classes)}. Leave it out.")
-        if position_of(self.positive, classes.tolist(), "positive") == 1:
+        if (
+            self._is_recoded(classes)
+            or position_of(self.positive, classes.tolist(), "positive") == 1
+        ):
             return training
         targets = replace(training.targets, values=1 - training.targets.values)
         return replace(training, targets=targets, classes=classes[::-1], is_reversed=True)
