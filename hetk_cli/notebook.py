@@ -1,5 +1,6 @@
 """`gridsearch`: the command's search, called from Python."""
 
+import math
 import os
 import time
 import warnings
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
 from hetk_cli.config.base import TABLE_KEYS
 from hetk_cli.config.fit import FitConfig
@@ -28,8 +30,11 @@ from hetk_cli.report import terminal
 from hetk_cli.runs.tables import HOLDOUT_COLUMNS, read_result
 from hetk_cli.search.whole import Searched, search
 from hetk_cli.search.winner import can_be_saved, standings
+from hetk_cli.solvers.limits import Deadline
 
 _FRAME = "frame"  # what results call a table that has no file
+# The shares of a time limit by which the search, and then the fit on all rows, must end.
+_SEARCHED_BY, _FITTED_BY = 0.75, 0.95
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,9 +81,13 @@ def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResu
     keys["datasets"] = [os.fspath(frame) if is_file else _FRAME]
     config = search_config(path, keys, table_keys)
     table = _table(None if is_file else frame, test, config.datasets[0])
+    deadline = Deadline(started + _FITTED_BY * (config.time_limit or math.inf) - time.monotonic())
+    seconds = config.time_limit and _SEARCHED_BY * config.time_limit
 
     with TemporaryDirectory() as scratch:
-        config = config.model_copy(update={"out": config.out or Path(scratch)})
+        config = config.model_copy(
+            update={"out": config.out or Path(scratch), "time_limit": seconds}
+        )
         with search(config, [table], started, quiet=True) as searched:
             problems = list(terminal.failures(searched))
             if searched.best.empty:
@@ -89,7 +98,7 @@ def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResu
             holdout = pd.DataFrame(columns=HOLDOUT_COLUMNS)
             if (file := searched.folder.path / "holdout.csv").exists():
                 holdout = read_result(file)
-    summary, model = terminal.summary(searched), _winner(searched, config)
+    summary, model = terminal.summary(searched), _winner(searched, config, deadline)
     return SearchResult(searched.cv, searched.best, holdout, summary, model)
 
 
@@ -105,10 +114,14 @@ def _raw(frame: Any) -> RawTable:
     return RawTable(cells.set_axis(range(1, len(cells) + 1)), decimal=".")
 
 
-def _winner(searched: Searched, config: SearchConfig) -> Any:
+def _winner(searched: Searched, config: SearchConfig, deadline: Deadline) -> Any:
     (plan,) = searched.plans
     if (ranked := standings(can_be_saved(searched.cv), plan.metric)).empty:
         return None
     resources = FitConfig(**config.model_dump(include={"jobs", "memory", "fit_timeout"}))
     parameters = plan.slots[0][ranked.candidate.iloc[0]].parameters
-    return as_estimator(Saved(fit_table(plan.table, parameters, resources)[0]))
+    model = as_estimator(Saved(fit_table(plan.table, parameters, resources, deadline)[0]))
+    if not model.converged_:
+        message = "The winner's fit on all rows was cut short. Raise time_limit or fit_timeout."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return model
