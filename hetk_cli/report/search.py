@@ -168,13 +168,15 @@ class Search:
     def lead_over(self, rival: Entry) -> Difference | None:
         """How much better the winner is: positive whichever way the metric runs."""
         if self.pairs_holdouts:
-            tested = self.config["holdout"]
+            test_to_train = self.config["holdout"] / (1 - self.config["holdout"])
         elif self.winning_folds.empty:
             return None
+        elif self.spec and self.spec.time:  # the k-th fold trains on k periods
+            test_to_train = np.mean(1 / np.arange(1, self.config["folds"] + 1))
         else:
-            tested = 1 / self.config["folds"]
+            test_to_train = 1 / (self.config["folds"] - 1)
         leads = self.sign * (self._split_scores(self.winner) - self._split_scores(rival))
-        return paired_difference(leads, tested / (1 - tested))
+        return paired_difference(leads, test_to_train)
 
     def _split_scores(self, entry: Entry) -> pd.Series:
         if self.pairs_holdouts:

@@ -43,10 +43,10 @@ def odd_file(tmp_path_factory):
 def search_odd_file(odd_file, tmp_path_factory):
     """Search the file once for each table name in `targets`, and return the run's folder."""
 
-    def search(targets, **settings):
+    def search(targets, time=None, **settings):
         folder, outcomes = tmp_path_factory.mktemp("search"), {"two", "three", "$y_$"}
         datasets = [
-            {"name": name, "target": y, "drop": sorted(outcomes - {y})}
+            {"name": name, "target": y, "drop": sorted(outcomes - {y}), "time": time}
             | {"path": str(shutil.copy(odd_file, folder / f"odd {y}.csv"))}
             for name, y in targets.items()
         ]

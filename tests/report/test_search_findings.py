@@ -126,3 +126,14 @@ def test_exports_escape_what_their_readers_would_run():
     assert r"{[}$<$b$>$\$a\_\$ 5\% \textbackslash{}x & 0.5 $\pm$ 0.1 \\" in sheet.latex()
     assert sheet.latex().isascii()
     assert "a-1 ($-$0.5 to 1e-3)" in Sheet.of("t", "", [{"x": "a-1 (-0.5 to 1e-3)"}]).latex()
+
+
+def test_in_time_order_early_folds_train_on_less(search_odd_file):
+    keys = {"encodings": ["hetero", "target"], "models": ["ridge"], "folds": 3}
+    folder = search_odd_file({"dated": "two"}, time="day", **keys)
+    (search,), cv = Run(folder).searches, pd.read_csv(folder / "cv.csv")
+    folds = cv.pivot(index=["encoding", "candidate"], columns="fold", values="test_auc")
+    bests = [folds.loc[name].loc[lambda f: f.mean(axis=1).idxmax()] for name in keys["encodings"]]
+    lead, ratio = search.lead_over(search.contenders[1]), (1 + 1 / 2 + 1 / 3) / 3
+    assert lead.high - lead.low > 0.01
+    assert (lead.low, lead.high) == widened_t_interval(*sorted(bests, key=np.mean)[::-1], ratio)
