@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from hetk_cli.errors import InputError, suggestion
 from hetk_cli.storable import storable
 
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
+_BAND = 2048
 
 
 @storable
@@ -65,19 +67,25 @@ class Schema:
         for name in self.layout.names:
             if name not in frame.columns:
                 raise InputError(f"The column '{name}', used in training, is missing. Add it.")
-        numbers = np.empty((len(frame), len(self.numeric)))
-        for k, name in enumerate(self.numeric):
-            numbers[:, k] = _numbers(frame[name])
-        codes = np.empty((len(frame), len(self.levels)), self.code_type)
-        text = []
-        for k, (name, levels) in enumerate(self.levels.items()):
+        numbers = [_numbers(frame[name]) for name in self.numeric]
+        codes, text = [], []
+        for name, levels in self.levels.items():
             own_codes, own_levels = factorize_text(frame[name])
-            known = levels.get_indexer(own_levels)
+            known = levels.get_indexer(own_levels.to_numpy(zero_copy_only=False))
             translated = np.where(known < 0, UNSEEN, known + FIRST_LEVEL)
-            codes[:, k] = np.append(translated, MISSING)[own_codes]
+            codes.append(np.append(translated, MISSING).astype(self.code_type).take(own_codes))
             if name in self.text:
                 text.append(np.array([*own_levels.to_pylist(), ""], object)[own_codes])
-        return Rows(numbers, codes, self.layout, text=np.column_stack(text) if text else None)
+        parts = _beside(numbers, len(frame), np.float64), _beside(codes, len(frame), self.code_type)
+        return Rows(*parts, self.layout, text=np.column_stack(text) if text else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With levels as lists, since skops, which MLflow saves with, cannot write an index."""
+        return vars(self) | {"levels": {name: list(own) for name, own in self.levels.items()}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        levels = {name: pd.Index(own, dtype=object) for name, own in state["levels"].items()}
+        vars(self).update(state, levels=levels)
 
 
 def day_text(days: float) -> str:
@@ -85,9 +93,20 @@ def day_text(days: float) -> str:
     return spell(pd.Timestamp(round(days * 86_400), unit="s"))
 
 
+def _beside(columns: list[np.ndarray], rows: int, dtype: type) -> np.ndarray:
+    """In bands of rows that stay in the cache while every column is written."""
+    out: np.ndarray = np.empty((rows, len(columns)), dtype)
+    for start in range(0, rows, _BAND):
+        for k, column in enumerate(columns):
+            out[start : start + _BAND, k] = column[start : start + _BAND]
+    return out
+
+
 def _numbers(values: pd.Series) -> np.ndarray:
     if values.dtype == np.float64 and not np.isinf(plain := values.to_numpy()).any():
         return plain  # pandas' own checks below cost more than a fit on a small table
+    if values.dtype == np.int64:
+        return values.to_numpy()
     if values.dtype.kind == "M":
         values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
     if values.dtype.kind == "m":

@@ -11,7 +11,7 @@ from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING, UNSEEN
 from hetk_cli.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph
 from hetk_cli.models.features import KNOTS, FeatureMap
 from hetk_cli.models.network.predictor import Network
-from hetk_cli.models.validation.columns import Inputs
+from hetk_cli.models.validation.columns import Inputs, marked_numbers
 
 
 def embedded(graph: Graph, inputs: Inputs, feature_map: FeatureMap, network: Network) -> str:
@@ -25,7 +25,9 @@ def embedded(graph: Graph, inputs: Inputs, feature_map: FeatureMap, network: Net
     numbers = [values[name] for name in schema.numeric]
     codes = [values[name] for name in schema.levels]
     codes += [graph.Cast(graph.IsNaN(numbers[k]), to=INT64) for k in feature_map.gaps]
-    numbers += [part for name in schema.dates for part in _calendar(graph, values[name])]
+    numbers += [
+        part for name in feature_map.layout.dates for part in _calendar(graph, values[name])
+    ]
 
     table, terms = graph.Cast(network.table, to=FLOAT), []
     if numbers:
@@ -38,12 +40,9 @@ def embedded(graph: Graph, inputs: Inputs, feature_map: FeatureMap, network: Net
 
 
 def _number(graph: Graph, column: Column) -> str:
-    value, marks = graph.input(column.name, DOUBLE), pd.Series(column.missing, dtype=object)
-    if column.kind == "date":
-        dates = pd.to_datetime(marks, errors="coerce", format="ISO8601", utc=True).dropna()
-        marks = pd.Series([each.timestamp() / 86_400 for each in dates])
-    for mark in pd.to_numeric(marks, errors="coerce").dropna():
-        value = graph.Where(graph.Equal(value, float(mark)), np.nan, value)
+    value = graph.input(column.name, DOUBLE)
+    for mark in sorted(marked_numbers(column)):
+        value = graph.Where(graph.Equal(value, mark), np.nan, value)
     return value
 
 

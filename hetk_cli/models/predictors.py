@@ -18,6 +18,7 @@ from hetk_cli.storable import storable
 
 _VALUES_AT_ONCE = 2**20
 _NEVER = -1e3  # the score of a class that the training rows lack
+_SUREST = 100.0  # log-odds whose probability rounds to 1
 _TIE = 1e-12  # the relative difference within which two distances are equal
 
 
@@ -62,7 +63,10 @@ def predicted_classes(scores: np.ndarray, cut: float | np.ndarray = 0.0) -> np.n
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
-    return np.exp(log_softmax(scores * [-0.5, 0.5] if scores.shape[-1] == 1 else scores))
+    if scores.shape[-1] > 1:
+        return np.exp(log_softmax(scores))
+    odds = np.exp(np.minimum(np.concatenate([-scores, scores], axis=-1), _SUREST))
+    return odds / (1 + odds)
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:

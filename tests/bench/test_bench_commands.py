@@ -1,5 +1,6 @@
 import sys
 
+import pandas as pd
 import pytest
 
 from hetk_cli.bench import runtime
@@ -117,3 +118,17 @@ def test_search_and_its_peer_find_the_same_scores(configured, loans, amounts):
 def test_bad_input_is_refused_with_a_way_out(configured, command, case, message):
     run = configured(f"bench {command}", 2, datasets="demo", cases=[{"name": "first"} | case])
     assert message in run.stderr
+
+
+def test_bench_predict_compares_with_catboost(hetk, loans):
+    pytest.importorskip("catboost")
+    loans.drop(columns=["region", "branch"]).assign(fold=loans.index % 3).to_csv(
+        "t.csv", index=False
+    )
+    assert "must list the tables" in hetk("bench predict . --out run", 2).stderr
+    pd.DataFrame({"name": ["t"], "target": "default", "task": "binary"}).to_csv("tables.csv")
+    hetk("bench predict . --out run")
+    ratios = pd.read_csv("run/predict-ratios.csv", index_col=0)
+    figures = pd.read_csv("run/predict.csv", index_col="model")
+    assert ratios.file["t"] == pytest.approx(figures.file_kb.compact / figures.file_kb.catboost)
+    assert figures.error.between(0.05, 0.3).all()

@@ -20,6 +20,11 @@ def factorize_text(values: pd.Series) -> tuple[np.ndarray, pa.Array]:
     if isinstance(values.dtype, pd.StringDtype):
         text = to_arrow(values).cast(pa.large_string()).dictionary_encode()
         return _codes(text.indices), text.dictionary
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        own, categories = values.array.codes, values.dtype.categories
+        is_used = np.bincount(own + np.intp(1), minlength=len(categories) + 1)[1:] > 0
+        codes, text = factorize_text(pd.Series(categories[is_used], name=values.name))
+        return np.append(codes, -1)[np.append(is_used.cumsum() - 1, -1)].take(own), text
     if values.dtype == object and pd.api.types.infer_dtype(values).startswith("mixed"):
         if any(map(pd.api.types.is_list_like, values)):
             raise _nested(values)
@@ -28,8 +33,6 @@ def factorize_text(values: pd.Series) -> tuple[np.ndarray, pa.Array]:
         codes, distinct = values.array.factorize()
     except (TypeError, NotImplementedError) as error:
         raise _nested(values) from error
-    if isinstance(distinct, pd.Categorical):
-        distinct = distinct.categories.array[distinct.codes]
     if isinstance(distinct.dtype, pd.StringDtype):
         return codes, pa.array(np.asarray(distinct), pa.large_string())
     scalars = np.asarray(distinct) if distinct.dtype.kind in "fiu" else distinct

@@ -24,6 +24,8 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
     counts = Counter(meanings.values())
     meant = {key: level for level, key in meanings.items() if counts[key] == 1}
     spelt = [meant.get(meaning(text, by_value), text) for text in texts.to_pylist()]
+    if spelt == texts.to_pylist():
+        return values
     return pd.Series(np.array([*spelt, None], object)[codes], values.index, object, values.name)
 
 

@@ -101,8 +101,9 @@ class InputValidator:
     def _taken(self, frame: pd.DataFrame, numbers: set[str]) -> tuple[pd.DataFrame, Rows]:
         schema = self.inputs.schema
         raw = schema.rows(frame)
-        if strange := _with_unseen(raw):
-            spelt = {n: respelt(frame[n], list(schema.levels[n]), n in numbers) for n in strange}
+        strange = {name: frame[name] for name in _with_unseen(raw)}
+        spelt = {n: respelt(v, list(schema.levels[n]), n in numbers) for n, v in strange.items()}
+        if any(spelt[name] is not values for name, values in strange.items()):
             frame = frame.assign(**spelt)
             raw = schema.rows(frame)
         for name, rows in _with_unseen(raw).items():
@@ -138,8 +139,17 @@ class InputValidator:
                 )
 
 
+def marked_numbers(column: Column) -> frozenset[float]:
+    """The raw numbers that --missing marks in a numeric column, or in one of dates."""
+    marks = pd.Series(column.missing, dtype=object)
+    if column.kind != "date":
+        return frozenset(pd.to_numeric(marks, errors="coerce").dropna().astype(float))
+    dates = marks[marks.str.match(r"\d{4}-")]
+    dates = pd.to_datetime(dates, errors="coerce", format="ISO8601", utc=True).dropna()
+    return frozenset(each.timestamp() / 86_400 for each in dates)
+
+
 def _with_unseen(raw: Rows) -> dict[str, np.ndarray]:
     """The columns that have unseen levels, and in which rows."""
-    is_unseen = raw.codes == UNSEEN
-    columns = np.flatnonzero(is_unseen.any(axis=0))
-    return {raw.layout.codes[k]: np.flatnonzero(is_unseen[:, k]) for k in columns}
+    rows, columns = np.divmod(np.flatnonzero(raw.codes == UNSEEN), max(raw.codes.shape[1], 1))
+    return {raw.layout.codes[k]: rows[columns == k] for k in np.flatnonzero(np.bincount(columns))}

@@ -139,7 +139,7 @@ def _is_surprising(count: int, rows: int, share: float) -> bool:
 
 
 def _range(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.fmin.reduce(numbers, axis=0), np.fmax.reduce(numbers, axis=0)
+    return _by_column(np.fmin, numbers), _by_column(np.fmax, numbers)
 
 
 def _sizes(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -149,4 +149,13 @@ def _sizes(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _missing(raw: Rows) -> np.ndarray:
-    return np.concatenate([np.isnan(raw.numbers).sum(axis=0), (raw.codes == MISSING).sum(axis=0)])
+    gaps = np.isnan(raw.numbers), raw.codes == MISSING
+    return np.concatenate([_by_column(np.add, g) if g.any() else g[:0].sum(axis=0) for g in gaps])
+
+
+def _by_column(reduction: np.ufunc, cells: np.ndarray) -> np.ndarray:
+    """NumPy reduces long rows several times as fast, so 64 rows are first taken as one."""
+    if not (whole := len(cells) // 64 * 64):
+        return reduction.reduce(cells)
+    folded = reduction.reduce(cells[:whole].reshape(whole // 64, -1)).reshape(64, cells.shape[1])
+    return reduction.reduce(np.vstack([folded, cells[whole:]]))

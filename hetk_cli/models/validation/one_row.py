@@ -19,7 +19,7 @@ from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.columns.respelling import meaning
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING, UNSEEN
-from hetk_cli.models.validation.columns import MISSING_TO_PANDAS, Inputs
+from hetk_cli.models.validation.columns import MISSING_TO_PANDAS, Inputs, marked_numbers
 from hetk_cli.models.validation.drift import QuietCells
 
 _NUMBERS = frozenset({float, int, np.float64, np.int64, np.int32})
@@ -79,20 +79,18 @@ class RowReader:
     def __init__(self, inputs: Inputs) -> None:
         self._schema = schema = inputs.schema
         quiet = QuietCells.of(inputs.statistics, schema.layout, inputs.date_names)
-        marks = {column.name: column.missing for column in inputs.columns}
+        columns = {column.name: column for column in inputs.columns}
         self._numbers, self._levels = [], []
         for k, name in enumerate(schema.numeric):
             is_date = name in inputs.date_names
-            high = -math.inf if is_date and marks[name] else float(quiet.high[k])
-            numbers = frozenset(pd.to_numeric(pd.Series(marks[name]), errors="coerce"))
-            own = float(quiet.low[k]), high, bool(quiet.missing[k]), is_date, numbers
-            self._numbers.append((name, _NumberReader(*own).read))
+            own = float(quiet.low[k]), float(quiet.high[k]), bool(quiet.missing[k]), is_date
+            self._numbers.append((name, _NumberReader(*own, marked_numbers(columns[name])).read))
         for k, (name, levels) in enumerate(schema.levels.items()):
             codes = {level: code for code, level in enumerate(levels, FIRST_LEVEL)}
             may_be_lost = inputs.typed and any(word in codes for word in MISSING_TO_PANDAS)
             may_be_missing = quiet.missing[len(schema.numeric) + k] and not may_be_lost
-            reader = _LevelReader(codes, may_be_missing, quiet.unseen[k] and not marks[name])
-            self._levels.append((name, reader.read))
+            may_be_unseen = quiet.unseen[k] and not columns[name].missing
+            self._levels.append((name, _LevelReader(codes, may_be_missing, may_be_unseen).read))
 
     def __call__(self, row: Mapping[str, Any]) -> Rows | None:
         schema, text = self._schema, None
