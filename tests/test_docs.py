@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -37,6 +38,10 @@ def test_the_tutorial_runs(hetk):
     assert {"report.html", "overview.png"} <= {file.name for file in Path("loans-run").iterdir()}
     assert 0.8 < homes.price.between(homes.lower, homes.upper).mean() < 0.99
     assert (homes.upper / homes.lower).groupby(homes.state).mean().idxmax() == "poor"
+    scorer = "import sys; sys.modules.update(hetk_cli=None, pandas=None)\n"
+    scorer += blocks("docs/production.md", "python")[0] + "print(*predictions)"
+    said = subprocess.run([sys.executable, "-c", scorer], check=True, capture_output=True, text=True)
+    assert (said.stdout.split() == loans.prediction).mean() > 0.85
     exec(*blocks("docs/tutorial.md", "python"), names := {})
     assert names["ranges"] == pytest.approx(homes[["lower", "upper"]].to_numpy())
 
