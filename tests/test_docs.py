@@ -40,7 +40,9 @@ def test_the_tutorial_runs(hetk):
     assert (homes.upper / homes.lower).groupby(homes.state).mean().idxmax() == "poor"
     scorer = "import sys; sys.modules.update(hetk_cli=None, pandas=None)\n"
     scorer += blocks("docs/production.md", "python")[0] + "print(*predictions)"
-    said = subprocess.run([sys.executable, "-c", scorer], check=True, capture_output=True, text=True)
+    said = subprocess.run(
+        [sys.executable, "-c", scorer], check=True, capture_output=True, text=True
+    )
     assert (said.stdout.split() == loans.prediction).mean() > 0.85
     exec(*blocks("docs/tutorial.md", "python"), names := {})
     assert names["ranges"] == pytest.approx(homes[["lower", "upper"]].to_numpy())

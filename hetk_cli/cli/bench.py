@@ -74,6 +74,11 @@ def bench() -> None:
     metavar="SECONDS",
     help="After so long a fit, its table gets no further split.",
 )
+@click.option(
+    "--job",
+    type=click.Choice(["deviance", "quantiles", "forecast", "trials"]),
+    help="Measure this in place of the usual loss, beside the peers that suit it.",
+)
 @options.together(options.run, table_options)
 def accuracy(**flags: Any) -> None:
     """The loss and time of auto beside CatBoost, LightGBM and skrub, on the same splits."""
@@ -86,6 +91,9 @@ def accuracy(**flags: Any) -> None:
     if flags["generated"] and not flags["datasets"]:
         config = config.model_copy(update={"datasets": []})
     tables, missing = _accuracy_tables(config, named=bool(flags["datasets"]))
+    if config.job:
+        _jobs(config, tables)
+        return
     arenas = arenas_for(config, tables)
     with open_run("bench accuracy", config, tables) as folder:
         results = bench_accuracy(config, arenas, folder)
@@ -93,6 +101,24 @@ def accuracy(**flags: Any) -> None:
         write_text(markdown(results), folder.claim("accuracy.md"))
         show_means(means, results)
         conclude(folder, [results], missing)
+
+
+def _jobs(config: Any, tables: list[Table]) -> None:
+    from tabulate import tabulate
+
+    from hetk_cli.bench.accuracy.jobs import bench_jobs
+    from hetk_cli.runs.folder import open_run
+
+    if not tables:
+        raise InputError("--job needs a table. Name one with --dataset.")
+    with open_run("bench accuracy", config, tables) as folder:
+        folder.write_table("jobs-tables.csv", means := bench_jobs(config, tables, folder))
+    click.echo(
+        tabulate(
+            means.astype(object).where(means.notna(), None), "keys", showindex=False, floatfmt=".5g"
+        )
+    )
+    log.info(f"The tables are in {folder.path}.")
 
 
 def _accuracy_tables(config: Any, named: bool) -> tuple[list[Table], list[str]]:

@@ -36,5 +36,5 @@ def export(model_path: Path, out: Path) -> None:
         scratch.write_bytes(graph.SerializeToString())
     outputs = " and ".join(each.name for each in graph.graph.output)
     log.info(f"Wrote {out}, with {len(graph.graph.input):,} inputs. It gives {outputs}.")
-    if model.intervals:
+    if model.distribution:
         log.info("Intervals are not exported. For those, use hetk predict --interval.")

@@ -15,7 +15,7 @@ from hetk_cli.errors import InputError, WorkError
 
 COMMANDS = [
     *("fetch", "datasets", "inspect", "gridsearch", "fit", "predict", "evaluate", "explain"),
-    *("export", "report", "plot", "compare", "bench", "study", "completion"),
+    *("suggest", "export", "report", "plot", "compare", "bench", "study", "completion"),
 ]
 
 

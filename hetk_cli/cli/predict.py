@@ -34,6 +34,8 @@ log = logging.getLogger(__name__)
     metavar="LEVEL",
     help="Add lower and upper, which hold this share of true values, such as 0.9.",
 )
+@click.option("--quantiles", metavar="LEVELS", help="Add a column for each, as in 0.1,0.5,0.9.")
+@click.option("--std", is_flag=True, help="Add the standard deviation of the true value.")
 @click.option(
     "--reasons",
     type=click.IntRange(min=1),
@@ -56,6 +58,8 @@ def predict(
     keep: tuple[str, ...],
     name: str,
     interval: float | None,
+    quantiles: str | None,
+    std: bool,
     reasons: int | None,
     chosen: tuple[str, ...],
     jobs: int | None,
@@ -68,7 +72,7 @@ def predict(
     from hetk_cli.data.output import write_batches
     from hetk_cli.data.spec import ReadOptions
     from hetk_cli.deployment.chosen_columns import ListedFile
-    from hetk_cli.deployment.predicting import is_earlier_output, predictions
+    from hetk_cli.deployment.predicting import Spread, is_earlier_output, predictions
     from hetk_cli.explanation.reason_codes import ReasonCodes
     from hetk_cli.kernels.cpu.threads import limit_threads
     from hetk_cli.kernels.forms import one_off
@@ -81,12 +85,11 @@ def predict(
     options.check_output(out, is_ours, model_path, file)
     listed = ListedFile(out) if chosen and not is_stream(out) else None
     model = read_model(model_path).fitted
-    if interval is not None:
-        model.require_intervals(interval)
+    spread = Spread.of(model, interval, quantiles, std)
     with limit_threads(jobs), one_off():
         reading = ReadOptions(**table_flags)
         codes = ReasonCodes(model, reasons) if reasons else None
-        batches = predictions(model, file, reading, keep, interval, name, codes, chosen)
+        batches = predictions(model, file, reading, keep, spread, name, codes, chosen)
         rows = write_batches(batches, out)
     if listed:
         listed.record()

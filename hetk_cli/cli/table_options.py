@@ -56,6 +56,11 @@ _ROLES: dict[str, dict[str, Any]] = {
         "default": None,
         "help": "Fit on the target's logarithm. Answers and scores stay in its own units.",
     },
+    "--likelihood": {
+        "type": click.Choice(["gaussian", "student", "poisson", "tweedie"]),
+        "help": "The kind of number: plain, with outliers, a count, or an amount that is often 0.",
+    },
+    "--exposure": {"metavar": "COLUMN", "help": "Time at risk. Predictions are in proportion."},
     "--binarize/--no-binarize": {"default": None, "help": "The majority class against the rest."},
 }
 

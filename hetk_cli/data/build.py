@@ -11,6 +11,7 @@ from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.roles.copies import copies_together
 from hetk_cli.data.roles.groups import read_groups
+from hetk_cli.data.roles.likelihood import require_exposures, settled_likelihood
 from hetk_cli.data.roles.target import has_target, make_target
 from hetk_cli.data.roles.times import read_times
 from hetk_cli.data.roles.weights import read_weights
@@ -40,6 +41,12 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
     if unlabelled := (~labelled).sum():
         notes.append(f"Dropped {unlabelled:,} of {len(labelled):,} rows: they have no target.")
         raw = replace(raw, cells=raw.cells[labelled])
+    if exposure := spec.exposure and names.find(spec.exposure, "--exposure"):
+        forced[exposure], raw = "numeric", _exposed_rows(raw, exposure, features, spec, notes)
+    if spec.likelihood or exposure:
+        if spec.task not in (None, "regression"):
+            raise InputError("--likelihood and --exposure are for a regression. Leave out --task.")
+        spec = spec.model_copy(update={"task": "regression"})
     weights = None
     if spec.weight:
         weights = read_weights(raw, names.find(spec.weight, "--weight"), spec)
@@ -51,6 +58,10 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
 
     typed = type_columns(raw, [*features, target_name], forced, spec)
     target = make_target(Cells(raw.cells[target_name]), *typed.popitem(), spec)
+    asked = spec.likelihood, target.values, bool(exposure), bool(spec.log_target)
+    likelihood = settled_likelihood(*asked, Cells(raw.cells[target_name]).error)
+    if exposure and not spec.likelihood:
+        notes.append(f"The likelihood is {likelihood}; --likelihood sets it.")
     frame = _frame(typed)
     groups = read_groups(raw.cells[group[0]]) if group else None
     return Table(
@@ -67,6 +78,8 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
         times=read_times(raw, time, spec) if time else None,
         is_reversed=target.is_reversed,
         log_target=bool(spec.log_target),
+        likelihood=likelihood,
+        exposure=exposure or None,
         dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},
     )
 
@@ -87,6 +100,22 @@ def _without_marks(raw: RawTable, names: list[str], spec: TableSpec) -> RawTable
     for name in names:
         cells[name] = unmarked(cells[name], spec.missing, spec.decimal or raw.decimal)
     return replace(raw, cells=cells)
+
+
+def _exposed_rows(
+    raw: RawTable, name: str, features: list[str], spec: TableSpec, notes: list[str]
+) -> RawTable:
+    if name not in features:
+        raise InputError(f"'{name}' is the exposure, so it can have no other role. Choose one.")
+    (exposures,) = type_columns(raw, [name], {name: "numeric"}, spec).values()
+    if exposures.dtype.kind != "f" or not exposures.any():
+        raise InputError(
+            f"--exposure needs amounts above 0, and '{name}' has none. Choose another."
+        )
+    require_exposures(exposures.to_numpy(), Cells(raw.cells[name]).error)
+    if idle := (exposures == 0).sum():
+        notes.append(f"Dropped {idle:,} rows: their exposure is 0.")
+    return replace(raw, cells=raw.cells[exposures.to_numpy() > 0])
 
 
 def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:

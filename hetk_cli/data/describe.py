@@ -9,7 +9,7 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from hetk_cli.data.build import build_features
-from hetk_cli.data.checks import column_warnings, table_warnings
+from hetk_cli.data.checks import column_warnings, likelihoods, table_warnings
 from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.load import is_file, load_table
 from hetk_cli.data.readers import read_file
@@ -29,7 +29,7 @@ def describe(spec: TableSpec) -> tuple[str, list[str]]:
         table = load_table(spec)
         features, columns = table.features, table.columns
         name, classes, warnings = table.name, len(table.classes), table_warnings(table)
-        about_task = [*table.notes, _target_summary(table)]
+        about_task = [*table.notes, *likelihoods.hints(table), _target_summary(table)]
 
     sections = [
         f"{name}: {len(features):,} rows, {len(columns):,} feature columns",

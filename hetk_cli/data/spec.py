@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator
 
+LikelihoodName = Literal["gaussian", "student", "poisson", "tweedie"]
+
 
 class ReadOptions(BaseModel):
     """Settles what a file leaves ambiguous. `None` means: work it out from the file."""
@@ -48,6 +50,8 @@ class TableSpec(ReadOptions):
     binarize: bool | None = None
     positive: str | None = None
     log_target: bool | None = None
+    likelihood: LikelihoodName | None = None
+    exposure: str | None = None
 
     @property
     def stem(self) -> str:

@@ -50,6 +50,8 @@ class Table:
     is_reversed: bool = False
     log_target: bool = False
     times: np.ndarray | None = None  # each row's rank in time
+    likelihood: str = "gaussian"
+    exposure: str | None = None  # among the features, and above zero
     test: "Table | None" = None  # rows from elsewhere, on which a search scores its winners
 
     @property
@@ -77,6 +79,8 @@ class Table:
             digest.update(b"times" + self.times.astype(np.int64).tobytes())
         if self.log_target:
             digest.update(b"log_target")
+        if self.likelihood != "gaussian" or self.exposure:
+            digest.update(repr((self.likelihood, self.exposure)).encode())
         if self.declared_text:
             digest.update(repr(self.declared_text).encode())
         return digest.hexdigest()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hetk_cli.data.columns.names import Names
 from hetk_cli.data.load import load_table, table_name
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
@@ -62,7 +63,8 @@ class EarlierRun:
 
     def _changed_flags(self) -> list[str]:
         given = self._given.model_dump(
-            include={"weight", "positive", "log_target"}, exclude_none=True
+            include={"weight", "positive", "log_target", "likelihood", "exposure"},
+            exclude_none=True,
         )
         changed = (key for key, value in given.items() if value != getattr(self._spec, key))
         return [f"--{key.replace('_', '-')}" for key in changed]
@@ -73,6 +75,14 @@ class EarlierRun:
         kept = tuple(column for column in table.columns if column.name in self._about["columns"])
         if extra := [column.name for column in table.columns if column not in kept]:
             log.warning(f"Leaving out columns that the run did not use: {', '.join(extra)}.")
+        # Only what the user declared keeps a student from reading a column as text.
+        declared = Names([*self._spec.categorical, *self._given.categorical])
+        kept = tuple(
+            replace(c, reason="as in the run")
+            if c.reason == "--categorical" and c.name not in declared
+            else c
+            for c in kept
+        )
         return replace(table, columns=kept, features=table.features.drop(columns=extra))
 
     def winner(self, narrowed: Mapping[str, str], table: Table) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from hetk_cli.config.base import validated
 from hetk_cli.config.fit import FLAGGED, KERNEL_FLAGS, FitConfig
-from hetk_cli.data.checks import table_warnings
+from hetk_cli.data.checks import likelihoods, table_warnings
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.load import load_table
 from hetk_cli.data.spec import TableSpec
@@ -57,8 +57,14 @@ def fit(
     else:
         table = load_table(config.datasets[0])
         given = config.model_dump(include={"model", "encoding", "kernel", "scaling", "seed"})
-    log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(table.notes)}")
-    for warning in table_warnings(table):
+        is_open = given["model"] == "svm" and not (
+            {"model", *KERNEL_FLAGS} & {*chosen} or config.params
+        )
+        if is_open and table.likelihood != "gaussian":  # the default model cannot learn under it
+            given["model"] = "auto"
+    notes = *table.notes, *likelihoods.hints(table)
+    log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(notes)}")
+    for warning in table_warnings(table, folds=None):
         log.warning(warning)
     seconds = started + _SHARE_FOR_FITS * (config.time_limit or math.inf) - time.monotonic()
     flagged = [name for name in KERNEL_FLAGS if name in chosen and not (from_run and name in given)]
@@ -83,6 +89,11 @@ def fit_table(
     recipe = Recipe.of({**given, **asked}, bool(table.classes))
     for name in recipe.ignored(flagged):
         log.warning(f"{recipe.method} does not use --{name.replace('_', '-')}, so it is ignored.")
+    if table.likelihood != "gaussian" and not recipe.learner.has_likelihoods:
+        log.warning(
+            f"{recipe.model} keeps its own loss, so --likelihood shapes only its intervals and "
+            "metrics. --model auto learns under it."
+        )
     resources = {key: asked[name] for name, key in _RESOURCES.items() if name in asked}
     if resources.get("jobs") and resources["jobs"] < 0:
         resources["jobs"] = None
@@ -93,7 +104,7 @@ def fit_table(
         training = TrainingSet.of(table, asked.get("categorical"))
         final_fit = FinalFit(training, recipe, config.memory, config.fit_timeout, deadline)
         fitted = final_fit.with_intervals(final_fit.fit())
-    if final_fit.has_intervals and fitted.intervals is None:
+    if final_fit.has_intervals and fitted.distribution is None:
         log.warning("The model has no intervals: too few rows, or too little time, for those.")
     return fitted, final_fit
 
@@ -114,8 +125,12 @@ def describe_postprocessing(fitted: Fitted) -> list[str]:
         lines.append("the predicted class has the highest probability times class weight")
     if fitted.log_target:
         lines.append("fitted on the target's logarithm, and answers in its own units")
-    if fitted.intervals:
-        lines.append(f"intervals are learnt from {len(fitted.intervals.ratios):,} held-out rows")
+    if fitted.likelihood != "gaussian":
+        lines.append(f"the likelihood is {fitted.likelihood}")
+    if fitted.inputs.exposure:
+        lines.append(f"predictions are in proportion to '{fitted.inputs.exposure}'")
+    if fitted.distribution:
+        lines.append(f"intervals are learnt from {fitted.distribution.rows:,} held-out rows")
     return [*lines, *_about_rows(fitted)]
 
 

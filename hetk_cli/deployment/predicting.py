@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,35 @@ from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.validation.columns import InputValidator
 
 # The columns beside the prediction.
-_ADDED = re.compile(r"lower|upper|score|(score|probability)_.*|(reason|contribution)_\d+", re.S)
+_ADDED = re.compile(
+    r"lower|upper|std|q[\d.e-]+|score|(score|probability)_.*|(reason|contribution)_\d+", re.S
+)
 _SCORES = 500_000  # in one batch, however many classes there are
+
+
+class Spread(NamedTuple):
+    """What is asked of the distribution: quantiles by the names of their columns, and `std`."""
+
+    levels: dict[str, float]
+    std: bool
+
+    @classmethod
+    def of(
+        cls, model: Fitted, interval: float | None, quantiles: str | None, std: bool
+    ) -> "Spread | None":
+        if interval is None and quantiles is None and not std:
+            return None
+        distribution, levels = model.require_distribution(), dict[str, float]()
+        if interval is not None:
+            levels |= dict(zip(["lower", "upper"], distribution.ends_of(interval), strict=True))
+        if quantiles is not None:
+            levels |= {f"q{each:.15g}": each for each in distribution.checked(quantiles.split(","))}
+        return cls(levels, std)
+
+    def columns(self, model: Fitted, raw: Rows, scores: np.ndarray) -> dict[str, np.ndarray]:
+        found = model.quantiles(raw, scores, [*self.levels.values()]).T if self.levels else ()
+        columns = dict(zip(self.levels, found, strict=True))
+        return columns | ({"std": model.std(raw, scores)} if self.std else {})
 
 
 def predictions(
@@ -28,7 +56,7 @@ def predictions(
     path: Path,
     options: ReadOptions,
     keep: Sequence[str],
-    level: float | None = None,
+    spread: Spread | None = None,
     name: str = "prediction",
     reasons: Callable[[Rows, np.ndarray], pd.DataFrame] | None = None,
     chosen: Sequence[str] = (),
@@ -45,8 +73,8 @@ def predictions(
         for features, kept in read_batches(path, model.inputs.columns, options, keep, rows):
             _, raw = validator.from_file(features)
             frame = scored(model, scores := model.scores(raw)).rename(columns={"prediction": name})
-            if level is not None:
-                frame[["lower", "upper"]] = model.interval(raw, scores, level)
+            if spread:
+                frame = frame.assign(**spread.columns(model, raw, scores))
             if reasons:
                 frame = frame.join(reasons(raw, scores))
             if chosen:

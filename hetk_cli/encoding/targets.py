@@ -23,13 +23,13 @@ class Targets:
     _: KW_ONLY
     weights: np.ndarray | None = None
     times: np.ndarray | None = None
+    likelihood: str = "gaussian"
 
     @classmethod
     def of(cls, table: Table) -> "Targets":
         values = table.target.astype(np.intp if table.classes else np.float64)
-        return cls(
-            values, len(table.classes), table.groups, weights=table.weights, times=table.times
-        )
+        about = {"weights": table.weights, "times": table.times}
+        return cls(values, len(table.classes), table.groups, likelihood=table.likelihood, **about)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -39,7 +39,7 @@ class Targets:
             None if each is None else each[index]
             for each in (self.groups, self.weights, self.times)
         )
-        return Targets(self.values[index], self.classes, groups, weights=weights, times=times)
+        return replace(self, values=self.values[index], groups=groups, weights=weights, times=times)
 
     @property
     def row_weights(self) -> np.ndarray:

@@ -72,8 +72,13 @@ class Units:
         if self.times is None:
             return False
         is_late = self.times > np.quantile(self.times, 0.5, method="lower")
-        is_beyond = values[is_late] >= np.fmax.reduce(values[~is_late])
-        return bool(is_beyond.sum() > 0.9 * len(is_beyond))
+        is_beyond = values[is_late] >= (latest := np.fmax.reduce(values[~is_late]))
+        return bool(is_beyond.sum() > 0.9 * len(is_beyond) and (values[is_late] > latest).any())
+
+    def clocks(self, numbers: np.ndarray) -> list[int]:
+        """The columns that are clocks, the finest first."""
+        found = [k for k, values in enumerate(numbers.T) if self.is_clock(values)]
+        return sorted(found, key=lambda k: -len(np.unique(numbers[:, k])))
 
     def effective_size(self, values: np.ndarray) -> float:
         """How many independent rows would pin down the mean of `values`, (rows, columns), as well.

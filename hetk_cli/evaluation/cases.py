@@ -131,7 +131,7 @@ def from_file(
     marked = options.model_copy(update={"missing": marks})
     if target is not None:
         target = names.find(target, "--target")
-        truth = read_truth(table, target, model.classes, marked)
+        truth = read_truth(table, target, model.classes, marked, model.likelihood)
     if weight is not None:
         weights = read_weights(table, names.find(weight, "--weight"), options)
     validator.log()
@@ -154,7 +154,9 @@ def from_python(
     truth, weights = np.full(len(cells), np.nan), None
     if y is not None:
         column = pd.DataFrame({name: as_vector(y, "y", len(cells))})
-        truth = read_truth(RawTable(column, decimal="."), name, model.classes, ReadOptions())
+        truth = read_truth(
+            RawTable(column, decimal="."), name, model.classes, ReadOptions(), model.likelihood
+        )
     if sample_weight is not None:
         weights = as_weights(sample_weight, len(cells))
     if groups is not None:

@@ -16,7 +16,6 @@ from hetk_cli.report.sections import Plot, Section
 from hetk_cli.report.sheets import Sheet
 
 _KEY_METRICS = ("auc", "average_precision", "accuracy", "f1", "r2", "rmse", "mae")
-_LEVEL = 0.9  # of the prediction intervals whose coverage is reported
 
 
 def summary(scored: Scored) -> str:
@@ -88,12 +87,10 @@ def _findings(scored: Scored) -> Iterator[str]:
             f"Always answering '{model.classes[shares.argmax()]}' would have an accuracy of "
             f"{wording.amount(shares.max())}."
         )
-    elif model.intervals is not None:
-        lower, upper = model.interval(
-            model.inputs.schema.rows(cases.cells), scored.scores, _LEVEL
-        ).T
-        covered = np.average((lower <= cases.truth) & (cases.truth <= upper), weights=cases.weights)
-        yield f"Its {_LEVEL:.0%} prediction intervals hold {covered:.1%} of the true values."
+    elif scored.quantiles is not None:
+        is_held = (scored.quantiles[0.05] <= cases.truth) & (cases.truth <= scored.quantiles[0.95])
+        covered = np.average(is_held, weights=cases.weights)
+        yield f"Its 90% prediction intervals hold {covered:.1%} of the true values."
     if cases.weights is not None:
         yield "Each row counts by its weight."
     if scored.left_out:

@@ -24,6 +24,9 @@ def plots_for(scored: Scored) -> Iterator[tuple[str, str, Callable[[Scored], Fig
     if model.classes is None:
         yield "predictions", "True values against predictions", partial(errors, as_residual=False)
         yield "residuals", "Errors against predictions", partial(errors, as_residual=True)
+        if scored.quantiles is not None:
+            yield "coverage-by-level", "How often the truth is below each quantile", by_level
+            yield "coverage-by-size", "How often intervals hold, by size of prediction", by_size
         return
     if np.ptp(scored.cases.truth):
         yield "roc", "The ROC curve", roc
@@ -100,6 +103,42 @@ def errors(scored: Scored, as_residual: bool) -> Figure:
     draw_errors(ax, scored.cases.truth, scored.scores[:, 0], target, as_residual)
     ax.set_xlabel(f"predicted {target}")
     ax.set_title("Residuals" if as_residual else "Predictions", size="medium")
+    return figure
+
+
+def by_level(scored: Scored) -> Figure:
+    """A count can equal its quantile, so the share below it and that up to it may differ."""
+    figure, ax = new_panel()
+    assert scored.quantiles is not None
+    levels, gaps = (
+        scored.quantiles.columns,
+        scored.quantiles.to_numpy() - scored.cases.truth[:, None],
+    )
+    below, up_to = (scored.cases.targets.average(each) for each in (gaps > 0, gaps >= 0))
+    ax.plot([0, 1], [0, 1], c=MUTED, lw=0.8, label="calibrated")
+    ax.fill_between(levels, below, up_to, color=PALETTE[0], alpha=0.2, lw=0)
+    ax.plot(levels, up_to, marker="o", label="this model")
+    ax.set(xlabel="level of the quantile", ylabel="share of true values up to it")
+    _finish(ax, "Coverage by level", "lower right")
+    return figure
+
+
+def by_size(scored: Scored) -> Figure:
+    figure, ax = new_panel()
+    assert scored.quantiles is not None
+    targets, predicted = scored.cases.targets, scored.scores[:, 0]
+    parts = np.array_split(np.argsort(predicted), int(np.clip(len(predicted) // 50, 1, 8)))
+    middles = [np.median(predicted[each]) for each in parts]
+    for colour, (low, high) in zip(PALETTE, [(0.05, 0.95), (0.25, 0.75)], strict=False):
+        held = (scored.quantiles[low] <= targets.values) & (
+            targets.values <= scored.quantiles[high]
+        )
+        shares = [targets[each].average(held.to_numpy()[each]) for each in parts]
+        ax.axhline(high - low, c=colour, lw=0.8, alpha=0.5)
+        ax.plot(middles, shares, marker="o", c=colour, label=f"{high - low:.0%} intervals")
+    ax.set(xlabel=f"predicted {label(scored.cases.target)}", ylabel="share held", ylim=(0, 1.02))
+    ax.set_title("Coverage by size of prediction", size="medium")
+    ax.legend(loc="lower right", fontsize="small")
     return figure
 
 

@@ -13,11 +13,13 @@ from hetk_cli.errors import InputError
 from hetk_cli.evaluation.cases import Cases, from_training
 from hetk_cli.evaluation.decisions import at_cut
 from hetk_cli.models import bootstrap
+from hetk_cli.models.metrics import QUANTILE_LEVELS, pinball_losses
 from hetk_cli.models.predictors import predicted_classes
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
 _SCORES_IN_ALL_DRAWS = 2e7
 _DRAWS_IN_ALL_SUBGROUPS = 4000
+_LEVELS = np.array([1, 5, 10, 25, 40, 50, 60, 75, 90, 95, 99]) / 100
 FEWEST_UNITS = 10  # of a subgroup that gets intervals
 
 
@@ -41,6 +43,7 @@ class Scored:
     left_out: int
     warnings: list[str]
     subgroups: list[Subgroup]
+    quantiles: pd.DataFrame | None = None  # a column for each level that the model can give
 
 
 def score_cases(given: Cases, seed: int) -> Scored:
@@ -52,18 +55,33 @@ def score_cases(given: Cases, seed: int) -> Scored:
         )
     scores = model.scores(model.inputs.schema.rows(cases.cells))
     draws = int(np.clip(_SCORES_IN_ALL_DRAWS / scores.size, _FEWEST_DRAWS, _MOST_DRAWS))
-    table, parts = _metrics(cases, scores, draws, seed), _subgroups(cases, scores, draws, seed)
-    left_out = len(given) - len(cases)
-    return Scored(cases, scores, table, draws, left_out, list(_warnings(cases)), list(parts))
+    quantiles, pinball = _quantiles(cases, scores), np.full(len(cases), np.nan)
+    if quantiles is not None and {*QUANTILE_LEVELS} <= {*quantiles}:
+        pinball = pinball_losses(cases.truth, quantiles[QUANTILE_LEVELS].to_numpy())
+    table = _metrics(cases, scores, pinball, draws, seed)
+    parts = _subgroups(cases, scores, pinball, draws, seed)
+    left_out, warnings = len(given) - len(cases), list(_warnings(cases))
+    return Scored(cases, scores, table, draws, left_out, warnings, list(parts), quantiles)
 
 
-def _metrics(cases: Cases, scores: np.ndarray, draws: int, seed: int) -> pd.DataFrame:
+def _quantiles(cases: Cases, scores: np.ndarray) -> pd.DataFrame | None:
+    if (distribution := (model := cases.model).distribution) is None:
+        return None
+    levels = _LEVELS[np.abs(2 * _LEVELS - 1) <= distribution.widest]
+    found = model.quantiles(model.inputs.schema.rows(cases.cells), scores, levels)
+    return pd.DataFrame(found, columns=levels)
+
+
+def _metrics(
+    cases: Cases, scores: np.ndarray, pinball: np.ndarray, draws: int, seed: int
+) -> pd.DataFrame:
     """With no `draws`, there are no intervals."""
     model, targets, costs = cases.model, cases.targets, cases.error_costs
     is_called = predicted_classes(scores, model.cut) if targets.classes == 2 else None
 
     def measure(drawn: Targets) -> dict[str, float]:
         found = model.measure(drawn, scores)
+        found |= {} if np.isnan(pinball[0]) else {"pinball": float(drawn.average(pinball))}
         return found if is_called is None else found | at_cut(drawn, is_called, costs)
 
     ends = bootstrap.intervals(targets, measure, draws, seed) if draws else {}
@@ -71,12 +89,20 @@ def _metrics(cases: Cases, scores: np.ndarray, draws: int, seed: int) -> pd.Data
     return pd.DataFrame(lines, columns=["metric", "value", "low", "high"])
 
 
-def _subgroups(cases: Cases, scores: np.ndarray, draws: int, seed: int) -> Iterator[Subgroup]:
+def _subgroups(
+    cases: Cases, scores: np.ndarray, pinball: np.ndarray, draws: int, seed: int
+) -> Iterator[Subgroup]:
     found = [] if cases.by is None else subgroups(cases.by)
     for name, rows in found:
         own = min(draws, _DRAWS_IN_ALL_SUBGROUPS // len(found))
         targets = (part := cases[rows]).targets
-        table = _metrics(part, scores[rows], own if len(targets.units) >= FEWEST_UNITS else 0, seed)
+        table = _metrics(
+            part,
+            scores[rows],
+            pinball[rows],
+            own if len(targets.units) >= FEWEST_UNITS else 0,
+            seed,
+        )
         yield Subgroup(name, len(rows), table, bool(bootstrap.too_few(targets, part.model.classes)))
 
 

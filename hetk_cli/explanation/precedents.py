@@ -23,10 +23,10 @@ class Precedents(NamedTuple):
 
 def precedents(training: Cases, rows: pd.DataFrame) -> list[Precedents]:
     model = training.model
-    encoder, kernel = model.encoder, model.kernel
+    kernel = model.kernel
     assert model.examples is not None and kernel is not None
     known, new = (
-        encoder.transform(model.inputs.schema.rows(cells)) for cells in (training.cells, rows)
+        model.encoded(model.inputs.schema.rows(cells)) for cells in (training.cells, rows)
     )
     found = []
     for k in range(len(new)):

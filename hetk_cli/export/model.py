@@ -12,7 +12,7 @@ from hetk_cli.models.features import FeatureMap
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.network.predictor import Network
 from hetk_cli.models.postprocessing.calibration import Calibrated, Calibration
-from hetk_cli.models.predictors import Exponential, Predictor
+from hetk_cli.models.predictors import LogLink, NotNegative, Predictor
 
 _OUTPUTS = "prediction", "probabilities", "scores"
 
@@ -23,7 +23,8 @@ def as_onnx(model: Fitted) -> ModelProto:
     scores = _scores(graph, model, model.predictor)
     metadata = {"dates": json.dumps(model.inputs.date_names)}
     if (labels := model.classes) is None:
-        graph.output("prediction", graph.Squeeze(scores, [1]), DOUBLE)
+        rates, exposure = graph.Squeeze(scores, [1]), model.inputs.exposure
+        graph.output("prediction", graph.Mul(rates, exposure) if exposure else rates, DOUBLE)
         return graph.model(metadata)
 
     margins = graph.Sub(scores, np.asarray(model.cut, np.float64))
@@ -65,7 +66,9 @@ def _require_exportable(model: Fitted) -> None:
 def _scores(graph: Graph, model: Fitted, predictor: Predictor) -> str:
     """Float64, of shape (rows, outputs)."""
     match predictor:
-        case Exponential(inner):
+        case NotNegative(inner):
+            return graph.Max(_scores(graph, model, inner), 0.0)
+        case LogLink(inner):
             return graph.Exp(graph.Min(graph.Max(_scores(graph, model, inner), -700.0), 700.0))
         case Calibrated(inner, calibration):
             return _calibrated(graph, _scores(graph, model, inner), calibration)

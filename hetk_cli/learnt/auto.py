@@ -1,14 +1,23 @@
 """The `auto` model: a stack of Gaussian processes, with nothing to tune. See docs/auto.md."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.learnt.hyperparameters import ComponentPrior
-from hetk_cli.learnt.likelihoods import Gaussian, LogGaussian, OneHotGaussian, Probit
+from hetk_cli.learnt.likelihoods import (
+    Gaussian,
+    LogGaussian,
+    OneHotGaussian,
+    Poisson,
+    Probit,
+    Student,
+    Tweedie,
+)
 from hetk_cli.learnt.members import GaussianProcess, Member
 from hetk_cli.learnt.stack import fit_stack
 from hetk_cli.models.learners.base import Fit, Job, Learner
@@ -21,12 +30,18 @@ _ROWS_WARPED_AT_ONCE = 5000
 _ADDITIVE = ComponentPrior(amplitude=4.0, inverse_length=0.15)
 ROUGH = ComponentPrior(), _ADDITIVE
 SMOOTH = ComponentPrior(squared=True), _ADDITIVE
+_LIKELIHOODS: dict[str, tuple[Any, Any]] = {
+    "gaussian": (LogGaussian, Gaussian),
+    "student": (Student, Student),
+    "poisson": (Poisson, Poisson),
+    "tweedie": (Tweedie, Tweedie),
+}
 
 
 @dataclass(frozen=True)
 class Auto(Learner):
     own_encoding, has_probabilities, is_calibrated = "learnt", True, True
-    allocates_often, revision = True, 1
+    has_likelihoods, allocates_often, revision = True, True, 1
     metric_steps: Count | None = None
 
     def members(self, targets: Targets) -> Sequence[Member]:
@@ -35,12 +50,19 @@ class Auto(Learner):
             return GaussianProcess(Probit, ROUGH), GaussianProcess(OneHotGaussian, ROUGH)
         if targets.classes:
             return GaussianProcess(OneHotGaussian, ROUGH), GaussianProcess(OneHotGaussian, SMOOTH)
-        return GaussianProcess(LogGaussian, ROUGH), GaussianProcess(Gaussian, SMOOTH)
+        first, second = _LIKELIHOODS[targets.likelihood]
+        return GaussianProcess(first, ROUGH), GaussianProcess(second, SMOOTH)
 
     def learn(self, job: Job) -> Fit:
         import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
 
-        return fit_stack(self.members(job.targets), job, self.metric_steps)
+        members = list(self.members(job.targets))
+        if not job.targets.classes:  # the held-out periods say whether a trend is worth its share
+            for clock in job.targets.units.clocks(job.rows.numbers)[:1]:
+                members += [
+                    replace(m, clock=clock) for m in members if isinstance(m, GaussianProcess)
+                ]
+        return fit_stack(members, job, self.metric_steps)
 
     def warm_up(self) -> None:
         values = np.arange(12)

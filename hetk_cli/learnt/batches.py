@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.learnt.hyperparameters import Hyperparameters
 from hetk_cli.learnt.leave_out import Batch
@@ -25,9 +26,9 @@ class Batches:
         # Short periods would teach the kernel to bridge short gaps, and new rows lie far ahead.
         labels = units.turns(TUNING.periods, 0) if units.are_periods else units.labels
         self.units = None if units.are_rows else labels
-        self.labels = (
-            targets.values[self.pool] if targets.classes else np.zeros(len(self.pool), int)
-        )
+        values = targets.values[self.pool]
+        has_events = targets.likelihood in WITH_LOG_LINK  # which are then a class of their own
+        self.labels = values if targets.classes else (has_events & (values > 0)).astype(np.intp)
         self.waiting, self.visits, self.drawn = self.pool[:0], np.zeros(len(self.pool)), 0
         # Common classes are thinned out, so that a batch holds more of the rare ones.
         self.counts = counts = np.bincount(self.labels)

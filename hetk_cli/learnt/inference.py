@@ -122,24 +122,21 @@ class Posterior:
             means[rows] = self._mean_in(cell, new[rows])
         return means
 
-    def variances(self, new: Features) -> np.ndarray:
+    def covariances(self, new: Features) -> np.ndarray:
         """The factors are too large to keep, so those of the cells in use are worked out again."""
-        prior, variances = self.prior, np.empty(len(new))
+        prior, covariances = self.prior, np.zeros((len(new), len(new)))
+        shared = np.empty((len(new), len(prior.centres)), np.float32)
         for cell, rows in self._cells_of(new):
             factor = prior.factor(self.bases[cell][len(prior.centres) :])
-            own = prior.kernel.points(prior.training[factor.rows])
-            own_features = prior.nystrom_features(own)
-            for part in slices(len(rows), _ROWS_AT_ONCE):
-                points = prior.kernel.points(new[rows[part]])
-                V = prior.nystrom_features(points)
-                local = prior.kernel.values(own, points, INTERCEPT_VARIANCE) - own_features @ V.T
-                local = solve_lower(factor.L, local).T
-                unknown = solve_lower(
-                    self._precision_root, np.ascontiguousarray((V - local @ factor.R).T)
-                )
-                explained = _squared_norms(V) + _squared_norms(local) - _squared_norms(unknown.T)
-                variances[rows[part]] = INTERCEPT_VARIANCE + prior.kernel.variance - explained
-        return np.maximum(variances, 0)
+            own, points = map(prior.kernel.points, (prior.training[factor.rows], new[rows]))
+            V = prior.nystrom_features(points)
+            local = prior.kernel.values(own, points, INTERCEPT_VARIANCE)
+            local = solve_lower(factor.L, local - prior.nystrom_features(own) @ V.T).T
+            whole = prior.kernel.values(points, points, INTERCEPT_VARIANCE)
+            covariances[np.ix_(rows, rows)] = whole - V @ V.T - local @ local.T
+            shared[rows] = V - local @ factor.R
+        unknown = solve_lower(self._precision_root, np.ascontiguousarray(shared.T))
+        return covariances + unknown.T @ unknown
 
     def cost_per_row(self) -> float:
         return max(map(len, self.bases)) * (self.prior.kernel.cost(self.prior.training) + 3)

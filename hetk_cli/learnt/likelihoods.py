@@ -15,12 +15,16 @@ import scipy
 from hetk_cli.encoding.rows import Index
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.metrics import STUDENT_FREEDOM, TWEEDIE_POWER, robust_deviation
 from hetk_cli.models.predictors import log_softmax
 from hetk_cli.storable import storable
 
 _LEAST_PRECISION = 2e-3  # of a site
 _LOGIT_PER_PROBIT = 1.7
 _BIAS_STEP = 0.3
+_LOG_SCALE = 0.5  # of log μ, for each unit of f
+_FARTHEST = 1e4  # in robust deviations, so that a float32 can hold the square
+_NEWTON_STEPS, _SCALE_STEPS = 8, 30
 
 
 class Normal(NamedTuple):
@@ -53,6 +57,9 @@ class Link:
         f = self.centre + self.scale * f
         return f if self.origin is None else self.origin + np.exp(np.minimum(f, self.ceiling))
 
+    def slopes(self, f: np.ndarray) -> np.ndarray:
+        return self.scale * (np.ones_like(f) if self.origin is None else self(f) - self.origin)
+
 
 class Likelihood(ABC):
     """Made from the `Targets`. It has `size` parameters `theta`, whose prior is around zero."""
@@ -70,7 +77,7 @@ class Likelihood(ABC):
 
     @abstractmethod
     def link(self, theta: np.ndarray) -> Link:
-        """To a prediction of the target; or, for classes, to log-odds or logits."""
+        """To a prediction of the target, or its logarithm; for classes, to log-odds or logits."""
 
     def through_sites(self, by_log_variances: np.ndarray) -> np.ndarray:
         """A gradient by `theta`, from one by the logarithms of the sites' variances."""
@@ -135,6 +142,101 @@ class LogGaussian(Gaussian):
     def link(self, theta: np.ndarray) -> Link:
         ceiling = float((self.centre + self.scale * self.values.max())[0]) + TUNING.headroom
         return Link(self.centre, self.scale, self.origin, ceiling)
+
+
+class Student(Gaussian):
+    """y = f + Student's t noise. That is a normal whose precision differs by row, and a site takes
+    the precision that its residual suggests, as in Lange, Little and Taylor's EM (JASA, 1989).
+    """
+
+    has_fixed_sites = False
+
+    def __init__(self, targets: Targets) -> None:
+        self.centre = np.median(y := targets.columns, axis=0)
+        self.scale = np.array([robust_deviation(y - self.centre)])
+        self.values = np.clip((y - self.centre) / self.scale, -_FARTHEST, _FARTHEST)
+        self._precisions = student_weights(self.values[:, 0])
+
+    def sites(self, rows: Index, theta: np.ndarray) -> Normal:
+        means, variances = super().sites(rows, theta)
+        return Normal(means, variances / self._precisions[rows])
+
+    def update_sites(self, rows: Index, cavity: Normal) -> None:
+        self._precisions[rows] = student_weights((self.values[rows] - cavity.means)[:, 0])
+
+    def loss(self, rows: Index, weights: np.ndarray, cavity: Normal, theta: np.ndarray) -> Loss:
+        errors, freedom = (cavity.means - self.values[rows])[:, 0], STUDENT_FREEDOM
+        squares, variance = np.square(errors), robust_deviation(errors) ** 2
+        for _ in range(_SCALE_STEPS):  # to the likeliest scale, where its own gradient vanishes
+            slopes = weights * (freedom + 1) / (freedom * variance + squares)
+            variance *= (slopes @ squares + 1e-9) / weights.sum()
+        own = np.log(variance) + (freedom + 1) * np.log1p(squares / (freedom * variance))
+        return Loss(weights @ own / 2, (slopes * errors)[:, None])
+
+
+class Tweedie(Likelihood):
+    """y has the mean μ ∝ exp(f) and the variance φ·μ^power, for a power from 1 to 2.
+
+    This is a quasi-likelihood (Wedderburn, 1974): the dispersion φ is the mean squared Pearson
+    residual, times exp(theta[0]). A site is Laplace's approximation at the row's own mode.
+    """
+
+    size, has_fixed_sites, power = 1, False, TWEEDIE_POWER
+
+    def __init__(self, targets: Targets) -> None:
+        self.mean, rows = float(targets.average(targets.values)) or 1e-9, len(targets)
+        self.values, self.weights = targets.values / self.mean, targets.row_weights
+        self._pearson, self._sites = np.empty(rows), Normal(np.empty((rows, 1)), np.empty(rows))
+        self.update_sites(slice(None), Normal(np.zeros((rows, 1)), np.ones(rows)))
+
+    def sites(self, rows: Index, theta: np.ndarray) -> Normal:
+        variances = self._sites.variances[rows] * self._dispersion * math.exp(theta[0])
+        return Normal(self._sites.means[rows], variances)
+
+    def through_sites(self, by_log_variances: np.ndarray) -> np.ndarray:
+        return by_log_variances.sum(keepdims=True)
+
+    def update_sites(self, rows: Index, cavity: Normal) -> None:
+        y, mode = self.values[rows], (prior := self._logarithms(cavity))
+        squares = np.square(y - np.exp(prior)) * np.exp(-self.power * prior)
+        self._pearson[rows] = self.weights[rows] * squares
+        self._dispersion = max(float(self._pearson.mean()), 1e-6)
+        trust = self.weights[rows] * cavity.variances * _LOG_SCALE**2 / self._dispersion
+        for _ in range(_NEWTON_STEPS):
+            slopes, curvatures = self._derivatives(y, mode)
+            mode = mode + np.clip((trust * slopes + prior - mode) / (trust * curvatures + 1), -1, 1)
+        slopes, curvatures = self._derivatives(y, mode)
+        self._sites.means[rows] = ((mode + slopes / curvatures) / _LOG_SCALE)[:, None]
+        self._sites.variances[rows] = 1 / (curvatures * _LOG_SCALE**2)
+
+    def loss(self, rows: Index, weights: np.ndarray, cavity: Normal, theta: np.ndarray) -> Loss:
+        y, logs, power = self.values[rows], self._logarithms(cavity), self.power
+        seen = logs if power == 1 else np.exp((1 - power) * logs) / (1 - power)
+        own, weights = (
+            np.exp((2 - power) * logs) / (2 - power) - y * seen,
+            weights / self._dispersion,
+        )
+        return Loss(weights @ own, -(weights * _LOG_SCALE * self._derivatives(y, logs)[0])[:, None])
+
+    def link(self, theta: np.ndarray) -> Link:
+        return Link(np.log([self.mean]), np.array([_LOG_SCALE]))
+
+    def _logarithms(self, cavity: Normal) -> np.ndarray:
+        return np.clip(_LOG_SCALE * cavity.means[:, 0], -12, 12)
+
+    def _derivatives(self, y: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first, and minus the second, of the log-likelihood by log μ."""
+        seen, expected = y * np.exp((1 - self.power) * logs), np.exp((2 - self.power) * logs)
+        return seen - expected, (self.power - 1) * seen + (2 - self.power) * expected
+
+
+class Poisson(Tweedie):
+    power = 1.0
+
+
+def student_weights(residuals: np.ndarray) -> np.ndarray:
+    scaled = np.minimum(np.abs(residuals) / robust_deviation(residuals), _FARTHEST)
+    return (STUDENT_FREEDOM + 1) / (STUDENT_FREEDOM + np.square(scaled))
 
 
 class OneHotGaussian(Gaussian):

@@ -17,6 +17,7 @@ from hetk_cli.learnt.inference import Posterior, Prior, condition
 from hetk_cli.learnt.kernel import LearntKernel
 from hetk_cli.learnt.likelihoods import Likelihood, Link, Normal
 from hetk_cli.learnt.optimiser import optimise
+from hetk_cli.learnt.trend import Trend, WithOffsets
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.features import FeatureMap, Features
 from hetk_cli.models.predictors import Predictor
@@ -61,18 +62,25 @@ class GaussianProcess(Member):
 
     likelihood: Callable[[Targets], Likelihood]
     components: tuple[ComponentPrior, ...]
+    clock: int | None = None  # the number along which its mean has a trend
 
     def fit(self, job: MemberJob) -> MemberFit:
         likelihood = self.likelihood(job.targets)
+        trend, train = None, job.split.train
+        if self.clock is not None:
+            means, variances = likelihood.sites(train, np.zeros(likelihood.size))
+            sites = Normal(means, variances / job.targets.row_weights[train])
+            trend = Trend.fit(self.clock, job.feature_map, job.features[train], sites)
+            likelihood = WithOffsets(likelihood, trend(job.features))
         parameters = Hyperparameters(job.feature_map, self.components, likelihood.size)
         # A lone split's test rows would never shape the kernel. Where inference is exact, rows are
         # few enough for that to matter, and the last steps are taken again with them.
         refits = job.is_only_split and len(job.split.test) and not job.approximation.centres
         first = replace(job, deadline=job.deadline.share(0.6 if refits else 1))
-        fit = _fitted(first, parameters, likelihood)
+        fit = _fitted(first, parameters, likelihood, trend)
         if refits and not job.deadline.passed:
             everything = replace(job, split=Split(np.arange(len(job.targets)), np.arange(0)))
-            refit = _fitted(everything, parameters, likelihood, TUNING.refit_from)
+            refit = _fitted(everything, parameters, likelihood, trend, TUNING.refit_from)
             return refit._replace(held_out=fit.held_out)
         return fit
 
@@ -82,16 +90,30 @@ class GaussianProcess(Member):
 class LinkedMean(Predictor):
     posterior: Posterior
     link: Link
+    trend: Trend | None = None
 
     def scores(self, rows: Any) -> np.ndarray:
-        return self.link(self.posterior.means(rows))[:, None]
+        return self.link(self._means(rows))[:, None]
+
+    def covariances(self, rows: Any) -> np.ndarray | None:
+        if self.posterior.prior.noise is None:  # a file of version 2 lacks it
+            return None
+        slopes = self.link.slopes(self._means(rows))
+        return slopes * self.posterior.covariances(rows) * slopes.T
+
+    def _means(self, rows: Features) -> np.ndarray:
+        return self.posterior.means(rows) + (self.trend(rows) if self.trend else 0)
 
     def cost_per_row(self) -> float:
         return self.posterior.cost_per_row()
 
 
 def _fitted(
-    job: MemberJob, parameters: Hyperparameters, likelihood: Likelihood, start: float = 0.0
+    job: MemberJob,
+    parameters: Hyperparameters,
+    likelihood: Likelihood,
+    trend: Trend | None,
+    start: float = 0.0,
 ) -> MemberFit:
     batches = Batches(job.features, job.targets, job.split.train, job.rng)
     optimise(
@@ -108,7 +130,8 @@ def _fitted(
     given = job.features, sites(), job.split, job.approximation, job.deadline, job.rng
     posterior, held_out = condition(kernel, *given)
     link = likelihood.link(theta)
-    return MemberFit(LinkedMean(posterior, link), link(held_out.means), kernel)
+    means = held_out.means + (trend(job.features[job.split.test]) if trend else 0)
+    return MemberFit(LinkedMean(posterior, link, trend), link(means), kernel)
 
 
 def _sweep(job: MemberJob, kernel: LearntKernel, likelihood: Likelihood, sites: Normal) -> None:

@@ -21,7 +21,7 @@ KNOTS = 37
 _ROW_QUANTILES = (*np.linspace(0, 1, 15), 0.005, 0.02, 0.98, 0.995)
 _VALUE_QUANTILES = np.linspace(0, 1, 17)  # these resolve a column that is mostly zero
 _SAMPLE = 100_000  # rows that settle the knots
-_TURNS = 20
+_TURNS, _SPANS_AHEAD = 20, 10
 _MANY_LEVELS = 30  # beyond which a level's count and mean target are offered as numbers
 _MOST_MEANS = 10  # for each level: one a class
 _DEVIATION_OF_RANKS = 0.29
@@ -51,7 +51,7 @@ class QuantileKnots:
 
     @classmethod
     def fit(cls, column: str, values: np.ndarray, is_clock: bool = False) -> "QuantileKnots":
-        """A warp is flat beyond the training values, but a clock's runs on for as long again."""
+        """A warp is flat beyond the training values, but a clock's runs on far ahead."""
         values = values[:: 1 + len(values) // _SAMPLE]
         values = np.sort(values[~np.isnan(values)])
         knots = distinct = np.unique(values)
@@ -65,7 +65,10 @@ class QuantileKnots:
         widths = np.minimum(3.3 * (np.minimum(np.diff(knots / 2), span) / span), 1)
         rises = (np.diff(ranks) / _DEVIATION_OF_RANKS + widths) / 2
         if is_clock:
-            knots, rises = np.append(knots, knots[-1] + np.ptp(knots)), np.append(rises, sum(rises))
+            knots, rises = (
+                np.append(knots, knots[-1] + _SPANS_AHEAD * np.ptp(knots)),
+                np.append(rises, _SPANS_AHEAD * sum(rises)),
+            )
         return cls(column, knots, np.pad(rises, (0, KNOTS - len(rises))), values[len(values) // 2])
 
     def places(self, values: np.ndarray) -> np.ndarray:

@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import Split
 from hetk_cli.errors import InputError
 from hetk_cli.models.compact.compression import Compression
+from hetk_cli.models.distribution.fitting import fit_distribution
+from hetk_cli.models.distribution.predictive import FEWEST_ROWS
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.metrics import ranked
 from hetk_cli.models.postprocessing.calibration import Calibrated, calibrate
-from hetk_cli.models.postprocessing.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.postprocessing.threshold import by_rule
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import TrainingSet
@@ -94,7 +96,7 @@ class FinalFit:
         """With its calibration and its threshold."""
         calibrates, threshold = self._calibrates, self.recipe.postprocessing.threshold
         if calibrates or isinstance(threshold, str):
-            rows, scores = self._held_out(fitted, is_needed=True)
+            rows, scores, _ = self._held_out(fitted, is_needed=True)
             if len(np.unique((targets := self.training.targets[rows]).values)) < 2:
                 raise InputError(
                     "Calibration needs two classes among the rows that can be held out. "
@@ -114,16 +116,11 @@ class FinalFit:
         """Unchanged, if too few rows can be held out in the time that is left."""
         if not self.has_intervals or fitted.is_compact or len(self.training) < FEWEST_ROWS:
             return fitted
-        rows, scores = self._held_out(fitted, is_needed=False)
+        rows, scores, splits = self._held_out(fitted, is_needed=False)
         if len(rows) < FEWEST_ROWS:
             return fitted
-        targets, predicted = self.training.learnable[rows], scores[:, 0]
-        predicted = np.log(predicted) if fitted.log_target else predicted
-        raw, dates = self.training.raw[rows], fitted.inputs.date_names
-        intervals = Intervals.fit(raw, targets, predicted, dates, self.recipe.seed)
-        is_never_negative = not fitted.log_target and self.training.targets.values.min() >= 0
-        intervals = replace(intervals, floor=0.0 if is_never_negative else -math.inf)
-        return replace(fitted, intervals=intervals)
+        distribution = fit_distribution(fitted, self.training, rows, scores, splits)
+        return replace(fitted, distribution=distribution)
 
     def _fit(self, training: TrainingSet, share: float) -> Fitted:
         """Within this share of the time that is left."""
@@ -133,12 +130,14 @@ class FinalFit:
     def _seconds_for(self, share: float) -> float:
         return max(share * self.deadline.left, _MOMENT)
 
-    def _held_out(self, fitted: Fitted, is_needed: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Rows, and their scores by models that never saw them.
+    def _held_out(
+        self, fitted: Fitted, is_needed: bool
+    ) -> tuple[np.ndarray, np.ndarray, list[Split]]:
+        """Rows, their scores by models that never saw them, and the splits of those models.
 
         Refits on folds add to any scores that the learner handed over, until there are enough.
         """
-        targets, own = self.training.targets, fitted.held_out
+        targets, own, splits = self.training.targets, fitted.held_out, list(fitted.splits)
         scores = np.full((len(targets), targets.outputs), np.nan) if own is None else own.copy()
         learns_kernel = own is not None or not self.recipe.encoding.shares_gamma
         enough = _ENOUGH_IF_COSTLY if learns_kernel else _ENOUGH
@@ -158,8 +157,9 @@ class FinalFit:
             clock, is_announced = Deadline(math.inf), True
             refit = self._fit(self.training.standing_in(train), share=0.8)
             scores[test] = refit.scores(self.training.raw[test])
+            splits.append(Split(train, test))
             took, is_known = clock.elapsed, np.isfinite(scores).all(axis=1)
-        return np.flatnonzero(is_known), scores[is_known]
+        return np.flatnonzero(is_known), scores[is_known], splits
 
 
 def _report_cut(fitted: Fitted, scores: np.ndarray, targets: Targets) -> None:

@@ -1,7 +1,8 @@
 """A trained model. Estimators, a search's tasks and `hetk predict` all predict through it."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,11 +12,12 @@ import pandas as pd
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import Split
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.models.distribution.predictive import FEWEST_ROWS, Distribution
 from hetk_cli.models.examples import Examples, Marginals
 from hetk_cli.models.metrics import METRICS, evaluate
-from hetk_cli.models.postprocessing.intervals import FEWEST_ROWS, Intervals
 from hetk_cli.models.predictors import Exponential, Predictor, predicted_classes, probabilities
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.validation.columns import Inputs
@@ -53,12 +55,15 @@ class Fitted:
     examples: Examples | None = None
     is_reversed: bool = False
     threshold: float | None = None
-    intervals: Intervals | None = None
+    distribution: Distribution | None = None
     logit_offset: np.ndarray | None = None  # what class weights add to scores, in `predictions`
     marginals: Marginals | None = None  # of a compact model, in place of `examples`
     comparison: Comparison | None = None
-    # What the learner handed over, as `Fit.held_out`. A model file leaves it out.
+    likelihood: str = "gaussian"
+    # What the learner handed over in its `Fit`. A model file leaves them out.
     held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
+    splits: Sequence[Split] = field(default=(), metadata=UNSTORED)
+    similarity: Kernel | None = field(default=None, metadata=UNSTORED)
 
     @property
     def positive(self) -> Any:
@@ -109,7 +114,10 @@ class Fitted:
 
     def path_scores(self, raw: Rows) -> np.ndarray:
         """Of shape (rows, points, outputs); `predictors.py` says what they mean."""
-        return self.predictor.scores(self.encoder.transform(raw))
+        return self.inputs.exposed(self.predictor.scores(self.encoded(raw)), raw)
+
+    def encoded(self, raw: Rows) -> Rows:
+        return self.encoder.transform(self.inputs.at_unit_exposure(raw))
 
     def scores(self, raw: Rows) -> np.ndarray:
         """Of shape (rows, outputs)."""
@@ -117,6 +125,8 @@ class Fitted:
 
     def measure(self, targets: Targets, scores: np.ndarray) -> dict[str, float]:
         """Every metric that applies, for scores of shape (rows, outputs)."""
+        if targets.likelihood != self.likelihood:
+            targets = replace(targets, likelihood=self.likelihood)
         found = evaluate(targets, scores[:, None], self.has_probabilities, self.cut)
         return {name: float(found[name][0]) for name in METRICS if name in found}
 
@@ -126,24 +136,37 @@ class Fitted:
             return scores[:, 0]
         return self.classes[predicted_classes(scores, self.cut)]
 
-    def require_intervals(self, level: float) -> Intervals:
+    def require_distribution(self) -> Distribution:
         if self.classes is not None:
             raise InputError(
-                "An interval needs a regression, and this model predicts classes. For how sure it "
-                "is, fit it with --calibrate and read the probabilities."
+                "An interval, a quantile or a spread needs a regression, and this model predicts "
+                "classes. For how sure it is, fit it with --calibrate and read the probabilities."
             )
-        if not 0 < level < 1:
-            raise InputError(f"An interval's level lies between 0 and 1, such as 0.9, not {level}.")
-        if self.intervals is None:
+        if self.distribution is None:
             raise InputError(
                 "This model has no intervals. Fit it again: without --no-intervals, with time to "
                 f"spare, and on at least {FEWEST_ROWS} rows in two groups or more."
             )
-        return self.intervals
+        return self.distribution
 
     def interval(self, raw: Rows, scores: np.ndarray, level: float) -> np.ndarray:
         """Lower and upper ends, of shape (rows, 2), that hold this share of the true values."""
-        intervals = self.require_intervals(level)
-        if self.log_target:
-            return Exponential.undo(intervals.around(raw, np.log(scores[:, 0]), level))
-        return intervals.around(raw, scores[:, 0], level)
+        return self.quantiles(raw, scores, self.require_distribution().ends_of(level))
+
+    def quantiles(self, raw: Rows, scores: np.ndarray, levels: Any) -> np.ndarray:
+        """Of shape (rows, levels)."""
+        distribution = self.require_distribution()
+        found = distribution.quantiles(raw, self.as_learnt(scores[:, 0]), levels)
+        found[self.inputs.exposures(raw) == 0] = 0
+        return Exponential.undo(found) if self.log_target else found
+
+    def std(self, raw: Rows, scores: np.ndarray) -> np.ndarray:
+        """The standard deviation of each row's true value."""
+        found = self.require_distribution().std(raw, self.as_learnt(scores[:, 0]))
+        if self.log_target:  # that of a log-normal
+            variance = np.minimum(np.square(found), 300)
+            return scores[:, 0] * np.sqrt(np.expm1(variance) * np.exp(variance))
+        return found * (self.inputs.exposures(raw) > 0)
+
+    def as_learnt(self, scores: np.ndarray) -> np.ndarray:
+        return np.log(scores) if self.log_target else scores

@@ -16,8 +16,11 @@ CLASS_METRICS = (
     *PROBABILITY_METRICS,
 )
 REGRESSION_METRICS = ("r2", "rmse", "mae")
-METRICS = CLASS_METRICS + REGRESSION_METRICS
-LOWER_IS_BETTER = frozenset({"rmse", "mae", *PROBABILITY_METRICS})
+DEVIANCES = {name: f"{name}_deviance" for name in ("poisson", "tweedie", "student")}
+METRICS = (*CLASS_METRICS, *REGRESSION_METRICS, *DEVIANCES.values())
+LOWER_IS_BETTER = frozenset({"rmse", "mae", *PROBABILITY_METRICS, *DEVIANCES.values()})
+TWEEDIE_POWER, STUDENT_FREEDOM = 1.5, 4
+QUANTILE_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])  # of the pinball loss
 
 
 def sign_of(metric: str) -> int:
@@ -69,7 +72,34 @@ def _regression(targets: Targets, predicted: np.ndarray) -> dict[str, np.ndarray
     errors = predicted - y[:, None]
     squared = average(np.square(errors))
     variance = average(np.square(y - average(y))) if np.ptp(y) else np.nan  # not just rounding
-    return {"r2": 1 - squared / variance, "rmse": np.sqrt(squared), "mae": average(np.abs(errors))}
+    found = {"r2": 1 - squared / variance, "rmse": np.sqrt(squared), "mae": average(np.abs(errors))}
+    if targets.likelihood in DEVIANCES:
+        found[DEVIANCES[targets.likelihood]] = average(_deviances(targets, predicted))
+    return found
+
+
+def _deviances(targets: Targets, predicted: np.ndarray) -> np.ndarray:
+    """Student's has the scale of the true values, so that models compare."""
+    y = targets.values[:, None]
+    if targets.likelihood == "student":
+        errors = (predicted - y) / robust_deviation(y - np.median(y))
+        return (STUDENT_FREEDOM + 1) * np.log1p(np.square(errors) / STUDENT_FREEDOM)
+    mean = np.maximum(predicted, 1e-9 * (y.mean() or 1))  # a mean of 0 would rule out an event
+    if targets.likelihood == "poisson":
+        return 2 * (y * np.log(np.where(y, y, 1) / mean) - y + mean)
+    return 4 * np.square(np.sqrt(y) - np.sqrt(mean)) / np.sqrt(mean)  # at `TWEEDIE_POWER`
+
+
+def robust_deviation(residuals: np.ndarray) -> float:
+    """The standard deviation, if they are normal; a few outliers do not change it."""
+    sizes = np.abs(residuals)
+    return float(1.4826 * np.median(sizes) or sizes.mean() or 1)
+
+
+def pinball_losses(truth: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """Each row's mean over `QUANTILE_LEVELS`, for which `quantiles` has a column each."""
+    excess = truth[:, None] - quantiles
+    return np.maximum(QUANTILE_LEVELS * excess, (QUANTILE_LEVELS - 1) * excess).mean(axis=1)
 
 
 def _from_confusion(targets: Targets, predicted: np.ndarray) -> dict[str, np.ndarray]:

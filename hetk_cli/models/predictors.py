@@ -23,7 +23,7 @@ _TIE = 1e-12  # the relative difference within which two distances are equal
 
 
 class Predictor(ABC):
-    is_calibrated = False
+    is_calibrated = has_log_link = False
 
     @abstractmethod
     def scores(self, rows: Rows) -> np.ndarray: ...
@@ -31,6 +31,10 @@ class Predictor(ABC):
     def cost_per_row(self) -> float:
         """Rough nanoseconds of one core."""
         return 1e4
+
+    def covariances(self, rows: Rows) -> np.ndarray | None:
+        """Of what it does not know about a regression's function at these rows, if it can say."""
+        return None
 
 
 class Wrapper(Predictor):
@@ -121,17 +125,39 @@ class SomeClasses(Wrapper):
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Exponential(Wrapper):
-    """Answers in the target's own units, from a predictor of its logarithm."""
+class NotNegative(Wrapper):
+    predictor: Predictor
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return np.maximum(self.predictor.scores(rows), 0)
+
+    def covariances(self, rows: Rows) -> np.ndarray | None:
+        return self.predictor.covariances(rows)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class LogLink(Wrapper):
+    """A mean, from a predictor of its logarithm."""
 
     predictor: Predictor
+    has_log_link = True
 
     def scores(self, rows: Rows) -> np.ndarray:
         return self.undo(self.predictor.scores(rows))
 
+    def covariances(self, rows: Rows) -> np.ndarray | None:
+        inner, slopes = self.predictor.covariances(rows), self.scores(rows)[:, 0]
+        return None if inner is None else slopes * inner * slopes.T
+
     @staticmethod
     def undo(logarithms: np.ndarray) -> np.ndarray:
         return np.exp(np.clip(logarithms, -700, 700))  # within what a float can hold
+
+
+@storable
+class Exponential(LogLink):
+    """Answers in the target's own units, from a model that was fitted on its logarithm."""
 
 
 @storable

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hetk_cli.data.roles.target import position_of
 from hetk_cli.data.table import Table
@@ -27,6 +28,7 @@ from hetk_cli.models.validation.drift import TrainingStatistics
 from hetk_cli.solvers.limits import Limits
 
 _TRIED_ROWS = 8
+_TREND = 0.3  # a correlation with the ranks of the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,7 @@ class TrainingSet:
         labels = _labels(table) if table.classes else None
         raw = schema.rows(table.features)
         inputs = Inputs(schema, table.columns, TrainingStatistics.of(raw), table.target_name)
+        inputs = replace(inputs, exposure=table.exposure)
         arranged = table.is_reversed, table.log_target
         return cls(inputs, raw, Targets.of(table), labels, *arranged, positions=table.positions)
 
@@ -79,7 +82,8 @@ class TrainingSet:
                     "The model's predictions overflow. Bring the target, the weights and any "
                     "column of huge or tiny numbers nearer to 1, by a change of units."
                 )
-        return replace(fitted, examples=Examples.of(self.raw, self.targets.values, self.positions))
+        examples = Examples.of(self.raw, self.targets.values, self.positions)
+        return replace(fitted, inputs=replace(self.inputs, trends=self._trends), examples=examples)
 
     def fit_path(
         self, recipe: Recipe, path: Sequence[float], limits: Limits
@@ -87,7 +91,7 @@ class TrainingSet:
         """The model at each point of `path`, and these rows' scores if they came for free."""
         encoder, rows = self.encoded(recipe.encoding, recipe.seed)
         kernel, learner = recipe.settled(rows, self.targets.weights).kernel, recipe.learner
-        weights, logit_offset = self.targets.row_weights, None
+        weights, logit_offset = self.learnable.row_weights, None
         if learner.class_weight is not None:
             by_class = np.array(self.class_weights(learner.class_weight))
             if not learner.is_calibrated:
@@ -103,9 +107,16 @@ class TrainingSet:
             predictor = Exponential(predictor)
             scores = None if scores is None else Exponential.undo(scores)
             held_out = None if held_out is None else Exponential.undo(held_out)
+        scores, held_out = (
+            None if each is None else self.inputs.exposed(each, self.raw)
+            for each in (scores, held_out)
+        )
         parts = fit.encoder or encoder, fit.kernel or kernel, predictor, tuple(fit.reports)
         fitted = Fitted(recipe, self.inputs, self.classes, *parts, is_reversed=self.is_reversed)
-        return replace(fitted, held_out=held_out, logit_offset=logit_offset), scores
+        fitted = replace(fitted, logit_offset=logit_offset, likelihood=self.targets.likelihood)
+        return replace(
+            fitted, held_out=held_out, splits=fit.splits, similarity=fit.similarity
+        ), scores
 
     def encoded(
         self, encoding: Encoding, seed: int, seconds: float = np.inf
@@ -113,7 +124,7 @@ class TrainingSet:
         if (encoding, seed) not in self._last:
             self._last.clear()
             self._last[encoding, seed] = encoding.fit_within(
-                self.raw, self.learnable, seed, seconds
+                self.inputs.at_unit_exposure(self.raw), self.learnable, seed, seconds
             )
         return self._last[encoding, seed]
 
@@ -133,6 +144,20 @@ class TrainingSet:
                 weights[position_of(label, labels, "class_weight")] = weight
         return weights
 
+    @property
+    def _trends(self) -> tuple[str, ...]:
+        if self.targets.classes or self.targets.times is not None:
+            return ()
+        names, y = self.inputs.schema.numeric, pd.Series(self.targets.values).rank()
+        with np.errstate(all="ignore"):
+            return tuple(
+                name
+                for name in self.inputs.date_names
+                if len(self) > 2
+                and abs(y.corr(pd.Series(self.raw.numbers[:, names.index(name)]), min_periods=20))
+                > _TREND
+            )
+
     @cached_property
     def _present(self) -> np.ndarray:
         return np.flatnonzero(np.bincount(self.targets.values))
@@ -145,6 +170,10 @@ class TrainingSet:
         """
         if self.log_target:
             return replace(self.targets, values=np.log(self.targets.values))
+        if self.inputs.exposure:  # a rate over twice the time is worth two rows
+            exposures = self.inputs.exposures(self.raw)
+            weights = self.targets.row_weights * exposures / exposures.mean()
+            return replace(self.targets, values=self.targets.values / exposures, weights=weights)
         if not self.targets.classes:
             return self.targets
         if len(self._present) == 1:

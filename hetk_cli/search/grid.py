@@ -11,7 +11,12 @@ from hetk_cli.config.grid import MOST_CANDIDATES, GridEntry, serves
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
-from hetk_cli.models.metrics import CLASS_METRICS, PROBABILITY_METRICS, REGRESSION_METRICS
+from hetk_cli.models.metrics import (
+    CLASS_METRICS,
+    DEVIANCES,
+    PROBABILITY_METRICS,
+    REGRESSION_METRICS,
+)
 from hetk_cli.models.recipe import is_radial, kernel_parameters
 from hetk_cli.parameters import parameters_of
 from hetk_cli.parts import ENCODINGS, LEARNERS
@@ -66,8 +71,11 @@ def models_for(config: SearchConfig, table: Table) -> list[str]:
 
 
 def metric_for(config: SearchConfig, table: Table) -> str:
-    valid = CLASS_METRICS if table.classes else REGRESSION_METRICS
-    metric = config.metric.choose(bool(table.classes)) or ("auc" if table.classes else "r2")
+    own = [DEVIANCES[table.likelihood]] if table.likelihood in DEVIANCES else []
+    valid = [*own, *(CLASS_METRICS if table.classes else REGRESSION_METRICS)]
+    metric = config.metric.choose(bool(table.classes)) or ("auc" if table.classes else valid[0])
+    if metric in DEVIANCES.values() and metric not in valid and not table.classes:
+        raise InputError(f"{metric} needs --likelihood {metric.removesuffix('_deviance')}. Add it.")
     if metric not in valid:
         raise InputError(f"{metric} does not suit {table.name}. Choose from: {', '.join(valid)}.")
     able = [name for name, learner in LEARNERS.items() if learner.has_probabilities]

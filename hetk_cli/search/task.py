@@ -89,9 +89,10 @@ def _run(train: TrainingSet, test: TrainingSet, task: Task, limits: Limits) -> l
     scores = fitted.path_scores(test.raw)
     judged = [("holdout" if is_refit else "test", test.targets, scores)]
     if not is_refit:
-        if own is None:  # a learner that encodes rows itself was given raw ones
-            is_raw = task.recipe.learner.own_encoding
-            own = fitted.path_scores(rows) if is_raw else fitted.predictor.scores(rows)
+        if own is None and task.recipe.learner.own_encoding:  # it was given raw rows
+            own = fitted.path_scores(train.raw)
+        elif own is None:
+            own = train.inputs.exposed(fitted.predictor.scores(rows), train.raw)
         judged.append(("train", train.targets, own))
     metrics = {
         f"{side}_{name}": values.tolist()

@@ -64,9 +64,9 @@ def _catboost(given: FitInput) -> Trained:
         verbose=False,
         allow_writing_files=False,
     )
-    model.fit(_numbers_and_codes(given.features), given.target)
+    model.fit(numbers_and_codes(given.features), given.target)
     predict = model.predict_proba if given.classes else model.predict
-    return Trained(lambda rows: predict(_numbers_and_codes(rows), thread_count=given.threads))
+    return Trained(lambda rows: predict(numbers_and_codes(rows), thread_count=given.threads))
 
 
 def _lightgbm(given: FitInput) -> Trained:
@@ -78,7 +78,7 @@ def _lightgbm(given: FitInput) -> Trained:
         settings = {"objective": "multiclass", "num_class": given.classes}
     settings |= {"learning_rate": 0.05, "num_threads": given.threads, "verbose": -1}
     categorical = np.flatnonzero(given.features.dtypes == "category").tolist()
-    rows = _numbers_and_codes(given.features).to_numpy(float)
+    rows = numbers_and_codes(given.features).to_numpy(float)
 
     def cross_validate(leaves: int) -> tuple[float, Any]:
         history: dict[str, Any] = lightgbm.cv(
@@ -95,7 +95,7 @@ def _lightgbm(given: FitInput) -> Trained:
     folds = min(map(cross_validate, (6, 31)), key=lambda each: each[0])[1]["cvbooster"]
 
     def predict(new: pd.DataFrame) -> np.ndarray:
-        matrix = _numbers_and_codes(new).to_numpy(float)
+        matrix = numbers_and_codes(new).to_numpy(float)
         mean = np.mean(folds.predict(matrix, num_threads=given.threads), axis=0)
         return np.column_stack([1 - mean, mean]) if given.classes == 2 else mean
 
@@ -117,7 +117,7 @@ def _fitted(model: Any, given: FitInput) -> Trained:
     return Trained(predict, getattr(model, "approximate_", False))
 
 
-def _numbers_and_codes(features: pd.DataFrame) -> pd.DataFrame:
+def numbers_and_codes(features: pd.DataFrame) -> pd.DataFrame:
     """A date becomes days. A level becomes its code, and a missing one the code 0."""
 
     def plain(column: pd.Series) -> pd.Series:

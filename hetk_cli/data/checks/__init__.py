@@ -5,19 +5,29 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.checks import classes, leaks, levels, related_rows, roles, scales, values
+from hetk_cli.data.checks import (
+    classes,
+    leaks,
+    levels,
+    likelihoods,
+    related_rows,
+    roles,
+    scales,
+    values,
+)
 from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.table import Column, Table
 
 
-def table_warnings(table: Table, folds: int = 5) -> list[str]:
+def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
+    """`folds` is `None` for a command that has no such flag."""
     related = related_rows.find(table)
     columns = [column for column in table.columns if column.name != related.subject]
     return [
         *related.warnings,
         *leaks.warnings(table, related.units),
         *(classes.warnings(table, folds) if table.classes else ()),
-        *(() if table.classes else values.about_numbers(table.target_name, table.target)),
+        *likelihoods.warnings(table),
         *scales.about_skew(table),
         *scales.about_weights(table),
         *column_warnings(table.features, columns),

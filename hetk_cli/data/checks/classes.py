@@ -12,16 +12,20 @@ from hetk_cli.data.table import Table
 _NO_ANSWER = re.compile(r"(?i)#?n[/.]?a\.?|nan|<na>|null|\\n|#\S+[!?]|-9+|9{2,}")
 
 
-def warnings(table: Table, folds: int) -> Iterator[str]:
+def warnings(table: Table, folds: int | None) -> Iterator[str]:
     counts = np.bincount(table.target)
     yield from about_labels(table.target_name, table.classes, counts)
-    rare = [f"'{name}' ({n})" for name, n in zip(table.classes, counts, strict=True) if n < folds]
+    rare = [
+        f"'{name}' ({n})" for name, n in zip(table.classes, counts, strict=True) if n < (folds or 5)
+    ]
     if rare:
         named = ", ".join(rare[:8]) + (f" and {len(rare) - 8} more" if len(rare) > 8 else "")
         other = " or --binarize" if len(counts) > 2 else ""
         yield (
             f"Some classes have fewer rows than the {folds} folds: {named}; "
             f"consider fewer --folds{other}."
+            if folds
+            else f"Some classes have very few rows: {named}; consider more rows{other}."
         )
     runs = np.count_nonzero(np.diff(table.target)) + 1
     if runs == len(counts) and len(table.target) - counts.max() >= 5:

@@ -12,6 +12,8 @@ def about_skew(table: Table) -> Iterator[str]:
     y = table.target
     if table.classes or table.log_target or len(y) < ENOUGH_ROWS or y.min() <= 0:
         return
+    if table.likelihood != "gaussian" or table.exposure:
+        return
     if _skewness(y / y.max()) > max(1, 2 * abs(_skewness(np.log(y)))):
         yield (
             f"'{table.target_name}' is skewed, with a median of {np.median(y):,.8g} and values up "

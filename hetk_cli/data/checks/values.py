@@ -17,15 +17,25 @@ _FAR = 20  # an outlier is this many times as far from the median as any ordinar
 
 
 def about_numbers(name: str, values: np.ndarray, advice: Advice = missing_flags) -> Iterator[str]:
-    ordered = np.sort(values[~np.isnan(values)])
-    if len(marked := _marks(ordered)):
+    if said := list(about_marks(name, values, advice)):
+        yield from said
+    elif len(outliers := _outliers(np.sort(values[~np.isnan(values)]))):
+        yield _squashed(name, len(outliers), spell(outliers[-1]), advice)
+
+
+def about_marks(name: str, values: np.ndarray, advice: Advice = missing_flags) -> Iterator[str]:
+    if len(marked := _marks(np.sort(values[~np.isnan(values)]))):
         marks = [spell(each) for each in np.unique(marked)]
         yield (
             f"'{name}' is {' or '.join(marks)} in {len(marked):,} row(s), apart from its other "
             f"values: if that means missing, {advice(marks)}."
         )
-    elif len(outliers := _outliers(ordered)):
-        yield _squashed(name, len(outliers), spell(outliers[-1]), advice)
+
+
+def outliers_among(values: np.ndarray) -> np.ndarray:
+    """Their positions, the farthest first."""
+    at = np.flatnonzero(np.isin(values, _outliers(np.sort(values))))
+    return at[np.argsort(-np.abs(values[at] - np.median(values)), kind="stable")]
 
 
 @np.errstate(all="ignore")

@@ -34,7 +34,13 @@ def with_test_frame(table: Table, raw: RawTable, spec: TableSpec) -> Table:
 
 def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec) -> Table:
     names = Names(raw.cells.columns)
-    truth = read_truth(raw, names.find(table.target_name, "--target"), table.classes or None, spec)
+    truth = read_truth(
+        raw,
+        names.find(table.target_name, "--target"),
+        table.classes or None,
+        spec,
+        table.likelihood,
+    )
     if not len(rows := np.flatnonzero(~np.isnan(truth))):
         raise InputError(f"No row has a value in '{table.target_name}'. Give labelled rows.")
     weights = None
@@ -56,6 +62,7 @@ def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec
         table.classes,
         groups,
         weights=weights,
+        likelihood=table.likelihood,
     )
     note = f"Held-out scores are on {len(rows):,} test rows."
     if spec.group and groups is None:

@@ -53,7 +53,9 @@ class CommonLevels(Encoder):
         rare = (rows.codes == UNSEEN).sum(axis=0)
         statistics = replace(TrainingStatistics.of(rows), lone_levels=rare)
         typed = tuple(replace(each, reason="") for each in whole.typed)  # a reason may quote a cell
-        return Inputs(self.schema, typed, statistics, whole.target, whole.labels, FEWEST_ROWS)
+        return replace(
+            whole, schema=self.schema, typed=typed, statistics=statistics, fewest_rows=FEWEST_ROWS
+        )
 
 
 def blurred(values: np.ndarray) -> np.ndarray:
@@ -80,7 +82,10 @@ def blurred_feature_map(raw: Rows, targets: Targets, plain: Collection[str]) -> 
     layout = replace(raw.layout, dates=tuple(n for n in raw.layout.dates if n not in plain))
     whole = FeatureMap.fit(replace(raw, layout=layout), targets)
     bare = replace(whole, counted=whole.counted[:0], counts=())
-    knots = (QuantileKnots.fit(name, blurred(values)) for name, values in bare.numbers(raw))
+    knots = (
+        QuantileKnots.fit(name, blurred(values), targets.units.is_clock(values))
+        for name, values in bare.numbers(raw)
+    )
     return replace(bare, knots=tuple(knots))
 
 

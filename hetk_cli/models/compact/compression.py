@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
@@ -13,12 +14,13 @@ from hetk_cli.errors import InputError, suggestion
 from hetk_cli.kernels.cpu.threads import side_by_side, thread_count
 from hetk_cli.models.compact.blurring import CommonLevels
 from hetk_cli.models.compact.student import Student
+from hetk_cli.models.distribution.error_scale import ErrorScale
+from hetk_cli.models.distribution.families import LocationScale
 from hetk_cli.models.examples import Marginals
 from hetk_cli.models.features import FeatureMap
 from hetk_cli.models.fitted import Comparison, Fitted
 from hetk_cli.models.network.predictor import Network
-from hetk_cli.models.postprocessing.error_scale import ErrorScale
-from hetk_cli.models.predictors import Exponential, Predictor
+from hetk_cli.models.predictors import Exponential, LogLink, NotNegative, Predictor
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import TrainingSet
 from hetk_cli.solvers.limits import Deadline
@@ -63,6 +65,10 @@ class Compression:
                 "Set one class against the rest, or leave out monotone."
             )
         for name in self._monotone:
+            if name == self.training.inputs.exposure:
+                raise InputError(
+                    f"Predictions already rise with '{name}'. Leave it out of monotone."
+                )
             if name in schema.levels:
                 raise InputError(
                     f"'{name}' is categorical, so it has no direction to be monotone in. "
@@ -106,26 +112,24 @@ class Compression:
             comparison = Comparison(len(known), full, compact)
         (report,) = teacher.reports
         report = report._replace(converged=report.converged and not self.deadline.was_missed)
-        return replace(student, held_out=held_out[1], comparison=comparison, reports=(report,))
+        student = replace(student, held_out=held_out[1], splits=splits[: len(others)])
+        return replace(student, comparison=comparison, reports=(report,))
 
     def finished(self, fitted: Fitted) -> Fitted:
         """A postprocessed `student`, without anything that fewer than five rows share."""
         assert isinstance(fitted.encoder, _Recoded)
-        student, intervals = fitted.encoder.student, fitted.intervals
-        if intervals:
-            predicted = fitted.scores(student.rows)[:, 0]
-            expected = intervals.scale(student.rows, _as_learnt(fitted, predicted))
-            network = student.learn(np.log(expected)[:, None], False, Deadline(np.inf), True)
-            intervals = replace(intervals, scale=NetworkScale(student.feature_map, network))
-        rows = self._common.blurred_rows(self.training.raw)
-        return replace(
-            fitted,
-            inputs=self._common.inputs(fitted.inputs, rows),
-            encoder=student.feature_map,
-            marginals=Marginals.of(rows),
-            intervals=intervals,
-            held_out=None,
+        student, rows = fitted.encoder.student, self._common.blurred_rows(self.training.raw)
+        inputs, distribution = self._common.inputs(fitted.inputs, rows), fitted.distribution
+        if distribution and distribution.extrapolation and inputs.statistics:
+            family, ends = distribution.family, (inputs.statistics.low, inputs.statistics.high)
+            if isinstance(family, LocationScale):
+                family = replace(family, scale=_distilled(family.scale, fitted, student))
+            extrapolation = replace(distribution.extrapolation, low=ends[0], high=ends[1])
+            distribution = replace(distribution, family=family, extrapolation=extrapolation)
+        fitted = replace(
+            fitted, inputs=inputs, encoder=student.feature_map, held_out=None, splits=()
         )
+        return replace(fitted, marginals=Marginals.of(rows), distribution=distribution)
 
     @property
     def _monotone(self) -> Mapping[str, str]:
@@ -139,21 +143,36 @@ class Compression:
         """A student, and the teacher's scores for its made-up rows."""
         rng = np.random.default_rng([self.recipe.seed, turn])
         cost = 1 + teacher.predictor.cost_per_row()
-        student = Student.of(part.raw, part.targets, self._common, self._monotone, cost, rng)
-        return student, _as_learnt(teacher, teacher.scores(student.rows))
+        raw = part.inputs.at_unit_exposure(part.raw)
+        student = Student.of(raw, part.targets, self._common, self._monotone, cost, rng)
+        scores = teacher.predictor.scores(teacher.encoded(student.rows))[:, 0]
+        return student, np.log(scores) if teacher.predictor.has_log_link else scores
 
     def _taught(
         self, teacher: Fitted, student: Student, wanted: np.ndarray, deadline: Deadline
     ) -> Fitted:
-        network = student.learn(wanted, teacher.has_probabilities, deadline)
+        own, network = teacher.predictor, student.learn(wanted, teacher.has_probabilities, deadline)
         # A free student follows its teacher's probabilities. A monotone one cannot always.
-        is_calibrated = teacher.is_calibrated and not self._monotone
-        predictor: Predictor = replace(network, is_calibrated=is_calibrated)
-        predictor = Exponential(predictor) if teacher.log_target else predictor
-        return replace(
-            teacher, encoder=_Recoded(student), predictor=predictor, kernel=None, examples=None
+        network = replace(network, is_calibrated=own.is_calibrated and not self._monotone)
+        if own.has_log_link:  # the mean of the answers is kept, which that of logarithms is not
+            taught = network.scores(_Recoded(student).transform(student.rows))[:, 0]
+            shift = scipy.special.logsumexp(wanted) - scipy.special.logsumexp(taught)
+            network = replace(network, centre=network.centre + shift)
+        predictor: Predictor = network
+        if own.has_log_link:
+            predictor = (Exponential if teacher.log_target else LogLink)(network)
+        elif isinstance(own, NotNegative):
+            predictor = NotNegative(network)
+        bare = replace(teacher, kernel=None, examples=None, similarity=None)
+        return replace(bare, encoder=_Recoded(student), predictor=predictor)
+
+
+def _distilled(scale: ErrorScale, model: Fitted, student: Student) -> NetworkScale:
+    if model.inputs.exposure:
+        raise InputError(
+            "A compact model with an exposure has intervals only under the poisson or tweedie "
+            "likelihood, and with ten held-out rows above 0. Choose one, or pass --no-intervals."
         )
-
-
-def _as_learnt(model: Fitted, scores: np.ndarray) -> np.ndarray:
-    return np.log(scores) if model.log_target else scores
+    expected = scale(student.rows, model.as_learnt(model.scores(student.rows)[:, 0]))
+    network = student.learn(np.log(expected)[:, None], False, Deadline(np.inf), is_rough=True)
+    return NetworkScale(student.feature_map, network)

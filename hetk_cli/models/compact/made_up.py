@@ -1,8 +1,11 @@
 """Rows like the training rows, for the teacher to label. After MUNGE, by Buciluă and others."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.units import Units
 from hetk_cli.models.features import Features
 
 _NEIGHBOURS, _CELL_ROWS, _LEVEL_AXES = 11, 512, 4
@@ -30,6 +33,12 @@ def made_up_rows(
         text = np.take_along_axis(text, sources[:, columns], axis=0)
     codes = np.take_along_axis(raw.codes, sources, axis=0)
     return Rows(np.where(of_numbers, between, a), codes, raw.layout, text=text)
+
+
+def carried_on(rows: Rows, raw: Rows, units: Units) -> Rows:
+    """A quarter of the `rows` move on by the whole span of time, so that a trend is taught too."""
+    spans = [np.nanmax(v) - np.nanmin(v) if units.is_clock(v) else 0 for v in raw.numbers.T]
+    return replace(rows, numbers=rows.numbers + np.outer(np.arange(len(rows)) % 4 == 0, spans))
 
 
 def _neighbours(features: Features, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.models.compact.blurring import FEWEST_ROWS, CommonLevels, blurred_feature_map
-from hetk_cli.models.compact.made_up import made_up_rows
+from hetk_cli.models.compact.made_up import carried_on, made_up_rows
 from hetk_cli.models.features import FeatureMap
 from hetk_cli.models.network.predictor import Embedding, Network
 from hetk_cli.models.network.training import Shape, Trainer, embedding_for
@@ -53,6 +53,7 @@ class Student:
         feature_map = replace(feature_map, tfidfs=tuple(each.only(kept) for each, kept in tfidfs))
         count = min(_MADE_UP_ROWS * effort, max(len(raw), _TEACHER_NANOSECONDS / teacher_cost))
         rows = made_up_rows(raw, features, targets.row_weights, int(count), rng)
+        rows = carried_on(rows, raw, targets.units)
         signs = {name: 1 if way == "up" else -1 for name, way in monotone.items()}
         directions = np.array([signs.get(each.column, 0) for each in feature_map.knots])
         return cls(common, feature_map, embedding, rows, directions, effort, rng)

@@ -1,14 +1,20 @@
 """The estimators that tune themselves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
+from hetk_cli.data.roles.likelihood import by_position, require_exposures, settled_likelihood
+from hetk_cli.data.spec import LikelihoodName
+from hetk_cli.errors import InputError, suggestion
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.estimators.classifier import Classifier
 from hetk_cli.models.estimators.docstrings import with_shared_parameters
 from hetk_cli.models.estimators.regressor import Regressor
 from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.training import TrainingSet
 from hetk_cli.parameters import Positive, parameters_of
 
 
@@ -19,11 +25,15 @@ class AutoModel(Model):
         Seconds for a fit. To keep to them it takes fewer steps, and may approximate.
     metric_steps : int, default=None
         The steps in which each metric is learnt. By default, 40 to 204, as suits the table.
+    time : str, default=None
+        A column of numbers or dates that orders the rows. Later ones are held out, and a
+        regression's trend goes on where they support it.
     """
 
     model = "auto"
     time_limit: Positive | None = None
     metric_steps: int | None = None
+    time: str | None = None
 
     def adopt(self, fitted: Fitted, feature_names: Sequence[str] | None) -> Self:
         self.approximate_ = fitted.is_approximate
@@ -31,6 +41,15 @@ class AutoModel(Model):
 
     def _time_limit(self) -> float | None:
         return parameters_of(AutoModel)["time_limit"].checked(self.time_limit)
+
+    def _arranged(self, training: TrainingSet) -> TrainingSet:
+        if self.time is not None:
+            if np.isnan(times := _column(training, self.time, "time")).any():
+                blame = by_position(self.time, times, training.positions)
+                raise blame(np.isnan(times), "is no time. Fill it in, or remove the row.")
+            ranks = np.unique(times, return_inverse=True)[1]
+            training = replace(training, targets=replace(training.targets, times=ranks))
+        return super()._arranged(training)
 
 
 @with_shared_parameters
@@ -64,6 +83,11 @@ class AutoKernelRegressor(AutoModel, Regressor):
 
     Parameters
     ----------
+    likelihood : str, default=None
+        "gaussian"; "student" for outliers, "poisson" for counts, or "tweedie" for amounts that
+        are often 0. By default the first; or with an `exposure`, the one that suits y.
+    exposure : str, default=None
+        A column of X with each row's time at risk. Predictions are in proportion to it.
 
     Examples
     --------
@@ -74,3 +98,37 @@ class AutoKernelRegressor(AutoModel, Regressor):
     >>> model.predict([[0.6, 0.5, 0.1, 0.9, 0.3]]).round(1)
     array([0.3])
     """
+
+    likelihood: LikelihoodName | None = None
+    exposure: str | None = None
+
+    def _arranged(self, training: TrainingSet) -> TrainingSet:
+        if self.exposure is not None:
+            exposures = _column(training, self.exposure, "exposure")
+            require_exposures(exposures, by_position(self.exposure, exposures, training.positions))
+            if not exposures.any():
+                raise InputError(
+                    f"Every exposure in '{self.exposure}' is 0. Choose another column."
+                )
+            inputs = replace(training.inputs, exposure=self.exposure)
+            positions = (
+                np.arange(len(training)) if training.positions is None else training.positions
+            )
+            training = replace(training, inputs=inputs, positions=positions)[
+                np.flatnonzero(exposures)
+            ]
+        y = training.targets.values
+        asked = parameters_of(AutoKernelRegressor)["likelihood"].checked(self.likelihood)
+        blame = by_position("y", y, training.positions)
+        likelihood = settled_likelihood(asked, y, bool(self.exposure), self.log_target, blame)
+        return super()._arranged(
+            replace(training, targets=replace(training.targets, likelihood=likelihood))
+        )
+
+
+def _column(training: TrainingSet, name: str, role: str) -> np.ndarray:
+    if name not in (names := training.raw.layout.numbers):
+        raise InputError(
+            f"{role} needs a numeric column, and '{name}' is none. {suggestion(name, names)}"
+        )
+    return training.raw.numbers[:, names.index(name)]

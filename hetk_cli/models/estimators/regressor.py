@@ -35,6 +35,20 @@ class Regressor(RegressorMixin, Model):
         with self._threads():
             return fitted.interval(raw, fitted.scores(raw), level)
 
+    def predict_quantiles(self, X: Any, levels: Any) -> np.ndarray:
+        """Of shape (rows, levels): the values that the truth lies below with these chances."""
+        raw, fitted = self._raw_rows(X), self.finished()
+        with self._threads():
+            return fitted.quantiles(raw, fitted.scores(raw), levels)
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """With `return_std`, also the standard deviation of each true value, noise included."""
+        if not return_std:
+            return super().predict(X)
+        raw, fitted = self._raw_rows(X), self.finished()
+        with self._threads():
+            return (scores := fitted.scores(raw))[:, 0], fitted.std(raw, scores)
+
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, None]:
         return check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y"), None
 

@@ -39,4 +39,9 @@ def as_estimator(saved: Saved) -> Any:
         model.positive = fitted.positive
     if parameters is None and fitted.log_target:
         model.log_target = True
+    if parameters is None and kind is AutoKernelRegressor:
+        model.exposure = fitted.inputs.exposure
+        model.likelihood = (
+            fitted.likelihood if model.exposure or fitted.likelihood != "gaussian" else None
+        )
     return model.adopt(fitted, names or [column.name for column in fitted.inputs.typed] or None)

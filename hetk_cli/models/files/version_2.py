@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from hetk_cli.models.distribution import symmetric  # noqa: F401  (only these files hold one)
+
 # For each class that was renamed, or whose fields were: its name now, and those fields'.
 _RENAMED: dict[str, tuple[str, dict[str, str]]] = {
-    "Fitted": ("Fitted", {"tilt": "logit_offset"}),
+    "Fitted": ("Fitted", {"tilt": "logit_offset", "intervals": "distribution"}),
     "Inputs": ("Inputs", {"usual": "statistics"}),
     "Usual": ("TrainingStatistics", {}),
     "LearntEncoder": ("LearntEncoder", {"maker": "feature_map", "metric": "component"}),
@@ -31,8 +33,9 @@ def upgraded(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         curve = {name: node.pop(name) for name in ("knots", "heights", "bias")}
         node["calibration"] = _of("Calibration", **curve)
     if tag == "Intervals":
-        names = "surroundings", "coefficients", "bias", "edge", "deviation"
-        node["scale"] = _of("RidgeScale", **{name: node.pop(name) for name in names})
+        ratios, shares, floor = (node.pop(name) for name in ("ratios", "shares", "floor"))
+        family = _of("Symmetric", scale=node | {"is": "RidgeScale"}, ratios=ratios, shares=shares)
+        return _of("Distribution", family=family, rows=len(arrays[ratios["at"]]), floor=floor)
     if tag == "Fitted" and node.pop("likeness", None):
         _restack(node, arrays)
     return node | {"is": tag}

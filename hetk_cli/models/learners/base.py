@@ -10,6 +10,7 @@ import numpy as np
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import Split
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.models.predictors import Expansion, Predictor
 from hetk_cli.parameters import Checked, Positive, Use
@@ -41,6 +42,7 @@ class Fit(NamedTuple):
 
     `held_out`, of shape (rows, outputs), scores rows by a fit that never saw them; or is NaN.
     A learner that takes raw rows may give the `encoder` that its predictor needs, and its `kernel`.
+    `splits` gave the held-out scores, and `similarity` says which rows are a row's neighbours.
     """
 
     predictor: Predictor
@@ -49,6 +51,8 @@ class Fit(NamedTuple):
     held_out: np.ndarray | None = None
     encoder: Encoder | None = None
     kernel: Kernel | None = None
+    splits: Sequence[Split] = ()
+    similarity: Kernel | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Learner(Checked, ABC):
     own_encoding: ClassVar[str | None] = None  # if it takes raw rows and no kernel: what to call it
     regresses: ClassVar[bool] = True
     has_probabilities: ClassVar[bool] = False
+    has_likelihoods: ClassVar[bool] = False  # whether it learns under that of its targets
     # Whether it calibrates itself. It then ignores class weights, which only move the cut.
     is_calibrated: ClassVar[bool] = False
     revision: ClassVar[int] = 0  # raised when its fits change, so that stored ones are not reused

@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import pandas as pd
 from hetk_cli.data.batches import typed_frame
 from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.columns.respelling import respelt
+from hetk_cli.data.roles.likelihood import by_position, require_exposures
 from hetk_cli.data.table import Column
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import UNSEEN, Schema
@@ -30,6 +31,7 @@ _READ_TABLE = "If the rows come from a file, read it with hetk_cli.read_table, a
 class Inputs:
     """`typed` says how a file's columns were typed. A model made in Python has, in its place, the
     `labels` of a frame whose columns went by numbers. Levels of under `fewest_rows` were not kept.
+    `trends` names the dates along which the target rose or fell, in a model that knows no time.
     """
 
     schema: Schema
@@ -38,6 +40,8 @@ class Inputs:
     target: str | None = None
     labels: tuple[int, ...] = ()
     fewest_rows: int = 1
+    exposure: str | None = None
+    trends: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -53,6 +57,22 @@ class Inputs:
     def date_names(self) -> list[str]:
         return [column.name for column in self.columns if column.kind == "date"]
 
+    def exposures(self, raw: Rows) -> np.ndarray:
+        """Ones, where the model has none."""
+        if self.exposure is None:
+            return np.ones(len(raw))
+        return raw.numbers[:, self.schema.numeric.index(self.exposure)]
+
+    def at_unit_exposure(self, raw: Rows) -> Rows:
+        """What a learner sees. It predicts a rate, and so can make nothing of the exposure."""
+        if self.exposure is None:
+            return raw
+        is_exposure = np.array(self.schema.numeric) == self.exposure
+        return replace(raw, numbers=np.where(is_exposure, 1.0, raw.numbers))
+
+    def exposed(self, rates: np.ndarray, raw: Rows) -> np.ndarray:
+        return rates if self.exposure is None else (rates.T * self.exposures(raw)).T
+
 
 class InputValidator:
     """Takes new rows, in one batch or many, and then says what is odd about them."""
@@ -61,6 +81,7 @@ class InputValidator:
         self.inputs, self.unseen = inputs, Counter[str]()
         self._drift = Drift(inputs.statistics) if inputs.statistics else None
         self._first_unseen: dict[str, str] = {}
+        self._rows = 0
 
     def from_python(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:
         """As `from_file`, for a whole frame that is not yet typed. Doubts become warnings."""
@@ -84,7 +105,10 @@ class InputValidator:
         """What a careful user would want to check."""
         layout, found = self.inputs.schema.layout, list[str]()
         if drift := self._drift:
-            found += drift.out_of_range(layout.numbers, self.inputs.date_names)
+            found += drift.out_of_range(
+                layout.numbers, self.inputs.date_names, self.inputs.exposure
+            )
+            found += drift.past_the_trend(layout.numbers, self.inputs.trends)
             found += drift.newly_empty(layout.names)
         if odd := self._odd_levels():
             found.append(f"{self._about_unseen(odd)} Check their spelling.")
@@ -101,6 +125,10 @@ class InputValidator:
     def _taken(self, frame: pd.DataFrame, numbers: set[str]) -> tuple[pd.DataFrame, Rows]:
         schema = self.inputs.schema
         raw = schema.rows(frame)
+        if name := self.inputs.exposure:
+            exposures, positions = self.inputs.exposures(raw), self._rows + np.arange(len(raw))
+            require_exposures(exposures, by_position(name, exposures, positions))
+        self._rows += len(raw)
         strange = {name: frame[name] for name in _with_unseen(raw)}
         spelt = {n: respelt(v, list(schema.levels[n]), n in numbers) for n, v in strange.items()}
         if any(spelt[name] is not values for name, values in strange.items()):

@@ -45,7 +45,7 @@ class Drift:
     def __init__(self, training: TrainingStatistics) -> None:
         self.training, self.rows = training, 0
         self.low, self.high = np.full((2, len(training.low)), np.nan)
-        self.outside, self.far, self.size, self.sized = np.zeros((4, len(training.low)))
+        self.later, self.outside, self.far, self.size, self.sized = np.zeros((5, len(training.low)))
         self.missing = np.zeros_like(training.missing)
 
     def add(self, raw: Rows) -> None:
@@ -54,6 +54,7 @@ class Drift:
             for k in np.flatnonzero((low < training.low) | (high > training.high)):
                 own, width = raw.numbers[:, k], training.high[k] - training.low[k]
                 beyond = np.maximum(training.low[k] - own, own - training.high[k])
+                self.later[k] += (own > training.high[k]).sum()
                 self.outside[k] += (beyond > _NEAR * width).sum()
                 self.far[k] += (beyond > _FAR * width).sum() * (width > 0)
         sizes, counted = _sizes(raw.numbers[:: 1 + len(raw) // _ROWS_OF_A_BATCH])
@@ -63,15 +64,20 @@ class Drift:
         self.missing += _missing(raw)
         self.rows += len(raw)
 
-    def out_of_range(self, names: tuple[str, ...], dates: Collection[str]) -> Iterator[str]:
-        """Later dates are what new rows should have, so only very distant ones count."""
+    def out_of_range(
+        self, names: tuple[str, ...], dates: Collection[str], exposure: str | None
+    ) -> Iterator[str]:
+        """Later dates are what new rows should have, so only very distant ones count.
+
+        Any exposure is as good as another.
+        """
         training, filled = self.training, self.rows - self.missing[: len(names)]
         sized = np.maximum(self.sized, 1)
         shift = np.abs(self.size / sized - training.size)
         is_rescaled = shift > np.maximum(_OTHER_UNITS, training.spread * (2 + 4 / np.sqrt(sized)))
         is_moved = (2 * self.outside > filled) | (is_rescaled & (sized > 2) & (training.spread > 0))
         for k in np.flatnonzero(is_moved | (self.far > 0)):
-            if names[k] in dates and not self.far[k]:
+            if (names[k] in dates and not self.far[k]) or names[k] == exposure:
                 continue
             text = day_text if names[k] in dates else "{:.6g}".format
             span = dict.fromkeys([text(self.low[k]), text(self.high[k])])
@@ -81,6 +87,16 @@ class Drift:
                 f"rows: it holds {' to '.join(span)}, and held {text(training.low[k])} to "
                 f"{text(training.high[k])}. Check its units, and how the cells are written."
             )
+
+    def past_the_trend(self, names: tuple[str, ...], trends: Collection[str]) -> Iterator[str]:
+        for k in np.flatnonzero(2 * self.later > self.rows):
+            if names[k] in trends:
+                yield (
+                    f"'{names[k]}' lies past its training range, which ended on "
+                    f"{day_text(self.training.high[k])}, in {self.later[k]:,.0f} of {self.rows:,} "
+                    "rows, and the model does not carry on the trend along it. Fit it with "
+                    f"--model auto --time {names[k]}."
+                )
 
     def newly_empty(self, names: tuple[str, ...]) -> Iterator[str]:
         training = self.training

@@ -5,6 +5,7 @@ Any other row is left to them: one that needs respelling, or that draws a warnin
 
 import math
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -84,6 +85,10 @@ class RowReader:
         for k, name in enumerate(schema.numeric):
             is_date = name in inputs.date_names
             own = float(quiet.low[k]), float(quiet.high[k]), bool(quiet.missing[k]), is_date
+            if name in inputs.trends and inputs.statistics:
+                own = own[0], float(inputs.statistics.high[k]), *own[2:]
+            elif name == inputs.exposure:
+                own = 0.0, sys.float_info.max, False, False
             self._numbers.append((name, _NumberReader(*own, marked_numbers(columns[name])).read))
         for k, (name, levels) in enumerate(schema.levels.items()):
             codes = {level: code for code, level in enumerate(levels, FIRST_LEVEL)}

@@ -1,0 +1,65 @@
+"""`hetk suggest`: which rows to try next."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hetk_cli.cli import options
+from hetk_cli.cli.table_options import reading_options
+from hetk_cli.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("candidates", type=click.Path(allow_dash=True, path_type=Path))
+@click.option("--maximise", "--maximize", is_flag=True, help="Look for the highest target.")
+@click.option("--minimise", "--minimize", is_flag=True, help="Look for the lowest.")
+@click.option("--count", type=click.IntRange(1, 1000), default=5, help="How many. By default, 5.")
+@click.option(
+    "--out",
+    default="-",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="A .csv, .tsv, .csv.gz or .parquet file. By default, CSV is printed.",
+)
+@options.jobs
+@reading_options
+def suggest(
+    model_path: Path,
+    candidates: Path,
+    maximise: bool,
+    minimise: bool,
+    count: int,
+    out: Path,
+    jobs: int | None,
+    table_flags: dict[str, Any],
+) -> None:
+    """Choose a varied batch of the CANDIDATES that are likeliest to beat the best training row.
+
+    MODEL is a regression by auto. The rows are written whole, with their prediction and spread.
+    """
+    from hetk_cli.data.batches import read_whole
+    from hetk_cli.data.output import write_batches
+    from hetk_cli.data.spec import ReadOptions
+    from hetk_cli.deployment.suggesting import COLUMNS, suggestions
+    from hetk_cli.kernels.cpu.threads import limit_threads
+    from hetk_cli.models.files.archive import read_model
+    from hetk_cli.models.validation.columns import InputValidator
+    from hetk_cli.runs.ownership import column_names
+
+    if maximise == minimise:
+        raise InputError("Say which way is better, with one of --maximise and --minimise.")
+    options.check_output(out, lambda old: column_names(old)[-3:] == COLUMNS, model_path, candidates)
+    model = read_model(model_path).fitted
+    features, table = read_whole(candidates, model.inputs.columns, ReadOptions(**table_flags))
+    if len(clashes := table.cells.columns.intersection(COLUMNS)):
+        raise InputError(f"The output has its own column '{clashes[0]}'. Rename the candidates'.")
+    _, raw = (validator := InputValidator(model.inputs)).from_file(features)
+    validator.log()
+    with limit_threads(jobs):
+        found = suggestions(model, raw, 1 if maximise else -1, count)
+    whole = table.cells.iloc[found.index].set_axis(found.index).join(found)
+    log.info(f"Suggested {write_batches([whole], out):,} of {len(raw):,} candidates.")

@@ -1,0 +1,166 @@
+"""Three forms of distribution: for numbers, for counts, and for amounts that are often zero."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.models.distribution.error_scale import ErrorScale
+from hetk_cli.storable import storable
+
+_Z = np.linspace(-4, 4, 65)  # a table has the quantiles at these normal scores
+_MASSES = np.exp(-np.square(_Z) / 2) * (np.abs(_Z) <= 3)
+_MASSES /= _MASSES.sum()
+_ROWS_OF_A_KNOT, _MOST_KNOTS = 100, 12
+# Imagined rows: at each knot, with the errors of all predictions; and with those mirrored.
+_POOLED_ROWS, _MIRRORED_ROWS = 100, 40
+
+
+class Family(ABC):
+    is_discrete = False
+
+    @abstractmethod
+    def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray: ...
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class LocationScale(Family):
+    """y = prediction + scale·ratio. The ratio's quantiles have a `table` for each knot of the
+    prediction, so that skew can change along it.
+
+    They are those of held-out ratios, as in conformal prediction (Lei et al., Distribution-Free
+    Predictive Inference for Regression, 2018, section 5.2).
+    """
+
+    scale: ErrorScale
+    knots: np.ndarray
+    table: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, scale: ErrorScale, ratios: np.ndarray, predicted: np.ndarray, targets: Targets
+    ) -> "LocationScale":
+        ranks = np.abs(ratios).argsort().argsort()
+        size = targets.units.effective_size(ranks[:, None] / len(ranks))
+        count = int(np.clip(size // _ROWS_OF_A_KNOT, 1, _MOST_KNOTS))
+        knots = np.unique(np.quantile(predicted, (np.arange(count) + 0.5) / count))
+        places, both, tables = np.interp(predicted, knots, range(len(knots))), [ratios, -ratios], []
+        for knot in range(len(knots)):
+            weights = np.maximum(1 - np.abs(places - knot), 0) + _POOLED_ROWS / size
+            weights = np.outer([1, min(1, _MIRRORED_ROWS / size)], weights * targets.row_weights)
+            tables.append(_table(np.ravel(both), weights.ravel(), len(ratios)))
+        # Few units vouch for less than their rows would: as a normal prediction interval widens.
+        medians = np.array(tables)[:, len(_Z) // 2, None]
+        return cls(scale, knots, medians + (tables - medians) * _reach(size) / _reach(len(ratios)))
+
+    def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        at_knots = np.array([np.interp(scipy.special.ndtri(levels), _Z, t) for t in self.table])
+        ratios = np.column_stack([np.interp(predicted, self.knots, each) for each in at_knots.T])
+        return predicted[:, None] + self.scale(raw, predicted)[:, None] * ratios
+
+    def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
+        variances = np.square(self.table - (self.table @ _MASSES)[:, None]) @ _MASSES
+        return self.scale(raw, predicted) * np.interp(predicted, self.knots, np.sqrt(variances))
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class NegativeBinomial(Family):
+    """A count of mean μ has the variance μ·(1 + linear + quadratic·μ)."""
+
+    linear: float
+    quadratic: float
+    is_discrete = True
+
+    @classmethod
+    def fit(cls, predicted: np.ndarray, targets: Targets) -> "NegativeBinomial":
+        y, gammaln = targets.values, scipy.special.gammaln
+
+        def loss(logs: np.ndarray) -> float:
+            n, p = cls(*np.exp(logs))._parameters(predicted)
+            own = gammaln(y + n) - gammaln(n) + n * np.log(p) + y * np.log1p(-p)
+            return -float(targets.average(own))
+
+        best = scipy.optimize.minimize(loss, [-1, -1], method="Nelder-Mead", bounds=[(-12, 25)] * 2)
+        return cls(*map(float, np.exp(best.x)))
+
+    def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        return scipy.stats.nbinom.ppf(levels, *self._parameters(predicted[:, None]))
+
+    def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.maximum(predicted, 0) / self._parameters(predicted)[1])
+
+    def _parameters(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean = np.maximum(predicted, 1e-9)
+        excess = self.linear + self.quadratic * mean
+        return mean / excess, 1 / (1 + excess)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Hurdle(Family):
+    """An amount of mean μ is above zero with the chance p = 1 − exp(−(μ / unit)^power), as a sum of
+    a Poisson number of claims is. It is then μ/p times a ratio, whose logarithm has a `table`.
+    """
+
+    unit: float
+    power: float
+    table: np.ndarray
+
+    @classmethod
+    def fit(cls, predicted: np.ndarray, targets: Targets) -> "Hurdle":
+        y, is_paid = targets.values, targets.values > 0
+        weights, mean = targets.with_unit_weights().row_weights, float(y[is_paid].mean())
+
+        def loss(point: np.ndarray) -> float:
+            p = cls(mean * np.exp(point[0]), point[1], _Z)._chances(predicted)
+            own = np.log(np.where(is_paid, p, 1 - p) + 1e-12)
+            return -float(weights @ own) + 2 * (point[1] - 0.5) ** 2  # Tweedie's power, as a prior
+
+        bounds = [(-30, 30), (0.05, 1)]
+        log_unit, power = scipy.optimize.minimize(
+            loss, [0, 0.5], method="Nelder-Mead", bounds=bounds
+        ).x
+        bare = cls(mean * float(np.exp(log_unit)), float(power), _Z)
+        logs = np.log(y[is_paid] / bare._sizes(predicted[is_paid]))
+        return cls(bare.unit, bare.power, _table(logs, weights[is_paid], len(logs)))
+
+    def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        among_paid = 1 - (1 - levels) / self._chances(predicted)[:, None]
+        logs = np.interp(scipy.special.ndtri(np.maximum(among_paid, 0)), _Z, self.table)
+        return (among_paid > 0) * self._sizes(predicted)[:, None] * np.exp(logs)
+
+    def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
+        p, (first, second) = (
+            self._chances(predicted),
+            np.exp(np.outer([1, 2], self.table)) @ _MASSES,
+        )
+        return self._sizes(predicted) * np.sqrt(np.maximum(p * second - np.square(p * first), 0))
+
+    def _chances(self, predicted: np.ndarray) -> np.ndarray:
+        return -np.expm1(-(np.maximum(predicted / self.unit, 1e-30) ** self.power))
+
+    def _sizes(self, predicted: np.ndarray) -> np.ndarray:
+        return np.maximum(predicted, 1e-30 * self.unit) / self._chances(predicted)
+
+
+def _table(values: np.ndarray, weights: np.ndarray, rows: int) -> np.ndarray:
+    """The k-th of n values is the quantile at k/(n + 1). Past the ends, the tails are normal."""
+    order = np.argsort(values)
+    values, shares = values[order], weights[order] / weights.sum()
+    z = scipy.special.ndtri((rows * (shares.cumsum() - shares / 2) + 0.5) / (rows + 1))
+    median, inside = np.interp(0, z, values), np.clip(_Z, min(z[0], -0.1), max(z[-1], 0.1))
+    stretch = np.divide(_Z, inside, out=np.ones(len(_Z)), where=inside != 0)
+    return median + (np.interp(inside, z, values) - median) * stretch
+
+
+def _reach(size: float) -> float:
+    """The half-width of a normal prediction interval of 90%, from a sample of this size."""
+    return scipy.special.stdtrit(max(size - 1, 1), 0.95) * np.sqrt(1 + 1 / size)
