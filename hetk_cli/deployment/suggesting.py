@@ -27,12 +27,14 @@ def suggestions(model: Fitted, raw: Rows, sign: int, count: int) -> pd.DataFrame
     if model.classes is not None or model.is_compact or model.examples is None:
         kind = "one of classes" if model.classes is not None else "one without its training rows"
         raise InputError(f"suggest needs a full regression model, not {kind}. {_WAY_OUT}")
-    tried = model.examples
+    tried, schema = model.examples, model.inputs.schema
     known = Rows(tried.numbers, tried.codes, raw.layout)
     rows = _untried(raw, known)
     scores, exposures = model.scores(raw[rows]), model.inputs.exposures(raw[rows])
     std, means = model.std(raw[rows], scores), sign * scores[:, 0]
-    best = float((sign * tried.targets).max())
+    # With noise, the best row is the one that is believed best, not the luckiest.
+    leaders = np.argsort(-sign * tried.targets)[:_SHORTLIST]
+    best = float((sign * model.scores(schema.rows(tried.cells(schema).iloc[leaders]))).max())
     at = np.argsort(-expected_improvement(means, std, best), kind="stable")[:_SHORTLIST]
     if (covariances := model.predictor.covariances(model.encoded(raw[rows[at]]))) is None:
         raise InputError(f"This model cannot say what it does not know. {_WAY_OUT}")

@@ -114,3 +114,23 @@ def test_findings_name_each_defeat_and_count_only_whole_means():
     assert stopped.startswith("On c, CatBoost was stopped after 60 s")
     ((_, draw),) = accuracy.plots(frame)
     assert draw().axes[0].lines[0].get_xdata() == pytest.approx([0.5, 1.1])
+
+
+@pytest.mark.parametrize(
+    ("job", "flags", "peer"),
+    [
+        ("deviance", "--likelihood poisson", "glm"),
+        ("forecast", "--time day", "linear"),
+        ("quantiles", "", "hetk"),
+        ("trials", "", "gaussian-process"),
+    ],
+)
+def test_each_job_is_measured_beside_its_peers(hetk, job, flags, peer):
+    day = np.arange(60)
+    y = np.random.default_rng(0).poisson(np.exp(day / 15))
+    pd.DataFrame({"day": day, "y": y}).to_csv("t.csv", index=False)
+    line = f"bench accuracy --dataset t.csv --target y --splits 1 --out run --job {job}"
+    assert not flags or flags.split()[0] in hetk(line, 2).stderr
+    hetk(f"{line} {flags}")
+    losses = pd.read_csv("run/jobs-tables.csv", index_col="library").loss
+    assert 0 < losses["hetk"] < 3 * losses[peer] < np.inf

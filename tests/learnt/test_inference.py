@@ -47,9 +47,13 @@ def test_means_and_variances_are_those_of_the_dense_system(approximation):
         shares = np.linalg.solve(system, cross := approximate[np.ix_(train, test)])
         return shares.T @ y[train], K.diagonal()[test] - (cross * shares).sum(axis=0)
 
-    found = posterior.means(features[new]), posterior.variances(features[new])
+    found = posterior.means(features[new]), posterior.covariances(features[new]).diagonal()
     for ours, theirs in zip((*found, *held_out), (*dense(rows, new), *dense(*split)), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-3)
+    cross = approximate[np.ix_(rows, new)]
+    system = approximate[np.ix_(rows, rows)] + np.diag(noise)
+    expected = approximate[np.ix_(new, new)] - cross.T @ np.linalg.solve(system, cross)
+    np.testing.assert_allclose(posterior.covariances(features[new]), expected, atol=2e-3)
 
 
 def test_inference_is_exact_until_rows_memory_or_time_forbid():

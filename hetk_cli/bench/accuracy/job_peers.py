@@ -99,7 +99,7 @@ def glm(given: Given) -> np.ndarray:
     if power := _POWERS.get(given.table.likelihood):
         linear = TweedieRegressor(power=power, link="log", solver="newton-cholesky")
         loss = make_scorer(mean_tweedie_deviance, greater_is_better=False, power=power)
-        model = GridSearchCV(linear, {"alpha": np.logspace(-5, 0, 6)}, scoring=loss, cv=KFold(5))
+        model = GridSearchCV(linear, {"alpha": np.logspace(-5, 1, 7)}, scoring=loss, cv=KFold(5))
     model.fit(cells[train], rates[train], sample_weight=exposures[train])
     return model.predict(cells) * exposures
 

@@ -47,8 +47,8 @@ class LocationScale(Family):
     def fit(
         cls, scale: ErrorScale, ratios: np.ndarray, predicted: np.ndarray, targets: Targets
     ) -> "LocationScale":
-        ranks = np.abs(ratios).argsort().argsort()
-        size = targets.units.effective_size(ranks[:, None] / len(ranks))
+        ranks = (each.argsort().argsort()[:, None] / len(each) for each in (ratios, np.abs(ratios)))
+        size = min(map(targets.units.effective_size, ranks))
         count = int(np.clip(size // _ROWS_OF_A_KNOT, 1, _MOST_KNOTS))
         knots = np.unique(np.quantile(predicted, (np.arange(count) + 0.5) / count))
         places, both, tables = np.interp(predicted, knots, range(len(knots))), [ratios, -ratios], []
