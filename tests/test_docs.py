@@ -27,7 +27,8 @@ def anchors(page):
 
 def test_the_tutorial_runs(hetk):
     """On fewer rows and folds than it says, to be quick."""
-    script = "".join(blocks("docs/tutorial.md", "sh")).replace("head -n 1601", "head -n 601")
+    script = "".join(blocks("docs/tutorial.md", "sh"))
+    script = script.replace("head -n 1601", "sed -n '1p;1002,1601p'")
     for line in script.splitlines():
         if line.startswith("hetk "):
             hetk(line.removeprefix("hetk ") + (" --folds 2" if "gridsearch" in line else ""))

@@ -29,7 +29,7 @@ def has_names(X: Any) -> bool:
 
 def records_in(X: Any) -> Sequence[dict[str, Any]]:
     """The rows of a dict, or of a list of dicts. Anything else has none."""
-    if isinstance(X, dict):
+    if isinstance(X, dict) and not hasattr(X, "shape"):  # a sparse matrix may be a dict too
         return [X]
     return X if isinstance(X, list | tuple) and X and isinstance(X[0], dict) else ()
 

@@ -11,6 +11,7 @@ from hetk_cli.bench.memory import MemoryConfig
 from hetk_cli.bench.report.views import figures, headline
 from hetk_cli.bench.search import SearchBenchConfig
 from hetk_cli.config.base import find_config, load_config
+from hetk_cli.data.generated import demo_frame
 
 SWEEP = {"name": "rows", "rows": [40, 20], "routes": ["hetero", "sparse", "naive-loop"]}
 
@@ -120,13 +121,12 @@ def test_bad_input_is_refused_with_a_way_out(configured, command, case, message)
     assert message in run.stderr
 
 
-def test_bench_predict_compares_with_catboost(hetk, loans):
+def test_bench_predict_compares_with_catboost(hetk):
     pytest.importorskip("catboost")
-    loans.drop(columns=["region", "branch"]).assign(fold=loans.index % 3).to_csv(
-        "t.csv", index=False
-    )
+    loans = demo_frame(rows=300).drop(columns="branch")
+    loans.assign(fold=loans.index % 3).to_csv("t.csv", index=False)
     assert "must list the tables" in hetk("bench predict . --out run", 2).stderr
-    pd.DataFrame({"name": ["t"], "target": "default", "task": "binary"}).to_csv("tables.csv")
+    pd.DataFrame({"name": ["t"], "target": "outcome", "task": "binary"}).to_csv("tables.csv")
     hetk("bench predict . --out run")
     ratios = pd.read_csv("run/predict-ratios.csv", index_col=0)
     figures = pd.read_csv("run/predict.csv", index_col="model")

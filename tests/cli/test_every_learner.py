@@ -44,7 +44,7 @@ def test_a_flag_that_auto_does_not_use_draws_a_warning(hetk, search):
 def test_autos_kernel_is_the_one_that_it_learnt(hetk, loans):
     hetk("fit loans.csv --target debt --model auto --param metric_steps=2 --out m.hetk")
     model = load_model("m.hetk")
-    fitted, stack = model.fitted_, model.fitted_.predictor
+    fitted, stack = model.fitted_, model.fitted_.predictor.predictor
     rows = fitted.encoder.transform(model.taken(loans[:9])[1])
     parts = [member.posterior.prior.kernel.block(rows, rows) for member in stack.members]
     np.testing.assert_allclose(

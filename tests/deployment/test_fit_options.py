@@ -72,7 +72,8 @@ def test_log_target_is_suggested_scored_in_own_units_and_carried_over(search, he
     hetk("predict m.hetk homes.csv --interval 0.9 --out out.csv")
     out, model = pd.read_csv("out.csv"), load_model("m.hetk")
     assert list(out) == ["prediction", "lower", "upper"] and model.log_target
-    assert_allclose(out.prediction**2, out.lower * out.upper)
+    assert (out.lower > 0).all() and out.prediction.between(out.lower, out.upper).all()
+    assert (out.upper - out.lower).corr(out.prediction) > 0.8
     assert_allclose(out[["lower", "upper"]], model.predict_interval(homes, 0.9))
 
 

@@ -131,7 +131,7 @@ def test_flags_narrow_the_choice_from_a_run(search, hetk):
         ("--param gama=1", "Did you mean 'gamma'"),
         ("--param C=-1", "'C' parameter"),
         ("--param C", "NAME=VALUE"),
-        ("--model boosting", "yardstick"),
+        ("--model boosting", "--compact"),
         ("--from-run nowhere", "no run.json"),
     ],
 )

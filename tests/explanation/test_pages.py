@@ -27,7 +27,7 @@ def drawn(page):
     [
         ("dear --drop price --calibrate", {"roc", "precision-recall", "calibration", "confusion"}),
         ("town", {"roc", "precision-recall", "confusion"}),
-        ("price", {"predictions", "residuals"}),
+        ("price", {"predictions", "residuals", "coverage-by-level", "coverage-by-size"}),
     ],
 )
 def test_evaluate_draws_what_suits_the_model(hetk, files, flags, plots):

@@ -74,7 +74,7 @@ def test_an_outlier_of_1e12_changes_almost_nothing():
 def test_a_skewed_target_is_fitted_on_its_logarithm_too():
     (X, truth), (new, wanted) = table(300, 0), table(300, 1)
     model = quick(AutoKernelRegressor).fit(X, np.exp(noisy(truth, 0.1)))
-    assert model.fitted_.predictor.members[0].link.origin is not None
+    assert model.fitted_.predictor.predictor.members[0].link.origin is not None
     assert model.score(new, np.exp(wanted)) > 0.85
 
 

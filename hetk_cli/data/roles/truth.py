@@ -8,7 +8,7 @@ import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.inference import type_columns
-from hetk_cli.data.columns.levels import spell
+from hetk_cli.data.columns.levels import level_text, spell
 from hetk_cli.data.columns.marks import unmarked
 from hetk_cli.data.columns.respelling import respelt
 from hetk_cli.data.readers import RawTable
@@ -39,7 +39,8 @@ def read_truth(
 
 
 def _positions(cells: Cells, labels: list[str]) -> np.ndarray:
-    positions = pd.Index(labels).get_indexer(respelt(cells.series, labels, by_value=True))
+    texts = level_text(respelt(cells.series, labels, by_value=True)).astype(object)
+    positions = pd.Index(labels).get_indexer(texts)
     is_strange = (positions < 0) & cells.by_row(cells.filled)
     rest = [labels.index(f"not {label}") for label in labels if f"not {label}" in labels]
     if rest and len(labels) == 2 and rest[0] not in positions:  # as --binarize names them

@@ -8,7 +8,9 @@ import numpy as np
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.storable import storable
 
-_DOUBLINGS = np.array([0.25, 0.5, 1, 2])  # as multiples of the longest held-out horizon
+# Doublings, as multiples of the longest held-out horizon, with their powers. The variance of a
+# random walk grows as the horizon, and that of a wrong slope as its square.
+_GROWTHS = (0.25, 2), (0.5, 2), (1, 2), (1, 1), (3, 1)
 _LEAST_EFFECT = 0.3  # of a column across its whole range, in typical errors
 _MOST_WIDTHS = 1e3
 
@@ -19,7 +21,7 @@ class Extrapolation:
     """A number's effect may well go on outside its range, from `low` to `high`, where a model
     levels off. So the error grows by its `effects` for each width of that range.
 
-    Past the end of the column `clock`, the error is multiplied by √(1 + (horizon / doubling)²).
+    Past the end of the column `clock`, the variance grows by (horizon / doubling)^power of itself.
     """
 
     low: np.ndarray
@@ -27,6 +29,7 @@ class Extrapolation:
     effects: np.ndarray
     clock: int | None = None
     doubling: float = np.inf
+    power: int = 2
 
     @classmethod
     def fit(
@@ -55,15 +58,18 @@ class Extrapolation:
 
     def with_clock(self, clock: int, horizons: np.ndarray, errors: np.ndarray) -> "Extrapolation":
         """The growth under which these held-out errors, if they are Laplace's, are likeliest."""
-        doublings = _DOUBLINGS * (horizons.max() or 1)
-        factors = np.hypot(1, horizons / doublings[:, None])
-        losses = np.log((np.abs(errors) / factors).mean(axis=1) + 1e-300) + np.log(factors).mean(
-            axis=1
-        )
-        return replace(self, clock=clock, doubling=float(doublings[losses.argmin()]))
+
+        def loss(growth: Extrapolation) -> float:
+            factors = growth.factors(horizons)
+            return np.log((np.abs(errors) / factors).mean() + 1e-300) + np.log(factors).mean()
+
+        longest = float(horizons.max() or 1)
+        growths = (replace(self, clock=clock, doubling=d * longest, power=p) for d, p in _GROWTHS)
+        return min(growths, key=loss)
 
     def factors(self, horizons: np.ndarray) -> np.ndarray:
-        return np.hypot(1, np.minimum(np.fmax(horizons, 0) / self.doubling, _MOST_WIDTHS))
+        ahead = np.minimum(np.fmax(horizons, 0) / self.doubling, _MOST_WIDTHS)
+        return np.sqrt(1 + ahead**self.power)
 
     def __call__(self, raw: Rows) -> tuple[np.ndarray, np.ndarray]:
         """For each row: a factor on its spread, and a further standard deviation."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 import scipy
@@ -61,7 +62,7 @@ class LocationScale(Family):
         return cls(scale, knots, medians + (tables - medians) * _reach(size) / _reach(len(ratios)))
 
     def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        at_knots = np.array([np.interp(scipy.special.ndtri(levels), _Z, t) for t in self.table])
+        at_knots = np.array([np.interp(normal_scores(levels), _Z, each) for each in self.table])
         ratios = np.column_stack([np.interp(predicted, self.knots, each) for each in at_knots.T])
         return predicted[:, None] + self.scale(raw, predicted)[:, None] * ratios
 
@@ -149,6 +150,11 @@ class Hurdle(Family):
 
     def _sizes(self, predicted: np.ndarray) -> np.ndarray:
         return np.maximum(predicted, 1e-30 * self.unit) / self._chances(predicted)
+
+
+def normal_scores(levels: np.ndarray) -> np.ndarray:
+    """Importing SciPy's would add a quarter to a short `hetk predict`."""
+    return np.array([NormalDist().inv_cdf(level) for level in levels])
 
 
 def _table(values: np.ndarray, weights: np.ndarray, rows: int) -> np.ndarray:

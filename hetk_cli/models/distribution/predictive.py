@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.models.distribution.extrapolation import Extrapolation
-from hetk_cli.models.distribution.families import Family
+from hetk_cli.models.distribution.families import Family, normal_scores
 from hetk_cli.storable import storable
 
 FEWEST_ROWS = 10
@@ -33,7 +32,7 @@ class Distribution:
         )
         if self.extrapolation:
             factors, further = self.extrapolation(raw)
-            at, z = (factors > 1) | (further > 0), scipy.special.ndtri(levels)
+            at, z = (factors > 1) | (further > 0), normal_scores(levels)
             spreads = np.hypot(factors[at, None] * (found - median)[at], further[at, None] * z)
             found[at] = median[at] + np.sign(z) * (
                 spreads.round() if self.family.is_discrete else spreads

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING
-from hetk_cli.kernels.cpu import network as loops
 from hetk_cli.models.features import FeatureMap, Features
 from hetk_cli.models.network.predictor import Embedding, Network
 
@@ -98,6 +97,8 @@ class Trainer:
         decay: float = 0.0,
     ) -> None:
         """`by_output` turns these rows and their outputs into the loss's derivatives by those."""
+        from hetk_cli.kernels.cpu import network as loops  # a prediction may need no compiler
+
         _, hidden, biases, last, offset = self.parameters
         by_first, by_hidden, by_biases, by_last, by_offset = self._gradients
         given = self.embedding.starts, self._places[rows], self._slots[rows]
@@ -140,6 +141,8 @@ class Trainer:
 
     def _current_table(self) -> np.ndarray:
         """A number's parameters are its slopes, so that a straight line is the easiest to learn."""
+        from hetk_cli.kernels.cpu import network as loops
+
         first, numbers = self.parameters[0], self._ends[-1]
         loops.heights_of(first, self._widths, self._ends, self._middles, self._table)
         self._table[numbers:] = first[numbers:]

@@ -113,7 +113,7 @@ def test_an_interval_that_cannot_be_given_says_why(model, rows, level, message):
 
 def test_intervals_in_time_order_know_that_the_future_is_harder(hetk):
     day = np.arange(440)
-    rising = pd.DataFrame({"day": day, "step": day, "y": day / 10 + Y[:440]})
+    rising = pd.DataFrame({"day": day, "step": day, "y": day / 5 + Y[:440]})
     rising[:400].to_csv("past.csv", index=False)
     shares = []
     for flag in ("--drop day", "--time day"):
