@@ -61,6 +61,11 @@ parameters = together(
         "--cross-fit/--no-cross-fit", default=None, help="Target-encode training rows out of fold."
     ),
     click.option("--centres", type=int, help="Approximate ridge or logistic on this many rows."),
+    click.option(
+        "--effort",
+        type=click.Choice(["standard", "best"]),
+        help="For auto: best is more accurate, and takes about eight times as long.",
+    ),
 )
 run = together(config, datasets, seed, out, resources)
 

@@ -11,6 +11,7 @@ FLAGGED = (
     "class_weight",
     "cross_fit",
     "centres",
+    "effort",
     "calibrate",
     "threshold",
     "intervals",
@@ -30,6 +31,7 @@ class FitConfig(RunConfig):
     class_weight: Literal["balanced"] | dict[str, Positive] | None = None
     cross_fit: bool | None = None
     centres: Count | None = None
+    effort: Literal["standard", "best"] | None = None
     calibrate: bool | None = None
     threshold: Threshold = None
     intervals: bool | None = None

@@ -62,6 +62,7 @@ class SearchConfig(RunConfig):
     fit_intercept: bool = True
     standardize_target: bool = True
     centres: Count | None = None
+    effort: Literal["standard", "best"] | None = None
     time_limit: Positive | None = None
     scheduler: str | None = None
 

@@ -60,7 +60,7 @@ def fit(
         is_open = given["model"] == "svm" and not (
             {"model", *KERNEL_FLAGS} & {*chosen} or config.params
         )
-        if is_open and table.likelihood != "gaussian":  # the default model cannot learn under it
+        if is_open and (table.likelihood != "gaussian" or config.effort):  # which only auto has
             given["model"] = "auto"
     notes = *table.notes, *likelihoods.hints(table)
     log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(notes)}")
@@ -112,6 +112,8 @@ def fit_table(
 def describe_postprocessing(fitted: Fitted) -> list[str]:
     """A line for each thing that the model adds to its learner's scores."""
     lines = []
+    if shares := sorted(fitted.predictor.shares().items(), key=lambda pair: -pair[1]):
+        lines.append(f"members: {', '.join(f'{name} {share:.0%}' for name, share in shares)}")
     if fitted.positive is not None:
         cut = (
             f", predicted above a probability of {fitted.threshold:.3g}" if fitted.threshold else ""

@@ -29,3 +29,12 @@ class Approximation:
                 return cls(cell, cell)
         cell = next((c for c in timely if c < sizes[0] and 100 * c**2 <= memory), sizes[-1])
         return cls(cell, cell // 2, keeps_factors=False)
+
+    def finer(self, rows: int, memory: float, seconds: float) -> "Approximation":
+        """For a last posterior at the best effort, where the limits allow."""
+        cell = TUNING.best_cell_rows
+        if rows <= TUNING.best_exact and 12 * rows**2 <= memory and 3e-11 * rows**3 <= seconds:
+            return Approximation(rows)
+        if self.centres and 48 * rows * cell <= memory and 1e-10 * rows * cell**2 <= seconds:
+            return Approximation(cell, self.centres)
+        return self

@@ -1,13 +1,16 @@
-"""The `auto` model: a stack of Gaussian processes, with nothing to tune. See docs/auto.md."""
+"""The `auto` model: a stack around Gaussian processes, with nothing to tune. See docs/auto.md."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
+from typing import Any, Literal
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.learnt.effort import best_stack, standard_stack
+from hetk_cli.learnt.gaussian_process import GaussianProcess
 from hetk_cli.learnt.hyperparameters import ComponentPrior
 from hetk_cli.learnt.likelihoods import (
     Gaussian,
@@ -18,8 +21,10 @@ from hetk_cli.learnt.likelihoods import (
     Student,
     Tweedie,
 )
-from hetk_cli.learnt.members import GaussianProcess, Member
-from hetk_cli.learnt.stack import fit_stack
+from hetk_cli.learnt.members import Member
+from hetk_cli.learnt.neural_network import NeuralNetwork
+from hetk_cli.learnt.trees import BoostedTrees
+from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.learners.base import Fit, Job, Learner
 from hetk_cli.parameters import Count
 from hetk_cli.solvers.limits import Limits
@@ -29,7 +34,11 @@ _ROWS_WARPED_AT_ONCE = 5000
 # A short length scale finds interactions. With a long one, a kernel is nearly a sum over columns.
 _ADDITIVE = ComponentPrior(amplitude=4.0, inverse_length=0.15)
 ROUGH = ComponentPrior(), _ADDITIVE
-SMOOTH = ComponentPrior(squared=True), _ADDITIVE
+_EVERY_SCALE = *ROUGH, ComponentPrior(squared=True), ComponentPrior(False, 0.4, 4.0)
+_MATERN = ComponentPrior(squared=True, amplitude=2.0, tip=0.1)
+_OBLIQUE = _MATERN._replace(axes=8, amplitude=1.5), _ADDITIVE
+_ALL_OBLIQUE = _MATERN._replace(axes=8), ComponentPrior(True, 4.0, 0.2, axes=8)
+_SMOOTH = _MATERN, ComponentPrior(True, 4.0, 0.1), ComponentPrior()
 _LIKELIHOODS: dict[str, tuple[Any, Any]] = {
     "gaussian": (LogGaussian, Gaussian),
     "student": (Student, Student),
@@ -41,37 +50,70 @@ _LIKELIHOODS: dict[str, tuple[Any, Any]] = {
 @dataclass(frozen=True)
 class Auto(Learner):
     own_encoding, has_probabilities, is_calibrated = "learnt", True, True
-    has_likelihoods, allocates_often, revision = True, True, 1
+    has_likelihoods, allocates_often, revision = True, True, 2
     metric_steps: Count | None = None
+    effort: Literal["standard", "best"] = "standard"
+    kernels_only: bool = False
 
     def members(self, targets: Targets) -> Sequence[Member]:
         """Their errors differ, so that a blend beats each."""
-        if targets.classes == 2:
-            return GaussianProcess(Probit, ROUGH), GaussianProcess(OneHotGaussian, ROUGH)
-        if targets.classes:
-            return GaussianProcess(OneHotGaussian, ROUGH), GaussianProcess(OneHotGaussian, SMOOTH)
-        first, second = _LIKELIHOODS[targets.likelihood]
-        return GaussianProcess(first, ROUGH), GaussianProcess(second, SMOOTH)
+        first, second = _likelihoods(targets)
+        return (
+            GaussianProcess(first, _EVERY_SCALE, name="kernel", prior_count=4, cost=1.2),
+            GaussianProcess(second, _OBLIQUE, name="oblique kernel", prior_count=3),
+            BoostedTrees(name="trees", prior_count=2, cost=0.3),
+            NeuralNetwork(name="network", prior_count=1, cost=0.3),
+        )
+
+    def further_members(self, targets: Targets) -> Sequence[Member]:
+        """Those that the best effort adds."""
+        first, second = _likelihoods(targets)
+        return (
+            GaussianProcess(first, _ALL_OBLIQUE, name="wholly oblique kernel", prior_count=1.5),
+            GaussianProcess(second, _SMOOTH, name="smooth kernel", prior_count=1.5),
+            BoostedTrees(0.04, 3000, 2, 0.3, name="deep trees", prior_count=1, cost=0.7),
+            BoostedTrees(0.05, 3000, -2, 0.7, name="shallow trees", prior_count=1, cost=0.4),
+            NeuralNetwork(2, 60, 10_000, name="deep network", prior_count=1, cost=0.8),
+        )
 
     def learn(self, job: Job) -> Fit:
         import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
 
-        members = list(self.members(job.targets))
-        if not job.targets.classes:  # the held-out periods say whether a trend is worth its share
-            for clock in job.targets.units.clocks(job.rows.numbers)[:1]:
-                members += [
-                    replace(m, clock=clock) for m in members if isinstance(m, GaussianProcess)
-                ]
-        return fit_stack(members, job, self.metric_steps)
+        members = self._entered(self.members(job.targets), job)
+        if self.effort == "standard":
+            return standard_stack(members, job, self.metric_steps)
+        further = self._entered(self.further_members(job.targets), job)
+        return best_stack(members, further, job, self.metric_steps)
 
     def warm_up(self) -> None:
-        values = np.arange(12)
-        rows, targets = Rows.of(values[:, None] / 2, values[:, None] % 3), Targets(values % 2, 2)
-        Auto(metric_steps=1).learn(Job(None, rows, targets, targets.row_weights, [1], Limits()))
+        _warm_up()
+
+    def _entered(self, members: Sequence[Member], job: Job) -> list[Member]:
+        """In time order, each also with a trend. The held-out periods say which are right."""
+        chosen = [m for m in members if isinstance(m, GaussianProcess) or not self.kernels_only]
+        if job.targets.classes or not (clocks := job.targets.units.clocks(job.rows.numbers)):
+            return chosen
+        flat = [replace(each, prior_count=each.prior_count / 2) for each in chosen]
+        return [*flat, *(replace(m, clock=clocks[0], name=f"{m.name} with trend") for m in flat)]
 
     def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
         warped = 10 * row_bytes * min(1, _ROWS_WARPED_AT_ONCE / len(targets))
         return super().least_memory(row_bytes, targets, points) + warped
 
     def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
-        return min(0.5 + 1.2e-3 * rows, 25 + 2e-4 * rows)
+        seconds = min(1 + 1.5e-3 * rows, 25 + 2.5e-4 * rows)
+        return seconds if self.effort == "standard" else 8 * seconds
+
+
+def _likelihoods(targets: Targets) -> tuple[Any, Any]:
+    if not targets.classes:
+        return _LIKELIHOODS[targets.likelihood]
+    return Probit if targets.classes == 2 else OneHotGaussian, OneHotGaussian
+
+
+@cache
+def _warm_up() -> None:
+    values = np.arange(TUNING.fewest_rows)
+    rows, targets = Rows.of(values[:, None] / 2, values[:, None] % 3), Targets(values % 2, 2)
+    job = Job(None, rows, targets, targets.row_weights, [1], Limits())
+    Auto(metric_steps=1).learn(job)

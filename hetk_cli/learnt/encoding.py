@@ -51,7 +51,9 @@ class Learnt(Encoding):
         feature_map, targets = FeatureMap.fit(raw, targets), targets.with_unit_weights()
         features = feature_map.transform(raw)
         likelihood = (OneHotGaussian if targets.classes else Gaussian)(targets)
-        parameters = Hyperparameters(feature_map, [ComponentPrior(self.squares)], likelihood.size)
+        parameters = Hyperparameters(
+            feature_map, features, [ComponentPrior(self.squares)], likelihood.size
+        )
         batches = Batches(features, targets, np.arange(len(raw)), np.random.default_rng(seed))
         with limit_blas(1):
             optimise(parameters, likelihood, batches, None, Deadline(seconds))

@@ -8,9 +8,12 @@ k(x, x′) = Σ over components of  amplitude·exp(−d(x, x′)),  where d sums
 
 The weights are inverse length scales, one a column, as in automatic relevance determination (GPML,
 section 5.1). The warps are input warping (Snoek, Swersky, Zemel and Adams, ICML 2014).
+
+An *oblique* component also counts learnt linear combinations of the columns as numbers, as in
+GPML's factor analysis distance (equation 5.2).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,7 +25,7 @@ from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.threads import spread
 from hetk_cli.kernels.elementary import Linear
 from hetk_cli.kernels.forms import is_little_work
-from hetk_cli.models.features import KNOTS, Features
+from hetk_cli.models.features import KNOTS, FeatureMap, Features
 from hetk_cli.storable import storable
 
 _FEW_BLOCKS = 16  # about how many go into one prediction
@@ -30,14 +33,44 @@ _FEW_BLOCKS = 16  # about how many go into one prediction
 
 @storable
 @dataclass(frozen=True, eq=False)
+class Projection:
+    """Further coordinates: `weights` times the warped numbers and the indicators of `levels`."""
+
+    levels: np.ndarray  # a column and a code in each line
+    weights: np.ndarray  # (axes, numbers + levels)
+
+    def inputs(self, warped: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """All three have the shape (…, columns, rows)."""
+        indicators = codes[..., self.levels[:, 0], :] == self.levels[:, 1:]
+        return np.concatenate([warped, indicators], axis=-2, dtype=np.float32)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
 class Component:
-    """One term of the kernel: an RBF if its differences are `squared`, else a Laplace kernel."""
+    """One term of the kernel: an RBF if its differences are `squared`, else a Laplace kernel.
+
+    With a `tip`, √(d + tip²) − tip takes the place of d. An RBF then becomes a Matérn ½ kernel
+    whose peak is rounded, so that its gradient stays finite.
+    """
 
     squared: bool
     amplitude: float
     rises: np.ndarray  # of each warp from each knot to the next: (numbers, KNOTS)
     code_weights: np.ndarray
     text_weights: np.ndarray
+    projection: Projection | None = None
+    tip: float = 0.0
+
+    @property
+    def name(self) -> str:
+        profile = "Matérn" if self.tip else "RBF" if self.squared else "Laplace"
+        return f"oblique {profile}" if self.projection else profile
+
+    @property
+    def width(self) -> int:
+        """The count of its coordinates."""
+        return len(self.rises) + (len(self.projection.weights) if self.projection else 0)
 
     @cached_property
     def heights(self) -> np.ndarray:
@@ -47,6 +80,14 @@ class Component:
     def warped(self, bins: np.ndarray, shares: np.ndarray) -> np.ndarray:
         return self.heights.take(bins) + self.rises.take(bins) * shares
 
+    def coordinates(self, bins: tuple[np.ndarray, np.ndarray], codes: np.ndarray) -> np.ndarray:
+        """In tiles: the warped numbers, and then their projections."""
+        warped, out = self.warped(*bins), aligned((len(codes), self.width, LANES), np.float32)
+        out[:, : len(self.rises)] = warped
+        if projection := self.projection:
+            out[:, len(self.rises) :] = projection.weights @ projection.inputs(warped, codes)
+        return out
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
@@ -54,7 +95,7 @@ class Points:
 
     count: int
     bins: tuple[np.ndarray, np.ndarray]
-    numbers: np.ndarray  # (components, tiles, columns, LANES)
+    numbers: list[np.ndarray]  # of each component: (tiles, columns, LANES)
     codes: np.ndarray
     texts: list[tuple[Rows, np.ndarray]]  # the distinct strings' n-grams, and which each row has
 
@@ -71,8 +112,7 @@ class LearntKernel(Kernel):
     components: tuple[Component, ...]
 
     def __repr__(self) -> str:
-        kinds = ("Laplace", "RBF")
-        return " + ".join(f"{c.amplitude:.3g}·learnt {kinds[c.squared]}" for c in self.components)
+        return " + ".join(f"{each.amplitude:.3g}·learnt {each.name}" for each in self.components)
 
     def block(self, a: Any, b: Any, dtype: Any = np.float64) -> np.ndarray:
         return self.values(self.points(a), self.points(b)).astype(dtype, copy=False)
@@ -101,15 +141,14 @@ class LearntKernel(Kernel):
     def points(self, features: Features) -> Points:
         filled = features[np.arange(padded(len(features))) % len(features)]
         bins = bins_of(_tiled(filled.numbers, np.float32))
-        numbers = aligned((len(self.components), *bins[0].shape), np.float32)
-        for out, each in zip(numbers, self.components, strict=True):
-            out[:] = each.warped(*bins)
+        codes = _tiled(filled.codes, np.uint32)
+        numbers = [each.coordinates(bins, codes) for each in self.components]
         texts = []
         for ngrams in filled.ngrams:
             distinct, which = np.unique(ngrams.which, return_inverse=True)
             nothing = np.empty((len(distinct), 0)), np.empty((len(distinct), 0), np.uint16)
             texts.append((Rows(*nothing, Layout(), ngrams.vectors[distinct]), which))
-        return Points(len(features), bins, numbers, _tiled(filled.codes, np.uint32), texts)
+        return Points(len(features), bins, numbers, codes, texts)
 
     def values(self, a: Points, b: Points, offset: float = 0.0) -> np.ndarray:
         """k(a, b) + `offset`."""
@@ -125,7 +164,9 @@ class LearntKernel(Kernel):
         from hetk_cli.kernels.cpu.learnt import row_values
 
         out, codes = np.zeros(b.width, np.float32), row.codes[0].astype(np.uint32)
-        row_values(*self._stacked, row.numbers[0], codes, b.numbers, b.codes, out)
+        for form, numbers in zip(self._forms, b.numbers, strict=True):
+            own = np.empty(numbers.shape[1], np.float32)
+            row_values(*form, row.numbers[0], codes, numbers, b.codes, own, out)
         return out[: b.count]
 
     def terms(self, points: Points, texts: np.ndarray) -> list[np.ndarray]:
@@ -138,19 +179,20 @@ class LearntKernel(Kernel):
     def gradient(
         self, points: Points, texts: np.ndarray, terms: list[np.ndarray], upstream: np.ndarray
     ) -> list[Component]:
-        """A loss's derivatives by the logarithm of each field of each component.
+        """A loss's derivatives by the logarithm of each field, but by a projection's own weights.
 
         `upstream` is its symmetric derivative by the kernel matrix. The `terms` are overwritten.
         """
-        for term in terms:
-            term[:, : points.count] *= upstream
-            term[:, points.count :] = 0
-        return [self._gradient(k, points, texts, term) for k, term in enumerate(terms)]
+        return [self._gradient(k, points, texts, term, upstream) for k, term in enumerate(terms)]
 
     @cached_property
-    def _stacked(self) -> list[np.ndarray]:
-        fields = "squared", "amplitude", "heights", "rises", "code_weights"
-        return [np.array([getattr(each, name) for each in self.components]) for name in fields]
+    def _forms(self) -> list[tuple[Any, ...]]:
+        none = Projection(np.empty((0, 2), np.uint32), np.empty((0, 0), np.float32))
+        return [
+            (c.squared, c.tip, c.amplitude, c.heights, c.rises, c.code_weights, p.levels, p.weights)
+            for c in self.components
+            for p in [c.projection or none]
+        ]
 
     @property
     def _cost(self) -> float:
@@ -167,28 +209,44 @@ class LearntKernel(Kernel):
                 gaps = np.abs(b.numbers[k] - a.numbers[k, 0, :, i, None])
                 row += (np.square(gaps) if own.squared else gaps).sum(axis=1).ravel()
                 row += (own.code_weights @ (b.codes != a.codes[0, :, i, None])).ravel()
+            if own.tip:
+                distances = np.sqrt(distances + own.tip**2) - own.tip
             out += own.amplitude * np.exp(-distances)
             return
         from hetk_cli.kernels.cpu.learnt import add_values
 
-        form = own.squared, own.amplitude, own.code_weights, own.text_weights
+        form = own.squared, own.tip, own.amplitude, own.code_weights, own.text_weights
         sides = a.numbers[k], a.codes, b.numbers[k], b.codes, texts
         spread(
             lambda i: add_values(*form, *sides, i.start, i.stop, out), a.count, b.width * self._cost
         )
 
-    def _gradient(self, k: int, points: Points, texts: np.ndarray, by_log: np.ndarray) -> Component:
-        """`by_log` is the derivative by the logarithm of each value, or by minus its distance."""
+    def _gradient(
+        self, k: int, points: Points, texts: np.ndarray, term: np.ndarray, upstream: np.ndarray
+    ) -> Component:
         from hetk_cli.kernels.cpu.learnt import add_gradients
 
         own, numbers, (bins, shares) = self.components[k], points.numbers[k], points.bins
+        roots = own.tip - np.log(term / own.amplitude + 1e-30) if own.tip else None
+        term[:, : points.count] *= upstream
+        term[:, points.count :] = 0
+        by_amplitude, by_nearness = float(term.sum()), term  # the second is by minus the distance
+        if roots is not None:
+            by_nearness /= 2 * roots
         by_number, by_code = np.zeros_like(numbers), np.zeros(points.codes.shape, np.float32)
-        given = own.squared, numbers, points.codes, by_log
+        given = own.squared, numbers, points.codes, by_nearness
         spread(
             lambda j: add_gradients(*given, j.start, j.stop, by_number, by_code),
             points.width,
             points.count * self._cost,
         )
+        if projection := own.projection:
+            count = len(own.rises)
+            by_number, by_axis = np.split(by_number, [count], axis=1)
+            by_number = by_number + projection.weights[:, :count].T @ by_axis
+            inputs = projection.inputs(numbers[:, :count], points.codes)
+            by_weight = (by_axis @ inputs.swapaxes(1, 2)).sum(axis=0)
+            projection = replace(projection, weights=-2 * by_weight)
         whole, partly = (
             np.bincount(bins.ravel(), each.ravel(), own.rises.size).reshape(own.rises.shape)
             for each in (by_number, by_number * shares)
@@ -196,10 +254,11 @@ class LearntKernel(Kernel):
         beyond = whole.sum(axis=1, keepdims=True) - whole.cumsum(axis=1)  # a rise lifts all these
         return Component(
             own.squared,
-            float(by_log.sum()),
+            by_amplitude,
             -2 * (beyond + partly) * own.rises,
             -by_code.sum(axis=(0, 2)) * own.code_weights,
-            -(texts.reshape(len(texts), by_log.size) @ by_log.ravel()) * own.text_weights,
+            -(texts.reshape(len(texts), term.size) @ by_nearness.ravel()) * own.text_weights,
+            projection,
         )
 
 
@@ -207,6 +266,14 @@ def bins_of(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For places of shape (…, numbers, rows): the flat index of each one's bin, and how far in."""
     floors = np.floor(places)
     return floors.astype(np.intp) + KNOTS * np.arange(places.shape[-2])[:, None], places - floors
+
+
+def warped_by_prior(feature_map: FeatureMap, features: Features) -> np.ndarray:
+    """Of shape (numbers, rows)."""
+    nothing = np.empty(0)
+    return Component(False, 1, feature_map.rises, nothing, nothing).warped(
+        *bins_of(features.numbers.T)
+    )
 
 
 def text_distances(a: Points, b: Points) -> np.ndarray:

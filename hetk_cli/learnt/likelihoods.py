@@ -24,6 +24,7 @@ _LOGIT_PER_PROBIT = 1.7
 _BIAS_STEP = 0.3
 _LOG_SCALE = 0.5  # of log μ, for each unit of f
 _FARTHEST = 1e4  # in robust deviations, so that a float32 can hold the square
+_HIGHEST = 700.0  # logarithm of a float
 _NEWTON_STEPS, _SCALE_STEPS = 8, 30
 
 
@@ -56,6 +57,10 @@ class Link:
     def __call__(self, f: np.ndarray) -> np.ndarray:
         f = self.centre + self.scale * f
         return f if self.origin is None else self.origin + np.exp(np.minimum(f, self.ceiling))
+
+    def without_ceiling(self) -> "Link":
+        """For a trend, which may well pass all training targets."""
+        return replace(self, ceiling=_HIGHEST)
 
     def slopes(self, f: np.ndarray) -> np.ndarray:
         return self.scale * (np.ones_like(f) if self.origin is None else self(f) - self.origin)

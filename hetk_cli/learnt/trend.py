@@ -1,6 +1,6 @@
 """A linear mean function along time (GPML, section 2.7). Unlike a kernel's effect, it goes on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -11,7 +11,6 @@ from hetk_cli.models.features import FeatureMap, Features
 from hetk_cli.storable import storable
 
 _PENALTY = 3.0  # in rows, on the other columns' effects
-_HIGHEST = 700.0  # logarithm of a float
 
 
 @storable
@@ -63,7 +62,7 @@ class WithOffsets(Likelihood):
         return self.inner.loss(rows, weights, self._shifted(rows, cavity), theta)
 
     def link(self, theta: np.ndarray) -> Link:
-        return replace(self.inner.link(theta), ceiling=_HIGHEST)
+        return self.inner.link(theta).without_ceiling()
 
     def through_sites(self, by_log_variances: np.ndarray) -> np.ndarray:
         return self.inner.through_sites(by_log_variances)

@@ -14,11 +14,19 @@ class Tuning:
     smooth_std: float = 0.6  # of the smooth part of a warp's slope
     rough_std: float = 0.5  # of the part that is free in each bin
     smooth_bins: float = 2.5  # the length scale of the smooth part
+    projection_std: float = 0.25  # of an oblique axis along one direction: no logarithm
     # Their centres.
     noise: float = 0.3  # as a variance, of standardised targets
     code_weight: float = 1.5  # of a category or a text, beside a number's 1
     steepest_softmax: float = 15  # in logits, from a probability of 0 to 1
     scale_prior_rows: float = 50  # a class with this many is scaled halfway as all classes are
+
+    # Oblique axes.
+    projection_start: float = 0.1
+    whitening_ridge: float = 0.2  # as a deviation, of standardised numbers
+    most_directions: int = 128
+    most_levels: int = 100
+    rows_of_a_level: int = 10
 
     # Adam. The rate falls to zero over the second half of the steps.
     learning_rate: float = 0.25
@@ -41,10 +49,17 @@ class Tuning:
     # Validation: the folds are used in turn until they hold enough units.
     folds: int = 4
     enough_units: int = 700
+    fold_rows: int = 4000  # beyond which a large table has more folds, and so more training rows
+    most_folds: int = 10
+    best_folds: int = 8  # and at the best effort: at least so many, of which
+    best_splits: int = 4  # at least so many are used, and more until they hold
+    best_units: int = 3000
 
     # Inference.
     most_exact: int = 5000  # rows
     cell_rows: tuple[int, ...] = 1024, 512, 256, 128
+    best_exact: int = 9500  # for the last posterior at the best effort
+    best_cell_rows: int = 3072
     most_kept: float = 4e7  # rows times the size of a cell
     sweep_rows: int = 512  # of the cells in which expectation propagation updates its sites
 
@@ -53,10 +68,30 @@ class Tuning:
     margins: tuple[float, ...] = 0.03, 0.1, 0.3, 1.0  # from its origin to the least target
     headroom: float = 0.5  # of a predicted logarithm over the largest in training
 
+    # Trees.
+    tree_depths: tuple[int, int] = 4, 8  # one more for each tripling of the rows from 1,000
+    tree_bins: tuple[int, int] = 16, 128
+    tree_columns: tuple[int, int] = 6, 200  # that one tree sees
+    tree_share: float = 0.3  # of the rows, for one tree
+    tree_rows: int = 60_000  # but no more than so many
+    tree_luck: float = 0.2  # the deviation of the logarithm of a random factor on each gain
+    leaf_penalty: float = 10.0  # in rows
+    steps_for_a_step: int = 10  # trees, or a network's steps, for each of a user's `metric_steps`
+
+    # Networks.
+    network_rows: int = 256  # in a batch
+    network_rate: float = 0.005
+    weight_decay: float = 0.3
+    dropout: float = 0.15
+    fewest_network_steps: int = 300
+    averaged_steps: float = 0.15  # the share of the steps so far that the running mean spans
+    most_embedded: int = 1000  # levels of one column
+
     # The stack.
-    prior_count: float = 4.0  # of the Dirichlet prior on a member's share, for classes
+    least_share: float = 0.02  # under which a member is dropped
+    fewest_rows: int = 60  # on which trees or a network are tried
+    most_outputs: int = 30  # likewise: classes
     class_bias_std: float = 0.3
-    pull_to_mean: float = 0.5  # for numbers, as a share of the best member's squared error
 
 
 TUNING = Tuning()

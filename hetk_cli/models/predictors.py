@@ -36,6 +36,10 @@ class Predictor(ABC):
         """Of what it does not know about a regression's function at these rows, if it can say."""
         return None
 
+    def shares(self) -> dict[str, float]:
+        """Of its members by name, if it has any."""
+        return {}
+
 
 class Wrapper(Predictor):
     """Changes the scores of another predictor."""
@@ -44,6 +48,9 @@ class Wrapper(Predictor):
 
     def cost_per_row(self) -> float:
         return self.predictor.cost_per_row()
+
+    def shares(self) -> dict[str, float]:
+        return self.predictor.shares()
 
     @property
     def is_calibrated(self) -> bool:  # type: ignore[override]

@@ -127,6 +127,8 @@ def _axes(
         shown |= {"smoothing": config.smoothing, "degree": [3], "coef0": [0.0]}
         shown |= {"centres": [config.centres]} if config.centres else {}
         shown |= {"gamma_scale": [1.0]} if is_radial(kernel) and "gamma" not in entry else {}
+    if config.effort and "effort" in applies:
+        shown |= {"effort": [config.effort]}
     given = entry | {key: values for key, values in shown.items() if key not in entry}
     if "centres" in given and "centres" not in applies:
         raise InputError(

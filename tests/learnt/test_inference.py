@@ -26,10 +26,8 @@ def test_means_and_variances_are_those_of_the_dense_system(approximation):
     raw = Rows.of(rng.normal(size=(ROWS + NEW, 3)), rng.integers(0, 5, (ROWS + NEW, 1)))
     y, noise = np.sin(raw.numbers[rows]).sum(axis=1, keepdims=True), rng.uniform(0.1, 0.5, ROWS)
     feature_map = FeatureMap.fit(raw[rows], Targets(y[:, 0]))
-    kernel, features = (
-        Hyperparameters(feature_map, [ComponentPrior()]).kernel(),
-        feature_map.transform(raw),
-    )
+    features = feature_map.transform(raw)
+    kernel = Hyperparameters(feature_map, features, [ComponentPrior()]).kernel()
     split = Split(rows[rows % 4 > 1], rows[rows % 4 == 0])  # some rows are on neither side
     given = features[rows], Normal(y, noise), split, approximation, NEVER, rng
     posterior, held_out = condition(kernel, *given)

@@ -7,8 +7,9 @@ import numpy as np
 from hetk_cli.encoding.base import Native
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.learnt.auto import ROUGH, Auto
+from hetk_cli.learnt.gaussian_process import GaussianProcess
 from hetk_cli.learnt.likelihoods import Gaussian, Loss
-from hetk_cli.learnt.members import GaussianProcess, Member, MemberFit
+from hetk_cli.learnt.members import Member, MemberFit
 from hetk_cli.models.inputs import as_frame, learn_inputs
 from hetk_cli.models.predictors import Predictor
 from hetk_cli.models.recipe import Recipe

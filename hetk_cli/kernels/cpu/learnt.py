@@ -6,14 +6,22 @@ of shape (tiles, columns, `LANES`): whole columns, a power of two apart, would c
 
 import numpy as np
 
-from hetk_cli.kernels.cpu.simd import LANES, compiled, exp, like, load, store, where
+from hetk_cli.kernels.cpu.simd import LANES, compiled, exp, inlined, like, load, sqrt, store, where
 
 _STRIP = 32  # rows that meet the same `LANES` others while those are in the cache
+
+
+@inlined
+def _profile(distances: np.ndarray, tip: float) -> np.ndarray:
+    if tip:
+        distances = sqrt(distances + tip * tip) - tip
+    return exp(distances * -1)
 
 
 @compiled
 def add_values(
     squared: bool,
+    tip: float,
     amplitude: float,
     code_weights: np.ndarray,
     text_weights: np.ndarray,
@@ -46,7 +54,7 @@ def add_values(
                     total = total + where(differs, like(out, code_weights[k]), 0)
                 for k in range(len(text_weights)):
                     total = total + load(text_distances, k * height * width + at) * text_weights[k]
-                store(out, at, load(out, at) + exp(total * -1) * amplitude)
+                store(out, at, load(out, at) + _profile(total, tip) * amplitude)
 
 
 @compiled
@@ -93,30 +101,38 @@ def add_gradients(
 
 @compiled
 def row_values(
-    squared: np.ndarray,
-    amplitudes: np.ndarray,
+    squared: bool,
+    tip: float,
+    amplitude: float,
     heights: np.ndarray,
     rises: np.ndarray,
     code_weights: np.ndarray,
+    levels: np.ndarray,
+    projection: np.ndarray,
     places: np.ndarray,
     codes: np.ndarray,
     b_numbers: np.ndarray,
     b_codes: np.ndarray,
+    own: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """`add_values` for all components and one row, which it warps too, since calls cost the most.
-
-    The first five, and `b_numbers`, have a leading axis for the components.
-    """
-    for c in range(len(squared)):
-        for j in range(0, len(out), LANES):
-            first, total = (c * len(out) + j) * len(places), like(out, 0)
-            for k, place in enumerate(places):
-                whole = np.uintp(place)
-                own = heights[c, k, whole] + rises[c, k, whole] * (place - np.float32(whole))
-                gap = load(b_numbers, first + k * LANES) - own
-                total = total + gap * gap if squared[c] else total + abs(gap)
-            for k, code in enumerate(codes):
-                differs = load(b_codes, j * len(codes) + k * LANES) != code
-                total = total + where(differs, like(out, code_weights[c, k]), 0)
-            store(out, j, load(out, j) + exp(total * -1) * amplitudes[c])
+    """`add_values` for one row. It finds its `own` coordinates too, as calls cost the most."""
+    for k, place in enumerate(places):
+        whole = np.uintp(place)
+        own[k] = heights[k, whole] + rises[k, whole] * (place - np.float32(whole))
+    for axis in range(len(projection)):
+        along = 0.0
+        for k in range(len(places)):
+            along += projection[axis, k] * own[k]
+        for k in range(len(levels)):
+            along += projection[axis, len(places) + k] * (codes[levels[k, 0]] == levels[k, 1])
+        own[len(places) + axis] = along
+    for j in range(0, len(out), LANES):
+        total = like(out, 0)
+        for k, coordinate in enumerate(own):
+            gap = load(b_numbers, j * len(own) + k * LANES) - coordinate
+            total = total + gap * gap if squared else total + abs(gap)
+        for k, code in enumerate(codes):
+            differs = load(b_codes, j * len(codes) + k * LANES) != code
+            total = total + where(differs, like(out, code_weights[k]), 0)
+        store(out, j, load(out, j) + _profile(total, tip) * amplitude)

@@ -67,6 +67,32 @@ def add_table_gradient(
 
 
 @compiled
+def activate(sums: np.ndarray, bias: np.ndarray, masks: np.ndarray, first: int) -> None:
+    """ReLU in place, times the lines of `masks` from the `first`, whose count is a power of two."""
+    width = sums.shape[1]
+    for i in range(len(sums)):
+        for j in range(0, width, LANES):
+            total = load(sums, i * width + j) + load(bias, j)
+            mask = load(masks, ((first + i) & (len(masks) - 1)) * width + j)
+            store(sums, i * width + j, where(total > 0, total * mask, 0))
+
+
+@compiled
+def through_activation(
+    upstream: np.ndarray, units: np.ndarray, gain: float, by_bias: np.ndarray
+) -> None:
+    """From derivatives by the `units` to those by their sums, in place. `gain` is the masks'."""
+    width = units.shape[1]
+    for j in range(0, width, LANES):
+        total = like(units, 0)
+        for at in range(j, units.size, width):
+            own = where(load(units, at) > 0, load(upstream, at) * gain, 0)
+            store(upstream, at, own)
+            total = total + own
+        store(by_bias, j, total)
+
+
+@compiled
 def forward(
     table: np.ndarray,
     starts: np.ndarray,

@@ -177,6 +177,15 @@ def first(_: Any, mask: Any) -> Any:
     return types.intp(mask), emit
 
 
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = f"llvm.sqrt.v{LANES}f{vector.dtype.bitwidth}"
+        return _call(builder, name, values[0].type, values[0])
+
+    return vector(vector), emit
+
+
 @type_callable(abs)
 def _type_abs(_: Any) -> Any:
     return lambda vector: vector if isinstance(vector, Vector) else None

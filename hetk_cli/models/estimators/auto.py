@@ -25,6 +25,11 @@ class AutoModel(Model):
         Seconds for a fit. To keep to them it takes fewer steps, and may approximate.
     metric_steps : int, default=None
         The steps in which each metric is learnt. By default, 40 to 204, as suits the table.
+        If it is given, trees and networks are held to ten times as many.
+    effort : str, default="standard"
+        "best" fits more members on more folds, in about eight times as long.
+    kernels_only : bool, default=False
+        Leave out the trees and the networks.
     time : str, default=None
         A column of numbers or dates that orders the rows. Later ones are held out, and a
         regression's trend goes on where they support it.
@@ -33,6 +38,8 @@ class AutoModel(Model):
     model = "auto"
     time_limit: Positive | None = None
     metric_steps: int | None = None
+    effort: str = "standard"
+    kernels_only: bool = False
     time: str | None = None
 
     def adopt(self, fitted: Fitted, feature_names: Sequence[str] | None) -> Self:

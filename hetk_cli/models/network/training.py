@@ -14,8 +14,7 @@ from hetk_cli.models.features import FeatureMap, Features
 from hetk_cli.models.network.predictor import Embedding, Network
 
 _BETAS = 0.9, 0.99
-_MOST_NGRAMS = 2000
-_LEVEL_STD = 0.1
+_MASKS, _AVERAGE_EVERY = 2048, 4
 
 
 class Shape(NamedTuple):
@@ -24,7 +23,9 @@ class Shape(NamedTuple):
     outputs: int
 
 
-def embedding_for(feature_map: FeatureMap, features: Features, least: int) -> Embedding:
+def embedding_for(
+    feature_map: FeatureMap, features: Features, least: int, most_ngrams: int = 2000
+) -> Embedding:
     """Levels and n-grams get a line if `least` rows have them. Each column's others share one."""
     ends = np.cumsum([0, *(len(each.knots) for each in feature_map.knots)])
     slots, line = [], ends[-1]
@@ -37,7 +38,7 @@ def embedding_for(feature_map: FeatureMap, features: Features, least: int) -> Em
     vocabularies = []
     for text in features.ngrams:
         counts = np.bincount(text.which, minlength=text.vectors.shape[0]) @ (text.vectors > 0)
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_NGRAMS]
+        commonest = np.argsort(-counts, kind="stable")[:most_ngrams]
         vocabularies.append(np.sort(commonest[counts[commonest] >= least]).astype(np.int32))
     return Embedding(ends[:-1], tuple(slots), tuple(vocabularies))
 
@@ -53,6 +54,8 @@ class Trainer:
         shape: Shape,
         rng: np.random.Generator,
         directions: np.ndarray | None = None,
+        dropout: float = 0.0,
+        level_std: float = 0.1,
     ) -> None:
         self.embedding, self._steps, (width, layers, outputs) = embedding, 0, shape
         self._places, self._slots = features.numbers, embedding.slots_of(features.codes)
@@ -65,26 +68,28 @@ class Trainer:
         # One line more, which the last number's last knot reads and gives no weight.
         lines = 1 + max([self._ends[-1], *(each.max() + 1 for each in embedding.slots)])
         lines += sum(map(len, embedding.vocabularies))
-        shapes = (
+        self._shapes = (
             (lines, width),
             (layers, width, width),
             (layers + 1, width),
             (outputs, width),
             (outputs,),
         )
-        sizes = [np.prod(each) for each in shapes]
-        self._flat = np.zeros((4, sum(sizes)), np.float32)  # values, gradient and Adam's averages
-        self.parameters, self._gradients = (
-            [*map(np.reshape, np.split(flat, np.cumsum(sizes)[:-1]), shapes)]
-            for flat in self._flat[:2]
-        )
+        size = sum(np.prod(each) for each in self._shapes)
+        self._flat = np.zeros((4, size), np.float32)  # values, gradient and Adam's averages
+        self.parameters, self._gradients = map(self._parts, self._flat[:2])
         first, hidden, _, last, _ = self.parameters
         columns = np.sqrt(len(knots) + len(embedding.slots))
-        first[:] = rng.normal(0, _LEVEL_STD / columns, first.shape)
+        first[:] = rng.normal(0, level_std / columns, first.shape)
         first[: self._ends[-1]] = rng.normal(0, 1 / columns, (len(knots), width)).repeat(counts, 0)
         hidden[:], last[:] = (rng.normal(0, width**-0.5, each.shape) for each in (hidden, last))
         last *= 0.1
-        self._table = first.copy()
+        self._table, self._rng, self._gain = first.copy(), rng, 1 / (1 - dropout)
+        self._mean: np.ndarray | None = None
+        # Each step takes a run of these lines, as drawing new ones would be slow.
+        self._masks = np.ones((1, width), np.float32)
+        if dropout:
+            self._masks = (rng.random((_MASKS, width)) > dropout) * np.float32(self._gain)
         self._bounds: tuple[np.ndarray, np.ndarray] | None = None
         if directions is not None and directions.any():
             self._constrain(directions.repeat(counts))
@@ -99,26 +104,25 @@ class Trainer:
         """`by_output` turns these rows and their outputs into the loss's derivatives by those."""
         from hetk_cli.kernels.cpu import network as loops  # a prediction may need no compiler
 
-        _, hidden, biases, last, offset = self.parameters
+        first, hidden, biases, last, offset = self.parameters
         by_first, by_hidden, by_biases, by_last, by_offset = self._gradients
         given = self.embedding.starts, self._places[rows], self._slots[rows]
         sums = np.empty((len(rows), hidden.shape[1]), np.float32)
-        loops.embed(table := self._current_table(), *given, sums)
+        loops.embed(table := self._table_of(first), *given, sums)
         if self._ngrams is not None:
             ngrams, of_text = self._ngrams[rows], slice(len(table) - self._ngrams.shape[1], None)
             sums += ngrams @ table[of_text]
         units = []
         for weights, bias in zip([*hidden, last.T], biases, strict=True):
-            sums += bias
-            units.append(np.maximum(sums, 0, out=sums))
-            sums = units[-1] @ weights
+            loops.activate(sums, bias, self._masks, self._rng.integers(len(self._masks)))
+            units.append(sums)
+            sums = sums @ weights
 
         upstream = (by_output(rows, sums + offset) / len(rows)).astype(np.float32)
         by_offset[:], by_last[:] = upstream.sum(axis=0), upstream.T @ units[-1]
         upstream = upstream * last if len(last) == 1 else upstream @ last
         for layer in range(len(hidden), -1, -1):
-            upstream *= units[layer] > 0
-            np.matmul(np.ones(len(rows), np.float32), upstream, out=by_biases[layer])
+            loops.through_activation(upstream, units[layer], self._gain, by_biases[layer])
             if layer:
                 np.matmul(units[layer - 1].T, upstream, out=by_hidden[layer - 1])
                 upstream = upstream @ hidden[layer - 1].T
@@ -133,17 +137,28 @@ class Trainer:
         if self._bounds is not None:
             np.clip(self._flat[0], *self._bounds, out=self._flat[0])
 
+    def average(self, steps: float) -> None:
+        """Keep a running mean of the weights over about so many steps, for `network` to use."""
+        if self._mean is None:
+            self._mean = self._flat[0].copy()
+        elif self._steps % _AVERAGE_EVERY == 0:
+            self._mean += (self._flat[0] - self._mean) * min(1, _AVERAGE_EVERY / steps)
+
     def network(self, centre: np.ndarray, scale: float) -> Network:
         """One whose scores are centre + scale·outputs."""
-        _, *layers, offset = self.parameters
-        table, hidden, biases, last = (a.astype("f2") for a in (self._current_table(), *layers))
+        first, *layers, offset = self.parameters if self._mean is None else self._parts(self._mean)
+        table, hidden, biases, last = (a.astype("f2") for a in (self._table_of(first), *layers))
         return Network(self.embedding, table, hidden, biases, last, centre + scale * offset, scale)
 
-    def _current_table(self) -> np.ndarray:
+    def _parts(self, flat: np.ndarray) -> list[np.ndarray]:
+        ends = np.cumsum([np.prod(each) for each in self._shapes])
+        return [*map(np.reshape, np.split(flat, ends[:-1]), self._shapes)]
+
+    def _table_of(self, first: np.ndarray) -> np.ndarray:
         """A number's parameters are its slopes, so that a straight line is the easiest to learn."""
         from hetk_cli.kernels.cpu import network as loops
 
-        first, numbers = self.parameters[0], self._ends[-1]
+        numbers = self._ends[-1]
         loops.heights_of(first, self._widths, self._ends, self._middles, self._table)
         self._table[numbers:] = first[numbers:]
         return self._table

@@ -1,0 +1,73 @@
+"""How far a stack is grown: at the standard effort, or at the best that time allows."""
+
+import logging
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.encoding.units import Split
+from hetk_cli.learnt.members import Member
+from hetk_cli.learnt.stacking import Stacking
+from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.learners.base import Fit, Job
+from hetk_cli.solvers.limits import Deadline
+
+log = logging.getLogger(__name__)
+
+_BEFORE_FINALS = 0.7  # the share of a time limit in which a stack may grow
+_MARGIN = 1.3  # on the time that a further stage is expected to take
+
+
+def standard_stack(members: Sequence[Member], job: Job, steps: int | None) -> Fit:
+    splits = _splits(job.targets, TUNING.folds, job.seed)
+    count = _holding(splits, job.targets, TUNING.enough_units)
+    stacking = Stacking(job, splits, steps)
+    has_finals = count > 1 or not stacking.approximation.centres
+    stacking.grow(members, count, stacking.deadline.share(_BEFORE_FINALS if has_finals else 1))
+    return stacking.finished(stacking.approximation)
+
+
+def best_stack(
+    members: Sequence[Member], further: Sequence[Member], job: Job, steps: int | None
+) -> Fit:
+    """The standard stack; then the `further` members; then more splits for those with a share.
+
+    A stage starts only if it is likely to end in time, so there is always a whole stack.
+    """
+    splits = _splits(job.targets, TUNING.best_folds, job.seed)
+    first = _holding(splits, job.targets, TUNING.enough_units)
+    last = max(_holding(splits, job.targets, TUNING.best_units), TUNING.best_splits)
+    stages: list[tuple[Sequence[Member], int]] = [(members, first), (further, first)]
+    stages += [((), count) for count in range(first + 1, min(last, len(splits)) + 1)]
+    stacking, pace = Stacking(job, splits, steps), 0.0
+    deadline = stacking.deadline.share(_BEFORE_FINALS)
+    for stage, (new, count) in enumerate(stages, 1):
+        cost = sum(each.cost for each in new) * count
+        cost += sum(each.cost for each in stacking.fits) * (count - stacking.splits_done)
+        if _MARGIN * pace * cost > deadline.left:
+            log.info(f"Stopping before stage {stage} of {len(stages)}, to keep to the time limit.")
+            break
+        clock = Deadline(math.inf)
+        stacking.grow(new, count, deadline)
+        pace = clock.elapsed / cost if cost else pace
+        log.info(
+            f"Stage {stage} of {len(stages)}, after {stacking.deadline.elapsed:.0f} s: "
+            f"{len(stacking.fits)} members have a share, on {count} of {len(splits)} folds."
+        )
+    limits = job.limits.memory, stacking.deadline.left * (1 - TUNING.time_share) / 2
+    return stacking.finished(stacking.approximation.finer(len(job.targets), *limits))
+
+
+def _splits(targets: Targets, fewest: int, seed: int) -> list[Split]:
+    """With nothing to hold out, one that trains on all rows."""
+    count = int(np.clip(len(targets.units) / TUNING.fold_rows, fewest, TUNING.most_folds))
+    count = count if targets.times is None else TUNING.folds  # long periods test long horizons
+    return targets.units.splits(count, seed) or [Split(np.arange(len(targets)), np.arange(0))]
+
+
+def _holding(splits: Sequence[Split], targets: Targets, units: int) -> int:
+    """How many of the first splits hold out so many units; or all."""
+    held = np.cumsum([targets.units.count(each.test) for each in splits])
+    return min(int(held.searchsorted(units)) + 1, len(splits))

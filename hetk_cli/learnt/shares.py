@@ -1,0 +1,96 @@
+"""The members' shares, from their held-out scores: those of the highest posterior."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
+from hetk_cli.encoding.targets import Targets
+from hetk_cli.learnt.likelihoods import student_weights
+from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.metrics import TWEEDIE_POWER
+from hetk_cli.models.postprocessing.calibration import Calibration, calibrate
+from hetk_cli.models.predictors import LogLink, scores_of
+
+
+class Blend(NamedTuple):
+    """calibration(bias + Σ weight·member)"""
+
+    weights: np.ndarray
+    bias: np.ndarray
+    calibration: Calibration | None = None
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        blended = np.tensordot(self.weights, scores, 1) + self.bias
+        return self.calibration(blended) if self.calibration else blended
+
+
+def best_blend(scores: np.ndarray, targets: Targets, prior_counts: np.ndarray) -> Blend:
+    """For `scores` of shape (members, rows, outputs), which are NaN in rows never held out."""
+    known = np.flatnonzero(np.isfinite(scores[0, :, 0]))
+    if not len(known):
+        return Blend(prior_counts / prior_counts.sum(), np.zeros(targets.outputs))
+    if not targets.classes:
+        held_out = scores[:, known, 0]
+        working = _working(np.average(held_out, 0, prior_counts), targets[known])
+        return _least_squares(held_out, working, prior_counts)
+    # The curve acts on the evidence for each class, apart from how common it is.
+    base_rates = scores_of(np.bincount(targets.values, targets.weights) / len(targets))
+    prior = prior_counts, base_rates, TUNING.class_bias_std
+    calibration, shares = calibrate(scores[:, known] - base_rates, targets[known], *prior)
+    return Blend(shares, -base_rates, calibration)
+
+
+def _working(scores: np.ndarray, targets: Targets) -> Targets:
+    """Values and weights on which least squares takes one step of IRLS, from these scores."""
+    y, weights = targets.values, targets.row_weights
+    if targets.likelihood == "student":
+        return replace(targets, weights=weights * student_weights(y - scores))
+    if targets.likelihood in WITH_LOG_LINK:
+        means, power = LogLink.undo(scores), 1 if targets.likelihood == "poisson" else TWEEDIE_POWER
+        targets = replace(
+            targets, values=scores + y / means - 1, weights=weights * means ** (2 - power)
+        )
+    return targets.with_unit_weights()
+
+
+def _least_squares(held_out: np.ndarray, targets: Targets, counts: np.ndarray) -> Blend:
+    """Minimise n/2·log(squared error) − Σ count·log(weight) + Σ count·Σ weight.
+
+    The last two terms are gamma priors: a Dirichlet one on the shares, with a sum near 1. In time
+    order the sum is 1 and there is no bias, or one period's luck would shift all others.
+    """
+    is_free, y = targets.times is None, targets.values
+    errors = held_out - y
+    centres, mean = targets.average(errors.T) * is_free, targets.average(y)
+    lines = np.vstack([errors - centres[:, None], y - mean])
+    lines *= np.sqrt(targets.row_weights) / (np.abs(lines).max() or 1.0)
+    gram = lines @ lines.T
+    size = _effective_size(lines[gram.diagonal()[:-1].argmin()], targets)
+
+    def weights_at(logs: np.ndarray) -> np.ndarray:
+        weights = counts * np.exp(logs)
+        return weights / (counts.sum() if is_free else weights.sum())
+
+    def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+        mix = np.append(weights := weights_at(logs), weights.sum() - 1)
+        squares = max(mix @ (pulls := gram @ mix), 0) + 1e-14 * gram.trace() + 1e-300
+        by_log = weights * (size * (pulls[:-1] + pulls[-1]) / squares + counts.sum()) - counts
+        value = size / 2 * np.log(squares) - counts @ np.log(weights) + counts.sum() * weights.sum()
+        return value, by_log if is_free else by_log - weights * by_log.sum()
+
+    start, bounds = np.zeros(len(counts)), [(-20, 5)] * len(counts)
+    best = scipy.optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12
+    )
+    weights = weights_at(best.x)
+    return Blend(weights, np.array([mean * (1 - weights.sum()) - weights @ centres]))
+
+
+def _effective_size(errors: np.ndarray, targets: Targets) -> float:
+    """So many normal errors would pin down the mean square as well. Long tails count for less."""
+    squares = np.square(errors / (np.abs(errors).max() or 1.0))
+    tails = max(squares.var() / (2 * squares.mean() ** 2 + 1e-300), 1)
+    return targets.units.effective_size(errors[:, None]) / tails

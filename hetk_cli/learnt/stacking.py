@@ -1,0 +1,174 @@
+"""The members are fitted, and their held-out predictions settle their shares and the calibration.
+
+This is stacking (Wolpert, 1992; Breiman, 1996). Every member is fitted once for each split, so all
+are judged alike: on the same rows, which played no part in learning them.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
+from hetk_cli.encoding.units import Split
+from hetk_cli.kernels.cpu.threads import side_by_side, thread_count
+from hetk_cli.learnt.approximation import Approximation
+from hetk_cli.learnt.kernel import LearntKernel
+from hetk_cli.learnt.members import Member, MemberFit, MemberJob
+from hetk_cli.learnt.shares import Blend, best_blend
+from hetk_cli.learnt.stack import Stack
+from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.features import FeatureMap, Features
+from hetk_cli.models.learners.base import Fit, Job
+from hetk_cli.models.postprocessing.calibration import Calibrated
+from hetk_cli.models.predictors import LogLink, NotNegative, Predictor
+from hetk_cli.solvers.limits import Deadline
+from hetk_cli.solvers.solution import Report
+
+Result = TypeVar("Result")
+
+_BALANCED_ROWS = 100_000
+_WORTH_THREADS = 150  # rows, below which a step is mostly the interpreter's work
+
+
+class Stacking:
+    """A stack that grows: by members, or by splits. `fits` has each member's, split by split."""
+
+    def __init__(self, job: Job, splits: Sequence[Split], steps: int | None) -> None:
+        self._job, self._steps, self._splits = job, steps, splits
+        self.deadline, self.targets = Deadline(job.limits.seconds), job.targets.with_unit_weights()
+        seconds = job.limits.seconds * (1 - TUNING.time_share)
+        self.approximation = Approximation.within(len(self.targets), job.limits.memory, seconds)
+        # Cells part the rows of a level, and its mean then tells each of them about the others.
+        self._map = FeatureMap.fit(job.rows, self.targets, bool(self.approximation.centres))
+        self._features, self._by_split = self._map.transform(job.rows), list[Features]()
+        self.fits: dict[Member, list[MemberFit]] = {}
+        self._numbers: dict[Member, int] = {}  # which seed them
+
+    @property
+    def splits_done(self) -> int:
+        return len(self._by_split)
+
+    def grow(self, members: Sequence[Member], splits: int, deadline: Deadline) -> None:
+        """Bring its own members and these to so many splits. Then drop those without a share."""
+        for train, _ in self._splits[self.splits_done : splits]:
+            own = self._map.out_of_fold(self._features, self.targets, train, self._job.seed)
+            self._by_split.append(own)
+        for member in members:
+            self._numbers[member] = len(self._numbers)
+            if member.suits(self._job_of(member, 0, deadline)):
+                self.fits[member] = []
+        pairs = [(each, j) for each, fits in self.fits.items() for j in range(len(fits), splits)]
+        pairs.sort(key=lambda pair: -pair[0].cost)
+
+        def fit(turn: int, own: Deadline) -> MemberFit:
+            return pairs[turn][0].fit(self._job_of(*pairs[turn], own))
+
+        costs = [member.cost for member, _ in pairs]
+        for (member, _), done in zip(pairs, self._in_turn(fit, costs, deadline), strict=True):
+            self.fits[member].append(done)
+        self._settle_shares()
+
+    def finished(self, approximation: Approximation) -> Fit:
+        """The last fits use this `approximation`."""
+        members, rows = sorted(self.fits, key=lambda each: -each.cost), len(self.targets)
+        changes = {"split": Split(np.arange(rows), np.arange(0)), "approximation": approximation}
+
+        def final(turn: int, own: Deadline) -> Sequence[MemberFit]:
+            job = replace(self._job_of(member := members[turn], 0, own), **changes)
+            return self.fits[member] if own.passed else member.final(self.fits[member], job)
+
+        done = self._in_turn(final, [each.cost for each in members], self.deadline)
+        finals = dict(zip(members, done, strict=True))
+        names, weights, fits = zip(
+            *(
+                (member.name, weight / len(finals[member]), fit)
+                for member, weight in zip(self.fits, self.blend.weights, strict=True)
+                for fit in finals[member]
+            ),
+            strict=True,
+        )
+        predictors = tuple(each.predictor for each in fits)
+        predictor, held_out = self._answering(
+            Stack(predictors, np.array(weights), self.blend.bias, names=names)
+        )
+        components = (
+            replace(component, amplitude=float(weight * component.amplitude))
+            for each, weight in zip(fits, weights, strict=True)
+            for component in (each.kernel.components if each.kernel else ())
+        )
+        solver = "nystrom+cells" if approximation.centres else "cholesky"
+        report = Report(solver, not self.deadline.was_missed, self.deadline.elapsed)
+        kernel, splits = LearntKernel(tuple(components)), self._splits[: self.splits_done]
+        return Fit(
+            predictor, [report], None, held_out, self._map, kernel, splits, self._similarity(fits)
+        )
+
+    def _job_of(self, member: Member, split: int, deadline: Deadline) -> MemberJob:
+        rng = np.random.default_rng([self._job.seed, self._numbers[member], split])
+        data = self._map, self._by_split[split], self.targets, self._splits[split]
+        limits = self._steps, self._job.limits.memory / 2, deadline
+        return MemberJob(*data, self.approximation, *limits, rng)
+
+    def _in_turn(
+        self, run: Callable[[int, Deadline], Result], costs: list[float], deadline: Deadline
+    ) -> list[Result]:
+        """Pieces of work side by side, each with its part of the time that is left."""
+        threads = thread_count() if len(self.targets) >= _WORTH_THREADS else 1
+
+        def timed(turn: int) -> Result:
+            return run(turn, deadline.share(min(1, threads * costs[turn] / sum(costs[turn:]))))
+
+        return side_by_side(timed, len(costs), threads, deadline.cancel) if costs else []
+
+    def _settle_shares(self) -> None:
+        """The best kernel stays whatever its share: variances and precedents come from it."""
+        while True:
+            scores, counts = self._scores(), np.array([each.prior_count for each in self.fits])
+            self.blend: Blend = best_blend(scores, self.targets, counts)
+            shares = dict(
+                zip(self.fits, self.blend.weights / self.blend.weights.sum(), strict=True)
+            )
+            kept = max(shares, key=lambda each: (bool(self.fits[each][0].kernel), shares[each]))
+            idle = [m for m, share in shares.items() if share < TUNING.least_share and m != kept]
+            if not idle:
+                break
+            self.fits = {member: fits for member, fits in self.fits.items() if member not in idle}
+        self.held_out, known = np.full(scores.shape[1:], np.nan), np.isfinite(scores[0, :, 0])
+        if known.any():
+            self.held_out[known] = self.blend(scores[:, known])
+
+    def _scores(self) -> np.ndarray:
+        scores = np.full((len(self.fits), len(self.targets), self.targets.outputs), np.nan)
+        for own, fits in zip(scores, self.fits.values(), strict=True):
+            for (_, test), fit in zip(self._splits, fits, strict=False):
+                own[test] = fit.held_out
+        # Where time ran out for one member, the others stand in for it.
+        is_known = np.isfinite(scores)
+        with np.errstate(invalid="ignore"):
+            return np.where(is_known, scores, np.nansum(scores, 0) / is_known.sum(axis=0))
+
+    def _answering(self, stack: Stack) -> tuple[Predictor, np.ndarray]:
+        """The predictor of probabilities or of the target, and its held-out scores."""
+        targets, held_out = self.targets, self.held_out
+        if self.blend.calibration:
+            return Calibrated(stack, self.blend.calibration), held_out
+        if targets.likelihood in WITH_LOG_LINK:  # the training total comes out true, as a GLM's
+            some = slice(None, None, 1 + len(targets) // _BALANCED_ROWS)
+            means = LogLink(stack).scores(self._by_split[0][some])[:, 0, 0]
+            shift = np.log(
+                max(targets.average(targets.values), 1e-9) / targets[some].average(means)
+            )
+            return LogLink(replace(stack, bias=stack.bias + shift)), LogLink.undo(held_out + shift)
+        if not targets.classes and targets.values.min() >= 0:
+            return NotNegative(stack), np.maximum(held_out, 0)
+        return stack, held_out
+
+    def _similarity(self, fits: Sequence[MemberFit]) -> LearntKernel | None:
+        """The first component, blind to target means: a training row's hold its own target."""
+        if (kernel := next((each.kernel for each in fits if each.kernel), None)) is None:
+            return None
+        rises, means = kernel.components[0].rises.copy(), sum(m.shape[1] for m in self._map.means)
+        rises[len(rises) - means :] = 0
+        return LearntKernel((replace(kernel.components[0], rises=rises),))

@@ -1,0 +1,119 @@
+"""What trees may split on: the numbers, and several views of each category.
+
+A level's mean target is an *ordered target statistic* (Prokhorenkova and others, CatBoost, NeurIPS
+2018): a training row sees only the units before it in a random order. Pairs of columns with many
+levels have such means too.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from hetk_cli.learnt.members import MemberJob
+from hetk_cli.models.features import Features
+from hetk_cli.storable import storable
+
+_TURNS, _PRIOR_ROWS = 20, 2.0
+_COMMON = 100  # rows of a level, among which one row's own target is no leak worth the noise
+_FEW_LEVELS, _MANY_LEVELS, _PAIRED_COLUMNS, _INDICATORS = 3, 10, 8, 4
+_MOST_MEANS, _MOST_PAIRED_ROWS = 10, 500_000
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class LevelStatistics:
+    """`values` has a line for each statistic, and a column for each of the sorted `keys`."""
+
+    columns: tuple[int, ...]
+    keys: np.ndarray
+    values: np.ndarray
+
+    def __call__(self, codes: np.ndarray) -> np.ndarray:
+        at = self.keys.searchsorted(keys := _keys(codes, self.columns))
+        is_known = self.keys.take(at, mode="clip") == keys
+        return self.values.take(at, axis=1, mode="clip") * is_known
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class TreeColumns:
+    """The numbers; the codes, since levels often sort in a telling order; the indicators of some
+    `levels`, each a column and a code; and the `statistics`.
+    """
+
+    levels: np.ndarray
+    statistics: tuple[LevelStatistics, ...]
+
+    def table(self, features: Features, width: int) -> np.ndarray:
+        """A line for each column, `width` long."""
+        parts = [*self.plain(features), *(each(features.codes) for each in self.statistics)]
+        table = np.zeros((sum(map(len, parts)), width), np.float32)
+        np.concatenate(parts, out=table[:, : len(features)], casting="unsafe")
+        return table
+
+    def plain(self, features: Features) -> list[np.ndarray]:
+        codes = features.codes.T
+        return [features.numbers.T, codes, codes[self.levels[:, 0]] == self.levels[:, 1:]]
+
+
+class TrainingColumns:
+    """Yields the training rows' columns one by one. After that, `for_new_rows` is whole."""
+
+    def __init__(self, job: MemberJob) -> None:
+        self._job, self._statistics = job, list[LevelStatistics]()
+        counts = [np.bincount(column) for column in job.features.codes.T]
+        self._sizes = np.array([np.count_nonzero(each) for each in counts])
+        levels = [
+            (column, code)
+            for column, (own, size) in enumerate(zip(counts, self._sizes, strict=True))
+            for code in np.argsort(-own, kind="stable")[: min(size, _INDICATORS) * (size > 2)]
+        ]
+        self._levels = np.reshape(levels, (-1, 2)).astype(np.uint32)
+
+    @property
+    def for_new_rows(self) -> TreeColumns:
+        return TreeColumns(self._levels, tuple(self._statistics))
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        job, train = self._job, self._job.split.train
+        for part in self.for_new_rows.plain(job.features):
+            yield from part
+        targets, turns = job.targets, np.full(len(job.targets), _TURNS)
+        turns[train] = targets[train].units.turns(_TURNS, int(job.rng.integers(2**31)))
+        excess = targets.columns - targets[train].average(targets.columns[train])
+        excess = excess[:, :_MOST_MEANS].T * targets.row_weights / (np.abs(excess).max() or 1)
+        many = [k for k in np.argsort(-self._sizes) if self._sizes[k] > _MANY_LEVELS]
+        paired = many[: _PAIRED_COLUMNS * (len(targets) <= _MOST_PAIRED_ROWS)]
+        for columns in *zip(np.flatnonzero(self._sizes > _FEW_LEVELS)), *combinations(paired, 2):
+            yield from self._means(tuple(map(int, columns)), turns, excess)
+
+    def _means(
+        self, columns: tuple[int, ...], turns: np.ndarray, excess: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """Rows outside the split's training rows have the last of the `turns`, and inform none."""
+        keys, which = np.unique(_keys(self._job.features.codes, columns), return_inverse=True)
+        cells = which * (_TURNS + 1) + turns
+
+        def sums(weights: np.ndarray | None) -> np.ndarray:
+            """For each key: before each turn, and then over all rows."""
+            by_turn = np.bincount(cells, weights, len(keys) * (_TURNS + 1)).reshape(len(keys), -1)
+            return np.pad(by_turn.cumsum(axis=1), ((0, 0), (1, 0)))
+
+        totals, values = sums(self._job.targets.weights) + _PRIOR_ROWS, []
+        is_common = (totals[:, -2] >= _COMMON) & self._job.targets.units.are_rows
+        for own in excess:
+            means = (sums(own) / totals).astype(np.float32)
+            means[is_common] = means[is_common, -2, None]
+            values.append(means[:, -1].copy())
+            yield means[which, turns]
+        if len(columns) > 1:
+            values.append(np.bincount(which).astype(np.float32))
+            yield values[-1][which] - 1  # the other rows, as a new row would count them
+        self._statistics.append(LevelStatistics(columns, keys, np.array(values)))
+
+
+def _keys(codes: np.ndarray, columns: tuple[int, ...]) -> np.ndarray:
+    keys = codes[:, columns[0]].astype(np.int64)
+    return keys if len(columns) == 1 else keys << 32 | codes[:, columns[1]]
