@@ -257,6 +257,51 @@ def predict(**flags: Any) -> None:
     log.info(f"Under 1 is better. The figures behind these ratios are in {folder.path}.")
 
 
+@bench.command()
+@folder_of_tables
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    type=click.Choice(["standard", "kernels", "best", "catboost"]),
+    help="An effort of auto, its kernels alone, or the peer. Repeatable. By default, standard "
+    "and catboost.",
+)
+@click.option("--apart", multiple=True, metavar="NAME", help="Also rate these alone. Repeatable.")
+@click.option("--cap", type=float, metavar="SECONDS", help="Stop the peer after so long.")
+def arena(**flags: Any) -> None:
+    """Auto's Elo against its time, beside published results such as TabArena's.
+
+    FOLDER has a tables.csv, which lists files with a column `fold`, and a published.csv.
+    """
+    from tabulate import tabulate
+
+    from hetk_cli.bench.arena.contest import PEER, ArenaConfig, bench_arena
+    from hetk_cli.bench.arena.ratings import plot_ratings, ratings, read_published
+    from hetk_cli.bench.arena.tables import specs_in
+    from hetk_cli.report.plots.style import save
+    from hetk_cli.runs.folder import open_run
+
+    config = _config(ArenaConfig, "arena", flags)
+    if PEER in config.methods and not find_spec(PEER):
+        raise InputError("catboost is not installed. Install it, or pass --method standard.")
+    specs_in(config.folder, config.apart)
+    specs = specs_in(config.folder, config.tables)
+    published = read_published(config.folder, [str(spec.name) for spec in specs])
+    if config.fold:
+        log.warning(f"The published errors compare only if they too are of fold {config.fold}.")
+    with open_run("bench arena", config) as folder:
+        if PEER in config.methods:
+            folder.record["versions"][PEER] = metadata.version(PEER)
+        results = bench_arena(config, specs, folder)
+        folder.write_table("arena-elo.csv", table := ratings(results, published, config.apart))
+        save(plot_ratings(table, len(specs)), folder.claim("arena.png"))
+        shown = table[table.source == "measured"].drop(columns="source").round(2)
+        cells = shown.astype(object).where(shown.notna(), None)
+        click.echo(tabulate(cells, "keys", showindex=False, floatfmt=".4g"))
+        conclude(folder, [results])
+
+
 def _race(
     name: str,
     kind: Any,

@@ -26,7 +26,7 @@ class Approximation:
         timely = [cell for cell in sizes if 2 * cell <= rows and 5e-10 * rows * cell**2 <= seconds]
         for cell in timely[:2]:
             if rows * cell <= min(TUNING.most_kept, memory / 32):
-                return cls(cell, cell)
+                return cls(cell, cell // 2)
         cell = next((c for c in timely if c < sizes[0] and 100 * c**2 <= memory), sizes[-1])
         return cls(cell, cell // 2, keeps_factors=False)
 
@@ -36,5 +36,5 @@ class Approximation:
         if rows <= TUNING.best_exact and 12 * rows**2 <= memory and 3e-11 * rows**3 <= seconds:
             return Approximation(rows)
         if self.centres and 48 * rows * cell <= memory and 1e-10 * rows * cell**2 <= seconds:
-            return Approximation(cell, self.centres)
+            return Approximation(cell, 2 * self.centres)
         return self

@@ -9,7 +9,7 @@ import numpy as np
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import Split
 from hetk_cli.learnt.members import Member
-from hetk_cli.learnt.stacking import Stacking
+from hetk_cli.learnt.stacking import Extent, Stacking
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.learners.base import Fit, Job
 from hetk_cli.solvers.limits import Deadline
@@ -23,9 +23,10 @@ _MARGIN = 1.3  # on the time that a further stage is expected to take
 def standard_stack(members: Sequence[Member], job: Job, steps: int | None) -> Fit:
     splits = _splits(job.targets, TUNING.folds, job.seed)
     count = _holding(splits, job.targets, TUNING.enough_units)
+    extent = Extent(count, max(count, _holding(splits, job.targets, TUNING.bagged_units)))
     stacking = Stacking(job, splits, steps)
     has_finals = count > 1 or not stacking.approximation.centres
-    stacking.grow(members, count, stacking.deadline.share(_BEFORE_FINALS if has_finals else 1))
+    stacking.grow(members, extent, stacking.deadline.share(_BEFORE_FINALS if has_finals else 1))
     return stacking.finished(stacking.approximation)
 
 
@@ -38,23 +39,23 @@ def best_stack(
     """
     splits = _splits(job.targets, TUNING.best_folds, job.seed)
     first = _holding(splits, job.targets, TUNING.enough_units)
-    last = max(_holding(splits, job.targets, TUNING.best_units), TUNING.best_splits)
-    stages: list[tuple[Sequence[Member], int]] = [(members, first), (further, first)]
-    stages += [((), count) for count in range(first + 1, min(last, len(splits)) + 1)]
+    judged = _holding(splits, job.targets, TUNING.best_units)
+    stages = [(members, Extent(first, first)), (further, Extent(first, first))]
+    counts = range(first + 1, min(max(judged, TUNING.best_splits), len(splits)) + 1)
+    stages += [((), Extent(min(count, judged), count)) for count in counts]
     stacking, pace = Stacking(job, splits, steps), 0.0
     deadline = stacking.deadline.share(_BEFORE_FINALS)
-    for stage, (new, count) in enumerate(stages, 1):
-        cost = sum(each.cost for each in new) * count
-        cost += sum(each.cost for each in stacking.fits) * (count - stacking.splits_done)
+    for stage, (new, extent) in enumerate(stages, 1):
+        cost = sum(member.cost for member, _ in stacking.pending(new, extent))
         if _MARGIN * pace * cost > deadline.left:
             log.info(f"Stopping before stage {stage} of {len(stages)}, to keep to the time limit.")
             break
         clock = Deadline(math.inf)
-        stacking.grow(new, count, deadline)
+        stacking.grow(new, extent, deadline)
         pace = clock.elapsed / cost if cost else pace
         log.info(
             f"Stage {stage} of {len(stages)}, after {stacking.deadline.elapsed:.0f} s: "
-            f"{len(stacking.fits)} members have a share, on {count} of {len(splits)} folds."
+            f"{len(stacking.fits)} members have a share, on {extent.bagged} of {len(splits)} folds."
         )
     limits = job.limits.memory, stacking.deadline.left * (1 - TUNING.time_share) / 2
     return stacking.finished(stacking.approximation.finer(len(job.targets), *limits))

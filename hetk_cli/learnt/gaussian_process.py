@@ -34,6 +34,7 @@ class _State(NamedTuple):
 class GaussianProcess(Member):
     """Its hyperparameters come from the split's training rows, and its posterior from all rows."""
 
+    is_bagged = False
     likelihood: Callable[[Targets], Likelihood]
     components: tuple[ComponentPrior, ...]
 

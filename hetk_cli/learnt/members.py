@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class Member(ABC):
     Its `cost` is that of a fit, beside a Gaussian process's 1. With a `clock`, its mean has a
     trend along that number.
     """
+
+    is_bagged: ClassVar[bool] = True  # whether it predicts better for having more splits
 
     name: str = "other"
     prior_count: float = 2.0

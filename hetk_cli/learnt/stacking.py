@@ -6,7 +6,7 @@ are judged alike: on the same rows, which played no part in learning them.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -32,6 +32,13 @@ _BALANCED_ROWS = 100_000
 _WORTH_THREADS = 150  # rows, below which a step is mostly the interpreter's work
 
 
+class Extent(NamedTuple):
+    """All members are `judged` on so many splits. Those that are `bagged` may have more."""
+
+    judged: int
+    bagged: int
+
+
 class Stacking:
     """A stack that grows: by members, or by splits. `fits` has each member's, split by split."""
 
@@ -46,20 +53,24 @@ class Stacking:
         self.fits: dict[Member, list[MemberFit]] = {}
         self._numbers: dict[Member, int] = {}  # which seed them
 
-    @property
-    def splits_done(self) -> int:
-        return len(self._by_split)
+    def pending(self, members: Sequence[Member], extent: Extent) -> list[tuple[Member, int]]:
+        """Each member and split that `grow` would fit."""
+        return [
+            (member, split)
+            for member in [*self.fits, *members]
+            for split in range(len(self.fits.get(member, ())), extent[member.is_bagged])
+        ]
 
-    def grow(self, members: Sequence[Member], splits: int, deadline: Deadline) -> None:
-        """Bring its own members and these to so many splits. Then drop those without a share."""
-        for train, _ in self._splits[self.splits_done : splits]:
+    def grow(self, members: Sequence[Member], extent: Extent, deadline: Deadline) -> None:
+        """Bring its own members and these to that extent. Then drop those without a share."""
+        for train, _ in self._splits[len(self._by_split) : max(extent)]:
             own = self._map.out_of_fold(self._features, self.targets, train, self._job.seed)
             self._by_split.append(own)
         for member in members:
             self._numbers[member] = len(self._numbers)
             if member.suits(self._job_of(member, 0, deadline)):
                 self.fits[member] = []
-        pairs = [(each, j) for each, fits in self.fits.items() for j in range(len(fits), splits)]
+        pairs, self._judged = self.pending((), extent), self._splits[: extent.judged]
         pairs.sort(key=lambda pair: -pair[0].cost)
 
         def fit(turn: int, own: Deadline) -> MemberFit:
@@ -100,7 +111,7 @@ class Stacking:
         )
         solver = "nystrom+cells" if approximation.centres else "cholesky"
         report = Report(solver, not self.deadline.was_missed, self.deadline.elapsed)
-        kernel, splits = LearntKernel(tuple(components)), self._splits[: self.splits_done]
+        kernel, splits = LearntKernel(tuple(components)), self._judged
         return Fit(
             predictor, [report], None, held_out, self._map, kernel, splits, self._similarity(fits)
         )
@@ -142,7 +153,7 @@ class Stacking:
     def _scores(self) -> np.ndarray:
         scores = np.full((len(self.fits), len(self.targets), self.targets.outputs), np.nan)
         for own, fits in zip(scores, self.fits.values(), strict=True):
-            for (_, test), fit in zip(self._splits, fits, strict=False):
+            for (_, test), fit in zip(self._judged, fits, strict=False):
                 own[test] = fit.held_out
         # Where time ran out for one member, the others stand in for it.
         is_known = np.isfinite(scores)

@@ -49,11 +49,12 @@ class Tuning:
     # Validation: the folds are used in turn until they hold enough units.
     folds: int = 4
     enough_units: int = 700
+    bagged_units: int = 3000  # trees and networks go on to further folds until they hold so many
     fold_rows: int = 4000  # beyond which a large table has more folds, and so more training rows
     most_folds: int = 10
-    best_folds: int = 8  # and at the best effort: at least so many, of which
+    best_folds: int = 5  # and at the best effort: at least so many, of which
     best_splits: int = 4  # at least so many are used, and more until they hold
-    best_units: int = 3000
+    best_units: int = 2000
 
     # Inference.
     most_exact: int = 5000  # rows

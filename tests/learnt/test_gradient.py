@@ -35,22 +35,30 @@ FEATURES, WEIGHTS = FEATURE_MAP.transform(RAW), np.linspace(0.5, 1.5, ROWS)
 
 def shaken(likelihood_size=0):
     priors = ComponentPrior(), ComponentPrior(squared=True, amplitude=2)
-    parameters = Hyperparameters(FEATURE_MAP, priors, likelihood_size)
+    priors += ComponentPrior(squared=True, axes=3, tip=0.1), ComponentPrior(squared=True, axes=2)
+    parameters = Hyperparameters(FEATURE_MAP, FEATURES, priors, likelihood_size)
     parameters.vector[:] = np.random.default_rng(1).normal(0, 0.3, len(parameters.vector))
     return parameters
 
 
 def plain_similarities(component):
-    distances = np.zeros((ROWS, ROWS))
-    for places, rises in zip(FEATURES.numbers.T, component.rises.astype(float), strict=True):
-        warped = np.interp(places, np.arange(KNOTS), rises.cumsum() - rises)
+    distances, pairs = np.zeros((ROWS, ROWS)), zip(FEATURES.numbers.T, component.rises, strict=True)
+    numbers = [
+        np.interp(at, range(KNOTS), rises.cumsum(dtype=float) - rises) for at, rises in pairs
+    ]
+    if projection := component.projection:
+        levels = [FEATURES.codes[:, column] == code for column, code in projection.levels]
+        assert len(levels) > 1
+        numbers += list(projection.weights @ np.array(numbers + levels))
+    for warped in numbers:
         distances += np.abs(warped[:, None] - warped) ** (2 if component.squared else 1)
     for codes, weight in zip(FEATURES.codes.T, component.code_weights, strict=True):
         distances += weight * (codes[:, None] != codes)
     (ngrams,) = FEATURES.ngrams
     cosines = (ngrams.vectors @ ngrams.vectors.T).toarray()
     distances += component.text_weights[0] * (1 - cosines[np.ix_(ngrams.which, ngrams.which)])
-    return np.exp(-distances)
+    tip = component.tip
+    return np.exp(tip - np.sqrt(distances + tip**2) if tip else -distances)
 
 
 def plain_kernel(kernel):

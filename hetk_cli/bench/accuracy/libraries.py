@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from hetk_cli.encoding.schema import Schema
+
 _WARM_UP_ROWS = 200
 
 
@@ -35,10 +37,10 @@ def load_compiled_loops(given: FitInput) -> None:
     firsts = np.unique(given.target, return_index=True)[1][: given.classes or 2]
     rows = np.union1d(np.arange(min(len(given.target), _WARM_UP_ROWS)), firsts)
     small = replace(given, features=given.features.iloc[rows], target=given.target[rows])
-    _hetk(small, metric_steps=2).predict(small.features)
+    auto(small, metric_steps=2).predict(small.features)
 
 
-def _hetk(given: FitInput, **settings: Any) -> Trained:
+def auto(given: FitInput, **settings: Any) -> Trained:
     import hetk_cli
 
     kind = hetk_cli.AutoKernelClassifier if given.classes else hetk_cli.AutoKernelRegressor
@@ -53,20 +55,30 @@ def _hetk(given: FitInput, **settings: Any) -> Trained:
 
 
 def _catboost(given: FitInput) -> Trained:
-    """Its defaults, and it is told which columns are categorical."""
+    """Its defaults, and it is told which columns are categorical.
+
+    A column that `auto` reads as text is given to it both as a category and as text.
+    """
     from catboost import CatBoostClassifier, CatBoostRegressor
 
-    categorical = list(np.flatnonzero(given.features.dtypes == "category"))
+    text = Schema.of(given.features, given.text, given.text).text
+
+    def taken(rows: pd.DataFrame) -> pd.DataFrame:
+        strings = rows[list(text)].astype("string").fillna("").astype(object).to_numpy()
+        table = numbers_and_codes(rows)
+        return pd.concat([table, pd.DataFrame(strings, table.index)], axis=1, ignore_index=True)
+
     model = (CatBoostClassifier if given.classes else CatBoostRegressor)(
-        cat_features=categorical,
+        cat_features=list(np.flatnonzero(given.features.dtypes == "category")),
+        text_features=list(given.features.shape[1] + np.arange(len(text))),
         thread_count=given.threads,
         random_seed=given.seed,
         verbose=False,
         allow_writing_files=False,
     )
-    model.fit(numbers_and_codes(given.features), given.target)
+    model.fit(taken(given.features), given.target)
     predict = model.predict_proba if given.classes else model.predict
-    return Trained(lambda rows: predict(numbers_and_codes(rows), thread_count=given.threads))
+    return Trained(lambda rows: predict(taken(rows), thread_count=given.threads))
 
 
 def _lightgbm(given: FitInput) -> Trained:
@@ -131,7 +143,7 @@ def numbers_and_codes(features: pd.DataFrame) -> pd.DataFrame:
 
 
 LIBRARIES: dict[str, Callable[[FitInput], Trained]] = {
-    "hetk": _hetk,
+    "hetk": auto,
     "catboost": _catboost,
     "lightgbm": _lightgbm,
     "skrub": _skrub,
