@@ -57,11 +57,9 @@ def fit(
     else:
         table = load_table(config.datasets[0])
         given = config.model_dump(include={"model", "encoding", "kernel", "scaling", "seed"})
-        is_open = given["model"] == "svm" and not (
-            {"model", *KERNEL_FLAGS} & {*chosen} or config.params
-        )
-        if is_open and (table.likelihood != "gaussian" or config.effort):  # which only auto has
-            given["model"] = "auto"
+        is_open = given["model"] == "svm" and not {"model", *KERNEL_FLAGS} & {*chosen}
+        if is_open and (config.effort or (table.likelihood != "gaussian" and not config.params)):
+            given["model"] = "auto"  # which alone has an effort, or learns under a likelihood
     notes = *table.notes, *likelihoods.hints(table)
     log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(notes)}")
     for warning in table_warnings(table, folds=None):

@@ -206,7 +206,7 @@ class LearntKernel(Kernel):
         ):
             distances = np.tensordot(own.text_weights, texts, 1)
             for i, row in enumerate(distances):  # all in the first tile
-                gaps = np.abs(b.numbers[k] - a.numbers[k, 0, :, i, None])
+                gaps = np.abs(b.numbers[k] - a.numbers[k][0, :, i, None])
                 row += (np.square(gaps) if own.squared else gaps).sum(axis=1).ravel()
                 row += (own.code_weights @ (b.codes != a.codes[0, :, i, None])).ravel()
             if own.tip:

@@ -56,7 +56,7 @@ class NeuralNetwork(Member):
             trainer.step(rows, by_output, rate, TUNING.weight_decay)
             trainer.average(TUNING.averaged_steps * step)
             if (is_late := job.deadline.passed) or step >= min(check, steps):
-                network, check = trainer.network(np.zeros(outputs), 1.0), 1.25 * step + 5
+                network, check = trainer.network(np.zeros(outputs), 1.0), step + step // 4 + 5
                 if stopping.is_best(step, network.scores(held_out)[:, 0].T + start[:, test]):
                     best = network
                 if is_late or step > 2 * stopping.best_step + 50:

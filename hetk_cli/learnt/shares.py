@@ -68,7 +68,9 @@ def _least_squares(held_out: np.ndarray, targets: Targets, counts: np.ndarray) -
     lines = np.vstack([errors - centres[:, None], y - mean])
     lines *= np.sqrt(targets.row_weights) / (np.abs(lines).max() or 1.0)
     gram = lines @ lines.T
-    size = _effective_size(lines[gram.diagonal()[:-1].argmin()], targets)
+    size = _effective_size(lines[best := gram.diagonal()[:-1].argmin()], targets)
+    # One imagined row for each weight, or a blend could fit a few rows exactly and be sure of it.
+    imagined = gram[best, best] * len(counts) / size + 1e-14 * gram.trace() + 1e-300
 
     def weights_at(logs: np.ndarray) -> np.ndarray:
         weights = counts * np.exp(logs)
@@ -76,16 +78,16 @@ def _least_squares(held_out: np.ndarray, targets: Targets, counts: np.ndarray) -
 
     def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
         mix = np.append(weights := weights_at(logs), weights.sum() - 1)
-        squares = max(mix @ (pulls := gram @ mix), 0) + 1e-14 * gram.trace() + 1e-300
+        squares = max(mix @ (pulls := gram @ mix), 0) + imagined
         by_log = weights * (size * (pulls[:-1] + pulls[-1]) / squares + counts.sum()) - counts
         value = size / 2 * np.log(squares) - counts @ np.log(weights) + counts.sum() * weights.sum()
         return value, by_log if is_free else by_log - weights * by_log.sum()
 
     start, bounds = np.zeros(len(counts)), [(-20, 5)] * len(counts)
-    best = scipy.optimize.minimize(
+    found = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12
     )
-    weights = weights_at(best.x)
+    weights = weights_at(found.x)
     return Blend(weights, np.array([mean * (1 - weights.sum()) - weights @ centres]))
 
 

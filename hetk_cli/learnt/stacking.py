@@ -84,10 +84,11 @@ class Stacking:
     def finished(self, approximation: Approximation) -> Fit:
         """The last fits use this `approximation`."""
         members, rows = sorted(self.fits, key=lambda each: -each.cost), len(self.targets)
-        changes = {"split": Split(np.arange(rows), np.arange(0)), "approximation": approximation}
+        whole = Split(np.arange(rows), np.arange(0))
 
         def final(turn: int, own: Deadline) -> Sequence[MemberFit]:
-            job = replace(self._job_of(member := members[turn], 0, own), **changes)
+            job = self._job_of(member := members[turn], 0, own)
+            job = replace(job, split=whole, approximation=approximation)
             return self.fits[member] if own.passed else member.final(self.fits[member], job)
 
         done = self._in_turn(final, [each.cost for each in members], self.deadline)

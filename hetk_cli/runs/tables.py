@@ -59,7 +59,7 @@ def read_result(path: Path, without: Collection[str] = ()) -> pd.DataFrame:
     for name in table.columns.intersection(_TEXT):
         if defused := {text: text[1:] for text in table[name].unique() if _DEFUSED(str(text))}:
             table[name] = table[name].replace(defused)
-    return table
+    return table.copy()  # in one piece: pandas warns of a frame with over 100 separate columns
 
 
 def read_whole_cv(

@@ -46,7 +46,10 @@ def test_autos_kernel_is_the_one_that_it_learnt(hetk, loans):
     model = load_model("m.hetk")
     fitted, stack = model.fitted_, model.fitted_.predictor.predictor
     rows = fitted.encoder.transform(model.taken(loans[:9])[1])
-    parts = [member.posterior.prior.kernel.block(rows, rows) for member in stack.members]
+    parts = [
+        member.posterior.prior.kernel.block(rows, rows) if "kernel" in name else np.zeros((9, 9))
+        for name, member in zip(stack.names, stack.members, strict=True)
+    ]
     np.testing.assert_allclose(
         model.kernel_.block(rows, rows), np.tensordot(stack.weights, parts, 1), 1e-5
     )

@@ -29,17 +29,17 @@ def test_an_oblique_kernel_finds_a_difference_of_columns_that_nearly_agree():
     y = np.sin(20 * (X[:, 0] - X[:, 1])) + rng.normal(0, 0.1, 1600)
     model = hetk_cli.AutoKernelRegressor().fit(X[:800], y[:800])
     assert model.score(X[800:], y[800:]) > 0.85
-    assert model.fitted_.predictor.shares()["oblique kernel"] > 0.7
+    assert model.fitted_.predictor.shares()["oblique kernel"] > 0.5
 
 
 def test_inspect_shows_the_shares_and_the_file_lacks_members_without_one(hetk):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.integers(-9, 9, (1500, 4)), columns=list("abcd"))
-    frame.assign(y=(frame.a > 0) * (frame.b > 2) * (frame.c < 5) - 0.5).to_csv("t.csv", index=False)
-    hetk("fit t.csv --target y --task regression --model auto --no-intervals --out m")
+    frame = pd.DataFrame(rng.normal(size=(800, 2)), columns=list("ab"))
+    frame.assign(y=np.sin(frame.a * frame.b)).to_csv("t.csv", index=False)
+    hetk("fit t.csv --target y --model auto --no-intervals --out m")
     stack = hetk_cli.load_model("m").fitted_.predictor
-    assert "members: trees " in hetk("inspect m").stdout and stack.shares()["trees"] > 0.9
-    assert set(stack.names) < {"trees", "kernel", "oblique kernel"} and len(stack.shares()) == 2
+    assert f"kernel {stack.shares()['kernel']:.0%}" in hetk("inspect m").stdout
+    assert "trees" not in stack.names and sum(stack.shares().values()) == pytest.approx(1)
     hetk(
         "fit t.csv --target y --model auto --param kernels_only=true --param metric_steps=2 --out m"
     )

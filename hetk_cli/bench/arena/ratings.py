@@ -15,12 +15,8 @@ from hetk_cli.report.plots import style
 _FIGURES = ["error", "fit_seconds", "predict_seconds"]
 _OURS = {"standard": "auto", "kernels": "auto, kernels only", "best": "auto, best effort"}
 _NAMED = (
-    "CatBoost",
-    "RandomForest (default)",
-    "RealMLP (tuned+",
-    "AutoGluon",
-    "TabPFN-3",
-    "Linear (d",
+    *("Linear (default)", "RandomForest (default)", "CatBoost (default)", "TabPFN-3 (default)"),
+    *("CatBoost (tuned+ensembled)", "AutoGluon 1.4 (best, 4h)", "AutoGluon 1.5 (extreme, 4h)"),
 )
 
 
@@ -72,8 +68,10 @@ def plot_ratings(table: pd.DataFrame, tables: int) -> Figure:
     others, own = table[table.source == "published"], table[table.method.isin(_OURS)]
     where = "published, on their own hardware (many on a GPU)"
     ax.scatter(others.seconds, others.elo, 16, style.PALETTE[-1], label=where)
-    ax.scatter(own.seconds, own.elo, 60, style.PALETTE[1], "D", label="measured here, on a CPU")
-    named = others[others.method.str.startswith(_NAMED)]
+    ax.scatter(
+        own.seconds, own.elo, 60, style.PALETTE[1], marker="D", label="measured here, on a CPU"
+    )
+    named = others[others.method.isin(_NAMED)]
     ax.scatter(named.seconds, named.elo, 20, style.INK)
     for line in pd.concat([named, own]).itertuples():
         is_ours, is_slow = line.method in _OURS, line.seconds > np.quantile(table.seconds, 0.6)

@@ -54,14 +54,14 @@ def draw(
 
 
 @inlined
-def _score(packed: int, penalty: float) -> float:
+def _score(packed: int, penalty: np.float32) -> np.float32:
     """Twice the fall in the loss, from Newton's step for a leaf (Chen and Guestrin, KDD 2016)."""
     gradient = np.float32(np.int32(packed >> 32))
     return gradient * gradient / (np.float32(np.int32(packed)) + penalty)
 
 
 @inlined
-def _add_gains(below: np.ndarray, penalty: float, gains: np.ndarray) -> None:
+def _add_gains(below: np.ndarray, penalty: np.float32, gains: np.ndarray) -> None:
     """Of each threshold, for a node whose sums up to each bin are `below`."""
     total = below[len(below) - 1]
     whole = _score(total, penalty)
@@ -78,7 +78,7 @@ def _divide(
     parents: int,
     counts: np.ndarray,
     moved: Sample,
-) -> int:
+) -> np.intp:
     """The smaller side of each parent becomes a new node. Its rows are listed in `moved`."""
     counts[: 2 * parents] = 0
     for j in range(count):
@@ -117,9 +117,9 @@ def grow(
     A column has `sizes` bins. `moved` and the three arrays after it are scratch space. Histograms
     are cumulative, and only the smaller side of a node needs counting.
     """
-    penalty, drawn = np.float32(penalty + 1), 0
+    ridge, drawn = np.float32(penalty + 1), 0
     for level in range(len(out)):
-        parents, listed, some = (1 << level) >> 1, count, sample
+        parents, listed, some = (1 << level) >> 1, np.intp(count), sample
         if level:
             line, some = bins[out[level - 1, 0]], moved
             listed = _divide(line, out[level - 1, 1], count, sample, parents, counts, moved)
@@ -139,12 +139,12 @@ def grow(
                     total += own[b]
                     own[b] = total
                 if total:
-                    _add_gains(own, penalty, gains)
+                    _add_gains(own, ridge, gains)
                 if level:
                     rest = old[at : at + size]
                     for b in range(size):
                         rest[b] -= own[b]
-                    _add_gains(rest, penalty, gains)
+                    _add_gains(rest, ridge, gains)
             drawn = (drawn + size) % (len(luck) - len(gains))
             lucks = luck[drawn:]
             for b in range(size - 1):
