@@ -1,10 +1,11 @@
 # hetk bench coverage: do 90% intervals hold 90% of new rows, and does noise get no confidence?
 
 # Training rows, and how many tables of that size. The sizes lie on both sides of each change in
-# auto's method: from four splits to three, two and one; from exact inference to cells; to smaller
-# cells; and to cells that are factored twice.
+# auto's method: trees and the network join; four splits become three, two and one; exact inference
+# gives way to cells, to more folds and smaller cells, and to cells that are factored twice.
 draws:
-  60: 24
+  50: 16
+  60: 16
   300: 12
   900: 4
   1000: 4

@@ -16,8 +16,8 @@ from hetk_cli.models.features import Features
 from hetk_cli.storable import storable
 
 _TURNS, _PRIOR_ROWS = 20, 2.0
-_COMMON = 100  # rows of a level, among which one row's own target is no leak worth the noise
-_FEW_LEVELS, _MANY_LEVELS, _PAIRED_COLUMNS, _INDICATORS = 3, 10, 8, 4
+_COMMON = 300  # rows of a level, among which one row's own target is no leak worth the noise
+_FEW_LEVELS, _MANY_LEVELS, _PAIRED_COLUMNS, _INDICATORS = 3, 30, 8, 4
 _MOST_MEANS, _MOST_PAIRED_ROWS = 10, 500_000
 
 

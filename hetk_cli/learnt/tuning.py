@@ -73,10 +73,10 @@ class Tuning:
     tree_depths: tuple[int, int] = 4, 8  # one more for each tripling of the rows from 1,000
     tree_bins: tuple[int, int] = 16, 128
     tree_columns: tuple[int, int] = 6, 200  # that one tree sees
-    tree_share: float = 0.3  # of the rows, for one tree
-    tree_rows: int = 60_000  # but no more than so many
+    tree_share: float = 0.5  # of the rows, for one tree
+    tree_rows: int = 25_000  # but no more than so many
     tree_luck: float = 0.2  # the deviation of the logarithm of a random factor on each gain
-    leaf_penalty: float = 10.0  # in rows
+    leaf_penalty: float = 3.0  # in rows
     steps_for_a_step: int = 10  # trees, or a network's steps, for each of a user's `metric_steps`
 
     # Networks.
