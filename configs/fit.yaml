@@ -1,8 +1,8 @@
 # What `hetk fit` trains when neither --from-run nor a flag says otherwise.
 
 # datasets: [{path: loans.csv, target: default, drop: [id]}]  # settings for the DATASET of that path
-model: svm        # svm, ridge, logistic or knn
-encoding: hetero  # hetero, ohe or target
+model: svm        # auto, svm, ridge, logistic or knn
+encoding: hetero  # hetero, ohe, target or learnt
 kernel: rbf       # a name, or a combination such as {sum: [{kernel: rbf}, {kernel: linear}]}
 
 # Any parameter of the estimator, as --param gives it. C and alpha are 1 unless set, and gamma is
@@ -10,5 +10,6 @@ kernel: rbf       # a name, or a combination such as {sum: [{kernel: rbf}, {kern
 params: {}
 seed: 0
 
+# effort: best     # for auto: more members and folds
 compact: false    # true keeps a small student of the model, and no training row
 # monotone: {tenure: down}

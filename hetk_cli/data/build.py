@@ -43,18 +43,17 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
         raw = replace(raw, cells=raw.cells[labelled])
     if exposure := spec.exposure and names.find(spec.exposure, "--exposure"):
         forced[exposure], raw = "numeric", _exposed_rows(raw, exposure, features, spec, notes)
-    if spec.likelihood or exposure:
-        if spec.task not in (None, "regression"):
-            raise InputError("--likelihood and --exposure are for a regression. Leave out --task.")
-        spec = spec.model_copy(update={"task": "regression"})
+    task = spec.task or ("regression" if spec.likelihood or exposure else None)
+    if (spec.likelihood or exposure) and task != "regression":
+        raise InputError("--likelihood and --exposure are for a regression. Leave out --task.")
     weights = None
     if spec.weight:
         weights = read_weights(raw, names.find(spec.weight, "--weight"), spec)
         if weightless := (weights == 0).sum():
             notes.append(f"Dropped {weightless:,} rows: their weight is 0.")
             raw, weights = replace(raw, cells=raw.cells[weights > 0]), weights[weights > 0]
-    if spec.task:
-        forced[target_name] = "numeric" if spec.task == "regression" else "categorical"
+    if task:
+        forced[target_name] = "numeric" if task == "regression" else "categorical"
 
     typed = type_columns(raw, [*features, target_name], forced, spec)
     target = make_target(Cells(raw.cells[target_name]), *typed.popitem(), spec)

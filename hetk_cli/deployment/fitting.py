@@ -58,7 +58,8 @@ def fit(
         table = load_table(config.datasets[0])
         given = config.model_dump(include={"model", "encoding", "kernel", "scaling", "seed"})
         is_open = given["model"] == "svm" and not {"model", *KERNEL_FLAGS} & {*chosen}
-        if is_open and (config.effort or (table.likelihood != "gaussian" and not config.params)):
+        is_open &= config.params.keys() <= {"effort", "kernels_only", "metric_steps", "seed"}
+        if is_open and (config.effort or table.likelihood != "gaussian"):
             given["model"] = "auto"  # which alone has an effort, or learns under a likelihood
     notes = *table.notes, *likelihoods.hints(table)
     log.info(f"{table.name}: {len(table.target):,} rows. {' '.join(notes)}")

@@ -21,6 +21,7 @@ from hetk_cli.learnt.likelihoods import (
     Student,
     Tweedie,
 )
+from hetk_cli.learnt.linear import Linear
 from hetk_cli.learnt.members import Member
 from hetk_cli.learnt.neural_network import NeuralNetwork
 from hetk_cli.learnt.trees import BoostedTrees
@@ -63,6 +64,7 @@ class Auto(Learner):
             GaussianProcess(second, _OBLIQUE, name="oblique kernel", prior_count=3),
             BoostedTrees(name="trees", prior_count=2, cost=0.3),
             NeuralNetwork(name="network", prior_count=1, cost=0.3),
+            Linear(name="linear", prior_count=1.5, cost=0.1),
         )
 
     def further_members(self, targets: Targets) -> Sequence[Member]:

@@ -8,7 +8,7 @@ from hetk_cli.learnt.kernel import Projection, warped_by_prior
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.features import FeatureMap, Features
 
-_SAMPLE = 5000
+_SAMPLE, _SAMPLE_CELLS = (500, 5000), 10**6
 
 
 class Axes(NamedTuple):
@@ -27,7 +27,7 @@ class Axes(NamedTuple):
 
     @classmethod
     def of(cls, feature_map: FeatureMap, features: Features, columns: int) -> "Axes":
-        features = features[:: 1 + len(features) // _SAMPLE]
+        features = features[:: 1 + len(features) // np.clip(_SAMPLE_CELLS // columns, *_SAMPLE)]
         found = [
             (counts[code], column, code)
             for column, counts in enumerate(map(np.bincount, features.codes.T))
@@ -35,7 +35,7 @@ class Axes(NamedTuple):
             if counts[code] >= max(TUNING.rows_of_a_level, len(features) / TUNING.most_levels)
         ]
         levels = np.reshape(sorted(found, reverse=True)[: TUNING.most_levels], (-1, 3))[:, 1:]
-        warped = warped_by_prior(feature_map, features)
+        warped = warped_by_prior(feature_map.rises, features)
         warped -= warped.mean(axis=1, keepdims=True)
         warped /= np.linalg.norm(warped, axis=1, keepdims=True) + 1e-9
         # A wide table keeps only its leading components, or their noise would drown the signal.

@@ -25,7 +25,7 @@ from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.threads import spread
 from hetk_cli.kernels.elementary import Linear
 from hetk_cli.kernels.forms import is_little_work
-from hetk_cli.models.features import KNOTS, FeatureMap, Features
+from hetk_cli.models.features import KNOTS, Features
 from hetk_cli.storable import storable
 
 _FEW_BLOCKS = 16  # about how many go into one prediction
@@ -268,12 +268,10 @@ def bins_of(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return floors.astype(np.intp) + KNOTS * np.arange(places.shape[-2])[:, None], places - floors
 
 
-def warped_by_prior(feature_map: FeatureMap, features: Features) -> np.ndarray:
+def warped_by_prior(rises: np.ndarray, features: Features) -> np.ndarray:
     """Of shape (numbers, rows)."""
     nothing = np.empty(0)
-    return Component(False, 1, feature_map.rises, nothing, nothing).warped(
-        *bins_of(features.numbers.T)
-    )
+    return Component(False, 1, rises, nothing, nothing).warped(*bins_of(features.numbers.T))
 
 
 def text_distances(a: Points, b: Points) -> np.ndarray:

@@ -38,7 +38,7 @@ class NeuralNetwork(Member):
         def by_output(rows: np.ndarray, own: np.ndarray) -> np.ndarray:
             return objective[rows].derivatives(own.T + start[:, rows])[0].T
 
-        size = min(TUNING.network_rows, len(train))
+        size = min(int(np.clip(len(train) / 8, *TUNING.network_rows)), len(train))
         steps = int(
             np.clip(self.epochs * len(train) / size, TUNING.fewest_network_steps, self.most_steps)
         )

@@ -94,5 +94,5 @@ def _least_squares(held_out: np.ndarray, targets: Targets, counts: np.ndarray) -
 def _effective_size(errors: np.ndarray, targets: Targets) -> float:
     """So many normal errors would pin down the mean square as well. Long tails count for less."""
     squares = np.square(errors / (np.abs(errors).max() or 1.0))
-    tails = max(squares.var() / (2 * squares.mean() ** 2 + 1e-300), 1)
+    tails = np.clip(squares.var() / (2 * squares.mean() ** 2 + 1e-300), 1, TUNING.longest_tails)
     return targets.units.effective_size(errors[:, None]) / tails

@@ -1,7 +1,7 @@
 """The member of boosted trees (Friedman, 2001). They ask which columns matter where.
 
-The trees are oblivious, as CatBoost's are. scikit-learn's take several times as long on a small
-table, mostly in the interpreter, where they would hold up the members on other threads.
+The trees are oblivious, as CatBoost's are. scikit-learn's are grown from the interpreter, where
+they would hold up the members on other threads.
 """
 
 from dataclasses import dataclass

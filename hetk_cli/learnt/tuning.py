@@ -80,7 +80,7 @@ class Tuning:
     steps_for_a_step: int = 10  # trees, or a network's steps, for each of a user's `metric_steps`
 
     # Networks.
-    network_rows: int = 256  # in a batch
+    network_rows: tuple[int, int] = 64, 256  # in a batch, which is an eighth of the rows
     network_rate: float = 0.005
     weight_decay: float = 0.3
     dropout: float = 0.15
@@ -90,8 +90,10 @@ class Tuning:
 
     # The stack.
     least_share: float = 0.02  # under which a member is dropped
+    longest_tails: float = 4.0  # the most by which long-tailed errors divide the rows' evidence
     fewest_rows: int = 60  # on which trees or a network are tried
     most_outputs: int = 30  # likewise: classes
+    many_columns: int = 50  # from which a linear model is tried
     class_bias_std: float = 0.3
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 
 import hetk_cli
@@ -34,7 +35,7 @@ def test_an_oblique_kernel_finds_a_difference_of_columns_that_nearly_agree():
 
 def test_inspect_shows_the_shares_and_the_file_lacks_members_without_one(hetk):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(800, 2)), columns=list("ab"))
+    frame = pd.DataFrame(rng.uniform(-1, 1, (1500, 2)), columns=list("ab"))
     frame.assign(y=np.sin(frame.a * frame.b)).to_csv("t.csv", index=False)
     hetk("fit t.csv --target y --model auto --no-intervals --out m")
     stack = hetk_cli.load_model("m").fitted_.predictor
@@ -65,3 +66,15 @@ def test_a_stage_that_would_overrun_the_limit_is_left_out(monkeypatch):
     model = hetk_cli.AutoKernelRegressor(effort="best", metric_steps=10, time_limit=500)
     predicted = model.fit(X[:300], X[:300, 0] ** 2).predict(X[300:])
     assert len(grown) == 1 and model.converged_ and r2_score(X[300:, 0] ** 2, predicted) > 0.8
+
+
+def test_many_small_effects_are_learnt_as_well_as_by_a_tuned_ridge():
+    rng = np.random.default_rng(0)
+    X, level = rng.uniform(size=(1400, 80)), rng.integers(5, size=1400)
+    y = X @ rng.normal(size=80) + level + rng.normal(size=1400)
+    frame, wide = pd.DataFrame(X).assign(level=level.astype(str)), np.hstack([X, np.eye(5)[level]])
+    frame.columns = frame.columns.map(str)
+    model = hetk_cli.AutoKernelRegressor(metric_steps=3).fit(frame[:400], y[:400])
+    theirs = RidgeCV(np.logspace(-2, 2, 9)).fit(wide[:400], y[:400]).score(wide[400:], y[400:])
+    assert model.score(frame[400:], y[400:]) > theirs - 0.02
+    assert model.fitted_.predictor.shares()["linear"] > 0.5

@@ -102,6 +102,8 @@ def _classification(cells: Cells, name: str, typed: pd.Series, spec: TableSpec, 
 def _is_regression(column: Column, typed: pd.Series, spec: TableSpec) -> tuple[bool, str]:
     if spec.task:
         return spec.task == "regression", f"--task {spec.task}"
+    if spec.likelihood or spec.exposure:
+        return True, "--likelihood" if spec.likelihood else "--exposure"
     if column.kind == "categorical" or column.reason == "--numeric":
         return column.kind == "numeric", column.reason
     distinct = typed.nunique()

@@ -29,7 +29,7 @@ class AutoModel(Model):
     effort : str, default="standard"
         "best" fits more members on more folds, in about eight times as long.
     kernels_only : bool, default=False
-        Leave out the trees and the networks.
+        Leave out the members that are no kernels, such as the trees.
     time : str, default=None
         A column of numbers or dates that orders the rows. Later ones are held out, and a
         regression's trend goes on where they support it.
