@@ -98,7 +98,8 @@ def fit(
     (report,) = fitted.reports
     if not report.converged:
         cap = "--time-limit" if config.time_limit else "--fit-timeout"
-        log.warning(f"The fit did not converge. Raise {cap}, or regularise more strongly.")
+        more = "" if fitted.recipe.learner.own_encoding else ", or regularise more strongly"
+        log.warning(f"The fit did not converge. Raise {cap}{more}.")
     exactness = "approximate" if fitted.is_approximate else "exact"
     exactness = exactness if report.converged else "not converged"
     saved = f"{exactness}, by {report.solver}; saved to {out}"

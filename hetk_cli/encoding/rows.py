@@ -48,8 +48,8 @@ class Rows:
     def __getitem__(self, index: Index) -> "Rows":
         onehot = None if self.onehot is None else self.onehot[index]
         plain = None if self.for_matching is None else self.for_matching[index]
-        numbers, codes = _take(self.numbers, index), _take(self.codes, index)
-        text = None if self.text is None else _take(self.text, index)
+        numbers, codes = taken(self.numbers, index), taken(self.codes, index)
+        text = None if self.text is None else taken(self.text, index)
         return Rows(numbers, codes, self.layout, onehot, plain, text=text)
 
     @property
@@ -97,7 +97,7 @@ def squared_norms(matrix: Any) -> np.ndarray:
     return matrix.power(2).sum(axis=1)
 
 
-def _take(matrix: np.ndarray, index: Index) -> np.ndarray:
+def taken(matrix: np.ndarray, index: Index) -> np.ndarray:
     if isinstance(index, slice):
         return matrix[index]
     return matrix.take(index, axis=0)  # several times quicker than fancy indexing

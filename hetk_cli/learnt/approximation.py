@@ -30,6 +30,11 @@ class Approximation:
         cell = next((c for c in timely if c < sizes[0] and 100 * c**2 <= memory), sizes[-1])
         return cls(cell, cell // 2, keeps_factors=False)
 
+    def fits_at_once(self, rows: int, memory: float) -> int:
+        """How many kernels the memory holds. `within` has seen to two."""
+        kept = rows if self.keeps_factors else 2 * self.cell_rows
+        return max(2, int(min(memory / (6 * kept * (self.cell_rows + self.centres)), 1e6)))
+
     def finer(self, rows: int, memory: float, seconds: float) -> "Approximation":
         """For a last posterior at the best effort, where the limits allow."""
         cell = TUNING.best_cell_rows

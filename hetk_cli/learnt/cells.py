@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetk_cli.kernels.cpu.threads import slices
+from hetk_cli.kernels.cpu.threads import on_threads, slices
 from hetk_cli.learnt.kernel import LearntKernel
 from hetk_cli.models.features import Features
 from hetk_cli.storable import storable
@@ -79,10 +79,11 @@ def _places(
     pivots: Features,
     direction: np.ndarray,
 ) -> np.ndarray:
-    parts = (
-        _distances(kernel, features[rows[at]], pivots) for at in slices(len(rows), _ROWS_AT_ONCE)
-    )
-    return np.concatenate([np.einsum("ij,j->i", part, direction) for part in parts])
+    def places(at: slice) -> np.ndarray:
+        return np.einsum("ij,j->i", _distances(kernel, features[rows[at]], pivots), direction)
+
+    work = len(rows) * _PIVOTS * 3 * kernel.first.cost(features)
+    return np.concatenate(on_threads(places, slices(len(rows), _ROWS_AT_ONCE), work))
 
 
 def as_distances(values: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ class EarlyStopping:
     def __init__(self, job: MemberJob, objective: Objective, start: np.ndarray) -> None:
         test = job.split.test
         self._objective, self._halves = objective[test], job.targets[test].units.turns(2, 0)
+        if not self._halves.any():  # a lone unit has to be cut
+            self._halves = 2 * np.arange(len(test)) // len(test)
         self._least, self._outputs, self.best_step = np.full(3, np.inf), start[:, test], 0
         self.is_best(0, self._outputs.copy())
 
@@ -39,4 +41,4 @@ def can_stop_early(job: MemberJob) -> bool:
     """Whether there are enough rows, and few enough classes, for trees or a network."""
     targets = job.targets
     is_modest = len(targets) >= TUNING.fewest_rows and targets.outputs <= TUNING.most_outputs
-    return is_modest and targets.units.count(job.split.test) > 1
+    return is_modest and len(job.split.test) > 1

@@ -39,13 +39,7 @@ class GaussianProcess(Member):
     components: tuple[ComponentPrior, ...]
 
     def fit(self, job: MemberJob) -> MemberFit:
-        likelihood = self.likelihood(job.targets)
-        trend, train = None, job.split.train
-        if self.clock is not None:
-            means, variances = likelihood.sites(train, np.zeros(likelihood.size))
-            sites = Normal(means, variances / job.targets.row_weights[train])
-            trend = Trend.fit(self.clock, job.feature_map, job.features[train], sites)
-            likelihood = WithOffsets(likelihood, trend(job.features))
+        likelihood, trend = self._with_trend(self.likelihood(job.targets), job)
         given = job.feature_map, job.features, self.components, likelihood.size
         return _fitted(job, _State(Hyperparameters(*given), likelihood, trend, job.approximation))
 
@@ -59,7 +53,20 @@ class GaussianProcess(Member):
         if (len(fits) == 1 and has_rows_to_spare) or not len(fits[0].held_out):
             return fits
         state.parameters.vector[:] = np.mean([each.state.parameters.vector for each in fits], 0)
+        if isinstance(state.likelihood, WithOffsets):
+            likelihood, trend = self._with_trend(state.likelihood.inner, job)
+            state = state._replace(likelihood=likelihood, trend=trend)
         return [_fitted(job, state, TUNING.refit_from)]
+
+    def _with_trend(
+        self, likelihood: Likelihood, job: MemberJob
+    ) -> tuple[Likelihood, Trend | None]:
+        if self.clock is None:
+            return likelihood, None
+        means, variances = likelihood.sites(train := job.split.train, np.zeros(likelihood.size))
+        sites = Normal(means, variances / job.targets.row_weights[train])
+        trend = Trend.fit(self.clock, job.feature_map, job.features[train], sites)
+        return WithOffsets(likelihood, trend(job.features)), trend
 
 
 @storable
@@ -107,10 +114,18 @@ def _fitted(job: MemberJob, state: _State, start: float = 0.0) -> MemberFit:
 
 
 def _sweep(job: MemberJob, kernel: LearntKernel, likelihood: Likelihood, sites: Normal) -> None:
-    """Update every site from its neighbours. The optimiser met some rows early, and some never."""
+    """Update every site from its neighbours. The optimiser met some rows early, and some never.
+
+    A training row's neighbours are training rows, or it would hand the others their own targets.
+    """
+    trains = np.zeros(len(job.targets), bool)
+    trains[job.split.train] = True
     prior = Prior(kernel, job.features, sites.variances, np.arange(0))
     size, deadline = min(TUNING.sweep_rows, job.approximation.cell_rows), job.deadline.share(0.25)
     for rows in cut_up(kernel, job.features, size, job.rng)[1]:
         if deadline.passed:
             return
-        likelihood.update_sites(rows, prior.cavities(rows, sites.means[rows]))
+        for among, own in (rows[trains[rows]], trains), (rows, ~trains):
+            if (chosen := own[among]).any():
+                means, variances = prior.cavities(among, sites.means[among])
+                likelihood.update_sites(among[chosen], Normal(means[chosen], variances[chosen]))

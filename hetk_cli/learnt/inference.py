@@ -11,6 +11,7 @@ precision P = I + ΣRᵀR and the mean w = P⁻¹·ΣRᵀz, and a cell's coeffic
 With one cell and no centres, that is GPML's algorithm 2.1.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hetk_cli.encoding.units import Split
+from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.kernels.cpu.threads import on_threads, slices, spread_with_blas, thread_count
 from hetk_cli.learnt.approximation import Approximation
 from hetk_cli.learnt.cells import Cut, as_distances, cut_up, sorted_into_cells
@@ -32,7 +34,7 @@ from hetk_cli.storable import storable
 INTERCEPT_VARIANCE = 1.0  # added to the kernel, in place of a mean function (GPML, section 2.7)
 _JITTER = 3e-5  # of the kernel's diagonal: what float32 needs to stay positive definite
 _CENTRE_JITTER = 10  # times that of the rows
-_ROWS_AT_ONCE, _BASIS_AT_ONCE = 512, 1024
+_ROWS_AT_ONCE, _BASIS_AT_ONCE = 512, 512
 
 
 def jitter(kernel: LearntKernel) -> float:
@@ -118,8 +120,16 @@ class Posterior:
         if len(new) == 1:
             return self._mean_of_row(new)[None]
         means = np.zeros((len(new), self.coefficients[0].shape[1]))
-        for cell, rows in self._cells_of(new):
-            means[rows] = self._mean_in(cell, new[rows])
+        parts = list(self._cells_of(new))
+
+        def fill(part: tuple[int, np.ndarray]) -> None:
+            means[part[1]] = self._mean_in(part[0], new[part[1]])
+
+        if len(parts) < 2 * thread_count():  # each then spreads its own rows
+            deque(map(fill, parts), maxlen=0)
+        else:
+            with limit_blas(1):
+                on_threads(fill, parts, len(new) * self.cost_per_row())
         return means
 
     def covariances(self, new: Features) -> np.ndarray:
@@ -185,9 +195,8 @@ class Posterior:
         def add(part: slice) -> None:
             for rows in slices(part.stop - part.start, _ROWS_AT_ONCE):
                 points = kernel.points(new[part][rows])
-                means[part][rows] += sum(
-                    kernel.values(points, b) @ coefficients[j] for j, b in bands
-                )
+                for at, band in bands:
+                    kernel.add_product_to(means[part][rows], points, band, coefficients[at])
 
         spread_with_blas(add, len(new), len(basis) * kernel.cost(basis))
         return means

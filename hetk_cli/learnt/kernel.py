@@ -152,10 +152,18 @@ class LearntKernel(Kernel):
 
     def values(self, a: Points, b: Points, offset: float = 0.0) -> np.ndarray:
         """k(a, b) + `offset`."""
-        out, texts = _filled(a, b, offset), text_distances(a, b)
-        for k in range(len(self.components)):
-            self._add(k, a, b, texts, out)
-        return out[:, : b.count]
+        return self._padded_values(a, b, offset)[:, : b.count]
+
+    def add_product_to(self, out: np.ndarray, a: Points, b: Points, v: np.ndarray) -> None:
+        """out += k(a, b)·v, summed in float64."""
+        if is_little_work(a.count, 0):
+            out += self.values(a, b) @ v
+            return
+        from hetk_cli.kernels.cpu.learnt import add_products
+
+        vectors = np.zeros((v.shape[1], b.width))
+        vectors[:, : b.count] = v.T
+        add_products(self._padded_values(a, b, 0), vectors, out)
 
     def row_values(self, row: Features, b: Points) -> np.ndarray:
         """k(row, b), for one row."""
@@ -198,6 +206,12 @@ class LearntKernel(Kernel):
     def _cost(self) -> float:
         """Rough nanoseconds for a pair of rows under one component."""
         return 0.5 + 0.07 * (len(self.components[0].rises) + len(self.components[0].code_weights))
+
+    def _padded_values(self, a: Points, b: Points, offset: float) -> np.ndarray:
+        out, texts = _filled(a, b, offset), text_distances(a, b)
+        for k in range(len(self.components)):
+            self._add(k, a, b, texts, out)
+        return out
 
     def _add(self, k: int, a: Points, b: Points, texts: np.ndarray, out: np.ndarray) -> None:
         own = self.components[k]

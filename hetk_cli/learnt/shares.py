@@ -8,7 +8,7 @@ import scipy
 
 from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.learnt.likelihoods import student_weights
+from hetk_cli.learnt.likelihoods import LogGaussian, student_weights
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.metrics import TWEEDIE_POWER
 from hetk_cli.models.postprocessing.calibration import Calibration, calibrate
@@ -35,7 +35,10 @@ def best_blend(scores: np.ndarray, targets: Targets, prior_counts: np.ndarray) -
     if not targets.classes:
         held_out = scores[:, known, 0]
         working = _working(np.average(held_out, 0, prior_counts), targets[known])
-        return _least_squares(held_out, working, prior_counts)
+        is_skewed = targets.likelihood == "gaussian" and LogGaussian(targets).origin is not None
+        return _least_squares(
+            held_out, working, prior_counts, targets.values.min() if is_skewed else None
+        )
     # The curve acts on the evidence for each class, apart from how common it is.
     base_rates = scores_of(np.bincount(targets.values, targets.weights) / len(targets))
     prior = prior_counts, base_rates, TUNING.class_bias_std
@@ -56,16 +59,20 @@ def _working(scores: np.ndarray, targets: Targets) -> Targets:
     return targets.with_unit_weights()
 
 
-def _least_squares(held_out: np.ndarray, targets: Targets, counts: np.ndarray) -> Blend:
+def _least_squares(
+    held_out: np.ndarray, targets: Targets, counts: np.ndarray, pivot: float | None
+) -> Blend:
     """Minimise n/2·log(squared error) − Σ count·log(weight) + Σ count·Σ weight.
 
     The last two terms are gamma priors: a Dirichlet one on the shares, with a sum near 1. In time
-    order the sum is 1 and there is no bias, or one period's luck would shift all others.
+    order the sum is 1 and there is no bias, or one period's luck would shift all others. A skewed
+    target is scaled about its least value, or its tail would set a bias that swamps the small ones.
     """
     is_free, y = targets.times is None, targets.values
-    errors = held_out - y
-    centres, mean = targets.average(errors.T) * is_free, targets.average(y)
-    lines = np.vstack([errors - centres[:, None], y - mean])
+    errors, has_bias = held_out - y, is_free and pivot is None
+    centres = targets.average(errors.T) * has_bias
+    pivot = float(targets.average(y)) if pivot is None else pivot
+    lines = np.vstack([errors - centres[:, None], y - pivot])
     lines *= np.sqrt(targets.row_weights) / (np.abs(lines).max() or 1.0)
     gram = lines @ lines.T
     size = _effective_size(lines[best := gram.diagonal()[:-1].argmin()], targets)
@@ -88,7 +95,7 @@ def _least_squares(held_out: np.ndarray, targets: Targets, counts: np.ndarray) -
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12
     )
     weights = weights_at(found.x)
-    return Blend(weights, np.array([mean * (1 - weights.sum()) - weights @ centres]))
+    return Blend(weights, np.array([pivot * (1 - weights.sum()) - weights @ centres]))
 
 
 def _effective_size(errors: np.ndarray, targets: Targets) -> float:

@@ -77,7 +77,9 @@ class Stacking:
             return pairs[turn][0].fit(self._job_of(*pairs[turn], own))
 
         costs = [member.cost for member, _ in pairs]
-        for (member, _), done in zip(pairs, self._in_turn(fit, costs, deadline), strict=True):
+        for (member, _), done in zip(
+            pairs, self._in_turn(fit, costs, deadline, self.approximation), strict=True
+        ):
             self.fits[member].append(done)
         self._settle_shares()
 
@@ -91,7 +93,7 @@ class Stacking:
             job = replace(job, split=whole, approximation=approximation)
             return self.fits[member] if own.passed else member.final(self.fits[member], job)
 
-        done = self._in_turn(final, [each.cost for each in members], self.deadline)
+        done = self._in_turn(final, [each.cost for each in members], self.deadline, approximation)
         finals = dict(zip(members, done, strict=True))
         names, weights, fits = zip(
             *(
@@ -110,7 +112,9 @@ class Stacking:
             for each, weight in zip(fits, weights, strict=True)
             for component in (each.kernel.components if each.kernel else ())
         )
-        solver = "nystrom+cells" if approximation.centres else "cholesky"
+        is_refitted = all(each.is_bagged or finals[each] is not self.fits[each] for each in members)
+        used = approximation if is_refitted else self.approximation
+        solver = "nystrom+cells" if used.centres else "cholesky"
         report = Report(solver, not self.deadline.was_missed, self.deadline.elapsed)
         kernel, splits = LearntKernel(tuple(components)), self._judged
         return Fit(
@@ -124,10 +128,15 @@ class Stacking:
         return MemberJob(*data, self.approximation, *limits, rng)
 
     def _in_turn(
-        self, run: Callable[[int, Deadline], Result], costs: list[float], deadline: Deadline
+        self,
+        run: Callable[[int, Deadline], Result],
+        costs: list[float],
+        deadline: Deadline,
+        approximation: Approximation,
     ) -> list[Result]:
         """Pieces of work side by side, each with its part of the time that is left."""
-        threads = thread_count() if len(self.targets) >= _WORTH_THREADS else 1
+        threads = thread_count() if (rows := len(self.targets)) >= _WORTH_THREADS else 1
+        threads = min(threads, approximation.fits_at_once(rows, self._job.limits.memory))
 
         def timed(turn: int) -> Result:
             return run(turn, deadline.share(min(1, threads * costs[turn] / sum(costs[turn:]))))

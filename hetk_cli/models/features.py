@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hetk_cli.encoding.base import Encoder, look_up
-from hetk_cli.encoding.rows import Index, Layout, Rows
+from hetk_cli.encoding.rows import Index, Layout, Rows, taken
 from hetk_cli.encoding.schema import FIRST_LEVEL
 from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
@@ -36,7 +36,9 @@ class Features(Rows):
 
     def __getitem__(self, index: Index) -> "Features":
         ngrams = tuple(each[index] for each in self.ngrams)
-        return Features(self.numbers[index], self.codes[index], self.layout, ngrams=ngrams)
+        return Features(
+            taken(self.numbers, index), taken(self.codes, index), self.layout, ngrams=ngrams
+        )
 
 
 @storable

@@ -145,7 +145,8 @@ class Fitted:
         if self.distribution is None:
             raise InputError(
                 "This model has no intervals. Fit it again: without --no-intervals, with time to "
-                f"spare, and on at least {FEWEST_ROWS} rows in two groups or more."
+                f"spare, and on at least {FEWEST_ROWS} rows in two groups or more. "
+                "With --time, it takes 25 rows."
             )
         return self.distribution
 

@@ -74,7 +74,7 @@ class TrainingSet:
         """One model, within a budget of `memory` and `seconds`."""
         budget, rows = memory_budget(memory), self.encoded(recipe.encoding, recipe.seed)[1]
         if (needed := recipe.learner.least_memory(rows.nbytes, self.targets, 1)) > budget:
-            raise too_little_memory(f"{len(self):,} rows", needed, budget)
+            raise too_little_memory(f"{len(self):,} rows", needed, budget, recipe)
         fitted, _ = self.fit_path(recipe, [recipe.learner.point], Limits(budget - needed, seconds))
         with np.errstate(all="ignore"):
             if not np.isfinite(fitted.scores(self.raw[:: 1 + len(self) // _TRIED_ROWS])).all():
@@ -182,11 +182,12 @@ class TrainingSet:
         return replace(self.targets, values=values, classes=len(self._present))
 
 
-def too_little_memory(subject: str, needed: float, budget: float) -> InputError:
+def too_little_memory(subject: str, needed: float, budget: float, recipe: Recipe) -> InputError:
+    ways = "use the hetero encoding, fewer values of C or alpha, or fewer centres"
+    ways = "give it fewer rows or columns" if recipe.learner.own_encoding else ways
     return InputError(
         f"A fit on {subject} needs about {format_bytes(needed)}, and the memory budget is "
-        f"{format_bytes(budget)}. Raise --memory; or use the hetero encoding, fewer values of C "
-        "or alpha, or fewer centres."
+        f"{format_bytes(budget)}. Raise --memory; or {ways}."
     )
 
 

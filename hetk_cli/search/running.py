@@ -46,8 +46,9 @@ def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
         return
     memory = config.budget
     for plan in plans:
-        if (needed := max(map(plan.least_memory, plan.tasks(0, [0], plan.slots[0])))) > memory:
-            raise too_little_memory(plan.table.name, needed, memory)
+        largest = max(plan.tasks(0, [0], plan.slots[0]), key=plan.least_memory)
+        if (needed := plan.least_memory(largest)) > memory:
+            raise too_little_memory(plan.table.name, needed, memory, largest.recipe)
     warm_up(rough=any(2 * len(each.training) > MOST_STORED for each in split_tables.values()))
     for learner in {type(slot.recipe.learner) for plan in plans for slot in plan.slots[0]}:
         learner().warm_up()

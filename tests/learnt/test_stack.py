@@ -78,3 +78,11 @@ def test_many_small_effects_are_learnt_as_well_as_by_a_tuned_ridge():
     theirs = RidgeCV(np.logspace(-2, 2, 9)).fit(wide[:400], y[:400]).score(wide[400:], y[400:])
     assert model.score(frame[400:], y[400:]) > theirs - 0.02
     assert model.fitted_.predictor.shares()["linear"] > 0.5
+
+
+def test_a_long_tail_does_not_push_the_small_predictions_to_zero():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2))
+    y = np.exp(2 * X[:, 0] + 0.7 * rng.normal(size=500))
+    predicted = hetk_cli.AutoKernelRegressor().fit(X, y).predict(X)
+    assert np.mean(predicted == 0) < 0.1 and 0.5 < np.median(predicted / y) < 3

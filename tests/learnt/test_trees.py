@@ -11,6 +11,9 @@ from hetk_cli.encoding.units import Split
 from hetk_cli.kernels.cpu import trees as loops
 from hetk_cli.kernels.forms import one_off
 from hetk_cli.learnt.approximation import Approximation
+from hetk_cli.learnt.auto import ROUGH
+from hetk_cli.learnt.gaussian_process import GaussianProcess
+from hetk_cli.learnt.likelihoods import Student
 from hetk_cli.learnt.members import MemberJob
 from hetk_cli.learnt.neural_network import NeuralNetwork
 from hetk_cli.learnt.tree_columns import TrainingColumns
@@ -105,3 +108,18 @@ def test_stopping_early_does_not_flatter_the_held_out_rows(member):
         errors = member.fit(job_of(frame, Targets(y), seed)).held_out[:, 0] - y[::4]
         gains.append(np.mean((y[::4] - y.mean()) ** 2) - np.mean(errors**2))
     assert np.mean(gains) < 0
+
+
+@pytest.mark.parametrize(
+    "member", [BoostedTrees(), NeuralNetwork(), GaussianProcess(Student, ROUGH)], ids=type
+)
+def test_a_held_out_prediction_does_not_follow_its_rows_own_target(member):
+    rng, moves = np.random.default_rng(0), []
+    frame, y = pd.DataFrame(rng.normal(size=(400, 3))).add_prefix("x"), rng.normal(size=400)
+    y, shuffled = y + frame.x0.to_numpy(), y + frame.x0.to_numpy()
+    shuffled[::4] = y[::4] + rng.normal(size=100)
+    groups = np.arange(400) % 4  # so that the held-out rows are one unit
+    for each in y, shuffled:
+        moves.append(member.fit(job_of(frame, Targets(each, 0, groups))).held_out[:, 0])
+    assert moves[0].std() > 0.5
+    assert np.corrcoef(moves[1] - moves[0], (shuffled - y)[::4])[0, 1] < 0.2

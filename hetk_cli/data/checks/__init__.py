@@ -22,7 +22,11 @@ from hetk_cli.data.table import Column, Table
 def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
     """`folds` is `None` for a command that has no such flag."""
     related = related_rows.find(table)
-    columns = [column for column in table.columns if column.name != related.subject]
+    columns = [
+        column
+        for column in table.columns
+        if column.name != related.subject and not _counts_the_time(table, column)
+    ]
     return [
         *related.warnings,
         *leaks.warnings(table, related.units),
@@ -32,6 +36,13 @@ def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
         *scales.about_weights(table),
         *column_warnings(table.features, columns),
     ]
+
+
+def _counts_the_time(table: Table, column: Column) -> bool:
+    """The numbers that `--time` names would pass for a row id."""
+    if table.times is None or column.kind != "numeric":
+        return False
+    return bool((table.features[column.name].rank(method="dense") - 1 == table.times).all())
 
 
 def column_warnings(features: pd.DataFrame, columns: Sequence[Column]) -> list[str]:

@@ -6,7 +6,18 @@ of shape (tiles, columns, `LANES`): whole columns, a power of two apart, would c
 
 import numpy as np
 
-from hetk_cli.kernels.cpu.simd import LANES, compiled, exp, inlined, like, load, sqrt, store, where
+from hetk_cli.kernels.cpu.simd import (
+    LANES,
+    compiled,
+    exp,
+    inlined,
+    like,
+    load,
+    sqrt,
+    store,
+    summed,
+    where,
+)
 
 _STRIP = 32  # rows that meet the same `LANES` others while those are in the cache
 
@@ -55,6 +66,20 @@ def add_values(
                 for k in range(len(text_weights)):
                     total = total + load(text_distances, k * height * width + at) * text_weights[k]
                 store(out, at, load(out, at) + _profile(total, tip) * amplitude)
+
+
+@compiled
+def add_products(values: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+    """out += values·vectorsᵀ, summed in float64 without a float64 copy of the values."""
+    width = values.shape[1]
+    for i in range(len(out)):
+        for k in range(len(vectors)):
+            total = like(vectors, 0)
+            for j in range(0, width, LANES):
+                total = total + like(vectors, load(values, i * width + j)) * load(
+                    vectors, k * width + j
+                )
+            out[i, k] += summed(total)
 
 
 @compiled

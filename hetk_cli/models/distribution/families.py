@@ -15,6 +15,7 @@ from hetk_cli.storable import storable
 _Z = np.linspace(-4, 4, 65)  # a table has the quantiles at these normal scores
 _MASSES = np.exp(-np.square(_Z) / 2) * (np.abs(_Z) <= 3)
 _MASSES /= _MASSES.sum()
+_MOST_EXCESS = 2.0
 _ROWS_OF_A_KNOT, _MOST_KNOTS = 100, 12
 # Imagined rows: at each knot, with the errors of all predictions; and with those mirrored.
 _POOLED_ROWS, _MIRRORED_ROWS = 100, 40
@@ -131,7 +132,9 @@ class Hurdle(Family):
         ).x
         bare = cls(mean * float(np.exp(log_unit)), float(power), _Z)
         logs = np.log(y[is_paid] / bare._sizes(predicted[is_paid]))
-        return cls(bare.unit, bare.power, _table(logs, weights[is_paid], len(logs)))
+        table = _table(logs, weights[is_paid], len(logs))
+        excess = np.log(np.exp(table) @ _MASSES)  # of the distribution's mean over the prediction
+        return cls(bare.unit, bare.power, table - max(excess - np.log(_MOST_EXCESS), 0))
 
     def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
         among_paid = 1 - (1 - levels) / self._chances(predicted)[:, None]
