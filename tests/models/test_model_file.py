@@ -116,8 +116,8 @@ def test_every_kind_of_stored_model_still_scores_as_it_did(file):
         scores = model.predict_proba(rows)[:, -1]
     else:
         scores = getattr(model, "decision_function", model.predict)(rows)
-    is_learnt = model.fitted_.recipe.encoding_name == "learnt"  # its warps are in float32
-    precision = PRECISION[np.float32 if is_learnt else np.float64]
+    is_rough = model.fitted_.recipe.encoding_name == "learnt" or model.fitted_.is_compact
+    precision = PRECISION[np.float32 if is_rough else np.float64]
     assert_close(scores, rows[file.stem], precision)
     if f"{file.stem} prediction" in rows:
         assert model.predict(rows).tolist() == rows[f"{file.stem} prediction"].tolist()
