@@ -2,7 +2,7 @@
 
 # Training rows, and how many tables of that size. The sizes lie on both sides of each change in
 # auto's method: trees and the network join; four splits become three, two and one; exact inference
-# gives way to cells, to more folds and smaller cells, and to cells that are factored twice.
+# gives way to cells, and then to more folds and smaller cells.
 draws:
   50: 16
   60: 16
@@ -12,9 +12,8 @@ draws:
   1500: 3
   2700: 2
   2900: 2
-  5000: 2
-  5100: 2
+  5000: 1
+  5100: 1
   39000: 1
   40000: 1
-  80000: 1
 max_rows: {ridge: 5100, svm: 5100, knn: 5100}

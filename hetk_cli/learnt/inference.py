@@ -125,7 +125,7 @@ class Posterior:
         def fill(part: tuple[int, np.ndarray]) -> None:
             means[part[1]] = self._mean_in(part[0], new[part[1]])
 
-        if len(parts) < 2 * thread_count():  # each then spreads its own rows
+        if len(new) < _ROWS_AT_ONCE or len(parts) < 2 * thread_count():  # each spreads its own
             deque(map(fill, parts), maxlen=0)
         else:
             with limit_blas(1):

@@ -137,7 +137,7 @@ def test_suggest_closes_in_from_ten_rows_with_varied_batches(hetk, alloys, way, 
         chosen = pd.read_csv("next.csv", dtype={"id": str})
         assert list(chosen) == ["id", "a", "b", "prediction", "std", "expected_improvement"]
         assert chosen.expected_improvement.is_monotonic_decreasing and chosen["std"].min() > 0
-        assert scipy.spatial.distance.pdist(chosen[["a", "b"]]).mean() > 0.1
+        assert scipy.spatial.distance.pdist(chosen[["a", "b"]]).min() > 0.06  # none adjoin
         tried = pd.concat([tried, alloys[alloys.id.isin(chosen.id)]])
     assert tried.id.is_unique and len(tried) == 18
     assert tried.y.max() > -0.08 > tried.y[:10].max()

@@ -59,8 +59,9 @@ class LocationScale(Family):
             weights = np.outer([1, min(1, _MIRRORED_ROWS / size)], weights * targets.row_weights)
             tables.append(_table(np.ravel(both), weights.ravel(), len(ratios)))
         # Few units vouch for less than their rows would: as a normal prediction interval widens.
-        medians = np.array(tables)[:, len(_Z) // 2, None]
-        return cls(scale, knots, medians + (tables - medians) * _reach(size) / _reach(len(ratios)))
+        # It does so around the middle half, since mirrored errors of one sign have no firm median.
+        middles = np.array(tables)[:, np.abs(_Z) < 0.7].mean(axis=1, keepdims=True)
+        return cls(scale, knots, middles + (tables - middles) * _reach(size) / _reach(len(ratios)))
 
     def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
         at_knots = np.array([np.interp(normal_scores(levels), _Z, each) for each in self.table])

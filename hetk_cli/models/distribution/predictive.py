@@ -9,7 +9,7 @@ import numpy as np
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.models.distribution.extrapolation import Extrapolation
-from hetk_cli.models.distribution.families import Family, normal_scores
+from hetk_cli.models.distribution.families import Family, LocationScale, normal_scores
 from hetk_cli.storable import storable
 
 FEWEST_ROWS = 10
@@ -33,10 +33,14 @@ class Distribution:
         if self.extrapolation:
             factors, further = self.extrapolation(raw)
             at, z = (factors > 1) | (further > 0), normal_scores(levels)
+            centres = median[at]
+            if self.extrapolation.clock is not None and isinstance(self.family, LocationScale):
+                # The held-out periods' bias may grow with the horizon, or may have been their luck.
+                biases = factors[at, None] * (centres - predicted[at, None])
+                centres = predicted[at, None] + biases * (biases * z >= 0)
             spreads = np.hypot(factors[at, None] * (found - median)[at], further[at, None] * z)
-            found[at] = median[at] + np.sign(z) * (
-                spreads.round() if self.family.is_discrete else spreads
-            )
+            moved = centres + np.sign(z) * spreads
+            found[at] = moved.round() if self.family.is_discrete else moved
         return np.maximum(found, np.minimum(predicted, self.floor)[:, None])
 
     def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
