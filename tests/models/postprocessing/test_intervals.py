@@ -112,12 +112,13 @@ def test_an_interval_that_cannot_be_given_says_why(model, rows, level, message):
 
 
 def test_intervals_in_time_order_know_that_the_future_is_harder(hetk):
-    day = np.arange(440)
-    rising = pd.DataFrame({"day": day, "step": day, "y": day / 10 + Y[:440]})
+    day = np.arange(500)
+    rising = pd.DataFrame({"day": day, "step": day, "y": day / 10 + Y[:500]})
     rising[:400].to_csv("past.csv", index=False)
     shares = []
     for flag in ("--drop day", "--time day"):
         hetk(f"fit past.csv --target y --model knn {flag} --out m.hetk")
         ends = load_model("m.hetk").predict_interval(rising[400:])
-        shares.append(covered(ends, rising.y[400:]).mean())
-    assert shares[0] < 0.85 and shares[1] >= 0.9
+        shares.append(covered(ends, rising.y[400:]))
+    # Without --time, only rows well outside the training range get wider intervals.
+    assert shares[0][:25].mean() < 0.8 and shares[1].mean() >= 0.9
