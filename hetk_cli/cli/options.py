@@ -64,7 +64,7 @@ parameters = together(
     click.option(
         "--effort",
         type=click.Choice(["standard", "best"]),
-        help="For auto: best is more accurate, and takes about eight times as long.",
+        help="For auto: best is more accurate, and takes about six times as long.",
     ),
 )
 run = together(config, datasets, seed, out, resources)

@@ -104,7 +104,7 @@ class Auto(Learner):
 
     def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
         seconds = min(1 + 1.5e-3 * rows, 25 + 2.5e-4 * rows)
-        return seconds if self.effort == "standard" else 8 * seconds
+        return seconds if self.effort == "standard" else 6 * seconds
 
 
 def _likelihoods(targets: Targets) -> tuple[Any, Any]:

@@ -27,7 +27,7 @@ class AutoModel(Model):
         The steps in which each metric is learnt. By default, 40 to 204, as suits the table.
         If it is given, trees and networks are held to ten times as many.
     effort : str, default="standard"
-        "best" fits more members on more folds, in about eight times as long.
+        "best" fits more members on more folds, in about six times as long.
     kernels_only : bool, default=False
         Leave out the members that are no kernels, such as the trees.
     time : str, default=None
