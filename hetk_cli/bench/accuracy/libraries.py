@@ -10,6 +10,7 @@ import pandas as pd
 from hetk_cli.encoding.schema import Schema
 
 _WARM_UP_ROWS = 200
+_WORDS = 200  # the commonest of each text column, for CatBoost
 
 
 class Trained(NamedTuple):
@@ -57,11 +58,20 @@ def auto(given: FitInput, **settings: Any) -> Trained:
 def _catboost(given: FitInput) -> Trained:
     """Its defaults, and it is told which columns are categorical.
 
-    A column that `auto` reads as text is given to it both as a category and as text.
+    A column that `auto` reads as text is given to it both as a category and as text. Its
+    default dictionaries take minutes, and fail where no string has two words.
     """
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     text = Schema.of(given.features, given.text, given.text).text
+
+    words = {
+        "dictionaries": [{"dictionary_id": "Word", "occurrence_lower_bound": "3"}],
+        "feature_calcers": [
+            f"BoW:top_tokens_count={_WORDS}",
+            *["NaiveBayes"] * bool(given.classes),
+        ],
+    }
 
     def taken(rows: pd.DataFrame) -> pd.DataFrame:
         strings = rows[list(text)].astype("string").fillna("").astype(object).to_numpy()
@@ -71,6 +81,7 @@ def _catboost(given: FitInput) -> Trained:
     model = (CatBoostClassifier if given.classes else CatBoostRegressor)(
         cat_features=list(np.flatnonzero(given.features.dtypes == "category")),
         text_features=list(given.features.shape[1] + np.arange(len(text))),
+        **(words if text else {}),
         thread_count=given.threads,
         random_seed=given.seed,
         verbose=False,
