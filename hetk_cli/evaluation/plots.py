@@ -137,6 +137,7 @@ def by_size(scored: Scored) -> Figure:
         ax.axhline(high - low, c=colour, lw=0.8, alpha=0.5)
         ax.plot(middles, shares, marker="o", c=colour, label=f"{high - low:.0%} intervals")
     ax.set(xlabel=f"predicted {label(scored.cases.target)}", ylabel="share held", ylim=(0, 1.02))
+    ax.locator_params(axis="x", nbins=4)  # amounts of money make long labels
     ax.set_title("Coverage by size of prediction", size="medium")
     ax.legend(loc="lower right", fontsize="small")
     return figure
