@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -169,8 +170,12 @@ class Units:
     def splits_holding(self, units: int, count: int, seed: int) -> list[Split]:
         """The first of `splits`: as many as hold out so many units, if there are that many."""
         splits = self.splits(count, seed)
+        return splits[: self.needed_to_hold(units, splits)]
+
+    def needed_to_hold(self, units: int, splits: Sequence[Split]) -> int:
+        """How many of the first `splits` hold out so many units; or all."""
         before = np.cumsum([0, *(self.count(each.test) for each in splits)])
-        return splits[: before.searchsorted(units)]
+        return min(int(before.searchsorted(units)), len(splits))
 
 
 def periods(times: np.ndarray, shares: np.ndarray, labels: list[int]) -> np.ndarray:

@@ -20,7 +20,7 @@ class Approximation:
     def within(cls, rows: int, memory: float, seconds: float) -> "Approximation":
         """The most accurate for two members at once. Seconds are those of a slow processor."""
         sizes = TUNING.cell_rows
-        affords_exact = 12 * rows**2 <= memory and 3e-11 * rows**3 <= seconds
+        affords_exact = _affords_exact(rows, memory, seconds)
         if (affords_exact and rows <= TUNING.most_exact) or rows <= sizes[-1]:
             return cls(rows)
         timely = [cell for cell in sizes if 2 * cell <= rows and 5e-10 * rows * cell**2 <= seconds]
@@ -38,8 +38,12 @@ class Approximation:
     def finer(self, rows: int, memory: float, seconds: float) -> "Approximation":
         """For a last posterior at the best effort, where the limits allow."""
         cell = TUNING.best_cell_rows
-        if rows <= TUNING.best_exact and 12 * rows**2 <= memory and 3e-11 * rows**3 <= seconds:
+        if rows <= TUNING.best_exact and _affords_exact(rows, memory, seconds):
             return Approximation(rows)
         if self.centres and 48 * rows * cell <= memory and 1e-10 * rows * cell**2 <= seconds:
             return Approximation(cell, 2 * self.centres)
         return self
+
+
+def _affords_exact(rows: int, memory: float, seconds: float) -> bool:
+    return 12 * rows**2 <= memory and 3e-11 * rows**3 <= seconds

@@ -22,8 +22,10 @@ _MARGIN = 1.3  # on the time that a further stage is expected to take
 
 def standard_stack(members: Sequence[Member], job: Job, steps: int | None) -> Fit:
     splits = _splits(job.targets, TUNING.folds, job.seed)
-    count = _holding(splits, job.targets, TUNING.enough_units)
-    extent = Extent(count, max(count, _holding(splits, job.targets, TUNING.bagged_units)))
+    count = job.targets.units.needed_to_hold(TUNING.enough_units, splits)
+    extent = Extent(
+        count, max(count, job.targets.units.needed_to_hold(TUNING.bagged_units, splits))
+    )
     stacking = Stacking(job, splits, steps)
     has_finals = count > 1 or not stacking.approximation.centres
     stacking.grow(members, extent, stacking.deadline.share(_BEFORE_FINALS if has_finals else 1))
@@ -33,13 +35,13 @@ def standard_stack(members: Sequence[Member], job: Job, steps: int | None) -> Fi
 def best_stack(
     members: Sequence[Member], further: Sequence[Member], job: Job, steps: int | None
 ) -> Fit:
-    """The standard stack; then the `further` members; then more splits for those with a share.
+    """The `members`; then the `further` ones; then more splits for those with a share.
 
     A stage starts only if it is likely to end in time, so there is always a whole stack.
     """
     splits = _splits(job.targets, TUNING.best_folds, job.seed)
-    first = _holding(splits, job.targets, TUNING.enough_units)
-    judged = _holding(splits, job.targets, TUNING.best_units)
+    first = job.targets.units.needed_to_hold(TUNING.enough_units, splits)
+    judged = job.targets.units.needed_to_hold(TUNING.best_units, splits)
     stages = [(members, Extent(first, first)), (further, Extent(first, first))]
     counts = range(first + 1, min(max(judged, TUNING.best_splits), len(splits)) + 1)
     stages += [((), Extent(min(count, judged), count)) for count in counts]
@@ -66,9 +68,3 @@ def _splits(targets: Targets, fewest: int, seed: int) -> list[Split]:
     count = int(np.clip(len(targets.units) / TUNING.fold_rows, fewest, TUNING.most_folds))
     count = count if targets.times is None else TUNING.folds  # long periods test long horizons
     return targets.units.splits(count, seed) or [Split(np.arange(len(targets)), np.arange(0))]
-
-
-def _holding(splits: Sequence[Split], targets: Targets, units: int) -> int:
-    """How many of the first splits hold out so many units; or all."""
-    held = np.cumsum([targets.units.count(each.test) for each in splits])
-    return min(int(held.searchsorted(units)) + 1, len(splits))

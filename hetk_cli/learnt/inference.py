@@ -11,7 +11,6 @@ precision P = I + ΣRᵀR and the mean w = P⁻¹·ΣRᵀz, and a cell's coeffic
 With one cell and no centres, that is GPML's algorithm 2.1.
 """
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -126,7 +125,8 @@ class Posterior:
             means[part[1]] = self._mean_in(part[0], new[part[1]])
 
         if len(new) < _ROWS_AT_ONCE or len(parts) < 2 * thread_count():  # each spreads its own
-            deque(map(fill, parts), maxlen=0)
+            for part in parts:
+                fill(part)
         else:
             with limit_blas(1):
                 on_threads(fill, parts, len(new) * self.cost_per_row())

@@ -215,12 +215,8 @@ class Tweedie(Likelihood):
         self._sites.variances[rows] = 1 / (curvatures * _LOG_SCALE**2)
 
     def loss(self, rows: Index, weights: np.ndarray, cavity: Normal, theta: np.ndarray) -> Loss:
-        y, logs, power = self.values[rows], self._logarithms(cavity), self.power
-        seen = logs if power == 1 else np.exp((1 - power) * logs) / (1 - power)
-        own, weights = (
-            np.exp((2 - power) * logs) / (2 - power) - y * seen,
-            weights / self._dispersion,
-        )
+        y, logs = self.values[rows], self._logarithms(cavity)
+        own, weights = tweedie_losses(y, logs, self.power), weights / self._dispersion
         return Loss(weights @ own, -(weights * _LOG_SCALE * self._derivatives(y, logs)[0])[:, None])
 
     def link(self, theta: np.ndarray) -> Link:
@@ -237,6 +233,12 @@ class Tweedie(Likelihood):
 
 class Poisson(Tweedie):
     power = 1.0
+
+
+def tweedie_losses(y: np.ndarray, logs: np.ndarray, power: float) -> np.ndarray:
+    """Minus each row's quasi-likelihood, for the means exp(`logs`)."""
+    seen = logs if power == 1 else np.exp((1 - power) * logs) / (1 - power)
+    return np.exp((2 - power) * logs) / (2 - power) - y * seen
 
 
 def student_weights(residuals: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from hetk_cli.learnt.likelihoods import (
     Normal,
     Student,
     student_weights,
+    tweedie_losses,
 )
 from hetk_cli.learnt.members import MemberJob
 from hetk_cli.learnt.trend import Trend
@@ -88,9 +89,7 @@ class Deviance(Objective):
         return expected - seen, (expected + seen) / 2
 
     def errors(self, f: np.ndarray) -> np.ndarray:
-        f, power = np.clip(f[0], -_HIGHEST, _HIGHEST), self.power
-        seen = f if power == 1 else np.exp((1 - power) * f) / (1 - power)
-        return np.exp((2 - power) * f) / (2 - power) - self.y[0] * seen
+        return tweedie_losses(self.y[0], np.clip(f[0], -_HIGHEST, _HIGHEST), self.power)
 
 
 class Skewed(Deviance):
