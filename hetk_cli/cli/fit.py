@@ -66,6 +66,7 @@ log = logging.getLogger(__name__)
     help="Write a prediction of each training row, by a model that never saw it.",
 )
 @click.option("--time-limit", type=float, metavar="SECONDS", help="The cap on the whole command.")
+@click.option("--scheduler", metavar="ADDRESS", help="Fit auto's members on this Dask cluster.")
 @options.together(options.config, options.seed, options.resources)
 @table_options
 def fit(

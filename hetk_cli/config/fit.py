@@ -27,6 +27,7 @@ class FitConfig(RunConfig):
     kernel: Any = "rbf"
     params: dict[str, Any] = {}
     time_limit: Positive | None = None
+    scheduler: str | None = None
     # Parameters with a flag of their own. `None` leaves the default, or a run's value.
     class_weight: Literal["balanced"] | dict[str, Positive] | None = None
     cross_fit: bool | None = None

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.postprocessing.options import Postprocessing
 from hetk_cli.models.recipe import Recipe, all_parameters
 from hetk_cli.models.training import TrainingSet
-from hetk_cli.models.warm_up import warm_up
+from hetk_cli.models.warm_up import warm_up_for
 from hetk_cli.parameters import parameters_of
 from hetk_cli.parts import LEARNERS
 from hetk_cli.solvers.limits import NEVER, Deadline
@@ -97,15 +98,39 @@ def fit_table(
     if resources.get("jobs") and resources["jobs"] < 0:
         resources["jobs"] = None
     config = validated(FitConfig, dict(config) | resources, "--param")
-    warm_up(rough=len(table.target) > 1000)
-    recipe.learner.warm_up()
-    with limit_threads(config.threads):
+    warm_up_for([recipe.learner], rough=len(table.target) > 1000)
+    with limit_threads(config.threads), _workers(config, recipe):
         training = TrainingSet.of(table, asked.get("categorical"))
+        deadline = deadline.share(max(0.5, 1 - _saving_seconds(training) / deadline.left))
         final_fit = FinalFit(training, recipe, config.memory, config.fit_timeout, deadline)
         fitted = final_fit.with_intervals(final_fit.fit())
     if final_fit.has_intervals and fitted.distribution is None:
         log.warning("The model has no intervals: too few rows, or too little time, for those.")
     return fitted, final_fit
+
+
+@contextmanager
+def _workers(config: FitConfig, recipe: Recipe) -> Iterator[None]:
+    if not config.scheduler:
+        yield
+        return
+    if recipe.model != "auto":
+        raise InputError(
+            f"Only auto has members to send to a cluster, and {recipe.model} is one fit. "
+            "Leave out --scheduler, or use --model auto."
+        )
+    from hetk_cli.learnt.workers import on_cluster
+    from hetk_cli.search.runners.cluster import ClusterRunner, connect
+
+    with connect(config.scheduler) as client:
+        runner = ClusterRunner(client, {}, config.memory, config.fit_timeout)
+        with on_cluster(runner):
+            yield
+
+
+def _saving_seconds(training: TrainingSet) -> float:
+    size = training.raw.size
+    return 4e-8 * size.nbytes + 4e-7 * size.characters
 
 
 def describe_postprocessing(fitted: Fitted) -> list[str]:

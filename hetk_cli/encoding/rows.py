@@ -3,13 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hetk_cli.storable import storable
 
 Index = np.ndarray | slice
+LONGEST_TEXT = 400  # characters of a string that count
+
+
+class Size(NamedTuple):
+    """What a fit's time and memory depend on. `nbytes` leaves out the `characters` of text."""
+
+    rows: int
+    columns: int
+    nbytes: float
+    characters: float = 0
+
+    def part(self, rows: int) -> "Size":
+        share = rows / self.rows
+        return Size(rows, self.columns, share * self.nbytes, share * self.characters)
 
 
 @storable
@@ -73,6 +87,12 @@ class Rows:
     def nbytes(self) -> int:
         onehot = 0 if self.onehot is None else self.onehot.size * 12  # with a sparse index
         return self.numbers.nbytes + self.codes.nbytes + onehot
+
+    @cached_property
+    def size(self) -> Size:
+        strings = () if self.text is None else self.text.flat
+        characters = sum(min(len(each), LONGEST_TEXT) for each in strings)
+        return Size(len(self), len(self.layout.names), self.nbytes, characters)
 
     @classmethod
     def of(cls, numbers: np.ndarray, codes: np.ndarray | None = None) -> "Rows":

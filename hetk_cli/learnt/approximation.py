@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hetk_cli.encoding.rows import Size
 from hetk_cli.learnt.tuning import TUNING
 
 
@@ -17,13 +18,14 @@ class Approximation:
     keeps_factors: bool = True
 
     @classmethod
-    def within(cls, rows: int, memory: float, seconds: float) -> "Approximation":
+    def within(cls, size: Size, memory: float, seconds: float) -> "Approximation":
         """The most accurate for two members at once. Seconds are those of a slow processor."""
-        sizes = TUNING.cell_rows
-        affords_exact = _affords_exact(rows, memory, seconds)
-        if (affords_exact and rows <= TUNING.most_exact) or rows <= sizes[-1]:
+        rows, sizes = size.rows, TUNING.cell_rows
+        if (_affords_exact(size, memory, seconds) and rows <= TUNING.most_exact) or rows <= sizes[
+            -1
+        ]:
             return cls(rows)
-        timely = [cell for cell in sizes if 2 * cell <= rows and 5e-10 * rows * cell**2 <= seconds]
+        timely = [c for c in sizes if 2 * c <= rows and _seconds(size, c, 5e-10) <= seconds]
         for cell in timely[:2]:
             if rows * cell <= min(TUNING.most_kept, memory / 32):
                 return cls(cell, cell // 2)
@@ -35,15 +37,21 @@ class Approximation:
         kept = rows if self.keeps_factors else 2 * self.cell_rows
         return max(2, int(min(memory / (6 * kept * (self.cell_rows + self.centres)), 1e6)))
 
-    def finer(self, rows: int, memory: float, seconds: float) -> "Approximation":
+    def finer(self, size: Size, memory: float, seconds: float) -> "Approximation":
         """For a last posterior at the best effort, where the limits allow."""
-        cell = TUNING.best_cell_rows
-        if rows <= TUNING.best_exact and _affords_exact(rows, memory, seconds):
+        rows, cell = size.rows, TUNING.best_cell_rows
+        if rows <= TUNING.best_exact and _affords_exact(size, memory, seconds):
             return Approximation(rows)
-        if self.centres and 48 * rows * cell <= memory and 1e-10 * rows * cell**2 <= seconds:
+        if self.centres and 48 * rows * cell <= memory and _seconds(size, cell, 1e-10) <= seconds:
             return Approximation(cell, 2 * self.centres)
         return self
 
 
-def _affords_exact(rows: int, memory: float, seconds: float) -> bool:
-    return 12 * rows**2 <= memory and 3e-11 * rows**3 <= seconds
+def _affords_exact(size: Size, memory: float, seconds: float) -> bool:
+    return 12 * size.rows**2 <= memory and _seconds(size, size.rows, 3e-11) <= seconds
+
+
+def _seconds(size: Size, cell: int, per_term: float) -> float:
+    """Of factoring all cells, and of computing the kernel's values in them."""
+    per_value = 1e-9 * (size.columns + size.characters / size.rows)
+    return size.rows * cell * (cell * per_term + per_value)

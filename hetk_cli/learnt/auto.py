@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.learnt.effort import best_stack, standard_stack
 from hetk_cli.learnt.gaussian_process import GaussianProcess
@@ -26,11 +26,13 @@ from hetk_cli.learnt.members import Member
 from hetk_cli.learnt.neural_network import NeuralNetwork
 from hetk_cli.learnt.trees import BoostedTrees
 from hetk_cli.learnt.tuning import TUNING
-from hetk_cli.models.learners.base import Fit, Job, Learner
+from hetk_cli.models.learners.base import Fit, Job, Learner, breadth
 from hetk_cli.parameters import Count
 from hetk_cli.solvers.limits import Limits
 
 _ROWS_WARPED_AT_ONCE = 5000
+_BYTES_OF_A_CHARACTER = 32  # two n-grams, each with a hash and a weight, and a copy of those
+_CHARACTERS_OF_A_FIT = 300  # in each row, that take as long as all the rest
 
 # A short length scale finds interactions. With a long one, a kernel is nearly a sum over columns.
 _ADDITIVE = ComponentPrior(amplitude=4.0, inverse_length=0.15)
@@ -51,7 +53,7 @@ _LIKELIHOODS: dict[str, tuple[Any, Any]] = {
 @dataclass(frozen=True)
 class Auto(Learner):
     own_encoding, has_probabilities, is_calibrated = "learnt", True, True
-    has_likelihoods, allocates_often, revision = True, True, 2
+    has_likelihoods, allocates_often, revision = True, True, 3
     metric_steps: Count | None = None
     effort: Literal["standard", "best"] = "standard"
     kernels_only: bool = False
@@ -98,12 +100,14 @@ class Auto(Learner):
         flat = [replace(each, prior_count=each.prior_count / 2) for each in chosen]
         return [*flat, *(replace(m, clock=clocks[0], name=f"{m.name} with trend") for m in flat)]
 
-    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
-        warped = 10 * row_bytes * min(1, _ROWS_WARPED_AT_ONCE / len(targets))
-        return super().least_memory(row_bytes, targets, points) + warped
+    def least_memory(self, size: Size, targets: Targets, points: int) -> float:
+        warped = 10 * size.nbytes * min(1, _ROWS_WARPED_AT_ONCE / size.rows)
+        text = _BYTES_OF_A_CHARACTER * size.characters
+        return super().least_memory(size, targets, points) + warped + text
 
-    def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
-        seconds = min(1 + 1.5e-3 * rows, 25 + 2.5e-4 * rows)
+    def guess_seconds(self, size: Size, path: Sequence[float]) -> float:
+        seconds = min(1 + 1.5e-3 * size.rows, 15 + 1.5e-4 * size.rows)
+        seconds *= breadth(size) + size.characters / size.rows / _CHARACTERS_OF_A_FIT
         return seconds if self.effort == "standard" else 6 * seconds
 
 

@@ -4,19 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetk_cli.learnt.kernel import Projection, warped_by_prior
+from hetk_cli.learnt.kernel import Projection
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.features import FeatureMap, Features
-
-_SAMPLE, _SAMPLE_CELLS = (500, 5000), 10**6
+from hetk_cli.models.whitening import sample_of, warped_by_prior, whitening
 
 
 class Axes(NamedTuple):
-    """`directions` has a column for each number, and then for each of the commonest `levels`.
-
-    The numbers are whitened (by ZCA), so that the small difference between two columns that nearly
-    agree is as easy to find as their sum.
-    """
+    """`directions` has a column for each number, and then for each of the commonest `levels`."""
 
     levels: np.ndarray
     directions: np.ndarray
@@ -27,7 +22,7 @@ class Axes(NamedTuple):
 
     @classmethod
     def of(cls, feature_map: FeatureMap, features: Features, columns: int) -> "Axes":
-        features = features[:: 1 + len(features) // np.clip(_SAMPLE_CELLS // columns, *_SAMPLE)]
+        features = sample_of(features, columns)
         found = [
             (counts[code], column, code)
             for column, counts in enumerate(map(np.bincount, features.codes.T))
@@ -35,17 +30,11 @@ class Axes(NamedTuple):
             if counts[code] >= max(TUNING.rows_of_a_level, len(features) / TUNING.most_levels)
         ]
         levels = np.reshape(sorted(found, reverse=True)[: TUNING.most_levels], (-1, 3))[:, 1:]
-        warped = warped_by_prior(feature_map.rises, features)
-        warped -= warped.mean(axis=1, keepdims=True)
-        warped /= np.linalg.norm(warped, axis=1, keepdims=True) + 1e-9
-        # A wide table keeps only its leading components, or their noise would drown the signal.
-        vectors, values, _ = np.linalg.svd(warped, full_matrices=False)
-        whitening = (vectors / np.hypot(values, TUNING.whitening_ridge)).T[: TUNING.most_directions]
-        if len(whitening) == (numbers := len(warped)):
-            whitening = vectors @ whitening
-        directions = np.zeros((len(whitening) + len(levels), numbers + len(levels)))
-        directions[: len(whitening), :numbers] = whitening
-        directions[len(whitening) :, numbers:] = np.eye(len(levels)) / np.sqrt(2 * columns)
+        white = whitening(warped_by_prior(feature_map.rises, features), TUNING.whitening_ridge)
+        count, numbers = white.shape
+        directions = np.zeros((count + len(levels), numbers + len(levels)))
+        directions[:count, :numbers] = white
+        directions[count:, numbers:] = np.eye(len(levels)) / np.sqrt(2 * columns)
         return cls(levels.astype(np.uint32), directions)
 
     def projection(self, mix: np.ndarray) -> Projection:

@@ -60,7 +60,7 @@ def best_stack(
             f"{len(stacking.fits)} members have a share, on {extent.bagged} of {len(splits)} folds."
         )
     limits = job.limits.memory, stacking.deadline.left * (1 - TUNING.time_share) / 2
-    return stacking.finished(stacking.approximation.finer(len(job.targets), *limits))
+    return stacking.finished(stacking.approximation.finer(job.rows.size, *limits))
 
 
 def _splits(targets: Targets, fewest: int, seed: int) -> list[Split]:

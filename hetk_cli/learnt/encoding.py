@@ -14,10 +14,11 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.learnt.batches import Batches
 from hetk_cli.learnt.hyperparameters import ComponentPrior, Hyperparameters
-from hetk_cli.learnt.kernel import Component, LearntKernel, bins_of
+from hetk_cli.learnt.kernel import Component, LearntKernel
 from hetk_cli.learnt.likelihoods import Gaussian, OneHotGaussian
 from hetk_cli.learnt.optimiser import optimise
 from hetk_cli.models.features import FeatureMap, Features
+from hetk_cli.models.whitening import bins_of
 from hetk_cli.parameters import Use
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.storable import storable
@@ -30,7 +31,7 @@ class Learnt(Encoding):
     """The component is learnt for the Laplace kernel or, if `squares`, for the RBF one."""
 
     reads_targets, shares_gamma, sets_gamma = True, False, True
-    revision = 1
+    revision = 2
     squares: Annotated[bool, Use.UNSEARCHED] = False
     keeps_levels: Annotated[bool, Use.UNSEARCHED] = False
 

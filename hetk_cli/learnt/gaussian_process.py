@@ -51,7 +51,7 @@ class GaussianProcess(Member):
         state = fits[0].state
         has_rows_to_spare = state.approximation.centres and state.approximation == job.approximation
         if (len(fits) == 1 and has_rows_to_spare) or not len(fits[0].held_out):
-            return fits
+            return ()
         state.parameters.vector[:] = np.mean([each.state.parameters.vector for each in fits], 0)
         if isinstance(state.likelihood, WithOffsets):
             likelihood, trend = self._with_trend(state.likelihood.inner, job)
@@ -104,7 +104,7 @@ def _fitted(job: MemberJob, state: _State, start: float = 0.0) -> MemberFit:
         means, variances = likelihood.sites(slice(None), theta)
         return Normal(means, variances / job.targets.row_weights)
 
-    if not likelihood.has_fixed_sites:
+    if not (likelihood.has_fixed_sites or job.deadline.used > TUNING.time_share + 0.1):
         _sweep(job, kernel, likelihood, sites())
     given = job.features, sites(), job.split, job.approximation, job.deadline, job.rng
     posterior, held_out = condition(kernel, *given)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -63,12 +64,16 @@ class Hyperparameters:
         shapes, stds = zip(*shapes_and_stds.values(), strict=True)
         sizes = [math.prod(shape) for shape in shapes]
         self.prior_std, self.vector = np.repeat(stds, sizes), np.zeros(sum(sizes))
-        pieces = np.split(self.vector, np.cumsum(sizes)[:-1])
-        self.named = dict(zip(shapes_and_stds, map(np.reshape, pieces, shapes), strict=True))
+        spans = starmap(slice, pairwise([0, *accumulate(sizes)]))
+        self._parts = list(zip(shapes_and_stds, spans, shapes, strict=True))
         # Zero is a saddle point. All folds start alike, so that their axes can be averaged.
         start = self.named["projection"]
         start[:] = np.random.default_rng(0).normal(0, TUNING.projection_start, start.shape)
-        self._projections = np.split(start, np.cumsum(counts)[:-1])
+        self._axes_of = [*starmap(slice, pairwise([0, *accumulate(counts)]))]
+
+    @property
+    def named(self) -> dict[str, np.ndarray]:
+        return {name: self.vector[span].reshape(shape) for name, span, shape in self._parts}
 
     def kernel(self) -> LearntKernel:
         named, components = self.named, []
@@ -80,7 +85,8 @@ class Hyperparameters:
             rises = shapes * (np.sqrt(numbers / 2) if squared else numbers)[:, None]
             arrays = rises, codes * TUNING.code_weight, texts * TUNING.code_weight
             amplitude *= math.exp(named["amplitude"][k])
-            projection = self._axes.projection(self._projections[k]) if axes else None
+            mix = named["projection"][self._axes_of[k]]
+            projection = self._axes.projection(mix) if axes else None
             rises, codes, texts = (each.astype(np.float32) for each in arrays)
             components.append(Component(squared, amplitude, rises, codes, texts, projection, tip))
         return LearntKernel(tuple(components))

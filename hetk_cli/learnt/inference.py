@@ -25,6 +25,7 @@ from hetk_cli.learnt.approximation import Approximation
 from hetk_cli.learnt.cells import Cut, as_distances, cut_up, sorted_into_cells
 from hetk_cli.learnt.kernel import LearntKernel, Points
 from hetk_cli.learnt.likelihoods import Normal
+from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.features import Features
 from hetk_cli.solvers.float32 import cholesky, invert_root, solve_lower, subtract_square
 from hetk_cli.solvers.limits import Deadline
@@ -33,7 +34,7 @@ from hetk_cli.storable import storable
 INTERCEPT_VARIANCE = 1.0  # added to the kernel, in place of a mean function (GPML, section 2.7)
 _JITTER = 3e-5  # of the kernel's diagonal: what float32 needs to stay positive definite
 _CENTRE_JITTER = 10  # times that of the rows
-_ROWS_AT_ONCE, _BASIS_AT_ONCE = 512, 512
+_ROWS_AT_ONCE = 512
 
 
 def jitter(kernel: LearntKernel) -> float:
@@ -47,6 +48,9 @@ class Factor(NamedTuple):
     L: np.ndarray
     R: np.ndarray
     noise: np.ndarray
+
+
+_Solved = tuple[int, Factor, np.ndarray, slice]  # a cell, its factor, its z and its test rows
 
 
 @storable
@@ -187,19 +191,17 @@ class Posterior:
         return sorted_into_cells(self.tree, prior.kernel, prior.training, new, np.arange(len(new)))
 
     def _mean_in(self, cell: int, new: Features) -> np.ndarray:
-        kernel, basis = self.prior.kernel, self.prior.training[self.bases[cell]]
-        coefficients = self.coefficients[cell].astype(np.float64)
-        means = np.tile(INTERCEPT_VARIANCE * coefficients.sum(axis=0), (len(new), 1))
-        bands = [(at, kernel.points(basis[at])) for at in slices(len(basis), _BASIS_AT_ONCE)]
+        kernel, coefficients = self.prior.kernel, self.coefficients[cell]
+        basis = kernel.basis(self.prior.training[self.bases[cell]], coefficients)
 
-        def add(part: slice) -> None:
-            for rows in slices(part.stop - part.start, _ROWS_AT_ONCE):
-                points = kernel.points(new[part][rows])
-                for at, band in bands:
-                    kernel.add_product_to(means[part][rows], points, band, coefficients[at])
+        def means(part: slice) -> np.ndarray:
+            pieces = slices(part.stop - part.start, _ROWS_AT_ONCE)
+            return np.vstack(
+                [kernel.expansion(kernel.points(new[part][at]), basis) for at in pieces]
+            )
 
-        spread_with_blas(add, len(new), len(basis) * kernel.cost(basis))
-        return means
+        parts = spread_with_blas(means, len(new), len(coefficients) * kernel.cost(new))
+        return np.vstack(parts) + INTERCEPT_VARIANCE * coefficients.sum(axis=0, dtype=np.float64)
 
 
 def condition(
@@ -224,22 +226,24 @@ def condition(
     turns, y = np.full(len(features), 2), sites.means.astype(np.float32)
     turns[split.train], turns[split.test] = 0, 1
 
-    def solved(cell: int) -> tuple[int, Factor, np.ndarray, slice]:
+    def solved(cell: int) -> _Solved:
         rows = cells[cell][np.argsort(turns[cells[cell]], kind="stable")]
         factor = prior.factor(rows)
         test = slice(*turns[rows].searchsorted([1, 2]))
         return cell, factor, solve_lower(factor.L, y[rows]), test
 
-    def in_turn(deadline: Deadline) -> Iterator[tuple[int, Factor, np.ndarray, slice]]:
-        for wave in slices(len(order), thread_count()):
-            if wave.start and deadline.passed:
-                return
-            yield from on_threads(solved, list(order[wave]), work=1e12)
+    def in_turn(chosen: np.ndarray, deadline: Deadline) -> Iterator[_Solved]:
+        waiting = list(chosen)
+        while waiting and (len(waiting) == len(chosen) or not deadline.passed):
+            wave = waiting[: thread_count()]
+            del waiting[: len(wave)]
+            yield from on_threads(solved, wave, work=1e12)
 
     order, kept = rng.permutation(len(cells)), []
     precisions = np.array([np.eye(len(centres))] * 2)  # given the training rows, and given all
     moments = np.zeros((2, len(centres), y.shape[1]))
-    for each in in_turn(deadline.share(1 if approximation.keeps_factors else 0.5)):
+    first = order if approximation.keeps_factors else order[: TUNING.settling_cells]
+    for each in in_turn(first, deadline.share(1 if approximation.keeps_factors else 0.5)):
         _, (_, _, R, _), z, test = each
         for given, part in enumerate([slice(test.start), slice(test.start, None)]):
             precisions[given:] += R[part].T @ R[part]
@@ -253,13 +257,13 @@ def condition(
 
     bases, coefficients = [centres] * len(cells), [on_centres(w)] * len(cells)
     held_out = Normal(np.full(y.shape, np.nan), np.full(len(y), np.nan))
-    for cell, (rows, L, R, noise), z, test in kept or in_turn(deadline):
+    for cell, (rows, L, R, noise), z, test in kept or in_turn(order, deadline):
         L_test = np.tril(L[test, test])
         unknown = solve_lower(train_root, np.ascontiguousarray((L_test @ R[test]).T))
         held_out.means[rows[test]] = y[rows[test]] - L_test @ (z[test] - R[test] @ w_train)
         variances = _squared_norms(L_test) + _squared_norms(unknown.T) - noise[test]
         held_out.variances[rows[test]] = np.maximum(variances, 0)
-        residuals, bases[cell] = z - R @ w, np.concatenate([centres, rows])
+        residuals, bases[cell] = z - R @ w, np.concatenate([centres, rows], dtype=np.int32)
         coefficients[cell] = np.vstack(
             [on_centres(w - R.T @ residuals), solve_lower(L, residuals, True)]
         )

@@ -15,20 +15,24 @@ GPML's factor analysis distance (equation 5.2).
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import numpy as np
 
-from hetk_cli.encoding.rows import Layout, Rows
+from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
-from hetk_cli.kernels.cpu.threads import spread
-from hetk_cli.kernels.elementary import Linear
+from hetk_cli.kernels.cpu.threads import slices, spread
 from hetk_cli.kernels.forms import is_little_work
-from hetk_cli.models.features import KNOTS, Features
+from hetk_cli.models.features import Features
+from hetk_cli.models.ngrams import NGrams
+from hetk_cli.models.whitening import bins_of
 from hetk_cli.storable import storable
 
 _FEW_BLOCKS = 16  # about how many go into one prediction
+_TEXT_BAND = 512  # rows whose strings' distances are held at once
+_BRANCH = 4  # what a row that breaks a run costs, in columns of codes
 
 
 @storable
@@ -80,13 +84,13 @@ class Component:
     def warped(self, bins: np.ndarray, shares: np.ndarray) -> np.ndarray:
         return self.heights.take(bins) + self.rises.take(bins) * shares
 
-    def coordinates(self, bins: tuple[np.ndarray, np.ndarray], codes: np.ndarray) -> np.ndarray:
-        """In tiles: the warped numbers, and then their projections."""
-        warped, out = self.warped(*bins), aligned((len(codes), self.width, LANES), np.float32)
-        out[:, : len(self.rises)] = warped
+    def place(
+        self, bins: tuple[np.ndarray, np.ndarray], codes: np.ndarray, out: np.ndarray
+    ) -> None:
+        """Its coordinates, in tiles: the warped numbers, and then their projections."""
+        out[:, : len(self.rises)] = warped = self.warped(*bins)
         if projection := self.projection:
             out[:, len(self.rises) :] = projection.weights @ projection.inputs(warped, codes)
-        return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +99,10 @@ class Points:
 
     count: int
     bins: tuple[np.ndarray, np.ndarray]
-    numbers: list[np.ndarray]  # of each component: (tiles, columns, LANES)
+    numbers: np.ndarray  # (tiles, each component's coordinates in turn, LANES)
     codes: np.ndarray
-    texts: list[tuple[Rows, np.ndarray]]  # the distinct strings' n-grams, and which each row has
+    texts: tuple[NGrams, ...]
+    repeats: tuple[np.ndarray, int, np.ndarray]  # see `_repeats`
 
     @property
     def width(self) -> int:
@@ -121,7 +126,7 @@ class LearntKernel(Kernel):
         return np.full(len(a), self.variance)
 
     def cost(self, rows: Any) -> float:
-        return len(self.components) * self._cost + 7 * len(rows.ngrams)
+        return len(self.components) * self._cost + sum(each.cost for each in rows.ngrams)
 
     @property
     def variance(self) -> float:
@@ -142,28 +147,43 @@ class LearntKernel(Kernel):
         filled = features[np.arange(padded(len(features))) % len(features)]
         bins = bins_of(_tiled(filled.numbers, np.float32))
         codes = _tiled(filled.codes, np.uint32)
-        numbers = [each.coordinates(bins, codes) for each in self.components]
-        texts = []
-        for ngrams in filled.ngrams:
-            distinct, which = np.unique(ngrams.which, return_inverse=True)
-            nothing = np.empty((len(distinct), 0)), np.empty((len(distinct), 0), np.uint16)
-            texts.append((Rows(*nothing, Layout(), ngrams.vectors[distinct]), which))
-        return Points(len(features), bins, numbers, codes, texts)
+        numbers = aligned((len(codes), self._spans[-1].stop, LANES), np.float32)
+        for each, span in zip(self.components, self._spans, strict=True):
+            each.place(bins, codes, numbers[:, span])
+        repeats = np.arange(codes.shape[1], dtype=np.uintp), 0, np.empty(0, bool)
+        return Points(len(features), bins, numbers, codes, filled.ngrams, repeats)
+
+    def basis(self, features: Features, v: np.ndarray) -> list[tuple[Points, np.ndarray]]:
+        """For `expansion`: bands of the rows, each with its part of v. Like codes lie together."""
+        columns = np.argsort([len(np.unique(each)) for each in features.codes.T], kind="stable")
+        order = np.lexsort([np.arange(len(v)), *features.codes.T[columns[::-1]]])
+        return [
+            (
+                replace(self.points(band := features[order[at]]), repeats=_repeats(band, columns)),
+                np.ascontiguousarray(v[order[at]].T, np.float32),
+            )
+            for at in slices(len(v), _TEXT_BAND if features.ngrams else len(v))
+        ]
 
     def values(self, a: Points, b: Points, offset: float = 0.0) -> np.ndarray:
         """k(a, b) + `offset`."""
-        return self._padded_values(a, b, offset)[:, : b.count]
+        return self._values(a, b, text_distances(a, b), 1, offset)[0, :, : b.count]
 
-    def add_product_to(self, out: np.ndarray, a: Points, b: Points, v: np.ndarray) -> None:
-        """out += k(a, b)·v, summed in float64."""
-        if is_little_work(a.count, 0):
-            out += self.values(a, b) @ v
-            return
-        from hetk_cli.kernels.cpu.learnt import add_products
+    def expansion(self, new: Points, basis: list[tuple[Points, np.ndarray]]) -> np.ndarray:
+        """k(new, basis)·v"""
+        if is_little_work(new.count, 0):
+            return np.sum([self.values(new, band) @ v.T.astype(float) for band, v in basis], 0)
+        from hetk_cli.kernels.cpu import learnt as loops
 
-        vectors = np.zeros((v.shape[1], b.width))
-        vectors[:, : b.count] = v.T
-        add_products(self._padded_values(a, b, 0), vectors, out)
+        out, strip = (
+            np.zeros((len(basis[0][1]), new.width)),
+            aligned((loops.STRIP, LANES), "f4"),
+        )
+        for band, v in basis:
+            loops.add_products(
+                self._terms, _pair(band, new, text_distances(band, new)), v, strip, out
+            )
+        return out.T[: new.count]
 
     def row_values(self, row: Features, b: Points) -> np.ndarray:
         """k(row, b), for one row."""
@@ -172,85 +192,97 @@ class LearntKernel(Kernel):
         from hetk_cli.kernels.cpu.learnt import row_values
 
         out, codes = np.zeros(b.width, np.float32), row.codes[0].astype(np.uint32)
-        for form, numbers in zip(self._forms, b.numbers, strict=True):
-            own = np.empty(numbers.shape[1], np.float32)
-            row_values(*form, row.numbers[0], codes, numbers, b.codes, own, out)
+        given = row.numbers[0], codes, b.numbers, b.codes, np.empty(b.numbers.shape[1], np.float32)
+        for c, warps in enumerate(self._warps):
+            row_values(self._terms, c, *warps, *given, out)
         return out[: b.count]
 
-    def terms(self, points: Points, texts: np.ndarray) -> list[np.ndarray]:
+    def terms(self, points: Points, texts: np.ndarray) -> np.ndarray:
         """Each component's matrix among the points, with `points.width` columns."""
-        terms = [_filled(points, points, 0) for _ in self.components]
-        for k, term in enumerate(terms):
-            self._add(k, points, points, texts, term)
-        return terms
+        return self._values(points, points, texts, len(self.components), 0)
 
     def gradient(
-        self, points: Points, texts: np.ndarray, terms: list[np.ndarray], upstream: np.ndarray
+        self, points: Points, texts: np.ndarray, terms: np.ndarray, upstream: np.ndarray
     ) -> list[Component]:
         """A loss's derivatives by the logarithm of each field, but by a projection's own weights.
 
         `upstream` is its symmetric derivative by the kernel matrix. The `terms` are overwritten.
         """
-        return [self._gradient(k, points, texts, term, upstream) for k, term in enumerate(terms)]
+        by_numbers = np.zeros_like(points.numbers)
+        given = points, texts, upstream, by_numbers
+        return [self._gradient(k, term, *given) for k, term in enumerate(terms)]
 
     @cached_property
-    def _forms(self) -> list[tuple[Any, ...]]:
+    def _spans(self) -> list[slice]:
+        """Where each component's coordinates lie."""
+        return [*starmap(slice, pairwise([0, *accumulate(each.width for each in self.components)]))]
+
+    @cached_property
+    def _terms(self) -> Any:
+        from hetk_cli.kernels.cpu.learnt import Terms
+
+        def each(name: str, dtype: Any = np.float32) -> np.ndarray:
+            return np.array([getattr(component, name) for component in self.components], dtype)
+
+        ends = np.array([0, *(span.stop for span in self._spans)])
+        weights = each("code_weights"), each("text_weights")
+        return Terms(each("squared", bool), each("tip"), each("amplitude"), ends, *weights)
+
+    @cached_property
+    def _warps(self) -> list[tuple[np.ndarray, ...]]:
         none = Projection(np.empty((0, 2), np.uint32), np.empty((0, 0), np.float32))
-        return [
-            (c.squared, c.tip, c.amplitude, c.heights, c.rises, c.code_weights, p.levels, p.weights)
-            for c in self.components
-            for p in [c.projection or none]
-        ]
+        projections = (each.projection or none for each in self.components)
+        pairs = zip(self.components, projections, strict=True)
+        return [(c.heights, c.rises, p.levels, p.weights) for c, p in pairs]
 
     @property
     def _cost(self) -> float:
         """Rough nanoseconds for a pair of rows under one component."""
         return 0.5 + 0.07 * (len(self.components[0].rises) + len(self.components[0].code_weights))
 
-    def _padded_values(self, a: Points, b: Points, offset: float) -> np.ndarray:
-        out, texts = _filled(a, b, offset), text_distances(a, b)
-        for k in range(len(self.components)):
-            self._add(k, a, b, texts, out)
-        return out
-
-    def _add(self, k: int, a: Points, b: Points, texts: np.ndarray, out: np.ndarray) -> None:
-        own = self.components[k]
-        if is_little_work(
-            a.count, _FEW_BLOCKS * out.size * (len(own.rises) + len(own.code_weights))
-        ):
-            distances = np.tensordot(own.text_weights, texts, 1)
-            for i, row in enumerate(distances):  # all in the first tile
-                gaps = np.abs(b.numbers[k] - a.numbers[k][0, :, i, None])
-                row += (np.square(gaps) if own.squared else gaps).sum(axis=1).ravel()
-                row += (own.code_weights @ (b.codes != a.codes[0, :, i, None])).ravel()
-            if own.tip:
-                distances = np.sqrt(distances + own.tip**2) - own.tip
-            out += own.amplitude * np.exp(-distances)
-            return
+    def _values(
+        self, a: Points, b: Points, texts: np.ndarray, count: int, fill: float
+    ) -> np.ndarray:
+        """Of shape (`count`, a.count, b.width): a matrix for each component, or one for all."""
+        out = aligned((count, a.count, b.width), np.float32)
+        out[:] = fill
+        columns = len(self.components[0].rises) + b.codes.shape[1]
+        if is_little_work(a.count, _FEW_BLOCKS * a.count * b.width * columns):
+            for c, (own, span) in enumerate(zip(self.components, self._spans, strict=True)):
+                out[c % count] += _numpy_values(own, span, a, b, texts)
+            return out
         from hetk_cli.kernels.cpu.learnt import add_values
 
-        form = own.squared, own.tip, own.amplitude, own.code_weights, own.text_weights
-        sides = a.numbers[k], a.codes, b.numbers[k], b.codes, texts
+        given = self._terms, _pair(a, b, texts)
         spread(
-            lambda i: add_values(*form, *sides, i.start, i.stop, out), a.count, b.width * self._cost
+            lambda i: add_values(*given, i.start, i.stop, out),
+            a.count,
+            b.width * self._cost * len(self.components),
         )
+        return out
 
     def _gradient(
-        self, k: int, points: Points, texts: np.ndarray, term: np.ndarray, upstream: np.ndarray
+        self,
+        k: int,
+        term: np.ndarray,
+        points: Points,
+        texts: np.ndarray,
+        upstream: np.ndarray,
+        by_numbers: np.ndarray,
     ) -> Component:
         from hetk_cli.kernels.cpu.learnt import add_gradients
 
-        own, numbers, (bins, shares) = self.components[k], points.numbers[k], points.bins
+        own, span, (bins, shares) = self.components[k], self._spans[k], points.bins
         roots = own.tip - np.log(term / own.amplitude + 1e-30) if own.tip else None
         term[:, : points.count] *= upstream
         term[:, points.count :] = 0
         by_amplitude, by_nearness = float(term.sum()), term  # the second is by minus the distance
         if roots is not None:
             by_nearness /= 2 * roots
-        by_number, by_code = np.zeros_like(numbers), np.zeros(points.codes.shape, np.float32)
-        given = own.squared, numbers, points.codes, by_nearness
+        by_number, by_code = by_numbers[:, span], np.zeros(points.codes.shape, np.float32)
+        given = self._terms, k, points.numbers, points.codes, by_nearness
         spread(
-            lambda j: add_gradients(*given, j.start, j.stop, by_number, by_code),
+            lambda j: add_gradients(*given, j.start, j.stop, by_numbers, by_code),
             points.width,
             points.count * self._cost,
         )
@@ -258,7 +290,7 @@ class LearntKernel(Kernel):
             count = len(own.rises)
             by_number, by_axis = np.split(by_number, [count], axis=1)
             by_number = by_number + projection.weights[:, :count].T @ by_axis
-            inputs = projection.inputs(numbers[:, :count], points.codes)
+            inputs = projection.inputs(points.numbers[:, span][:, :count], points.codes)
             by_weight = (by_axis @ inputs.swapaxes(1, 2)).sum(axis=0)
             projection = replace(projection, weights=-2 * by_weight)
         whole, partly = (
@@ -276,31 +308,42 @@ class LearntKernel(Kernel):
         )
 
 
-def bins_of(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For places of shape (…, numbers, rows): the flat index of each one's bin, and how far in."""
-    floors = np.floor(places)
-    return floors.astype(np.intp) + KNOTS * np.arange(places.shape[-2])[:, None], places - floors
-
-
-def warped_by_prior(rises: np.ndarray, features: Features) -> np.ndarray:
-    """Of shape (numbers, rows)."""
-    nothing = np.empty(0)
-    return Component(False, 1, rises, nothing, nothing).warped(*bins_of(features.numbers.T))
-
-
 def text_distances(a: Points, b: Points) -> np.ndarray:
     """Of shape (texts, a.count, b.width)."""
     distances = aligned((len(a.texts), a.count, b.width), np.float32)
-    for out, (left, i), (right, j) in zip(distances, a.texts, b.texts, strict=True):
-        distinct = 1 - Linear().block(left, right, np.float32)
-        distinct.take(j, axis=1).take(i[: a.count], axis=0, out=out, mode="clip")
+    for out, left, right in zip(distances, a.texts, b.texts, strict=True):
+        np.subtract(1, left[: a.count].cosines(right), out=out)
     return distances
 
 
-def _filled(a: Points, b: Points, value: float) -> np.ndarray:
-    out = aligned((a.count, b.width), np.float32)
-    out[:] = value
-    return out
+def _repeats(features: Features, columns: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
+    """Rows sorted by these `columns` come in runs that share the first few, the *head*.
+
+    The head's part of a distance is worked out once for each run. Its length is the cheapest.
+    """
+    codes = features.codes[:, columns]
+    breaks = np.zeros((len(codes), 1 + len(columns)), bool)  # for a head of each length
+    breaks[1:, 1:] = np.logical_or.accumulate(codes[1:] != codes[:-1], axis=1)
+    lengths = np.arange(1 + len(columns))
+    head = int(np.argmin(breaks.mean(axis=0) * (lengths + _BRANCH) - lengths))
+    return columns.astype(np.uintp), head, breaks[:, head].copy()
+
+
+def _pair(a: Points, b: Points, texts: np.ndarray) -> Any:
+    from hetk_cli.kernels.cpu.learnt import Pair, Repeats
+
+    return Pair(a.numbers, a.codes, b.numbers, b.codes, texts, Repeats(*a.repeats))
+
+
+def _numpy_values(own: Component, span: slice, a: Points, b: Points, texts: np.ndarray) -> Any:
+    distances = np.tensordot(own.text_weights, texts, 1)
+    for i, row in enumerate(distances):  # all in the first tile
+        gaps = np.abs(b.numbers[:, span] - a.numbers[0, span, i, None])
+        row += (np.square(gaps) if own.squared else gaps).sum(axis=1).ravel()
+        row += (own.code_weights @ (b.codes != a.codes[0, :, i, None])).ravel()
+    if own.tip:
+        distances = np.sqrt(distances + own.tip**2) - own.tip
+    return own.amplitude * np.exp(-distances)
 
 
 def _tiled(rows: np.ndarray, dtype: Any) -> np.ndarray:

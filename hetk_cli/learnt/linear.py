@@ -8,11 +8,11 @@ import scipy
 
 from hetk_cli.encoding.base import look_up
 from hetk_cli.learnt.early_stopping import EarlyStopping, can_stop_early
-from hetk_cli.learnt.kernel import warped_by_prior
 from hetk_cli.learnt.members import Member, MemberFit, MemberJob
 from hetk_cli.learnt.objectives import Linked, Objective, starting_point
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.predictors import Predictor
+from hetk_cli.models.whitening import warped_by_prior
 from hetk_cli.storable import storable
 
 _PENALTIES = 10 * 0.4 ** np.arange(10)  # for each column, from a model that is nearly flat

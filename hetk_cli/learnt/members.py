@@ -66,5 +66,5 @@ class Member(ABC):
         return True
 
     def final(self, fits: Sequence[MemberFit], job: MemberJob) -> Sequence[MemberFit]:
-        """The fits whose mean predicts new rows, from one for each split. `job` has all rows."""
-        return fits
+        """Unless it `is_bagged`: any fits to take the place of the splits'. `job` has all rows."""
+        return ()

@@ -31,17 +31,17 @@ class NeuralNetwork(Member):
         (train, test), embedding, outputs = job.split, _embedding(job), len(start)
         shape = Shape(_width(embedding), self.hidden_layers, outputs)
         # Dropout biases a regression, whose errors are small beside its outputs.
-        dropout = TUNING.dropout if job.targets.classes else 0.0
+        dropout = TUNING.dropout / TUNING.growth(len(train)) ** 2 if job.targets.classes else 0.0
         given = job.feature_map, embedding, job.features, shape, job.rng
         trainer = Trainer(*given, dropout=dropout, level_std=1.0)
 
         def by_output(rows: np.ndarray, own: np.ndarray) -> np.ndarray:
             return objective[rows].derivatives(own.T + start[:, rows])[0].T
 
-        size = min(int(np.clip(len(train) / 8, *TUNING.network_rows)), len(train))
-        steps = int(
-            np.clip(self.epochs * len(train) / size, TUNING.fewest_network_steps, self.most_steps)
-        )
+        growth = TUNING.growth(len(train))
+        size = min(int(growth * np.clip(len(train) / 8, *TUNING.network_rows)), len(train))
+        bounds = TUNING.fewest_network_steps, growth * self.most_steps
+        steps = int(np.clip(self.epochs * len(train) / size, *bounds))
         steps = min(steps, TUNING.steps_for_a_step * (job.steps or steps))
         stopping, held_out, waiting = (
             EarlyStopping(job, objective, start),

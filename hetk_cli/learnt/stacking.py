@@ -4,21 +4,21 @@ This is stacking (Wolpert, 1992; Breiman, 1996). Every member is fitted once for
 are judged alike: on the same rows, which played no part in learning them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
 from hetk_cli.encoding.units import Split
-from hetk_cli.kernels.cpu.threads import side_by_side, thread_count
 from hetk_cli.learnt.approximation import Approximation
 from hetk_cli.learnt.kernel import LearntKernel
 from hetk_cli.learnt.members import Member, MemberFit, MemberJob
 from hetk_cli.learnt.shares import Blend, best_blend
 from hetk_cli.learnt.stack import Stack
 from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.learnt.workers import Piece, fitted
 from hetk_cli.models.features import FeatureMap, Features
 from hetk_cli.models.learners.base import Fit, Job
 from hetk_cli.models.postprocessing.calibration import Calibrated
@@ -26,10 +26,7 @@ from hetk_cli.models.predictors import LogLink, NotNegative, Predictor
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.solvers.solution import Report
 
-Result = TypeVar("Result")
-
 _BALANCED_ROWS = 100_000
-_WORTH_THREADS = 150  # rows, below which a step is mostly the interpreter's work
 
 
 class Extent(NamedTuple):
@@ -43,10 +40,10 @@ class Stacking:
     """A stack that grows: by members, or by splits. `fits` has each member's, split by split."""
 
     def __init__(self, job: Job, splits: Sequence[Split], steps: int | None) -> None:
-        self._job, self._steps, self._splits = job, steps, splits
+        self._job, self._steps, self._splits, self._memory = job, steps, splits, job.limits.memory
         self.deadline, self.targets = Deadline(job.limits.seconds), job.targets.with_unit_weights()
         seconds = job.limits.seconds * (1 - TUNING.time_share)
-        self.approximation = Approximation.within(len(self.targets), job.limits.memory, seconds)
+        self.approximation = Approximation.within(job.rows.size, job.limits.memory, seconds)
         # Cells part the rows of a level, and its mean then tells each of them about the others.
         self._map = FeatureMap.fit(job.rows, self.targets, bool(self.approximation.centres))
         self._features, self._by_split = self._map.transform(job.rows), list[Features]()
@@ -68,33 +65,30 @@ class Stacking:
             self._by_split.append(own)
         for member in members:
             self._numbers[member] = len(self._numbers)
-            if member.suits(self._job_of(member, 0, deadline)):
+            if member.suits(self._job_of(member, 0)):
                 self.fits[member] = []
         pairs, self._judged = self.pending((), extent), self._splits[: extent.judged]
         pairs.sort(key=lambda pair: -pair[0].cost)
-
-        def fit(turn: int, own: Deadline) -> MemberFit:
-            return pairs[turn][0].fit(self._job_of(*pairs[turn], own))
-
-        costs = [member.cost for member, _ in pairs]
-        for (member, _), done in zip(
-            pairs, self._in_turn(fit, costs, deadline, self.approximation), strict=True
-        ):
-            self.fits[member].append(done)
+        pieces = [Piece(member, self._job_of(member, split)) for member, split in pairs]
+        for piece, fits in zip(pieces, fitted(pieces, deadline, self._memory), strict=True):
+            self.fits[piece.member] += fits
+        self.fits = {member: fits for member, fits in self.fits.items() if fits}
         self._settle_shares()
 
     def finished(self, approximation: Approximation) -> Fit:
         """The last fits use this `approximation`."""
-        members, rows = sorted(self.fits, key=lambda each: -each.cost), len(self.targets)
-        whole = Split(np.arange(rows), np.arange(0))
-
-        def final(turn: int, own: Deadline) -> Sequence[MemberFit]:
-            job = self._job_of(member := members[turn], 0, own)
-            job = replace(job, split=whole, approximation=approximation)
-            return self.fits[member] if own.passed else member.final(self.fits[member], job)
-
-        done = self._in_turn(final, [each.cost for each in members], self.deadline, approximation)
-        finals = dict(zip(members, done, strict=True))
+        whole = Split(np.arange(len(self.targets)), np.arange(0))
+        pieces = [
+            Piece(
+                m,
+                replace(self._job_of(m, 0), split=whole, approximation=approximation),
+                self.fits[m],
+            )
+            for m in sorted(self.fits, key=lambda each: -each.cost)
+            if not m.is_bagged
+        ]
+        done = fitted(pieces, self.deadline, self._memory)
+        finals = self.fits | {p.member: fits for p, fits in zip(pieces, done, strict=True) if fits}
         names, weights, fits = zip(
             *(
                 (member.name, weight / len(finals[member]), fit)
@@ -112,8 +106,7 @@ class Stacking:
             for each, weight in zip(fits, weights, strict=True)
             for component in (each.kernel.components if each.kernel else ())
         )
-        is_refitted = all(each.is_bagged or finals[each] is not self.fits[each] for each in members)
-        used = approximation if is_refitted else self.approximation
+        used = approximation if all(done) else self.approximation
         solver = "nystrom+cells" if used.centres else "cholesky"
         report = Report(solver, not self.deadline.was_missed, self.deadline.elapsed)
         kernel, splits = LearntKernel(tuple(components)), self._judged
@@ -121,27 +114,11 @@ class Stacking:
             predictor, [report], None, held_out, self._map, kernel, splits, self._similarity(fits)
         )
 
-    def _job_of(self, member: Member, split: int, deadline: Deadline) -> MemberJob:
+    def _job_of(self, member: Member, split: int) -> MemberJob:
         rng = np.random.default_rng([self._job.seed, self._numbers[member], split])
         data = self._map, self._by_split[split], self.targets, self._splits[split]
-        limits = self._steps, self._job.limits.memory / 2, deadline
+        limits = self._steps, self._memory / 2, self.deadline
         return MemberJob(*data, self.approximation, *limits, rng)
-
-    def _in_turn(
-        self,
-        run: Callable[[int, Deadline], Result],
-        costs: list[float],
-        deadline: Deadline,
-        approximation: Approximation,
-    ) -> list[Result]:
-        """Pieces of work side by side, each with its part of the time that is left."""
-        threads = thread_count() if (rows := len(self.targets)) >= _WORTH_THREADS else 1
-        threads = min(threads, approximation.fits_at_once(rows, self._job.limits.memory))
-
-        def timed(turn: int) -> Result:
-            return run(turn, deadline.share(min(1, threads * costs[turn] / sum(costs[turn:]))))
-
-        return side_by_side(timed, len(costs), threads, deadline.cancel) if costs else []
 
     def _settle_shares(self) -> None:
         """The best kernel stays whatever its share: variances and precedents come from it."""

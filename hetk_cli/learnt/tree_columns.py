@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from hetk_cli.learnt.members import MemberJob
 from hetk_cli.models.features import Features
@@ -86,28 +87,28 @@ class TrainingColumns:
         excess = excess[:, :_MOST_MEANS].T * targets.row_weights / (np.abs(excess).max() or 1)
         many = [k for k in np.argsort(-self._sizes) if self._sizes[k] > _MANY_LEVELS]
         paired = many[: _PAIRED_COLUMNS * (len(targets) <= _MOST_PAIRED_ROWS)]
+        by_turn = [np.flatnonzero(turns == turn) for turn in range(_TURNS + 1)]
         for columns in *zip(np.flatnonzero(self._sizes > _FEW_LEVELS)), *combinations(paired, 2):
-            yield from self._means(tuple(map(int, columns)), turns, excess)
+            yield from self._means(tuple(map(int, columns)), by_turn, excess)
 
     def _means(
-        self, columns: tuple[int, ...], turns: np.ndarray, excess: np.ndarray
+        self, columns: tuple[int, ...], by_turn: list[np.ndarray], excess: np.ndarray
     ) -> Iterator[np.ndarray]:
-        """Rows outside the split's training rows have the last of the `turns`, and inform none."""
-        keys, which = np.unique(_keys(self._job.features.codes, columns), return_inverse=True)
-        cells = which * (_TURNS + 1) + turns
-
-        def sums(weights: np.ndarray | None) -> np.ndarray:
-            """For each key: before each turn, and then over all rows."""
-            by_turn = np.bincount(cells, weights, len(keys) * (_TURNS + 1)).reshape(len(keys), -1)
-            return np.pad(by_turn.cumsum(axis=1), ((0, 0), (1, 0)))
-
-        totals, values = sums(self._job.targets.weights) + _PRIOR_ROWS, []
-        is_common = (totals[:, -2] >= _COMMON) & self._job.targets.units.are_rows
+        """Rows outside the split's training rows have the last turn, and inform none."""
+        targets, values = self._job.targets, []
+        which, keys = pd.factorize(_keys(self._job.features.codes, columns), sort=True)
         for own in excess:
-            means = (sums(own) / totals).astype(np.float32)
-            means[is_common] = means[is_common, -2, None]
-            values.append(means[:, -1].copy())
-            yield means[which, turns]
+            means, (sums, totals) = np.empty(len(which), np.float32), np.zeros((2, len(keys)))
+            for rows in by_turn:
+                at = which[rows]
+                if rows is by_turn[-1] and targets.units.are_rows:
+                    common = (totals + _PRIOR_ROWS >= _COMMON)[which]
+                    means[common] = (sums / (totals + _PRIOR_ROWS))[which[common]]
+                means[rows] = sums[at] / (totals[at] + _PRIOR_ROWS)
+                sums += np.bincount(at, own[rows], len(keys))
+                totals += np.bincount(at, targets.row_weights[rows], len(keys))
+            values.append((sums / (totals + _PRIOR_ROWS)).astype(np.float32))
+            yield means
         if len(columns) > 1:
             values.append(np.bincount(which).astype(np.float32))
             yield values[-1][which] - 1  # the other rows, as a new row would count them

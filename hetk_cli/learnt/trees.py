@@ -14,13 +14,14 @@ from hetk_cli.kernels.cpu.threads import slices, spread
 from hetk_cli.kernels.forms import is_little_work
 from hetk_cli.learnt.early_stopping import EarlyStopping, can_stop_early
 from hetk_cli.learnt.members import Member, MemberFit, MemberJob
-from hetk_cli.learnt.objectives import Linked, Objective, starting_point
+from hetk_cli.learnt.objectives import Linked, starting_point
 from hetk_cli.learnt.tree_columns import TrainingColumns, TreeColumns
+from hetk_cli.learnt.tree_growing import Boosting, Grower
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.predictors import Predictor
 from hetk_cli.storable import storable
 
-_ROWS_AT_ONCE, _SAMPLE, _LUCKS, _CHECK = 2048, 50_000, 20_000, 5
+_ROWS_AT_ONCE, _SAMPLE, _CHECK = 2048, 50_000, 5
 
 
 @storable
@@ -85,95 +86,37 @@ class BoostedTrees(Member):
         rest = np.setdiff1d(np.arange(len(job.targets)), np.concatenate(job.split))
         order = np.concatenate([train, test, rest])
         borders, lines = zip(*(_binned(each, order) for each in columns), strict=True)
-        grower = _Grower(self, np.array(lines), borders, len(train), len(start), job.rng)
+        bins, sizes = np.array(lines), np.array([len(each) + 1 for each in borders])
         del lines
+        grower = Grower(bins, sizes, len(train), self.deeper, self.column_share, job.rng)
 
-        stopping, f = EarlyStopping(job, objective, start), start.take(order, axis=1)
-        known, trees, deadline = objective[train], [], job.deadline.share(0.7)
+        stopping, scores = EarlyStopping(job, objective, start), start.take(order, axis=1)
+        trees, deadline = [], job.deadline.share(0.7)
+        boosting = Boosting(bins, objective[train], scores, self.rate)
         most = min(self.most_trees, TUNING.steps_for_a_step * (job.steps or self.most_trees))
         for count in range(1, most + 1 if grower.can_split else 0):
-            trees.append(grower.boost(known, f)[0])
+            trees.append(grower.grown(*boosting.derivatives(), boosting.penalty))
+            boosting.add(trees[-1])
             if count % _CHECK == 0:
-                stopping.is_best(count, f[:, len(train) : len(train) + len(test)])
+                stopping.is_best(count, scores[:, len(train) : len(train) + len(test)])
                 if count > 1.2 * stopping.best_step + 3 / self.rate or deadline.passed:
                     break
 
-        f, everything, best = start.take(order, axis=1), objective[order], stopping.best_step
-        values = [grower.boost(everything, f, tree)[1] for tree in trees[:best]]
+        boosting = Boosting(bins, objective[order], start.take(order, axis=1), self.rate)
+        best, values = stopping.best_step, []
+        for tree in trees[:best]:
+            boosting.derivatives()
+            values.append(boosting.add(tree))
         splits = np.reshape(trees[:best], (best, grower.depth, 2)).astype(np.uint32)
         thresholds = np.array([borders[k][b] for k, b in splits.reshape(-1, 2)], np.float32)
         forest = Forest(
             columns.for_new_rows,
             splits[..., 0].copy(),
             thresholds.reshape(best, grower.depth),
-            np.reshape(values, (best, 2**grower.depth, len(f))).astype(np.float32),
+            np.reshape(values, (best, 2**grower.depth, len(start))).astype(np.float32),
         )
         predictor = Linked(forest, objective.link, trend)
         return MemberFit(predictor, predictor.of(stopping.held_out))
-
-
-class _Grower:
-    """The `bins` of all rows, of which the first `rows` train, and the loops' scratch space."""
-
-    def __init__(
-        self,
-        member: BoostedTrees,
-        bins: np.ndarray,
-        borders: tuple[np.ndarray, ...],
-        rows: int,
-        outputs: int,
-        rng: np.random.Generator,
-    ) -> None:
-        from hetk_cli.kernels.cpu import trees
-
-        self._loops, self._rate, self._bins, self._rng = trees, member.rate, bins, rng
-        self._sizes = np.array([len(each) + 1 for each in borders])
-        self._usable = np.flatnonzero(self._sizes > 1)
-        self.can_split, self._outputs = bool(len(self._usable)), outputs
-        self._count = int(np.clip(member.column_share * len(self._usable), *TUNING.tree_columns))
-        usual = np.clip(round(np.log(rows / 1000) / np.log(3)) + 4, *TUNING.tree_depths)
-        self.depth, self._share = (
-            usual + member.deeper,
-            min(TUNING.tree_share, TUNING.tree_rows / rows),
-        )
-        self._sample, moved = (
-            trees.Sample(*(np.empty(rows + 1, kind) for kind in ("u4", "i8", "u2"))) for _ in "ab"
-        )
-        histograms = np.empty(np.sort(self._sizes)[-self._count :].sum() << self.depth - 1, "i8")
-        self._scratch = moved, histograms, np.empty(2**self.depth, "u4"), np.empty(256, "f4")
-        self._leaves = np.empty(bins.shape[1], np.uint16), np.empty((2**self.depth, 2))
-        # Each tree takes a run of these, as drawing new ones would be slow.
-        self._luck = np.exp(TUNING.tree_luck * rng.standard_normal(_LUCKS, np.float32))
-        self._dice = rng.random(rows + _LUCKS, np.float32)
-
-    def boost(
-        self, objective: Objective, f: np.ndarray, tree: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Add a tree to `f`, whose first rows are the objective's. Gives its splits and values."""
-        derivatives = objective.derivatives(f[:, : len(objective.weights)])
-        penalty = TUNING.leaf_penalty * objective.unit
-        tree = self._grown(*derivatives, penalty) if tree is None else tree
-        values = np.empty((2**self.depth, self._outputs), np.float32)
-        given = self._bins, tree, *derivatives, penalty, self._rate
-        self._loops.step(*given, *self._leaves, values, f)
-        return tree, values
-
-    def _grown(self, gradients: np.ndarray, curvatures: np.ndarray, penalty: float) -> np.ndarray:
-        """One class chooses the splits for all: likelier one that is still predicted badly."""
-        rng, k = self._rng, 0
-        if len(gradients) > 1:
-            sizes = np.abs(gradients).sum(axis=1).cumsum()
-            k = sizes[:-1].searchsorted(rng.random() * sizes[-1])
-        dice, luck = (each[rng.integers(_LUCKS // 2) :] for each in (self._dice, self._luck))
-        count, unit = self._loops.draw(gradients[k], curvatures[k], dice, self._share, self._sample)
-        columns, tree = (
-            rng.permutation(self._usable)[: self._count],
-            np.zeros((self.depth, 2), "u4"),
-        )
-        tree[:, 0] = columns[0]
-        given = self._bins, self._sizes, columns, count, self._sample, penalty * unit, luck
-        self._loops.grow(*given, *self._scratch, tree)
-        return tree
 
 
 def _binned(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

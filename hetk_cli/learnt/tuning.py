@@ -24,7 +24,6 @@ class Tuning:
     # Oblique axes.
     projection_start: float = 0.1
     whitening_ridge: float = 0.2  # as a deviation, of standardised numbers
-    most_directions: int = 128
     most_levels: int = 100
     rows_of_a_level: int = 10
 
@@ -62,12 +61,16 @@ class Tuning:
     best_exact: int = 9500  # for the last posterior at the best effort
     best_cell_rows: int = 3072
     most_kept: float = 4e7  # rows times the size of a cell
+    settling_cells: int = 256  # that settle the centres' weights, where no factors are kept
     sweep_rows: int = 512  # of the cells in which expectation propagation updates its sites
 
     # The logarithm of a skewed target.
     skewed: float = 0.75
     margins: tuple[float, ...] = 0.03, 0.1, 0.3, 1.0  # from its origin to the least target
     headroom: float = 0.5  # of a predicted logarithm over the largest in training
+
+    # Beyond so many rows, samples, batches and steps each grow as the root of the rows.
+    many_rows: int = 100_000
 
     # Trees.
     tree_depths: tuple[int, int] = 4, 8  # one more for each tripling of the rows from 1,000
@@ -95,6 +98,9 @@ class Tuning:
     most_outputs: int = 30  # likewise: classes
     many_columns: int = 50  # from which a linear model is tried
     class_bias_std: float = 0.3
+
+    def growth(self, rows: int) -> float:
+        return max(1, rows / self.many_rows) ** 0.5
 
 
 TUNING = Tuning()

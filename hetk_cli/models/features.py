@@ -12,7 +12,7 @@ from hetk_cli.encoding.rows import Index, Layout, Rows, taken
 from hetk_cli.encoding.schema import FIRST_LEVEL
 from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.kernels.cpu.threads import spread
+from hetk_cli.kernels.cpu.threads import on_threads, slices
 from hetk_cli.kernels.forms import is_little_work
 from hetk_cli.models.ngrams import NGrams, TfIdf, leading_numbers
 from hetk_cli.storable import storable
@@ -21,6 +21,7 @@ KNOTS = 37
 _ROW_QUANTILES = (*np.linspace(0, 1, 15), 0.005, 0.02, 0.98, 0.995)
 _VALUE_QUANTILES = np.linspace(0, 1, 17)  # these resolve a column that is mostly zero
 _SAMPLE = 100_000  # rows that settle the knots
+_ROWS_AT_ONCE = 8192
 _TURNS, _SPANS_AHEAD = 20, 10
 _MANY_LEVELS = 30  # beyond which a level's count and mean target are offered as numbers
 _MOST_MEANS = 10  # for each level: one a class
@@ -122,17 +123,15 @@ class FeatureMap(Encoder):
         return replace(bare, knots=tuple(knots))
 
     def transform(self, raw: Rows) -> Features:
-        places, values, codes = np.empty((len(raw), len(self.knots)), "f4"), raw.numbers, raw.codes
-        if len(self.knots) > values.shape[1]:
-            values = np.column_stack([values, *(each for _, each in self._offered(raw))])
-        if is_little_work(len(raw), 0):
-            for k, each in enumerate(self.knots):
-                places[:, k] = each.places(values[:, k])
+        places, codes = np.empty((len(raw), len(self.knots)), np.float32), raw.codes
+        if len(raw) <= _ROWS_AT_ONCE:
+            self._place(raw, places)
         else:
-            from hetk_cli.kernels.cpu.network import find_places
-
-            work = 6 * len(self.knots)
-            spread(lambda at: find_places(values[at], *self._padded, places[at]), len(raw), work)
+            on_threads(
+                lambda at: self._place(raw[at], places[at]),
+                slices(len(raw), _ROWS_AT_ONCE),
+                6 * places.size,
+            )
         if len(self.gaps):
             codes = np.concatenate(
                 [codes, np.isnan(raw.numbers[:, self.gaps])], 1, dtype=codes.dtype
@@ -179,6 +178,18 @@ class FeatureMap(Encoder):
         """Each number, with the column that it comes from."""
         yield from zip(self.layout.numbers, raw.numbers.T, strict=True)
         yield from self._offered(raw)
+
+    def _place(self, raw: Rows, out: np.ndarray) -> None:
+        values = raw.numbers
+        if len(self.knots) > values.shape[1]:
+            values = np.column_stack([values, *(each for _, each in self._offered(raw))])
+        if is_little_work(len(raw), 0):
+            for k, each in enumerate(self.knots):
+                out[:, k] = each.places(values[:, k])
+            return
+        from hetk_cli.kernels.cpu.network import find_places
+
+        find_places(np.require(values, np.float64, ["C", "W"]), *self._padded, out)
 
     @cached_property
     def _padded(self) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ import pandas as pd
 from hetk_cli.data.roles.target import position_of
 from hetk_cli.data.table import Table
 from hetk_cli.encoding.base import Encoder, Encoding
-from hetk_cli.encoding.rows import Index, Rows
+from hetk_cli.encoding.rows import Index, Rows, Size
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
@@ -73,8 +73,8 @@ class TrainingSet:
     def fit(self, recipe: Recipe, memory: int | float | str | None, seconds: float) -> Fitted:
         """One model, within a budget of `memory` and `seconds`."""
         budget, rows = memory_budget(memory), self.encoded(recipe.encoding, recipe.seed)[1]
-        if (needed := recipe.learner.least_memory(rows.nbytes, self.targets, 1)) > budget:
-            raise too_little_memory(f"{len(self):,} rows", needed, budget, recipe)
+        if (needed := recipe.learner.least_memory(rows.size, self.targets, 1)) > budget:
+            raise too_little_memory(described(rows.size), needed, budget, recipe)
         fitted, _ = self.fit_path(recipe, [recipe.learner.point], Limits(budget - needed, seconds))
         with np.errstate(all="ignore"):
             if not np.isfinite(fitted.scores(self.raw[:: 1 + len(self) // _TRIED_ROWS])).all():
@@ -182,9 +182,14 @@ class TrainingSet:
         return replace(self.targets, values=values, classes=len(self._present))
 
 
+def described(size: Size) -> str:
+    text = f", with {size.characters:,.0f} characters of text," if size.characters else ""
+    return f"{size.rows:,} rows of {size.columns:,} columns{text}"
+
+
 def too_little_memory(subject: str, needed: float, budget: float, recipe: Recipe) -> InputError:
     ways = "use the hetero encoding, fewer values of C or alpha, or fewer centres"
-    ways = "give it fewer rows or columns" if recipe.learner.own_encoding else ways
+    ways = "give it fewer rows, columns or texts" if recipe.learner.own_encoding else ways
     return InputError(
         f"A fit on {subject} needs about {format_bytes(needed)}, and the memory budget is "
         f"{format_bytes(budget)}. Raise --memory; or {ways}."

@@ -1,5 +1,6 @@
 """Compile or load the loops ahead of time, so that no fit's clock or cap includes that."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,7 @@ from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.lanes import LANES
 from hetk_cli.kernels.cpu.stored import both_ways
 from hetk_cli.kernels.elementary import RBF
+from hetk_cli.models.learners.base import Learner
 from hetk_cli.parts import LEARNERS
 from hetk_cli.solvers.gram import Gram, StoredGram
 from hetk_cli.solvers.limits import Limits
@@ -37,7 +39,13 @@ def warm_up(rough: bool = True) -> None:
     FeatureSystem(sparse.eye_array(200, format="csr")).factor(np.ones(200))
 
 
+def warm_up_for(learners: Iterable[Learner], rough: bool = True) -> None:
+    """Only the loops that these use."""
+    for learner in learners:
+        if not learner.own_encoding:
+            warm_up(rough)
+        learner.warm_up()
+
+
 def warm_up_all() -> None:
-    warm_up()
-    for learner in LEARNERS.values():
-        learner().warm_up()
+    warm_up_for(learner() for learner in LEARNERS.values())

@@ -58,7 +58,7 @@ class Plan:
         test = self._test(training, table.test) if table.test else None
         self.split_table = SplitTable(training, folds, test)
         self._split_keys = [split_key(table.checksum, each) for each in folds]
-        self._row_bytes = self.split_table.training.raw.nbytes
+        self._size = training.raw.size
         self.slots = [list(self._slots(repeat, seed)) for repeat, seed in enumerate(seeds)]
 
     @property
@@ -76,16 +76,16 @@ class Plan:
             firsts.setdefault(slot.key, slot)
             paths[slot.key].add(slot.point)
         for fold in folds:
-            rows = len(self.split_table.sides(repeat, fold)[0])
+            size = self._size.part(len(self.split_table.sides(repeat, fold)[0]))
             for name, slot in firsts.items():
                 path, key = tuple(sorted(paths[name])), self.key(repeat, fold, name)
                 yield Task(
-                    self.table.name, repeat, fold, slot.recipe, path, key, rows, slot.candidate
+                    self.table.name, repeat, fold, slot.recipe, path, key, size, slot.candidate
                 )
 
     def least_memory(self, task: Task) -> float:
         targets = self.split_table.training.targets
-        return task.recipe.learner.least_memory(self._row_bytes, targets, len(task.path))
+        return task.recipe.learner.least_memory(self._size, targets, len(task.path))
 
     def _test(self, training: TrainingSet, test: Table) -> TrainingSet:
         validator = InputValidator(training.inputs)
@@ -112,7 +112,7 @@ class Plan:
         recipe, factor = Recipe.of(settings | cells, bool(self.table.classes)), 1.0
         if not recipe.learner.own_encoding and recipe.encoding.shares_gamma:
             rows = searched.encoded(recipe.encoding, recipe.seed)[1]
-            self._row_bytes = max(self._row_bytes, rows.nbytes)
+            self._size = self._size._replace(nbytes=max(self._size.nbytes, rows.nbytes))
             recipe = recipe.settled(rows, searched.targets.weights)
             kernel = recipe.kernel
             kernel.block(rows[:1], rows[:1])  # a column named in error shows now, not in each fit

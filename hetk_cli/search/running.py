@@ -13,7 +13,7 @@ import pandas as pd
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.models.training import too_little_memory
-from hetk_cli.models.warm_up import warm_up
+from hetk_cli.models.warm_up import warm_up_for
 from hetk_cli.runs.folder import RunFolder
 from hetk_cli.runs.recipes import write_recipes
 from hetk_cli.runs.store import Outcomes, Store, open_store
@@ -49,9 +49,8 @@ def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
         largest = max(plan.tasks(0, [0], plan.slots[0]), key=plan.least_memory)
         if (needed := plan.least_memory(largest)) > memory:
             raise too_little_memory(plan.table.name, needed, memory, largest.recipe)
-    warm_up(rough=any(2 * len(each.training) > MOST_STORED for each in split_tables.values()))
-    for learner in {type(slot.recipe.learner) for plan in plans for slot in plan.slots[0]}:
-        learner().warm_up()
+    rough = any(2 * len(each.training) > MOST_STORED for each in split_tables.values())
+    warm_up_for({type(slot.recipe.learner)() for plan in plans for slot in plan.slots[0]}, rough)
     yield LocalRunner(
         split_tables, config.threads, memory, config.fit_timeout, bool(config.time_limit)
     )

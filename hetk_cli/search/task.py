@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from hetk_cli.encoding.rows import Size
 from hetk_cli.encoding.units import HELD_OUT, Split
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.models.bootstrap import intervals
@@ -53,12 +54,12 @@ class Task:
     recipe: Recipe
     path: tuple[float, ...]
     key: str  # stands for the data, the split, the fold and the recipe
-    rows: int
+    size: Size
     candidate: int = 0  # the first that it answers
 
     @property
     def cost(self) -> float:
-        return self.recipe.learner.guess_seconds(self.rows, self.path)
+        return self.recipe.learner.guess_seconds(self.size, self.path)
 
 
 def run_tasks(
@@ -66,7 +67,7 @@ def run_tasks(
 ) -> list[list[Outcome]]:
     """An outcome for each point of each task. The tasks share a table, fold and encoding."""
     first, results = tasks[0], []
-    with limit_threads(threads if first.rows >= _ROWS_WORTH_THREADS else 1):
+    with limit_threads(threads if first.size.rows >= _ROWS_WORTH_THREADS else 1):
         train, test = split_table.parts(first.repeat, first.fold)
         for task in tasks:
             try:

@@ -29,7 +29,9 @@ def compiled_block(
     def run(i: slice) -> None:
         edge = np.zeros(LANES, dtype)
         if a.onehot is not None:
-            loops.fill_dots(sliced(a_onehot, i), b_onehot, empty_panel(b, dtype), edge, out[i])
+            loops.fill_dots(
+                sliced(a_onehot, i), b_onehot, empty_panel(b_onehot, b.widths[2]), edge, out[i]
+            )
             if by_blas:
                 out[i] += a_wide[i] @ b_wide
         elif by_blas:

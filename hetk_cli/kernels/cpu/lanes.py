@@ -12,9 +12,9 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """An empty array that starts on a cache line, so that no vector load straddles two."""
+def aligned(shape: tuple[int, ...], dtype: Any, make: Any = np.empty) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
+    raw = make(size + 64, np.uint8)
     start = -raw.__array_interface__["data"][0] % 64
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -184,12 +184,13 @@ def _put(matrix: np.ndarray, i: int, j: int, edge: np.ndarray, values: Any) -> N
 
 @compiled
 def fill_dots(a: Sparse, b: Sparse, panel: Panel, edge: np.ndarray, out: np.ndarray) -> None:
-    """out = a·bᵀ"""
+    """out = a·bᵀ. The `panel` starts empty, and is not left so."""
     for j in range(0, out.shape[1], LANES):
         scatter(b, j, panel)
         for i in range(len(out)):
             _put(out, i, j, edge, dots(a, i, panel))
-        clear(b, j, panel)
+        if j + LANES < out.shape[1]:
+            clear(b, j, panel)
 
 
 @compiled

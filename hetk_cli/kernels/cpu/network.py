@@ -137,35 +137,52 @@ def forward(
 
 @compiled
 def heights_of(
-    slopes: np.ndarray, widths: np.ndarray, ends: np.ndarray, middles: np.ndarray, out: np.ndarray
+    slopes: np.ndarray,
+    tilts: np.ndarray,
+    widths: np.ndarray,
+    ends: np.ndarray,
+    middles: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Each number's vectors at its knots, from the slopes between. They are 0 in the middle."""
+    """Each number's vectors at its knots, from the slopes between. They are 0 in the middle.
+
+    A number's tilt adds to all its slopes.
+    """
     width = out.shape[1]
     for k in range(len(middles)):
         for j in range(0, width, LANES):
             above = below = like(out, 0)
+            tilt = load(tilts, k * width + j)
             for at in range(middles[k], ends[k + 1]):
                 store(out, at * width + j, above)
-                above = above + load(slopes, at * width + j) * widths[at]
+                above = above + (load(slopes, at * width + j) + tilt) * widths[at]
             for at in range(middles[k] - 1, ends[k] - 1, -1):
-                below = below - load(slopes, at * width + j) * widths[at]
+                below = below - (load(slopes, at * width + j) + tilt) * widths[at]
                 store(out, at * width + j, below)
 
 
 @compiled
-def to_slope_gradient(gradient: np.ndarray, ends: np.ndarray, middles: np.ndarray) -> None:
-    """The transpose of `heights_of`, in place and without the widths, which Adam divides out."""
+def to_slope_gradient(
+    gradient: np.ndarray,
+    by_tilt: np.ndarray,
+    widths: np.ndarray,
+    ends: np.ndarray,
+    middles: np.ndarray,
+) -> None:
+    """The transpose of `heights_of`, in place. The slopes' lacks the widths, which Adam cancels."""
     width = gradient.shape[1]
     for k in range(len(middles)):
         for j in range(0, width, LANES):
-            above = below = like(gradient, 0)
+            above = below = total = like(gradient, 0)
             for at in range(ends[k + 1] - 1, middles[k] - 1, -1):
                 own = load(gradient, at * width + j)
                 store(gradient, at * width + j, above)
-                above = above + own
+                above, total = above + own, total + above * widths[at]
             for at in range(ends[k], middles[k]):
                 below = below - load(gradient, at * width + j)
                 store(gradient, at * width + j, below)
+                total = total + below * widths[at]
+            store(by_tilt, k * width + j, total)
 
 
 @compiled

@@ -14,9 +14,10 @@ from hetk_cli.kernels.cpu.simd import inlined, like, load
 
 
 class Sparse(NamedTuple):
-    """A CSR matrix. It has no rows where the encoding has no one-hot part."""
+    """Some rows of a CSR matrix. There are none where the encoding has no one-hot part."""
 
     starts: np.ndarray
+    stops: np.ndarray
     columns: np.ndarray
     values: np.ndarray
 
@@ -30,29 +31,29 @@ class Panel(NamedTuple):
 
 def sparse_part(rows: Rows, dtype: Any) -> Sparse:
     if (matrix := rows.onehot) is None:
-        return Sparse(np.zeros(1, np.uintp), np.empty(0, np.uint32), np.empty(0, dtype))
+        none = np.empty(0, np.uintp)
+        return Sparse(none, none, np.empty(0, np.uint32), np.empty(0, dtype))
     # Copies of all three, since SciPy may later sort the matrix in place.
-    starts, columns = matrix.indptr.astype(np.uintp), matrix.indices.astype(np.uint32)
-    return Sparse(starts, columns, matrix.data.astype(dtype))
+    ends, columns = matrix.indptr.astype(np.uintp), matrix.indices.astype(np.uint32)
+    return Sparse(ends[:-1], ends[1:], columns, matrix.data.astype(dtype))
 
 
 def sliced(rows: Sparse, part: slice) -> Sparse:
-    return rows._replace(starts=rows.starts[part.start : part.stop + 1])
+    return rows._replace(starts=rows.starts[part], stops=rows.stops[part])
 
 
-def empty_panel(rows: Rows, dtype: Any) -> Panel:
-    *_, width = rows.widths
-    longest = np.diff(rows.onehot.indptr).max(initial=0) if width else 0
-    values = aligned((1 + min(width, LANES * int(longest)), LANES), dtype)
-    values[:] = 0
+def empty_panel(rows: Sparse, width: int) -> Panel:
+    """For any `LANES` of these rows, which are `width` long."""
+    longest = int((rows.stops - rows.starts).max(initial=0))
+    values = aligned((1 + min(width, LANES * longest), LANES), rows.values.dtype, np.zeros)
     return Panel(np.zeros(width, np.uint32), values)
 
 
 @inlined
 def scatter(rows: Sparse, first: int, panel: Panel) -> None:
     lines = 0
-    for row in range(first, min(first + LANES, len(rows.starts) - 1)):
-        for entry in range(rows.starts[row], rows.starts[row + 1]):
+    for row in range(first, min(first + LANES, len(rows.starts))):
+        for entry in range(rows.starts[row], rows.stops[row]):
             column = rows.columns[entry]
             if not panel.line_of[column]:
                 lines += 1
@@ -63,8 +64,8 @@ def scatter(rows: Sparse, first: int, panel: Panel) -> None:
 @inlined
 def clear(rows: Sparse, first: int, panel: Panel) -> None:
     """Undo `scatter`."""
-    for row in range(first, min(first + LANES, len(rows.starts) - 1)):
-        for entry in range(rows.starts[row], rows.starts[row + 1]):
+    for row in range(first, min(first + LANES, len(rows.starts))):
+        for entry in range(rows.starts[row], rows.stops[row]):
             line = panel.line_of[rows.columns[entry]]
             for lane in range(LANES if line else 0):
                 panel.values[line, lane] = 0
@@ -74,7 +75,7 @@ def clear(rows: Sparse, first: int, panel: Panel) -> None:
 @inlined
 def dots(rows: Sparse, row: int, panel: Panel) -> Any:
     total = like(panel.values, 0)
-    for entry in range(rows.starts[np.uintp(row)], rows.starts[np.uintp(row) + np.uintp(1)]):
+    for entry in range(rows.starts[np.uintp(row)], rows.stops[np.uintp(row)]):
         line = panel.line_of[rows.columns[entry]]
         total = total + load(panel.values, np.intp(line) * LANES) * rows.values[entry]
     return total

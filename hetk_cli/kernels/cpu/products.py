@@ -20,7 +20,7 @@ class Products:
 
     def __init__(self, form: Form, runs: np.ndarray, a: Rows, b: Rows, dtype: Any) -> None:
         self._form, self._runs = form, loop_runs(form, runs, dtype)
-        self._rows, self._dtype = a, dtype
+        self._width, self._dtype = a.widths[2], dtype
         self._limit = 0.0
         if form.profile == DECAY:
             self._limit = _EXPANSION_LIMITS[np.dtype(dtype)] / form.gamma
@@ -52,7 +52,7 @@ class Products:
         self, part: slice, b: Side, b_vectors: np.ndarray, a_vectors: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         height, strip = part.stop - part.start, aligned((SHORT_SUM, LANES), self._dtype)
-        work = Work(*panels(1, b.numbers, b.codes), empty_panel(self._rows, self._dtype), strip)
+        work = Work(*panels(1, b.numbers, b.codes), empty_panel(self._a.onehot, self._width), strip)
         a_sums = np.zeros((len(b_vectors), padded(height)))
         b_sums = np.zeros((len(a_vectors), len(b.numbers)))
         problem = self._form, self._runs, self._limit, _part(self._a, part), b, work

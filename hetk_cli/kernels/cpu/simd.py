@@ -263,12 +263,6 @@ def decay(_: Any, vector: Any, rate: Any) -> Any:
     return vector(vector, types.float64), emit
 
 
-@inlined
-def exp(vector: Any) -> Any:
-    """For x ≤ 0."""
-    return decay(vector, -1.0)
-
-
 def _power_of_two(degree: int) -> list[float]:
     """A polynomial, highest power first, that is near 2ʳ for |r| ≤ ½ and exactly 1 at 0."""
     nodes = np.cos(np.pi * (np.arange(200) + 0.5) / 200) / 2

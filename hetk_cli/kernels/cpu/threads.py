@@ -5,9 +5,10 @@ A plain pool, unlike OpenMP, leaves no thread spinning against BLAS and lets Ctr
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -23,10 +24,32 @@ _MOST_WORK = 1e8  # nanoseconds between two chances for Ctrl-C
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
+
+class _Idle:
+    """A `count` of threads that have nothing to do."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self._lock = count, threading.Lock()
+
+    def take(self, wanted: int) -> int:
+        with self._lock:
+            taken = max(0, min(wanted, self.count))
+            self.count -= taken
+        return taken
+
+    def add(self, count: int) -> None:
+        with self._lock:
+            self.count += count
+
+
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_lent: ContextVar[_Idle | None] = ContextVar("lent_threads", default=None)
 
 
 def thread_count() -> int:
+    """Those that could work for the caller now."""
+    if idle := _lent.get():
+        return 1 + max(idle.count, 0)
     return _limit.get() or allowed_threads()
 
 
@@ -50,38 +73,19 @@ def limit_threads(count: int | None) -> Iterator[None]:
 
 
 def on_threads(
-    run: Callable[[Piece], Result], pieces: Sequence[Piece], work: float, each: int = 1
+    run: Callable[[Piece], Result], pieces: Sequence[Piece], work: float
 ) -> list[Result]:
-    """`[run(piece) for piece in pieces]`, on as many threads as `work` nanoseconds deserve.
-
-    What a piece spreads in turn has `each` threads.
-    """
-    results: list[Any] = [None] * len(pieces)
-    turns = iter(range(len(pieces)))
-
-    def drain() -> None:
-        _limit.set(each)  # in a copy of the context
-        for turn in turns:
-            results[turn] = run(pieces[turn])
-
-    threads = _threads_for(len(pieces), work)
-    helpers = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in range(threads - 1)]
-    try:
-        copy_context().run(drain)
-    finally:
-        deque(turns, maxlen=0)  # after an interrupt, leave the helpers nothing more to start
-        for helper in helpers:
-            if not helper.cancel():  # one that has not woken yet is not waited for
-                helper.result()
-    return results
+    """`[run(piece) for piece in pieces]`, on as many threads as `work` nanoseconds deserve."""
+    return _shared_out(run, pieces, int(min(work / _LEAST_WORK, len(pieces))), lends=False)
 
 
 def side_by_side(
-    run: Callable[[int], Result], count: int, threads: int, cancel: Callable[[], None]
+    run: Callable[[int], Result], count: int, at_once: int, cancel: Callable[[], None]
 ) -> list[Result]:
-    """`count` long pieces of work, which share the `threads`. If one fails, `cancel` ends the rest.
+    """`count` long pieces of work. If one fails, `cancel` ends the rest.
 
-    BLAS keeps to one thread, so that their number changes no result.
+    A thread with no piece helps the others with whatever they spread. BLAS keeps to one thread, so
+    that their number changes no result.
     """
 
     def guarded(turn: int) -> Result:
@@ -92,11 +96,44 @@ def side_by_side(
             raise
 
     try:
-        with limit_threads(threads), limit_blas(1):
-            return on_threads(guarded, range(count), 1e12, max(1, threads // count))
+        with limit_blas(1):
+            return _shared_out(guarded, range(count), at_once, lends=True)
     except BaseException:
         cancel()
         raise
+
+
+def _shared_out(
+    run: Callable[[Piece], Result], pieces: Sequence[Piece], at_once: int, lends: bool
+) -> list[Result]:
+    results: list[Any] = [None] * len(pieces)
+    turns, helpers = iter(range(len(pieces))), list[Future[None]]()
+    idle = _lent.get() or _Idle(thread_count() - 1 if lends or at_once > 1 else 0)
+
+    def drain(before_each: Callable[[int], None]) -> None:
+        _limit.set(1)  # in a copy of the context
+        _lent.set(idle if lends else None)
+        for turn in turns:
+            before_each(turn)
+            results[turn] = run(pieces[turn])
+
+    def recruit(turn: int) -> None:
+        for _ in range(idle.take(min(at_once - len(helpers), len(pieces) - turn) - 1)):
+            helpers.append(_pool(os.getpid()).submit(copy_context().run, drain, lambda _: None))
+            helpers[-1].add_done_callback(lambda _: idle.add(1))
+
+    try:
+        copy_context().run(drain, recruit)
+    finally:
+        deque(turns, maxlen=0)  # after an interrupt, leave the helpers nothing more to start
+        # One that has not woken yet is not waited for. While this thread waits, it counts as idle.
+        if working := [helper for helper in helpers if not helper.cancel()]:
+            idle.add(1)
+            wait(working)
+            idle.add(-1)
+    for helper in working:
+        helper.result()
+    return results
 
 
 def spread(run: Callable[[slice], Result], rows: int, work_per_row: float) -> list[Result]:
@@ -129,5 +166,5 @@ def _threads_for(pieces: int, work: float) -> int:
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process: threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="hetk")
+    """One for each process: threads do not survive a fork. Some of them only wait for others."""
+    return ThreadPoolExecutor(2 * (os.cpu_count() or 1), thread_name_prefix="hetk")

@@ -27,17 +27,20 @@ class Sample(NamedTuple):
 
 @compiled
 def draw(
-    gradients: np.ndarray, curvatures: np.ndarray, dice: np.ndarray, share: float, out: Sample
+    gradients: np.ndarray,
+    curvatures: np.ndarray,
+    size: float,
+    curvature: float,
+    dice: np.ndarray,
+    share: float,
+    out: Sample,
 ) -> tuple[int, float]:
     """About a `share` of the rows, those of large gradients more often and with less weight.
 
-    This is minimal variance sampling (Ibragimov and Gusev, NeurIPS 2019). It gives the sample's
-    size, and what a curvature of 1 is rounded to.
+    This is minimal variance sampling (Ibragimov and Gusev, NeurIPS 2019). The gradients' sizes sum
+    to `size`, and the curvatures to `curvature`. It gives the sample's size, and what a
+    curvature of 1 is rounded to.
     """
-    size = curvature = 1e-20
-    for i in range(len(gradients)):
-        size += abs(gradients[i])
-        curvature += curvatures[i]
     mean, count = np.float32(size / len(gradients)), 0
     factor = np.float32(share / (2 * mean))
     for i in range(len(gradients)):
@@ -153,36 +156,34 @@ def grow(
 
 
 @compiled
-def step(
+def sum_by_leaf(
     bins: np.ndarray,
     tree: np.ndarray,
+    start: int,
     gradients: np.ndarray,
     curvatures: np.ndarray,
-    penalty: float,
-    rate: float,
     leaves: np.ndarray,
     sums: np.ndarray,
-    values: np.ndarray,
-    scores: np.ndarray,
 ) -> None:
-    """Set the tree's `values` from the first rows, which have derivatives. Add them for all rows.
-
-    `leaves` and `sums` are scratch space.
-    """
+    """Find the `leaves` of the rows from `start`. Sum the derivatives of those that have any."""
     leaves[:] = 0
     for level in range(len(tree)):
-        line, threshold = bins[tree[level, 0]], np.uint8(tree[level, 1])
+        line, threshold = bins[tree[level, 0], start:], np.uint8(tree[level, 1])
         for i in range(len(leaves)):
             leaves[i] = 2 * leaves[i] + (line[i] > threshold)
+    for k in range(len(gradients)):
+        g, h = gradients[k, start:], curvatures[k, start:]
+        for i in range(min(len(leaves), len(g))):
+            sums[leaves[i], k, 0] += g[i]
+            sums[leaves[i], k, 1] += h[i]
+
+
+@compiled
+def add_values(values: np.ndarray, start: int, leaves: np.ndarray, scores: np.ndarray) -> None:
     for k in range(len(scores)):
-        sums[:] = 0
-        for i in range(gradients.shape[1]):
-            sums[leaves[i], 0] += gradients[k, i]
-            sums[leaves[i], 1] += curvatures[k, i]
-        for leaf in range(len(sums)):
-            values[leaf, k] = -rate * sums[leaf, 0] / (sums[leaf, 1] + penalty)
+        line = scores[k, start:]
         for i in range(len(leaves)):
-            scores[k, i] += values[leaves[i], k]
+            line[i] += values[leaves[i], k]
 
 
 @compiled

@@ -99,11 +99,13 @@ class Compression:
             held_out[0, test] = other.scores(training.raw[test])
             lessons.append(self._lesson(part, other, len(lessons)))
 
+        threads = thread_count()
+
         def learn(turn: int) -> Fitted:
-            rounds = -(-(len(lessons) - turn) // thread_count())
+            rounds = -(-(len(lessons) - turn) // threads)
             return self._taught(teacher, *lessons[turn], self.deadline.share(0.9 / rounds))
 
-        student, *others = side_by_side(learn, len(lessons), thread_count(), self.deadline.cancel)
+        student, *others = side_by_side(learn, len(lessons), threads, self.deadline.cancel)
         for other, (_, test) in zip(others, splits, strict=False):
             held_out[1, test] = other.scores(training.raw[test])
         comparison, known = None, np.flatnonzero(np.isfinite(held_out[1, :, 0]))

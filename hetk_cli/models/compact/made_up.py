@@ -10,6 +10,8 @@ from hetk_cli.models.features import Features
 
 _NEIGHBOURS, _CELL_ROWS, _LEVEL_AXES = 11, 512, 4
 _NEAR = 0.9  # the share of partners that are neighbours
+_WHOLE = 0.4  # the share of rows that move in all columns, and so keep the ties between columns
+_STEPS = -0.3, 1  # of the way to the partner
 
 
 def made_up_rows(
@@ -19,12 +21,12 @@ def made_up_rows(
     own = rng.choice(len(raw), count, p=weights / weights.sum())
     near = _neighbours(features, rng)[own, rng.integers(_NEIGHBOURS, size=count)]
     partners = np.where(rng.random(count) < _NEAR, near, rng.permutation(own))
-    shares = np.square(rng.random((count, 1)))  # of a row's cells that change
+    shares = rng.random((count, 1)) / (1 - _WHOLE)  # of a row's cells that change
     is_changed = rng.random((count, len(raw.layout.names)), np.float32) < shares
     of_numbers, of_codes = np.split(is_changed, [raw.numbers.shape[1]], axis=1)
     a, b = raw.numbers[own], raw.numbers[partners]
     is_continuous = (features.numbers[:, : a.shape[1]] % 1 > 0).any(axis=0)
-    steps = rng.random((count, 1))
+    steps = rng.uniform(*_STEPS, (count, 1))
     between = np.where(is_continuous & ~np.isnan(a), a * (1 - steps) + b * steps, b)
     sources = np.where(of_codes, partners[:, None], own[:, None])
     text = raw.text

@@ -13,12 +13,14 @@ from hetk_cli.models.features import FeatureMap
 from hetk_cli.models.network.predictor import Embedding, Network
 from hetk_cli.models.network.training import Shape, Trainer, embedding_for
 from hetk_cli.models.predictors import probabilities
+from hetk_cli.models.whitening import sample_of, warped_by_prior, whitening
 from hetk_cli.solvers.limits import Deadline
 
 # Chosen by experiment. The made-up rows and the steps grow as the root of the training rows.
-_USUAL_ROWS, _MADE_UP_ROWS, _STEPS = 5000, 20_000, 2000
-_BATCH_ROWS, _RATE, _WIDTH, _MANY_LINES = 256, 0.025, 128, 6000
-_TEACHER_NANOSECONDS = 1e10  # that may go into labelling more rows than the table has
+_USUAL_ROWS, _MADE_UP_ROWS, _STEPS = 5000, 50_000, 2000
+_BATCH_ROWS, _RATE, _DECAY, _WIDTH, _MANY_LINES = 256, 0.015, 0.04, 128, 6000
+_RIDGE, _AXIS_RATE, _LEAST_DEVIATION = 0.03, 0.3, 0.3  # of the whitened numbers
+_TEACHER_NANOSECONDS = 2e10  # that may go into labelling more rows than the table has
 _SUREST = 12  # in logits
 _LOGIT_SHARE = 0.05  # of a squared error on logits, which orders the rows of a sure class
 
@@ -79,7 +81,9 @@ class Student:
         shape = Shape(_WIDTH // (1 + is_narrow), int(not is_rough), len(centre))
         features = self.feature_map.transform(self.common.transform(self.rows))
         given = self.feature_map, self.embedding, features
-        trainer = Trainer(*given, shape, self.rng, self.directions * (not is_rough))
+        warped = warped_by_prior(self.feature_map.rises, sample_of(features, len(self.directions)))
+        axes = _AXIS_RATE * whitening(warped, _RIDGE) / np.maximum(warped.std(1), _LEAST_DEVIATION)
+        trainer = Trainer(*given, shape, self.rng, self.directions * (not is_rough), axes=axes)
         steps = int(_STEPS * self.effort / (1 + 4 * is_rough))
         for step in range(steps):
             if deadline.passed:
@@ -87,7 +91,7 @@ class Student:
             if (done := max(step / steps, deadline.used)) > max(step / steps, 0.5):
                 deadline.miss()
             rate = _RATE * min(0.02 + 20 * done, 1, 1.5 * (1 - done))
-            trainer.step(self.rng.integers(len(wanted), size=_BATCH_ROWS), errors, rate)
+            trainer.step(self.rng.integers(len(wanted), size=_BATCH_ROWS), errors, rate, _DECAY)
         return replace(trainer.network(centre, scale), is_softmax=are_logits and len(centre) > 1)
 
 

@@ -36,9 +36,11 @@ def write_model(saved: Saved, path: str | os.PathLike[str]) -> None:
     document = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
     document |= {name: pack(part, name, arrays) for name, part in saved._asdict().items()}
     with replacing(Path(path)) as scratch:
-        with scratch.open("wb") as file:
-            np.savez_compressed(file, **arrays)
-        with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
+        # The lowest level takes a quarter of the time, for a file that is hardly larger.
+        with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, array in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
             archive.writestr(DOCUMENT, json.dumps(document, indent=1))
         try:
             with zipfile.ZipFile(scratch) as archive:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from hetk_cli.encoding.base import Encoder
-from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import Split
 from hetk_cli.kernels.base import Kernel
@@ -87,17 +87,23 @@ class Learner(Checked, ABC):
         """Whether its bias absorbs a constant added to the kernel, and its `C` a factor."""
         return False
 
-    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+    def least_memory(self, size: Size, targets: Targets, points: int) -> float:
         """Bytes that a fit cannot do without. Solvers treat the rest of the budget as optional."""
         vectors = 8 * len(targets) * (16 + 8 * points * targets.outputs)
-        return 3 * row_bytes + vectors + min(_TILES_AND_BLOCKS, 40 * len(targets) ** 2)
+        return 3 * size.nbytes + vectors + min(_TILES_AND_BLOCKS, 40 * len(targets) ** 2)
 
     def warm_up(self) -> None:
         """Compile or load any loops of its own, so that no fit's clock includes that."""
 
-    def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
+    def guess_seconds(self, size: Size, path: Sequence[float]) -> float:
         """A first guess at a fit's time on one core, by which tasks are batched and ordered."""
-        return 2e-3 + 5e-9 * rows**2 * (1 + min(sum(np.log10(np.add(path, 2))), 20))
+        passes = 1 + min(sum(np.log10(np.add(path, 2))), 20)
+        return 2e-3 + 5e-9 * size.rows**2 * passes * breadth(size)
+
+
+def breadth(size: Size) -> float:
+    """How many times as long a fit takes as on a few columns of numbers."""
+    return 1 + size.columns / 120
 
 
 def expansion(job: Job, solution: Solution, scale: float = 1, offset: Any = 0) -> Fit:

@@ -13,7 +13,7 @@ from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
 from hetk_cli.encoding.base import Encoder
-from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.threads import thread_count
@@ -62,13 +62,12 @@ class Boosting(Learner):
     learning_rate: Positive = 0.1
     leaves: Annotated[int, Field(ge=2)] = 31
 
-    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+    def least_memory(self, size: Size, targets: Targets, points: int) -> float:
         nodes = 2 * min(self.leaves, len(targets))
-        columns = row_bytes / len(targets) / 2  # at most
         trees = 200 * nodes * self.trees * targets.outputs
         return (
-            super().least_memory(4 * row_bytes, targets, points)
-            + 256 * 24 * columns * nodes
+            super().least_memory(size._replace(nbytes=4 * size.nbytes), targets, points)
+            + 256 * 24 * size.columns * nodes
             + trees
         )
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
+from hetk_cli.encoding.rows import Size
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.models.learners.base import Fit, Job, Learner, expansion
+from hetk_cli.models.learners.base import Fit, Job, Learner, breadth, expansion
 from hetk_cli.models.predictors import Multinomial, log_softmax
 from hetk_cli.parameters import Count, Positive, Use
 from hetk_cli.solvers.limits import Deadline, Limits
@@ -33,16 +34,16 @@ class Smooth(Learner):
         seconds = job.limits.seconds - deadline.elapsed / len(job.path)
         return replace(job.limits, seconds=seconds), nystrom
 
-    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+    def least_memory(self, size: Size, targets: Targets, points: int) -> float:
         from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE
 
         squares = min(self.centres or 0, len(targets)) ** 2 * targets.outputs
-        return super().least_memory(row_bytes, targets, points) + BYTES_PER_SQUARED_CENTRE * squares
+        return super().least_memory(size, targets, points) + BYTES_PER_SQUARED_CENTRE * squares
 
-    def guess_seconds(self, rows: int, path: Sequence[float]) -> float:
+    def guess_seconds(self, size: Size, path: Sequence[float]) -> float:
         if self.centres:
-            return 2e-3 + 3.5e-8 * rows * min(self.centres, rows)
-        return 2e-3 + 1.5e-8 * rows**2 * len(path)
+            return 2e-3 + 3.5e-8 * size.rows * min(self.centres, size.rows) * breadth(size)
+        return 2e-3 + 1.5e-8 * size.rows**2 * len(path) * breadth(size)
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,9 @@ class Logistic(Smooth):
     def absorbs_constants(self) -> bool:
         return not self.centres
 
-    def least_memory(self, row_bytes: float, targets: Targets, points: int) -> float:
+    def least_memory(self, size: Size, targets: Targets, points: int) -> float:
         working = 8 * len(targets) * targets.outputs * _NEWTON_ARRAYS
-        return super().least_memory(row_bytes, targets, points) + working
+        return super().least_memory(size, targets, points) + working
 
     def learn(self, job: Job) -> Fit:
         from hetk_cli.solvers.logistic import logistic_path

@@ -44,7 +44,11 @@ def embedding_for(
 
 
 class Trainer:
-    """`directions` has 1 or −1 for each number whose effect must rise or fall, and else 0."""
+    """`directions` has 1 or −1 for each number whose effect must rise or fall, and else 0.
+
+    Each line of `axes` is a combination of the numbers. It has parameters of its own, which tilt
+    those numbers' vectors together. The network is no richer for them, but learns sooner.
+    """
 
     def __init__(
         self,
@@ -56,6 +60,7 @@ class Trainer:
         directions: np.ndarray | None = None,
         dropout: float = 0.0,
         level_std: float = 0.1,
+        axes: np.ndarray | None = None,
     ) -> None:
         self.embedding, self._steps, (width, layers, outputs) = embedding, 0, shape
         self._places, self._slots = features.numbers, embedding.slots_of(features.codes)
@@ -68,17 +73,21 @@ class Trainer:
         # One line more, which the last number's last knot reads and gives no weight.
         lines = 1 + max([self._ends[-1], *(each.max() + 1 for each in embedding.slots)])
         lines += sum(map(len, embedding.vocabularies))
+        axes = np.empty((0, len(knots))) if axes is None else axes
+        self._axes = (axes if directions is None else axes * (directions == 0)).astype(np.float32)
+        self._tilts = np.zeros((len(knots), width), np.float32)
         self._shapes = (
             (lines, width),
             (layers, width, width),
             (layers + 1, width),
             (outputs, width),
             (outputs,),
+            (len(axes), width),
         )
         size = sum(np.prod(each) for each in self._shapes)
         self._flat = np.zeros((4, size), np.float32)  # values, gradient and Adam's averages
         self.parameters, self._gradients = map(self._parts, self._flat[:2])
-        first, hidden, _, last, _ = self.parameters
+        first, hidden, _, last, *_ = self.parameters
         columns = np.sqrt(len(knots) + len(embedding.slots))
         first[:] = rng.normal(0, level_std / columns, first.shape)
         first[: self._ends[-1]] = rng.normal(0, 1 / columns, (len(knots), width)).repeat(counts, 0)
@@ -104,11 +113,11 @@ class Trainer:
         """`by_output` turns these rows and their outputs into the loss's derivatives by those."""
         from hetk_cli.kernels.cpu import network as loops  # a prediction may need no compiler
 
-        first, hidden, biases, last, offset = self.parameters
-        by_first, by_hidden, by_biases, by_last, by_offset = self._gradients
+        first, hidden, biases, last, offset, along = self.parameters
+        by_first, by_hidden, by_biases, by_last, by_offset, by_along = self._gradients
         given = self.embedding.starts, self._places[rows], self._slots[rows]
         sums = np.empty((len(rows), hidden.shape[1]), np.float32)
-        loops.embed(table := self._table_of(first), *given, sums)
+        loops.embed(table := self._table_of(first, along), *given, sums)
         if self._ngrams is not None:
             ngrams, of_text = self._ngrams[rows], slice(len(table) - self._ngrams.shape[1], None)
             sums += ngrams @ table[of_text]
@@ -127,7 +136,8 @@ class Trainer:
                 np.matmul(units[layer - 1].T, upstream, out=by_hidden[layer - 1])
                 upstream = upstream @ hidden[layer - 1].T
         loops.add_table_gradient(by_first, *given, upstream)
-        loops.to_slope_gradient(by_first, self._ends, self._middles)
+        loops.to_slope_gradient(by_first, self._tilts, self._widths, self._ends, self._middles)
+        np.matmul(self._axes, self._tilts, out=by_along)
         if self._ngrams is not None:
             by_first[of_text] = ngrams.T @ upstream
 
@@ -146,20 +156,22 @@ class Trainer:
 
     def network(self, centre: np.ndarray, scale: float) -> Network:
         """One whose scores are centre + scale·outputs."""
-        first, *layers, offset = self.parameters if self._mean is None else self._parts(self._mean)
-        table, hidden, biases, last = (a.astype("f2") for a in (self._table_of(first), *layers))
+        parts = self.parameters if self._mean is None else self._parts(self._mean)
+        first, *layers, offset, along = parts
+        table = self._table_of(first, along)
+        table, hidden, biases, last = (each.astype(np.float16) for each in (table, *layers))
         return Network(self.embedding, table, hidden, biases, last, centre + scale * offset, scale)
 
     def _parts(self, flat: np.ndarray) -> list[np.ndarray]:
         ends = np.cumsum([np.prod(each) for each in self._shapes])
         return [*map(np.reshape, np.split(flat, ends[:-1]), self._shapes)]
 
-    def _table_of(self, first: np.ndarray) -> np.ndarray:
+    def _table_of(self, first: np.ndarray, along: np.ndarray) -> np.ndarray:
         """A number's parameters are its slopes, so that a straight line is the easiest to learn."""
         from hetk_cli.kernels.cpu import network as loops
 
-        numbers = self._ends[-1]
-        loops.heights_of(first, self._widths, self._ends, self._middles, self._table)
+        numbers, tilts = self._ends[-1], np.matmul(self._axes.T, along, out=self._tilts)
+        loops.heights_of(first, tilts, self._widths, self._ends, self._middles, self._table)
         self._table[numbers:] = first[numbers:]
         return self._table
 

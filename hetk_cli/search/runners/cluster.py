@@ -4,7 +4,7 @@ import logging
 import pickle
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -55,27 +55,51 @@ class ClusterRunner:
                 yield (), []
                 continue
             batch = flying.pop(future := next(finished))
-            try:
-                results = future.result()
-            except KilledWorker:
-                results = [failure(task, "It killed every worker that tried it.") for task in batch]
-            except (InputError, WorkError):
-                raise
-            except Exception as error:
-                raise WorkError(
-                    f"The cluster failed: {error!r:.200}. Finished fits are kept: see to the "
-                    "cluster, then repeat the command."
-                ) from error
+            with _failures("Finished fits are kept: see to the cluster, then repeat the command."):
+                try:
+                    results = future.result()
+                except KilledWorker:
+                    cause = "It killed every worker that tried it."
+                    results = [failure(task, cause) for task in batch]
             yield batch, results
 
+    def map(self, run: Callable[[Any, Any], Any], shared: Any, pieces: Sequence[Any]) -> list[Any]:
+        """`[run(shared, piece) for piece in pieces]`. The first are started first."""
+        there = self._sent(shared)
+        with _sending():
+            futures = [
+                self._client.submit(_run, run, there, piece, __version__, pure=False, priority=-at)
+                for at, piece in enumerate(pieces)
+            ]
+        with _failures("See to the cluster, or leave out --scheduler."):
+            return self._client.gather(futures)
+
     def _table(self, name: str) -> Any:
-        """A task, not scattered data, so that the scheduler can make it again if workers die."""
         if name not in self._tables:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                content = pickle.dumps(self._split_tables[name])
-                self._tables[name] = self._client.submit(pickle.loads, content, pure=False)
+            self._tables[name] = self._sent(self._split_tables[name])
         return self._tables[name]
+
+    def _sent(self, value: Any) -> Any:
+        """A task, not scattered data, so that the scheduler can make it again if workers die."""
+        with _sending():
+            return self._client.submit(pickle.loads, pickle.dumps(value), pure=False)
+
+
+@contextmanager
+def _sending() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+@contextmanager
+def _failures(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, WorkError):
+        raise
+    except Exception as error:
+        raise WorkError(f"The cluster failed: {error!r:.200}. {advice}") from error
 
 
 @contextmanager
@@ -117,6 +141,11 @@ def _require_version(machine: str, found: str | None, wanted: str) -> None:
     if found != wanted:
         has = f"hetk {found}" if found else "no hetk"
         raise InputError(f"{machine} has {has}. Install hetk {wanted} there, as it is here.")
+
+
+def _run(run: Callable[[Any, Any], Any], shared: Any, piece: Any, version: str) -> Any:
+    _require_version("A worker", __version__, version)  # it may have joined late
+    return run(shared, piece)
 
 
 def _work(
