@@ -66,6 +66,24 @@ class Rows:
         text = None if self.text is None else taken(self.text, index)
         return Rows(numbers, codes, self.layout, onehot, plain, text=text)
 
+    def column(self, name: str) -> list[np.ndarray]:
+        """Views of a raw column's numbers, or of its codes and any text."""
+        layout = self.layout
+        parts = (layout.numbers, self.numbers), (layout.codes, self.codes), (layout.text, self.text)
+        return [
+            own[:, names.index(name)] for names, own in parts if name in names and own is not None
+        ]
+
+    def mixed(self, sources: np.ndarray) -> "Rows":
+        """Raw rows of these rows' cells. `sources` has a column for each of the layout's names."""
+        of_numbers, of_codes = np.split(sources, [self.numbers.shape[1]], axis=1)
+        of_text = of_codes[:, [*map(self.layout.codes.index, self.layout.text)]]
+        text = None if self.text is None else np.take_along_axis(self.text, of_text, axis=0)
+        numbers = np.take_along_axis(self.numbers, of_numbers, axis=0)
+        return Rows(
+            numbers, np.take_along_axis(self.codes, of_codes, axis=0), self.layout, text=text
+        )
+
     @property
     def widths(self) -> tuple[int, int, int]:
         onehot = 0 if self.onehot is None else self.onehot.shape[1]

@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from hetk_cli.encoding.rows import Rows
 from hetk_cli.evaluation.cases import Cases
 from hetk_cli.explanation.model_output import ModelOutput
+from hetk_cli.explanation.screening import differs, worth_probing
 from hetk_cli.models.predictors import predicted_classes
 
 _SECONDS = 1
@@ -40,22 +42,38 @@ def contributions(
     outputs: ModelOutput, row: pd.DataFrame, background: pd.DataFrame, rng: np.random.Generator
 ) -> Contributions:
     """With more than two classes, those to the class that is predicted."""
-    scores, (count, width) = outputs.scores(row), background.shape
-    own = outputs.of_scores(scores)[0]
-    output = int(predicted_classes(scores, outputs.model.cut)[0]) if len(own) > 1 else 0
     pool = pd.concat([background, row], ignore_index=True)
-    pool = pool.astype(dict.fromkeys(background.select_dtypes("category"), "category"))
-    turns = rng.permuted(np.tile(np.arange(width), (count, 1)), axis=1)  # when each column goes in
+    raw, count = outputs.raw(pool), len(background)
+    own = outputs.of_scores(scores := outputs.model.scores(raw[count:]))[0]
+    output = int(predicted_classes(scores, outputs.model.cut)[0]) if len(own) > 1 else 0
+    names = worth_probing(outputs, raw[count:], raw[:count], 2 * count, rng)
+    players = pd.Index(names).get_indexer(pool.columns)  # all others share the last place
+    if others := len(players) - len(names):
+        names.append(f"({others:,} other columns)")
+    width = len(names)
+    turns = rng.permuted(np.tile(np.arange(width), (count, 1)), axis=1)  # when each goes in
     turns, starts = np.vstack([turns, width - 1 - turns]), np.tile(np.arange(count), 2)
+    moves = np.transpose([differs(*_sides(raw, name)) for name in pool.columns])
 
     def walked(walks: np.ndarray) -> np.ndarray:
-        is_in = turns[walks, None, :] < np.arange(width + 1)[:, None]
-        sources = np.where(is_in, count, starts[walks, None, None]).reshape(-1, width)
-        probes = {name: pool[name].array.take(sources[:, k]) for k, name in enumerate(pool)}
-        return outputs(pd.DataFrame(probes))[:, output].reshape(len(walks), width + 1)
+        """A step that changes no cell needs no new answer."""
+        when = turns[walks][:, players]
+        is_new = np.zeros((len(walks), width + 1), bool)
+        walk, column = np.nonzero(moves[starts[walks]])
+        is_new[walk, 1 + when[walk, column]] = is_new[:, 0] = True
+        walk, step = np.nonzero(is_new)
+        probes = raw.mixed(np.where(when[walk] < step[:, None], count, starts[walks][walk, None]))
+        return outputs(probes)[is_new.cumsum() - 1, output].reshape(is_new.shape)
 
-    parts = min(len(turns), 1 + turns.size * width // _CELLS_AT_ONCE)
+    parts = min(len(turns), 1 + turns.size * len(players) // _CELLS_AT_ONCE)
     paths = np.vstack([walked(walks) for walks in np.array_split(np.arange(len(turns)), parts)])
     shares = np.take_along_axis(np.diff(paths), turns, axis=1).mean(axis=0)
-    baseline, answer = paths[:, 0].mean(), own[output]
-    return Contributions(outputs.names[output], pd.Series(shares, pool.columns), baseline, answer)
+    return Contributions(
+        outputs.names[output], pd.Series(shares, names), paths[:, 0].mean(), own[output]
+    )
+
+
+def _sides(pool: Rows, name: str) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """A column of the background rows, and of the explained one."""
+    cells = pool.column(name)
+    return [each[:-1] for each in cells], [each[-1:] for each in cells]

@@ -9,7 +9,7 @@ from hetk_cli.evaluation.cases import Cases
 from hetk_cli.explanation.model_output import ModelOutput
 
 _POINTS, _MOST_LEVELS = 25, 12
-_SECONDS = 0.15
+_SECONDS, _MOST_SECONDS = 0.15, 0.5
 
 
 class Effect(NamedTuple):
@@ -24,10 +24,11 @@ class Effect(NamedTuple):
 def effect(cases: Cases, column: str, rng: np.random.Generator) -> Effect:
     outputs, seen = ModelOutput(cases.model), cases.cells[column]
     values = _commonest(seen) if seen.dtype == "category" else _spread_over(seen)
-    sample = cases.sample(int(np.clip(outputs.affordable(_SECONDS) / _POINTS, 40, 500)), rng)
+    fewest = np.clip(outputs.affordable(_MOST_SECONDS) / _POINTS, 10, 40)
+    sample = cases.sample(int(np.clip(outputs.affordable(_SECONDS) / _POINTS, fewest, 500)), rng)
     probes = pd.concat([sample.cells] * len(values), ignore_index=True)
     probes[column] = values.array.repeat(len(sample))
-    answered = outputs(probes).reshape(len(values), len(sample), -1)
+    answered = outputs(outputs.raw(probes)).reshape(len(values), len(sample), -1)
     return Effect(column, values, np.average(answered, axis=1, weights=sample.weights), seen)
 
 

@@ -11,15 +11,19 @@ from tqdm import tqdm
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.evaluation.cases import Cases
 from hetk_cli.explanation.model_output import ModelOutput
+from hetk_cli.explanation.screening import differs, worth_probing
 from hetk_cli.models.metrics import sign_of
 
 _SECONDS = 3
 _FEWEST_DRAWS, _MOST_DRAWS = 1000, 20_000  # shuffled rows for each column
-_MOST_SHUFFLES = 20
+_MOST_SHUFFLES, _SCREENED_ROWS = 20, 100
 
 
 class Importance(NamedTuple):
-    """By how much `metric` gets worse; without one, by how much the answers move on average."""
+    """By how much `metric` gets worse; without one, by how much the answers move on average.
+
+    It is NaN for columns that screening left out.
+    """
 
     table: pd.DataFrame
     metric: str | None
@@ -29,19 +33,25 @@ class Importance(NamedTuple):
 
 def importance(cases: Cases, metric: str | None, rng: np.random.Generator) -> Importance:
     outputs, names = ModelOutput(cases.model), cases.cells.columns
-    draws = int(np.clip(outputs.affordable(_SECONDS) / len(names), _FEWEST_DRAWS, _MOST_DRAWS))
+    given = outputs.raw(cases.cells)
+    some = given[rng.permutation(len(given))[:_SCREENED_ROWS]]
+    probed = worth_probing(outputs, some, given, _FEWEST_DRAWS, rng)
+    fewest = _FEWEST_DRAWS if len(probed) == len(names) else _SCREENED_ROWS
+    draws = int(np.clip(outputs.affordable(_SECONDS) / len(probed), fewest, _MOST_DRAWS))
     chosen = _keeping_rare_classes(cases, draws, rng) if metric else cases.sample(draws, rng)
-    shuffles, intact = min(draws // len(chosen), _MOST_SHUFFLES), outputs.scores(chosen.cells)
-    harm = _harm(chosen, intact, metric)
+    shuffles, raw = min(draws // len(chosen), _MOST_SHUFFLES), outputs.raw(chosen.cells)
+    harm = _harm(chosen, intact := cases.model.scores(raw), metric)
     donors = np.concatenate([_donors(cases, len(chosen), rng) for _ in range(shuffles)])
-    copies, harms = pd.concat([chosen.cells] * shuffles, ignore_index=True), []
-    for name in tqdm(names, "Shuffling", leave=False, unit="column", disable=None):
-        shuffled, scores = copies.copy(deep=False), np.tile(intact, (shuffles, 1))
-        shuffled[name] = cases.cells[name].array.take(donors)
-        if (changed := (shuffled[name] != copies[name]).to_numpy()).any():
-            scores[changed] = outputs.scores(shuffled[changed])
-        harms.append(np.mean([harm(each) for each in np.split(scores, shuffles)]))
-    table = pd.DataFrame({"column": names, "importance": harms})
+    takers, harms = np.tile(np.arange(len(chosen)), shuffles), pd.Series(np.nan, names)
+    for name in tqdm(probed, "Shuffling", leave=False, unit="column", disable=None):
+        taken, scores = [cells[donors] for cells in given.column(name)], intact[takers]
+        if (changed := differs([cells[takers] for cells in raw.column(name)], taken)).any():
+            probes = raw[takers[changed]]
+            for cells, new in zip(probes.column(name), taken, strict=True):
+                cells[:] = new[changed]
+            scores[changed] = cases.model.scores(probes)
+        harms[name] = np.mean([harm(each) for each in np.split(scores, shuffles)])
+    table = pd.DataFrame({"column": names, "importance": harms.to_numpy()})
     table = table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     return Importance(table, metric, len(chosen), shuffles)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from hetk_cli.encoding.rows import Rows
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.predictors import probabilities
 
@@ -15,11 +16,8 @@ class ModelOutput:
 
     model: Fitted
 
-    def scores(self, cells: pd.DataFrame) -> np.ndarray:
-        """Probes repeat a lot where cells are often equal, so each distinct row is scored once."""
-        hashes = pd.util.hash_pandas_object(cells, index=False).to_numpy()
-        _, first, which = np.unique(hashes, return_index=True, return_inverse=True)
-        return self.model.scores(self.model.inputs.schema.rows(cells.iloc[first]))[which]
+    def raw(self, cells: pd.DataFrame) -> Rows:
+        return self.model.inputs.schema.rows(cells)
 
     def of_scores(self, scores: np.ndarray) -> np.ndarray:
         """Of shape (rows, outputs)."""
@@ -27,8 +25,8 @@ class ModelOutput:
             return scores
         return probabilities(scores)[:, -scores.shape[1] :]
 
-    def __call__(self, cells: pd.DataFrame) -> np.ndarray:
-        return self.of_scores(self.scores(cells))
+    def __call__(self, raw: Rows) -> np.ndarray:
+        return self.of_scores(self.model.scores(raw))
 
     @property
     def noun(self) -> str:

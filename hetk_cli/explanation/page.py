@@ -20,13 +20,15 @@ _MOST_LINES = 10  # of a table on the terminal
 
 
 def summary(reasons: Reasons) -> str:
-    table = reasons.importance.table
+    table = reasons.importance.table.dropna()
     lines = [(name, plots.brief(value)) for name, value in table.to_numpy()]
     parts = [_tabulate(lines, ["column", "importance"]), _about_importance(reasons)]
     for row in reasons.rows[:_MOST_ROWS]:
         shares = row.contributions.shares.sort_values(key=np.abs, ascending=False)
         cells = row.case.texts().iloc[0]
-        told = [(name, cells[name], plots.brief(share, "+")) for name, share in shares.items()]
+        told = [
+            (name, cells.get(name, ""), plots.brief(share, "+")) for name, share in shares.items()
+        ]
         parts += [
             f"Row {row.position}. {_about_row(row)}",
             _tabulate(told, ["column", "cell", "contribution"]),
@@ -56,7 +58,7 @@ def page(reasons: Reasons) -> Section:
 
 
 def _about_importance(reasons: Reasons) -> str:
-    _, metric, rows, shuffles = reasons.importance
+    table, metric, rows, shuffles = reasons.importance
     if metric:
         harm = f"how much worse {wording.metric_name(metric)} gets"
     else:
@@ -65,6 +67,11 @@ def _about_importance(reasons: Reasons) -> str:
     where = f"{rows:,} {kind} rows" if reasons.on_training else f"{rows:,} rows"
     times = f" (the mean of {shuffles} shuffles)" if shuffles > 1 else ""
     why = "" if metric else " With enough labelled rows, it would be the fall of a score."
+    if (probed := table.importance.count()) < len(table):
+        why += (
+            f" Of {len(table):,} columns, only the {probed} that moved the answers most in a few "
+            "trials were measured."
+        )
     return f"A column's importance is {harm} when its cells are shuffled among {where}{times}.{why}"
 
 

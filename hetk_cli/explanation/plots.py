@@ -28,7 +28,7 @@ _MISSING = "(missing)"
 
 def importance(reasons: Reasons) -> Figure:
     table, metric, *_ = reasons.importance
-    shown = table[:_MOST_BARS]
+    shown = table.dropna()[:_MOST_BARS]
     figure, ax = new_panel(1.0 + 0.25 * len(shown))
     bars = ax.barh(range(len(shown)), shown.importance, height=0.65)
     ax.bar_label(
@@ -93,15 +93,19 @@ def contributions(row: RowReasons) -> Figure:
     """A waterfall from the baseline to the row's answer."""
     name, shares, baseline, answer = row.contributions
     shares, cells = shares.sort_values(key=np.abs, ascending=False), row.case.texts().iloc[0]
-    shown = shares if len(shares) <= _MOST_STEPS + 1 else shares.iloc[:_MOST_STEPS]
+    shown = (
+        shares
+        if len(cells) <= _MOST_STEPS + 1
+        else shares[shares.index.isin(cells.index)].iloc[:_MOST_STEPS]
+    )
     names = [
         f"{label(column, 22)} = {label(cells[column] or _MISSING, 18)}" for column in shown.index
     ]
     steps = shown.to_numpy()
-    if rest := len(shares) - len(shown):
+    if rest := len(cells) - len(shown):
         names, steps = (
             [*names, f"{rest:,} other columns"],
-            np.append(steps, shares.iloc[-rest:].sum()),
+            np.append(steps, shares.drop(shown.index).sum()),
         )
     figure, axes = new_figure(size=(WIDE * 0.8, 1.3 + 0.28 * len(steps)))
     ax, starts = axes[0, 0], baseline + np.cumsum(steps) - steps

@@ -38,7 +38,7 @@ class ReasonCodes:
         cells = cells.sample(min(len(cells), _BACKGROUND_ROWS), random_state=0)
         self._model, self._outputs, self._count = model, ModelOutput(model), count
         self._background = model.inputs.schema.rows(cells)
-        answers = self._answers(self._background)
+        answers = self._outputs(self._background)
         self._baseline, self._least = answers.mean(), _ROUNDING * answers.std()
         names = self._background.layout.names
         self._stand_ins = {name: _stand_ins(cells[name], answers[:, 0]) for name in names}
@@ -62,30 +62,18 @@ class ReasonCodes:
             columns[f"contribution_{rank}"] = np.where(pushes, shares[best, rows], np.nan)
         return pd.DataFrame(columns)
 
-    def _answers(self, raw: Rows) -> np.ndarray:
-        return self._outputs.of_scores(self._model.scores(raw))
-
     def _fall(self, raw: Rows, answers: np.ndarray, name: str) -> np.ndarray:
         """How far each of the answers falls, on average, when column `name` is made typical."""
         fall = np.zeros_like(answers)
         for row, share in self._stand_ins[name]:
-            values = [cells[row] for cells in _column(self._background, name)]
-            differs = [own != value for own, value in zip(_column(raw, name), values, strict=True)]
+            values = [cells[row] for cells in self._background.column(name)]
+            differs = [own != value for own, value in zip(raw.column(name), values, strict=True)]
             if len(changed := np.flatnonzero(np.any(differs, axis=0))):
                 probes = raw[changed]
-                for cells, value in zip(_column(probes, name), values, strict=True):
+                for cells, value in zip(probes.column(name), values, strict=True):
                     cells[:] = value
-                fall[changed] += share * (answers[changed] - self._answers(probes))
+                fall[changed] += share * (answers[changed] - self._outputs(probes))
         return fall
-
-
-def _column(raw: Rows, name: str) -> list[np.ndarray]:
-    """Views of a column's numbers, or of its codes and any text."""
-    layout = raw.layout
-    parts = (layout.numbers, raw.numbers), (layout.codes, raw.codes), (layout.text, raw.text)
-    return [
-        cells[:, names.index(name)] for names, cells in parts if name in names and cells is not None
-    ]
 
 
 def _stand_ins(cells: pd.Series, answers: np.ndarray) -> list[_StandIn]:

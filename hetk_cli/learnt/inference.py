@@ -184,15 +184,24 @@ class Posterior:
         return covariances @ self.coefficients[place]
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_points"}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def _cells_of(self, new: Features) -> Iterator[tuple[int, np.ndarray]]:
         prior = self.prior
         return sorted_into_cells(self.tree, prior.kernel, prior.training, new, np.arange(len(new)))
 
+    @cached_property
+    def _whole_basis(self) -> list[tuple[Points, np.ndarray]]:
+        """Kept between calls, which those of many cells are too large to be."""
+        return self._basis(0)
+
+    def _basis(self, cell: int) -> list[tuple[Points, np.ndarray]]:
+        prior = self.prior
+        return prior.kernel.basis(prior.training[self.bases[cell]], self.coefficients[cell])
+
     def _mean_in(self, cell: int, new: Features) -> np.ndarray:
         kernel, coefficients = self.prior.kernel, self.coefficients[cell]
-        basis = kernel.basis(self.prior.training[self.bases[cell]], coefficients)
+        basis = self._whole_basis if len(self.bases) == 1 else self._basis(cell)
 
         def means(part: slice) -> np.ndarray:
             pieces = slices(part.stop - part.start, _ROWS_AT_ONCE)

@@ -238,7 +238,7 @@ class LearntKernel(Kernel):
     @property
     def _cost(self) -> float:
         """Rough nanoseconds for a pair of rows under one component."""
-        return 0.5 + 0.07 * (len(self.components[0].rises) + len(self.components[0].code_weights))
+        return 0.3 + 0.04 * (len(self.components[0].rises) + len(self.components[0].code_weights))
 
     def _values(
         self, a: Points, b: Points, texts: np.ndarray, count: int, fill: float

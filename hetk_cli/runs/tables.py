@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from hetk_cli.config.grid import grid_keys
 from hetk_cli.errors import InputError
@@ -44,14 +46,7 @@ _REPEAT = "Repeat the run's command to write it anew."
 def read_result(path: Path, without: Collection[str] = ()) -> pd.DataFrame:
     """A result table, with names as they were before they were made safe for spreadsheets."""
     try:
-        table = pd.read_csv(
-            path,
-            usecols=lambda name: name not in without,
-            dtype=dict.fromkeys((*_TEXT, "message", "solver"), str),
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
+        table = _parsed(path, without)
     except FileNotFoundError:
         raise InputError(f"There is no {path}. Repeat the run's command to finish it.") from None
     except ValueError as error:
@@ -60,6 +55,26 @@ def read_result(path: Path, without: Collection[str] = ()) -> pd.DataFrame:
         if defused := {text: text[1:] for text in table[name].unique() if _DEFUSED(str(text))}:
             table[name] = table[name].replace(defused)
     return table.copy()  # in one piece: pandas warns of a frame with over 100 separate columns
+
+
+def _parsed(path: Path, without: Collection[str]) -> pd.DataFrame:
+    """By Arrow, which takes a third of pandas' time. A row that was cut short is left out."""
+    names = [name for name in pd.read_csv(path, nrows=0) if name not in without]
+    parsing = csv.ParseOptions(
+        newlines_in_values=True,
+        invalid_row_handler=lambda row: (
+            "skip" if row.actual_columns < row.expected_columns else "error"
+        ),
+    )
+    converting = csv.ConvertOptions(
+        column_types=dict.fromkeys((*_TEXT, "message", "solver"), pa.string()),
+        include_columns=names,
+        null_values=[""],
+        strings_can_be_null=True,
+    )
+    table = csv.read_csv(path, csv.ReadOptions(use_threads=False), parsing, converting)
+    empty = [field.name for field in table.schema if field.type == pa.null()]
+    return table.to_pandas().astype(dict.fromkeys(empty, float))
 
 
 def read_whole_cv(

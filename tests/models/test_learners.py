@@ -108,7 +108,7 @@ def test_many_classes_keep_to_the_memory_that_a_learner_asks_for(name, monkeypat
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < learner.least_memory(rows.nbytes, targets, 1) + spare
+    assert peak < learner.least_memory(rows.size, targets, 1) + spare
 
 
 FORK_AFTER_BOOSTING = """

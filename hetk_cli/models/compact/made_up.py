@@ -23,18 +23,15 @@ def made_up_rows(
     partners = np.where(rng.random(count) < _NEAR, near, rng.permutation(own))
     shares = rng.random((count, 1)) / (1 - _WHOLE)  # of a row's cells that change
     is_changed = rng.random((count, len(raw.layout.names)), np.float32) < shares
-    of_numbers, of_codes = np.split(is_changed, [raw.numbers.shape[1]], axis=1)
-    a, b = raw.numbers[own], raw.numbers[partners]
-    is_continuous = (features.numbers[:, : a.shape[1]] % 1 > 0).any(axis=0)
+    mixed, start = (
+        raw.mixed(np.where(is_changed, partners[:, None], own[:, None])),
+        raw.numbers[own],
+    )
+    is_continuous = (features.numbers[:, : start.shape[1]] % 1 > 0).any(axis=0)
     steps = rng.uniform(*_STEPS, (count, 1))
-    between = np.where(is_continuous & ~np.isnan(a), a * (1 - steps) + b * steps, b)
-    sources = np.where(of_codes, partners[:, None], own[:, None])
-    text = raw.text
-    if text is not None:
-        columns = [raw.layout.codes.index(name) for name in raw.layout.text]
-        text = np.take_along_axis(text, sources[:, columns], axis=0)
-    codes = np.take_along_axis(raw.codes, sources, axis=0)
-    return Rows(np.where(of_numbers, between, a), codes, raw.layout, text=text)
+    moves = is_continuous & is_changed[:, : start.shape[1]] & ~np.isnan(start)
+    between = start * (1 - steps) + mixed.numbers * steps
+    return replace(mixed, numbers=np.where(moves, between, mixed.numbers))
 
 
 def carried_on(rows: Rows, raw: Rows, units: Units) -> Rows:

@@ -19,6 +19,7 @@ from hetk_cli.solvers.systems import LARGEST_ORDER, DenseSystem, cholesky_cost
 _WORKING_SET = (512, 2048)  # it grows between these with the number of free rows
 _OVER_RELAXATION = 1.3  # overshooting a block's optimum speeds up the zigzag between blocks
 _AIM = 0.8 * TOLERANCE  # leaves room for the rounding that the float64 check takes out
+_NOISE = 2e-6  # a few times the error of a kernel value in float32
 _ROUND_OVERHEAD = 3e5  # nanoseconds of NumPy calls
 _MOST_SETBACKS = 6  # passes that rounding may spoil before the fit is given up
 
@@ -30,7 +31,7 @@ class Decomposition:
         self.dual, self.gram, self.deadline = dual, dual.gram, deadline
         self.largest_block = int(np.clip(np.sqrt(memory / 16), 64, LARGEST_ORDER))
         self.rough = self.gram.can_be_rough and self.gram.diagonal.max() < 1e15
-        self.spent = 0.0
+        self._typical_value, self.spent = float(np.median(self.gram.diagonal)), 0.0
         self.second_order_rounds = 0
         self._crawl = _Crawl()
 
@@ -71,9 +72,14 @@ class Decomposition:
                 working = rows.worst_violators(min(max(least, free // 2), most), working)
             moved = self._first_order(rows, working)
             beta[rows.index] = rows.beta
-            if not moved or self._second_order_size(rows):
+            if not moved or self._second_order_size(rows) or rows.gap < self._noise(beta):
                 break
         return beta
+
+    def _noise(self, beta: np.ndarray) -> float:
+        """What float32 has added to the gap on the way to `beta`. Work below that is wasted."""
+        way = beta - self.dual.beta
+        return self.rough * _NOISE * self._typical_value * math.sqrt(np.square(way).sum())
 
     def _first_order(self, rows: ActiveSet, working: np.ndarray) -> bool:
         residual, beta, lower, upper = rows.at(working)
