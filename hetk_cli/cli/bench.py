@@ -50,8 +50,8 @@ def bench() -> None:
     "--peer",
     "peers",
     multiple=True,
-    type=click.Choice(["catboost", "lightgbm", "skrub"]),
-    help="Repeatable. By default, all that are installed.",
+    type=click.Choice(["catboost", "lightgbm", "skrub", "scikit-learn"]),
+    help="Repeatable. By default, the first three, where installed.",
 )
 @click.option("--splits", type=int, help="How many shuffles of each table. By default, 3.")
 @click.option("--train-rows", metavar="N|all", help="The most rows to train on. By default, 4000.")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import Split
 from hetk_cli.learnt.approximation import Approximation
@@ -55,7 +55,14 @@ def test_means_and_variances_are_those_of_the_dense_system(approximation):
 
 
 def test_inference_is_exact_until_rows_memory_or_time_forbid():
-    assert not Approximation.within(4000, 1e9, 100).centres
+    def within(rows, memory, seconds, columns=10, characters=0):
+        size = Size(rows, columns, 8 * rows * columns, rows * characters)
+        return Approximation.within(size, memory, seconds)
+
+    assert not within(4000, 1e9, 100).centres
     for given in [(9000, 1e9, 100), (4000, 5e7, 100), (4000, 1e9, 1)]:
-        assert Approximation.within(*given).centres
-    assert not Approximation.within(10**6, 1e12, 300).keeps_factors
+        assert within(*given).centres
+    assert not within(10**6, 1e12, 300).keeps_factors
+    assert not within(4000, 1e9, 8).centres
+    assert within(4000, 1e9, 8, columns=2000).centres
+    assert within(4000, 1e9, 8, characters=1200).centres

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from hetk_cli.encoding.rows import Size
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.search.progress import Estimate
 from hetk_cli.search.task import Task
@@ -102,7 +103,9 @@ def test_a_run_of_format_2_still_resumes_and_gives_its_winner(hetk):
 
 def test_the_estimate_learns_that_one_recipe_is_slow():
     tasks = [
-        Task("t", 0, fold, Recipe.of({"gamma": gamma}), (1,), "", 100, candidate=gamma)
+        Task(
+            "t", 0, fold, Recipe.of({"gamma": gamma}), (1,), "", Size(100, 5, 4000), candidate=gamma
+        )
         for fold in range(5)
         for gamma in (1, 2)
     ]

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 COLUMNS = """dataset split library train_rows test_rows loss seconds cpu_seconds predict_seconds
     peak_mb approximate status note"""
 _TO_BE_SURE = 1.1  # times our own time, after which a peer is the slower one
+Peer = Literal["catboost", "lightgbm", "skrub", "scikit-learn"]
 
 
 class AccuracyConfig(RunConfig):
@@ -45,7 +46,7 @@ class AccuracyConfig(RunConfig):
     job: Literal["deviance", "quantiles", "forecast", "trials"] | None = None
     patience: float | None = Field(None, gt=0)
     generated: list[Annotated[int, Field(ge=50, le=10**7)]] = []
-    peers: list[Literal["catboost", "lightgbm", "skrub"]] = ["catboost", "lightgbm", "skrub"]
+    peers: list[Peer] = ["catboost", "lightgbm", "skrub"]
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def _measure(config: AccuracyConfig, arena: Arena, library: str, split: int) -> 
         arena.text,
     )
     if library != "hetk":
-        import_module(library)
+        import_module("sklearn.ensemble" if library == "scikit-learn" else library)
     with limit_threads(config.threads), threadpool_limits(config.threads, "openmp"):
         if library == "hetk" and split == 0:
             load_compiled_loops(given)

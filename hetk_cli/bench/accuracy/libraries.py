@@ -134,6 +134,29 @@ def _skrub(given: FitInput) -> Trained:
     return _fitted(pipeline.set_params(**dict.fromkeys(seeds, given.seed)), given)
 
 
+def _histogram(given: FitInput) -> Trained:
+    """scikit-learn's boosting with 1,000 trees. It takes categories of up to 255 levels."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer, TargetEncoder
+
+    levels = np.array([each.nunique() for _, each in given.features.items()])
+    is_category = (given.features.dtypes == "category").to_numpy()
+    many, few = (np.flatnonzero(is_category & side) for side in (levels >= 255, levels < 255))
+    means = TargetEncoder(target_type="auto" if given.classes else "continuous")
+    kind = HistGradientBoostingClassifier if given.classes else HistGradientBoostingRegressor
+    trees = kind(
+        learning_rate=0.05,
+        max_iter=1000,
+        early_stopping=False,
+        categorical_features=np.arange(len(few)) if len(few) else None,
+        random_state=given.seed,
+    )
+    columns = make_column_transformer(("passthrough", few), (means, many), remainder="passthrough")
+    return _fitted(make_pipeline(FunctionTransformer(numbers_and_codes), columns, trees), given)
+
+
 def _fitted(model: Any, given: FitInput) -> Trained:
     model.fit(given.features, given.target)
     predict = model.predict_proba if given.classes else model.predict
@@ -158,4 +181,5 @@ LIBRARIES: dict[str, Callable[[FitInput], Trained]] = {
     "catboost": _catboost,
     "lightgbm": _lightgbm,
     "skrub": _skrub,
+    "scikit-learn": _histogram,
 }

@@ -22,7 +22,13 @@ from hetk_cli.report.plots.style import (
 )
 from hetk_cli.report.sheets import Sheet
 
-NAMES = {"hetk": "auto", "catboost": "CatBoost", "lightgbm": "LightGBM", "skrub": "skrub"}
+NAMES = {
+    "hetk": "auto",
+    "catboost": "CatBoost",
+    "lightgbm": "LightGBM",
+    "skrub": "skrub",
+    "scikit-learn": "scikit-learn",
+}
 _GENERATED = r"generated-\d+"
 
 
@@ -130,6 +136,27 @@ def _growth(table: pd.DataFrame) -> Iterator[str]:
 def plots(frame: pd.DataFrame) -> Drawings:
     if ratios(means(frame, "loss")).notna().any(axis=None):
         yield "accuracy", partial(_beside_peers, frame)
+    generated = frame[frame.dataset.str.fullmatch(_GENERATED) & (frame.status == "ok")]
+    if generated.dataset.nunique() > 1:
+        yield "accuracy-by-rows", partial(_against_rows, generated)
+
+
+def _against_rows(frame: pd.DataFrame) -> Figure:
+    figure, (axes,) = new_figure(1, 2, size=(WIDE, 3.4))
+    for ax, column in zip(axes, ("loss", "seconds"), strict=True):
+        for at, (library, name) in enumerate(NAMES.items(), -1):
+            own = frame[frame.library == library].astype({"train_rows": int, column: float})
+            if len(curve := own.groupby("train_rows")[column].mean()):
+                marker, colour = (MARKERS[at], PALETTE[at]) if at >= 0 else ("*", INK)
+                ax.plot(curve, marker=marker, c=colour, label=name)
+        ax.set(xscale="log", xlabel="generated training rows (log scale)")
+        plain_ticks(ax.xaxis)
+    axes[0].set(ylabel="1 − AUC")
+    axes[1].set(ylabel="seconds (log scale)", yscale="log")
+    plain_ticks(axes[1].yaxis)
+    entries = axes[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside lower center", ncols=5, frameon=False)
+    return figure
 
 
 def _beside_peers(frame: pd.DataFrame) -> Figure:
@@ -145,7 +172,7 @@ def _beside_peers(frame: pd.DataFrame) -> Figure:
     right.set_title("Left of the line, auto is faster", fontsize="medium")
     left.set_yticks(range(len(losses)), [label(name) for name in losses.index])
     entries = left.get_legend_handles_labels()
-    figure.legend(*entries, loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(*entries, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 
