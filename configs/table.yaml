@@ -3,7 +3,7 @@
 # docs/default-grid.md has the evidence for it.
 
 # datasets: [{path: loans.csv, target: default, drop: [id], categorical: [zip], group: customer}]
-encodings: [hetero, target]
+# encodings: [hetero, target]  # the default; on a table with no categories, hetero alone
 models: [auto, svm, ridge]  # auto learns its own metric, and needs no grid
 max_rows: {ridge: 12000}  # beyond, ridge takes over five times as long as the SVM; --model ridge runs it
 kernels: [laplace]  # the entries below that run; --kernel picks others

@@ -5,10 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from advice import lacked_flags
 from click.testing import CliRunner
 from hypothesis import settings
 
 import hetk_cli
+from hetk_cli.cli.main import COMMANDS
 from hetk_cli.cli.main import hetk as command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -46,12 +48,18 @@ def shared_data():
 
 @pytest.fixture
 def hetk(tmp_path, monkeypatch):
-    """Run a command line in this process, in an empty folder, and check its exit status."""
+    """Run a command line in this process, in an empty folder, and check its exit status.
+
+    Every flag that its warnings and errors name must exist.
+    """
     monkeypatch.chdir(tmp_path)
 
     def run(line, status=0):
         result = CliRunner().invoke(command, line, catch_exceptions=False)
         assert result.exit_code == status, result.output
+        name = next(iter(line.split() if isinstance(line, str) else line), None)
+        if name in COMMANDS:
+            assert not [*lacked_flags(name, result.stderr)]
         return result
 
     return run

@@ -13,10 +13,13 @@ from hetk_cli.cli.repeats import refuse_repeats
 from hetk_cli.cli.screen import Messages, PrintableOutput, printable
 from hetk_cli.errors import InputError, WorkError
 
-COMMANDS = [
-    *("fetch", "datasets", "inspect", "gridsearch", "fit", "predict", "evaluate", "explain"),
-    *("suggest", "export", "report", "plot", "compare", "bench", "study", "completion"),
-]
+_PURPOSES = {
+    "Model a table": ("inspect", "gridsearch", "report", "fit", "evaluate", "explain", "suggest"),
+    "Ship a model": ("predict", "export"),
+    "Rerun the study": ("fetch", "datasets", "study", "compare", "bench", "plot"),
+    "Set up your shell": ("completion",),
+}
+COMMANDS = [name for names in _PURPOSES.values() for name in names]
 
 
 class _Failure(click.ClickException):
@@ -36,6 +39,15 @@ class _Hetk(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         return getattr(import_module(f"hetk_cli.cli.{name}"), name) if name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for purpose, names in _PURPOSES.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(purpose):
+                formatter.write_dl(
+                    [(n.ljust(width), c.get_short_help_str(200)) for n, c in commands if c]
+                )
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -63,10 +75,16 @@ class _Hetk(click.Group):
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             raise _Failure(f"{cause}. Check the path, its permissions and free space.") from error
         except MemoryError as error:
-            raise _Failure("Out of memory. Lower --memory or --jobs.") from error
+            raise _Failure(f"Out of memory. {self._to_save_memory(ctx)}") from error
         except KeyboardInterrupt as interrupt:
             click.echo(printable(f"\nInterrupted. {interrupt}".rstrip(), sys.stderr), err=True)
             ctx.exit(130)
+
+    def _to_save_memory(self, ctx: click.Context) -> str:
+        command = self.get_command(ctx, ctx.invoked_subcommand or "")
+        own = {flag for option in (command.params if command else ()) for flag in option.opts}
+        flags = [flag for flag in ("--memory", "--jobs") if flag in own]
+        return f"Lower {' or '.join(flags)}." if flags else "Use fewer rows, or free some."
 
 
 @click.group(cls=_Hetk, context_settings={"help_option_names": ["-h", "--help"]})

@@ -10,6 +10,7 @@ import click
 
 from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
+from hetk_cli.data.columns.zones import marked_utc, with_zones
 from hetk_cli.errors import InputError, suggestion
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,8 @@ def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:
     spec = TableSpec(path=dataset, **as_trained | flags)
     if spec.target is None and (path := Path(dataset).expanduser()).is_file():
         log.info("Pass --target to colour the rows by their true value.")
-        return pd.concat(rows for rows, _ in read_batches(path, columns, spec)), None
+        features = pd.concat(rows for rows, _ in read_batches(path, columns, spec))
+        return marked_utc(features, columns), None
     table = load_table(spec)
     target = pd.Series(table.target, name=table.target_name)
     if table.classes:
@@ -112,4 +114,5 @@ def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:
                 f"'{target.name}' holds none of the model's classes ({', '.join(known[:10])}). "
                 "Pass the --target and --binarize that it was fitted with."
             )
-    return typed_frame(table.features, columns), target
+    features = with_zones(marked_utc(table.features, table.columns))
+    return marked_utc(typed_frame(features, columns), columns), target

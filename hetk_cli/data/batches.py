@@ -1,28 +1,30 @@
 """New rows for a trained model: columns matched by name, and typed as they were in training."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.clock import CLOCKS, read_seconds
 from hetk_cli.data.columns.dates import read_dates
 from hetk_cli.data.columns.levels import level_text
 from hetk_cli.data.columns.marks import as_in_training, unmarked
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.columns.numbers import implied_mark, read_numbers
 from hetk_cli.data.columns.readings import Readings, consensus
+from hetk_cli.data.columns.remarks import REMARKS, without_remarks
+from hetk_cli.data.columns.zones import on_one_clock
 from hetk_cli.data.readers import RawTable, stream_file
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.data.table import Column
 from hetk_cli.errors import InputError
 
 log = logging.getLogger(__name__)
-
-_READ = {"numeric": read_numbers, "date": read_dates}
 
 
 def read_batches(
@@ -34,36 +36,45 @@ def read_batches(
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Yield up to `rows` rows at a time: the features, and the `keep` columns as text."""
     typist = _Typist(columns, options)
-    for raw in as_in_training(stream_file(Path(path), options, rows, every_row=True), columns):
+    for raw in _stream(Path(path), columns, options, rows=rows):
         names = Names(raw.cells.columns)
         features = typist.typed(raw).reset_index(drop=True)
         found = (names.find(name, "to keep") for name in keep)
         kept = {name: _verbatim(raw.cells[name]) for name in found}
         yield features, pd.DataFrame(kept, index=features.index)
-    for message in typist.warnings.values():
-        log.warning(message)
+    typist.log()
 
 
 def read_whole(
     path: Path, columns: Sequence[Column], options: ReadOptions
 ) -> tuple[pd.DataFrame, RawTable]:
     """The features of every row of a file that is within the limits, and all of its cells."""
-    batches = list(
-        as_in_training(stream_file(path, options, limited=True, every_row=True), columns)
-    )
-    if not batches:
+    if not (batches := list(_stream(path, columns, options, limited=True))):
         raise InputError(f"{path} has only headings. Check that it was saved in full.")
     raw = replace(batches[0], cells=pd.concat([batch.cells for batch in batches]))
     features = (typist := _Typist(columns, options)).typed(raw)
-    for message in typist.warnings.values():
-        log.warning(message)
+    typist.log()
     return features.reset_index(drop=True), raw
 
 
-def typed_frame(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+def typed_frame(
+    frame: pd.DataFrame, columns: Sequence[Column], warn: Callable[[str], object] = log.warning
+) -> pd.DataFrame:
     """The features in `frame`, under its index."""
     commas = any(column.decimal == "," for column in columns)
-    return _Typist(columns, ReadOptions()).typed(RawTable(frame, decimal=None if commas else "."))
+    typist = _Typist(columns, ReadOptions())
+    features = typist.typed(RawTable(frame, decimal=None if commas else "."))
+    for message in typist.unlike_training():
+        warn(message)
+    return features
+
+
+def _stream(
+    path: Path, columns: Sequence[Column], options: ReadOptions, **how: Any
+) -> Iterator[RawTable]:
+    charset = columns[0].charset if columns else None
+    batches = stream_file(path, options, every_row=True, usual_charset=charset, **how)
+    return as_in_training(batches, columns)
 
 
 def _verbatim(values: pd.Series) -> np.ndarray:
@@ -79,16 +90,34 @@ class _Typist:
         self._settled: dict[Column, str | None] = {}
         self._assumed: dict[Column, Readings] = {}  # settled with no proof in the column itself
         # For each kind, what columns have proven against their training: signs of another locale.
-        self._foreign: dict[str, set[str | None]] = {kind: set() for kind in _READ}
+        self._foreign: dict[str, set[str | None]] = {"numeric": set(), "date": set()}
+        self._unlike: dict[Column, tuple[int, str]] = {}  # how many cells, and the first
+
+    def log(self) -> None:
+        for message in (*self.warnings.values(), *self.unlike_training()):
+            log.warning(message)
+
+    def unlike_training(self) -> Iterator[str]:
+        """A warning for each column with remarks that training lacked, or other use of zones."""
+        for column, (count, first) in self._unlike.items():
+            has, so = "remarks beside numbers", "Only the number counts."
+            if column.zones:
+                has, so = "no time zone", "They are taken to be in the zone that training had."
+            elif column.kind == "date":
+                has, so = "a time zone", "They are taken at the hour that they show."
+            yield (
+                f"'{column.name}' has {has} in {count:,} row(s), such as {first}, unlike in "
+                f"training. {so} If that is wrong, write them as in training."
+            )
 
     def typed(self, raw: RawTable) -> pd.DataFrame:
         cells = self._match(raw)
-        readings = {c: _READ[c.kind](cells[c]) for c in self.columns if c.kind in _READ}
+        readings = {c: self._read(c, cells[c]) for c in self.columns if c.kind != "categorical"}
         for column, each in readings.items():
             if each.proven != getattr(column, each.notation.option):
                 self._foreign[column.kind].add(each.proven)
         typed = {
-            column.name: self._values(column, readings[column], raw)
+            column.name: self._on_its_clock(column, readings[column], raw)
             if column in readings
             else cells[column].category().array
             for column in self.columns
@@ -115,6 +144,29 @@ class _Typist:
             column: Cells(unmarked(frame.iloc[:, at], column.missing + marks, raw.decimal))
             for column, at in positions.items()
         }
+
+    def _read(self, column: Column, cells: Cells) -> Readings:
+        if column.kind == "date":
+            return read_dates(cells)
+        if column.style in CLOCKS:
+            return read_seconds(cells, column.style)
+        numbers = read_numbers(cells)
+        bare, rows = without_remarks(cells, numbers.strays, column.style or REMARKS)
+        if not column.style:
+            self._count(column, cells, rows)
+        return read_numbers(bare) if rows.any() else numbers
+
+    def _on_its_clock(self, column: Column, readings: Readings, raw: RawTable) -> np.ndarray:
+        values = self._values(column, readings, raw)
+        if readings.offsets is not None and column.zones is not None:
+            values, rows = on_one_clock(values, readings.offsets, column.zones)
+            self._count(column, readings.cells, rows)
+        return values
+
+    def _count(self, column: Column, cells: Cells, rows: np.ndarray) -> None:
+        if rows.any():
+            count, first = self._unlike.get(column, (0, cells.first(rows)))
+            self._unlike[column] = count + int(rows.sum()), first
 
     def _values(self, column: Column, readings: Readings, raw: RawTable) -> np.ndarray:
         way_out = "Correct or empty the cell."

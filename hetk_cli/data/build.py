@@ -55,7 +55,7 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
     if task:
         forced[target_name] = "numeric" if task == "regression" else "categorical"
 
-    typed = type_columns(raw, [*features, target_name], forced, spec)
+    typed = type_columns(raw, [*features, target_name], forced, spec, strict=target_name)
     target = make_target(Cells(raw.cells[target_name]), *typed.popitem(), spec)
     asked = spec.likelihood, target.values, bool(exposure), bool(spec.log_target)
     likelihood = settled_likelihood(*asked, Cells(raw.cells[target_name]).error)
@@ -75,6 +75,7 @@ def build_table(raw: RawTable, spec: TableSpec) -> Table:
         notes=(*target.notes, *notes),
         weights=weights,
         times=read_times(raw, time, spec) if time else None,
+        time_name=time or None,
         is_reversed=target.is_reversed,
         log_target=bool(spec.log_target),
         likelihood=likelihood,
@@ -106,7 +107,7 @@ def _exposed_rows(
 ) -> RawTable:
     if name not in features:
         raise InputError(f"'{name}' is the exposure, so it can have no other role. Choose one.")
-    (exposures,) = type_columns(raw, [name], {name: "numeric"}, spec).values()
+    (exposures,) = type_columns(raw, [name], {name: "numeric"}, spec, strict=name).values()
     if exposures.dtype.kind != "f" or not exposures.any():
         raise InputError(
             f"--exposure needs amounts above 0, and '{name}' has none. Choose another."

@@ -11,10 +11,11 @@ from tqdm import tqdm
 from hetk_cli.data.build import build_features
 from hetk_cli.data.checks import column_warnings, likelihoods, table_warnings
 from hetk_cli.data.columns.levels import spell
+from hetk_cli.data.columns.text import reads_as_text
 from hetk_cli.data.load import is_file, load_table
 from hetk_cli.data.readers import read_file
 from hetk_cli.data.spec import TableSpec
-from hetk_cli.data.table import Column, Table
+from hetk_cli.data.table import TEXT, Column, Table
 
 
 def describe(spec: TableSpec) -> tuple[str, list[str]]:
@@ -47,7 +48,9 @@ def _column_table(features: pd.DataFrame, columns: Sequence[Column]) -> str:
         share = values.isna().mean()
         missing = "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
         levels = f"{values.nunique():,}" if column.kind == "categorical" else ""
-        rows.append([column.name, column.kind, levels, missing, column.reason, _values(values)])
+        is_text = levels and (column.reason == TEXT or reads_as_text(values.cat.categories))
+        kind = "text" if is_text and column.reason != "--categorical" else column.kind
+        rows.append([column.name, kind, levels, missing, column.reason, _values(values)])
     return _tabulate(rows, ["column", "type", "levels", "missing", "why", "values"], right=(2, 3))
 
 

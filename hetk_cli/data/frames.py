@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from hetk_cli.data.build import build_features
+from hetk_cli.data.columns.zones import marked_utc
 from hetk_cli.data.readers import read_file
 from hetk_cli.data.spec import ReadOptions, TableSpec
 from hetk_cli.errors import InputError, suggestion
@@ -31,4 +32,5 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{fault['loc'][0]}: {fault['msg']}.") from error
-    return build_features(read_file(Path(path).expanduser(), spec), spec)[0]
+    frame, columns = build_features(read_file(Path(path).expanduser(), spec), spec)
+    return marked_utc(frame, columns)

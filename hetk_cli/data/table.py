@@ -24,6 +24,9 @@ class Column:
     date_order: Literal["dmy", "mdy"] | None = None
     missing: tuple[str, ...] = ()  # the marks of --missing
     subheads: tuple[str, ...] = ()  # its cells in the rows that --skip-rows skipped
+    charset: str | None = None  # as --charset gave it
+    style: str = ""  # of numbers: with "remarks" or any "words", or as times in "h:mm" or "m:ss"
+    zones: tuple[int, ...] | None = None  # see `usual_zones`; None where a model has no record
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,7 @@ class Table:
     is_reversed: bool = False
     log_target: bool = False
     times: np.ndarray | None = None  # each row's rank in time
+    time_name: str | None = None
     likelihood: str = "gaussian"
     exposure: str | None = None  # among the features, and above zero
     test: "Table | None" = None  # rows from elsewhere, on which a search scores its winners

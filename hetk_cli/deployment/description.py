@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
+from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.table import Column
 from hetk_cli.deployment.fitting import describe_postprocessing
 from hetk_cli.encoding.schema import day_text
@@ -57,5 +58,9 @@ def _about_column(inputs: Inputs, column: Column) -> list[str]:
     elif statistics and not np.isnan(statistics.low[at]):
         text = day_text if column.kind == "date" else "{:.10g}".format
         values = f"{text(statistics.low[at])} to {text(statistics.high[at])}"
-    kind = "categorical" if levels is not None else column.kind
+    kind: str = "categorical" if levels is not None else column.kind
+    if column.name in inputs.schema.text:
+        kind = "text"
+    elif column.style in CLOCKS:
+        values += " seconds"
     return [column.name, kind, f"{statistics.missing[at]:,}" if statistics else "", values]

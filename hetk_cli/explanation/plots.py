@@ -1,9 +1,11 @@
 """Plots of importance, effects, warps and one row's contributions."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -169,6 +171,8 @@ def _number_axis(ax: Axes, reasons: Reasons, column: str, values: np.ndarray) ->
     if column in reasons.cases.model.inputs.date_names:  # matplotlib too counts days from 1970
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        # It knows no year past 9999, and the margin beyond a mark for "no end" would be one.
+        ax.set_xlim(np.clip(ax.get_xlim(), *date2num([date.min, date.max])))
     elif len(values) > 5 and 0 <= values[0] <= np.median(values) < values[-1] / 15:
         least = 10 ** np.floor(np.log10(values[values > 0][0]))
         ax.set_xscale("symlog", linthresh=least, linscale=0.5)

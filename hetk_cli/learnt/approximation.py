@@ -21,9 +21,8 @@ class Approximation:
     def within(cls, size: Size, memory: float, seconds: float) -> "Approximation":
         """The most accurate for two members at once. Seconds are those of a slow processor."""
         rows, sizes = size.rows, TUNING.cell_rows
-        if (_affords_exact(size, memory, seconds) and rows <= TUNING.most_exact) or rows <= sizes[
-            -1
-        ]:
+        is_exact = _affords_exact(size, memory, seconds) and rows <= TUNING.most_exact
+        if is_exact or rows <= sizes[-1]:
             return cls(rows)
         timely = [c for c in sizes if 2 * c <= rows and _seconds(size, c, 5e-10) <= seconds]
         for cell in timely[:2]:

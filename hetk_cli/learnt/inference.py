@@ -242,8 +242,9 @@ def condition(
         return cell, factor, solve_lower(factor.L, y[rows]), test
 
     def in_turn(chosen: np.ndarray, deadline: Deadline) -> Iterator[_Solved]:
-        waiting = list(chosen)
-        while waiting and (len(waiting) == len(chosen) or not deadline.passed):
+        # Whatever the time, enough cells for the centres to learn of more than one corner.
+        waiting, fewest = list(chosen), max(1, TUNING.cell_rows[0] // approximation.cell_rows)
+        while waiting and (len(chosen) - len(waiting) < fewest or not deadline.passed):
             wave = waiting[: thread_count()]
             del waiting[: len(wave)]
             yield from on_threads(solved, wave, work=1e12)

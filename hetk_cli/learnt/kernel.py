@@ -160,7 +160,7 @@ class LearntKernel(Kernel):
         return [
             (
                 replace(self.points(band := features[order[at]]), repeats=_repeats(band, columns)),
-                np.ascontiguousarray(v[order[at]].T, np.float32),
+                np.ascontiguousarray(v[order[at]].T, np.float64),
             )
             for at in slices(len(v), _TEXT_BAND if features.ngrams else len(v))
         ]
@@ -172,7 +172,7 @@ class LearntKernel(Kernel):
     def expansion(self, new: Points, basis: list[tuple[Points, np.ndarray]]) -> np.ndarray:
         """k(new, basis)·v"""
         if is_little_work(new.count, 0):
-            return np.sum([self.values(new, band) @ v.T.astype(float) for band, v in basis], 0)
+            return np.sum([self.values(new, band) @ v.T for band, v in basis], 0)
         from hetk_cli.kernels.cpu import learnt as loops
 
         out, strip = (

@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.clock import clock_of
 from hetk_cli.data.columns.dates import read_dates
 from hetk_cli.data.columns.numbers import read_numbers
+from hetk_cli.data.columns.zones import usual_zones, with_zones
+from hetk_cli.data.table import Column
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.errors import DataWarning, InputError
@@ -55,7 +58,7 @@ def as_frame(X: Any, labels: Sequence[int] = ()) -> pd.DataFrame:
     frame = frame.set_axis([str(name) for name in names], axis=1)
     if len(twice := frame.columns[frame.columns.duplicated()]):
         raise InputError(f"Two columns are called '{twice[0]}'. Rename or drop one.")
-    return frame
+    return with_zones(frame)
 
 
 def learn_inputs(
@@ -64,12 +67,19 @@ def learn_inputs(
     """What a model will expect of new rows, from its training rows; and those as raw rows."""
     text = column_names(text, frame)
     categorical = column_names(categorical, frame) + text
-    frame = _unboxed(frame, categorical)
+    given, frame = frame, _unboxed(frame, categorical)
     schema = Schema.of(frame, categorical, text)
     for message in _disguised(frame, schema, categorical):
         warnings.warn(message, DataWarning, stacklevel=4)
     raw, target_name = schema.rows(frame), target if isinstance(target, str) else None
-    return Inputs(schema, (), TrainingStatistics.of(raw), target_name, labels), raw
+    dated = tuple(_dated(given[name]) for name in schema.dates)
+    return Inputs(schema, (), TrainingStatistics.of(raw), target_name, labels, dated=dated), raw
+
+
+def _dated(values: pd.Series) -> Column:
+    dates = read_dates(Cells(values))
+    assert dates.offsets is not None
+    return Column(str(values.name), "date", zones=usual_zones(dates.values["dmy"], dates.offsets))
 
 
 def as_vector(values: Any, name: str, rows: int) -> np.ndarray:
@@ -148,13 +158,15 @@ def _disguised(frame: pd.DataFrame, schema: Schema, categorical: Collection[str]
         if sum(any(map(str.isdigit, level)) for level in sample) < 0.8 * len(sample):
             continue
         cells = Cells(pd.Series(sample))
-        for noun, read in ("numbers", read_numbers), ("dates", read_dates):
-            if read(cells).readable.mean() >= 0.8 and not matches(cells.text, r"0\d+").any():
-                yield (
-                    f"'{name}' is text that looks like {noun}, so each of its {len(levels):,} "
-                    "values is a category. Convert it, read the file with hetk_cli.read_table, "
-                    f"or confirm it with categorical=['{name}']."
-                )
+        readers = {"numbers": read_numbers, "dates": read_dates}
+        nouns = [noun for noun, read in readers.items() if read(cells).readable.mean() >= 0.8]
+        nouns += ["times"] if clock_of(cells) else []
+        if nouns and not matches(cells.text, r"0\d+").any():
+            yield (
+                f"'{name}' is text that looks like {nouns[0]}, so each of its {len(levels):,} "
+                "values is a category. Convert it, read the file with hetk_cli.read_table, "
+                f"or confirm it with categorical=['{name}']."
+            )
 
 
 def _is_foreign_frame(X: Any) -> bool:

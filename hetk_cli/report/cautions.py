@@ -14,6 +14,7 @@ from hetk_cli.report.search import Search
 
 _WIDENABLE = ("C", "alpha", "gamma_scale", "gamma", "k", "trees", "cat_weight")
 _WORTH_A_SEARCH = 0.005  # of AUC, R² and their like; of an error with units, as a share of it
+_SMALL_LEAD = 0.15  # of AUC or R²
 _ENOUGH_TO_MISS = 3  # held-out rows of a class; with fewer, finding none may be chance
 
 
@@ -45,6 +46,7 @@ def of_search(search: Search) -> Iterator[str]:
             f"{search.skipped:,} of {len(search.candidates):,} candidates were skipped at the time "
             "limit, so the winner is the best so far. Repeat the command to go on."
         )
+    yield from _no_better_than_a_constant(search)
     yield from _never_predicted(search)
     classes, rows = search.about.get("classes"), search.about.get("class_rows", ())
     if search.metric in NEEDS_POSITIVE and len(rows) == 2 and rows[1] > 2 * rows[0]:
@@ -54,6 +56,19 @@ def of_search(search: Search) -> Iterator[str]:
         )
     if not is_catalog_name(search.name):  # the thesis's grid is not ours to widen
         yield from _still_rising(search)
+
+
+def _no_better_than_a_constant(search: Search) -> Iterator[str]:
+    """Its lead is small, and within two standard errors (Nadeau and Bengio, 2003) of none."""
+    metric, constant = ("auc", 0.5) if search.about.get("classes") else ("r2", 0.0)
+    score, deviation = (search.winner.mean(f"cv_{metric}{end}") for end in ("", "_std"))
+    error = deviation * np.sqrt(2 / (search.config["folds"] - 1))
+    if score - constant <= min(2 * error, _SMALL_LEAD):
+        yield (
+            f"The winner is not clearly better than a constant: its cross-validated "
+            f"{wording.metric_name(metric)} is {wording.score(score)}, and a constant's is "
+            f"{constant:g}. Check the target, and add rows or columns that bear on it."
+        )
 
 
 def _never_predicted(search: Search) -> Iterator[str]:

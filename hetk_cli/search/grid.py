@@ -35,7 +35,7 @@ def candidates(config: SearchConfig, table: Table) -> list[Candidate]:
     blocks = [
         _axes(config, entry, {"encoding": encoding, "model": model, "kernel": kernel}, classifies)
         for model in models_for(config, table)
-        for encoding in _encodings(config, model)
+        for encoding in _encodings(config, model, table)
         for entry, kernel in _entries(config, model)
     ]
     if (size := sum(math.prod(map(len, axes.values())) for axes in blocks)) > MOST_CANDIDATES:
@@ -88,8 +88,12 @@ def metric_for(config: SearchConfig, table: Table) -> str:
     return metric
 
 
-def _encodings(config: SearchConfig, model: str) -> list[str]:
-    return [own] if (own := LEARNERS[model].own_encoding) else config.encodings
+def _encodings(config: SearchConfig, model: str, table: Table) -> list[str]:
+    if own := LEARNERS[model].own_encoding:
+        return [own]
+    has_levels = any(column.kind == "categorical" for column in table.columns)
+    is_chosen = "encodings" in config.model_fields_set
+    return config.encodings if has_levels or is_chosen else ["hetero"]  # all would be one model
 
 
 def _entries(config: SearchConfig, model: str) -> list[tuple[GridEntry, Any]]:

@@ -52,10 +52,11 @@ def test_generated_rows_repeat_and_their_streams_differ():
 
 
 @pytest.mark.parametrize(
-    ("peer", "classes"), [("catboost", 0), ("lightgbm", 2), ("lightgbm", 3), ("skrub", 2)]
+    ("peer", "classes"),
+    [("catboost", 0), ("lightgbm", 2), ("lightgbm", 3), ("skrub", 2), ("scikit-learn", 2)],
 )
 def test_a_peer_learns_from_a_category(peer, classes):
-    pytest.importorskip(peer)
+    pytest.importorskip(peer.replace("scikit-", "sk"))
     target = np.arange(200) % (classes or 2)
     levels = pd.Categorical(np.array(["a", None, "c"])[target])
     features = pd.DataFrame({"level": levels, "day": pd.date_range("2020", periods=200)})

@@ -1,12 +1,12 @@
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from threading import Barrier, Event
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from hetk_cli import machine
-from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
+from hetk_cli.kernels.cpu.threads import limit_threads, on_threads, side_by_side, thread_count
 
 
 def blas_threads():
@@ -58,3 +58,9 @@ def test_a_joblib_worker_keeps_to_its_share(eight_cores, monkeypatch):
     assert (thread_count(), machine.memory_budget(None)) == (2, 600)
     monkeypatch.setattr(multiprocessing.current_process(), "name", "LokyProcess-1")
     assert (thread_count(), machine.memory_budget(None)) == (2, 150)
+
+
+def test_threads_without_a_piece_help_the_one_that_has(eight_cores):
+    meeting = Barrier(4, timeout=30)  # it opens only if four threads work at once
+    found = side_by_side(lambda _: on_threads(lambda _: meeting.wait(), "abcd", 1e12), 1, 8, int)
+    assert sorted(found[0]) == [0, 1, 2, 3]

@@ -168,3 +168,11 @@ def test_a_held_out_target_changes_nothing_in_the_folds(search, loans):
     assert set(after.cv.model) == {"auto", "ridge"} and set(after.cv.encoding) == {"learnt"}
     np.testing.assert_array_equal(after.cv.test_rmse, before.cv.test_rmse)
     assert (after.best.holdout_rmse != before.best.holdout_rmse).all()
+
+
+def test_the_memory_that_text_needs_counts_against_the_budget():
+    X, truth = table(1000, 0)
+    notes = [f"note {k} " + "of many words " * 150 for k in range(len(X))]
+    quick(AutoKernelRegressor, memory="60MB").fit(X, truth)
+    with pytest.raises(InputError, match="Raise --memory"):
+        quick(AutoKernelRegressor, memory="60MB").fit(X.assign(notes=notes), truth)

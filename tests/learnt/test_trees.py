@@ -43,7 +43,8 @@ def test_each_level_takes_the_split_that_brute_force_finds():
         np.zeros((4, 2), "u4"),
     )
     # At a share of 2 every row is certain to be drawn.
-    count, unit = loops.draw(g, h, np.zeros(rows, "f4"), 2.0 - 1e-6, sample)
+    totals = float(abs(g).sum()), float(h.sum())
+    count, unit = loops.draw(g, h, *totals, np.zeros(rows, "f4"), 2.0 - 1e-6, sample)
     scratch = (
         sample_of(rows),
         np.empty(sizes.sum() * 8, "i8"),
@@ -67,7 +68,7 @@ def test_each_level_takes_the_split_that_brute_force_finds():
 def test_a_sample_has_the_sums_of_all_rows_on_average():
     rng = np.random.default_rng(0)
     g, h, sample = np.float32(rng.exponential(size=10**5)), np.ones(10**5, "f4"), sample_of(10**5)
-    count, unit = loops.draw(g, h, rng.random(10**5, "f4"), 0.3, sample)
+    count, unit = loops.draw(g, h, float(g.sum()), 1e5, rng.random(10**5, "f4"), 0.3, sample)
     assert count == pytest.approx(30_000, rel=0.03)
     assert (sample.packed[:count].sum() & 0xFFFFFFFF) / unit == pytest.approx(10**5, rel=0.02)
 
@@ -123,3 +124,12 @@ def test_a_held_out_prediction_does_not_follow_its_rows_own_target(member):
         moves.append(member.fit(job_of(frame, Targets(each, 0, groups))).held_out[:, 0])
     assert moves[0].std() > 0.5
     assert np.corrcoef(moves[1] - moves[0], (shuffled - y)[::4])[0, 1] < 0.2
+
+
+def test_bands_of_rows_give_the_trees_that_all_rows_at_once_give(monkeypatch):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(900, 3)), columns=list("abc"))
+    targets, trees = Targets(np.sin(2 * frame.a.to_numpy())), BoostedTrees(0.3, 5)
+    whole = trees.fit(job_of(frame, targets)).held_out
+    monkeypatch.setattr("hetk_cli.learnt.tree_growing._BAND", 128)
+    np.testing.assert_allclose(trees.fit(job_of(frame, targets)).held_out, whole, atol=1e-5)

@@ -11,6 +11,8 @@ import time
 import pandas as pd
 import pytest
 
+from hetk_cli import load_model
+
 distributed = pytest.importorskip("distributed")
 
 GRID = [{"kernel": "rbf", "C": [1, 10, 100], "gamma": {"logspace": [-2, 0, 4]}}]
@@ -75,3 +77,13 @@ def test_an_unreachable_scheduler_gets_a_clear_error(search):
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         assert "No Dask scheduler answers" in search(f"--scheduler {address}", 2).stderr
+
+
+def test_a_cluster_fits_the_members_of_auto_as_this_machine_does(hetk, loans, cluster):
+    address, client, _ = cluster
+    for name, flags in ("local", ""), ("remote", f"--scheduler {address}"):
+        line = "fit loans.csv --target default --effort best --param metric_steps=3"
+        hetk(f"{line} --out {name}.hetk {flags}")
+    local, remote = (load_model(f"{n}.hetk").predict_proba(loans) for n in ("local", "remote"))
+    assert remote == pytest.approx(local, abs=1e-6)
+    assert min(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 3

@@ -25,7 +25,9 @@ def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
     columns = [
         column
         for column in table.columns
-        if column.name != related.subject and not _counts_the_time(table, column)
+        if column.name != related.subject
+        # Numbers that count the time would pass for a row id.
+        and (column.name, column.kind) != (table.time_name, "numeric")
     ]
     return [
         *related.warnings,
@@ -38,16 +40,9 @@ def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
     ]
 
 
-def _counts_the_time(table: Table, column: Column) -> bool:
-    """The numbers that `--time` names would pass for a row id."""
-    if table.times is None or column.kind != "numeric":
-        return False
-    return bool((table.features[column.name].rank(method="dense") - 1 == table.times).all())
-
-
 def column_warnings(features: pd.DataFrame, columns: Sequence[Column]) -> list[str]:
     """The warnings that need no target."""
-    warnings = [*roles.warnings(features, columns), *levels.about_accents(features)]
+    warnings = list(roles.warnings(features, columns))
     for column in columns:
         cells = features[column.name]
         if column.kind == "categorical":
@@ -55,6 +50,7 @@ def column_warnings(features: pd.DataFrame, columns: Sequence[Column]) -> list[s
         elif column.kind == "date":
             warnings += values.about_dates(column, cells)
         else:
+            warnings += values.about_remarks(column)
             warnings += values.about_numbers(column.name, cells.to_numpy())
     return warnings
 

@@ -1,25 +1,26 @@
-"""Text that was probably meant as numbers, as one level, or with other letters."""
+"""Text that was probably meant as numbers, or as one level."""
 
 import re
 import shlex
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from hetk_cli.data.checks.common import codes_of, listed
-from hetk_cli.data.columns.inference import DECLARED, LISTS, MIXED
+from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.clock import clock_of, read_seconds
+from hetk_cli.data.columns.inference import DECLARED, LISTS, is_beside_text
+from hetk_cli.data.columns.numbers import read_numbers
+from hetk_cli.data.columns.strays import keeping_flags
 from hetk_cli.data.table import Column
 
 _SAMPLE_LEVELS = 5000
 _FEW_LEVELS = 50
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,+-][^\s+-]{0,7})")
 _BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d_])[-\s_.,'’]+(?=[^\W\d_])")
-_SECOND_BYTES = bytes(range(0x80, 0xC0)).decode("cp1252", "ignore")
-_GARBLED = re.compile(f"[ÂÃ][{_SECOND_BYTES}]|â€|ï»¿")  # UTF-8 read as Windows-1252
 
 
 def warnings(column: Column, values: pd.Series) -> Iterator[str]:
@@ -28,15 +29,15 @@ def warnings(column: Column, values: pd.Series) -> Iterator[str]:
     name, levels = column.name, values.cat.categories.tolist()
     confirm = f"or confirm with --categorical {shlex.quote(name)}."
     so_many = f"so it is {len(levels):,} categories"
-    if column.reason.startswith(MIXED):
-        yield f"'{name}' has {column.reason}, {so_many}: correct those cells, {confirm}"
+    if is_beside_text(column):
+        yield f"'{name}' has {column.reason}, {so_many}: {_keeping(values)}, {confirm}"
     elif column.reason.startswith(LISTS):
-        yield f"'{name}' has {column.reason}, {so_many}: pass --numeric for fractions, {confirm}"
+        fractions = f"for fractions pass --numeric {shlex.quote(name)}"
+        yield f"'{name}' has {column.reason}, {so_many}: {fractions}, {confirm}"
     elif column.reason.startswith("text") and _are_amounts(levels[:_SAMPLE_LEVELS]):
-        yield (
-            f"'{name}' has numbers with {column.reason}, {so_many}: "
-            f"keep only the numbers, {confirm}"
-        )
+        is_one_scale = len(_units(levels)) <= 1
+        remedy = _keeping(values) if is_one_scale else "write them in one unit"
+        yield f"'{name}' has numbers with {column.reason}, {so_many}: {remedy}, {confirm}"
     else:
         counts = np.bincount(codes_of(values), minlength=len(levels) + 1)[1:]
         long = [at for at, level in enumerate(levels[:_SAMPLE_LEVELS]) if len(level) > 1]
@@ -60,15 +61,15 @@ def respellings(labels: Sequence[str], counts: np.ndarray) -> tuple[list[str], i
     return [labels[at] for at in twins[np.argmax(rarer)]] if twins else [], sum(rarer)
 
 
-def about_accents(features: pd.DataFrame) -> Iterator[str]:
-    for name, values in features.items():
-        levels = values.cat.categories[:_SAMPLE_LEVELS] if values.dtype == "category" else []
-        if garbled := next(filter(_GARBLED.search, chain([name], levels)), None):
-            yield (
-                f"'{name}' has garbled letters, as in {garbled[:40]!r}: the file may be UTF-8 with "
-                "a stray byte. --charset utf-8 shows where, so that you can correct it."
-            )
-            return
+def _keeping(values: pd.Series) -> str:
+    cells = Cells(values)
+    clock = clock_of(cells)
+    flags = keeping_flags(read_seconds(cells, clock) if clock else read_numbers(cells))
+    return f"to keep their order pass {flags}" if flags else "correct or empty those cells"
+
+
+def _units(levels: list[str]) -> set[str]:
+    return {match[1] for level in levels if (match := _WITH_UNIT.fullmatch(level))}
 
 
 def _are_amounts(levels: list[str]) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hetk_cli.data.checks.common import ENOUGH_ROWS, are_whole, codes_of, words_of
 from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.inference import is_beside_text
 from hetk_cli.data.roles.copies import unexplained_copies
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
@@ -75,7 +76,8 @@ def _subject(
     table: Table, codes: dict[str, np.ndarray], kept: np.ndarray
 ) -> tuple[str, np.ndarray] | None:
     """A column of many labels, each on a few rows that are alike in their target."""
-    labels = {name: each for name, each in codes.items() if _may_label(table.features[name])}
+    names = (column.name for column in table.columns if not is_beside_text(column))
+    labels = {name: codes[name] for name in names if _may_label(table.features[name])}
     for name, values in table.dropped.items():
         with suppress(InputError):  # it holds lists
             labels[name] = codes_of(Cells(values).category())

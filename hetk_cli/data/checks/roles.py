@@ -13,8 +13,9 @@ from hetk_cli.data.checks.common import (
     sentences,
     words_of,
 )
+from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.columns.inference import DECLARED
-from hetk_cli.data.columns.text import reads_as_text
+from hetk_cli.data.columns.text import are_serials, reads_as_text
 from hetk_cli.data.table import TEXT, Column
 
 _ID_WORDS = {"id", "key", "index", "uuid", "unnamed"}
@@ -36,11 +37,14 @@ def _finding(column: Column, values: pd.Series) -> Finding | None:
     rows, distinct = len(values) - missing, np.count_nonzero(counts[1:])
     if distinct + bool(missing) == 1:
         return _EMPTY if missing else _CONSTANT
-    if rows < ENOUGH_ROWS or column.kind == "date" or column.reason == "--numeric":
+    if rows < ENOUGH_ROWS or column.kind == "date" or column.reason.startswith("--numeric"):
         return None
     if column.kind == "categorical":
-        is_text = column.reason == TEXT or reads_as_text(values.cat.categories)
+        levels = values.cat.categories
+        is_text = column.reason == TEXT or (reads_as_text(levels) and not are_serials(levels))
         return _ID if distinct >= 0.95 * rows and not is_text else None
+    if column.style in CLOCKS:
+        return None
     numbers = values.to_numpy()[values.notna()]
     if not are_whole(numbers) or numbers.min() < 0:
         return None

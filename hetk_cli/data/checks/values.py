@@ -1,6 +1,7 @@
 """Numbers and dates that cannot mean what they say."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import product
 
@@ -10,6 +11,7 @@ import pandas as pd
 from hetk_cli.data.checks.common import ENOUGH_ROWS, Advice, missing_flags
 from hetk_cli.data.columns.inference import SHORT_YEARS
 from hetk_cli.data.columns.levels import spell
+from hetk_cli.data.columns.remarks import REMARKS
 from hetk_cli.data.table import Column
 
 _MARK = re.compile(r"(-9|-?9+[789])(\.9+|\.25)?")  # -9, 99, 998, -999.25: how surveys say "none"
@@ -21,6 +23,14 @@ def about_numbers(name: str, values: np.ndarray, advice: Advice = missing_flags)
         yield from said
     elif len(outliers := _outliers(np.sort(values[~np.isnan(values)]))):
         yield _squashed(name, len(outliers), spell(outliers[-1]), advice)
+
+
+def about_remarks(column: Column) -> Iterator[str]:
+    if column.style == REMARKS:
+        yield (
+            f"'{column.name}' has {column.reason}: only the number counts. Correct those cells, "
+            f"or confirm with --numeric {shlex.quote(column.name)}."
+        )
 
 
 def about_marks(name: str, values: np.ndarray, advice: Advice = missing_flags) -> Iterator[str]:

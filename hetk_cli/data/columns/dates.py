@@ -30,30 +30,45 @@ _SPELLINGS = (
 _STAMP = (
     rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>{'|'.join(_SPELLINGS)})"
     r"(?:[T, ]+(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    r"\pZ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?)?"
+    r"\pZ?(?P<half>[ap]m)? ?(?P<utc>Z|UTC|GMT)?"
+    r"(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?)?"
 )
 
 
 def read_dates(cells: Cells) -> Readings:
     if cells.series.dtype.kind == "M":
-        stored = pd.DatetimeIndex(cells.series)
-        values = (stored.tz_convert(None) if stored.tz else stored).as_unit("us").to_numpy()
-        return Readings(cells, DATES, ~np.isnan(values), dict.fromkeys(DATES.conventions, values))
+        return _stored(cells)
+    if cells.series.dtype == object and pd.api.types.infer_dtype(cells.series) == "datetime":
+        cells = Cells(cells.series.map(str, na_action="ignore"))  # a level omits midnight's zone
     shaped = matches(cells.text, _STAMP)
     parts = pc.extract_regex(cells.text.filter(shaped), f"^(?:{_STAMP})$")
-    days, clock = parts.field("day").dictionary_encode(), _time_of_day(parts)
+    days, (clock, zone) = parts.field("day").dictionary_encode(), _time_of_day(parts)
+    offsets = np.full(len(shaped), np.nan)
+    offsets[shaped] = zone
     by_order = {}
     for order in DATES.conventions:
         midnights = np.array([_day(day, order) for day in days.dictionary.to_pylist()], "M8[us]")
         values = np.full(len(shaped), "NaT", "M8[us]")
         values[shaped] = midnights[days.indices.to_numpy()] + clock
         by_order[order] = cells.by_row(values, "NaT")
-    return Readings(cells, DATES, cells.by_row(cells.filled), by_order)
+    return Readings(
+        cells, DATES, cells.by_row(cells.filled), by_order, cells.by_row(offsets, np.nan)
+    )
 
 
 def has_short_years(cells: Cells) -> bool:
     """Whether some dates leave out their century."""
     return bool((matches(cells.text, _STAMP) & ~matches(cells.text, r"[^:]*\d{4}.*")).any())
+
+
+def _stored(cells: Cells) -> Readings:
+    stored = pd.DatetimeIndex(cells.series).as_unit("us")
+    values, offsets = stored.tz_localize(None).to_numpy(), np.full(len(stored), np.nan)
+    if stored.tz:
+        local, values = values, stored.tz_convert(None).to_numpy()
+        offsets = (local - values) / np.timedelta64(1, "m")
+    by_order = dict.fromkeys(DATES.conventions, values)
+    return Readings(cells, DATES, ~np.isnan(values), by_order, offsets)
 
 
 @lru_cache(maxsize=2**16)  # the batches of a long file repeat its days
@@ -71,7 +86,8 @@ def _day(text: str, order: str) -> np.datetime64:
     return np.datetime64("NaT", "us")
 
 
-def _time_of_day(parts: pa.StructArray) -> np.ndarray:
+def _time_of_day(parts: pa.StructArray) -> tuple[np.ndarray, np.ndarray]:
+    """The time in UTC, and the zone's offset in minutes."""
     hour, minute, second, zone_hour, zone_minute = (
         pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
         for name in ("hour", "minute", "second", "zone_h", "zone_m")
@@ -79,4 +95,6 @@ def _time_of_day(parts: pa.StructArray) -> np.ndarray:
     half = pc.utf8_lower(parts.field("half"))
     hour = np.select([matches(half, "am"), matches(half, "pm")], [hour % 12, hour % 12 + 12], hour)
     zone = (60 * zone_hour + zone_minute) * np.where(matches(parts.field("sign"), "-"), -1, 1)
-    return np.rint((60 * (60 * hour + minute - zone) + second) * 1e6).astype("m8[us]")
+    clock = np.rint((60 * (60 * hour + minute - zone) + second) * 1e6).astype("m8[us]")
+    is_local = matches(parts.field("sign"), "") & matches(parts.field("utc"), "")
+    return clock, np.where(is_local, np.nan, zone)

@@ -1,22 +1,26 @@
 """Decide each column's type from its cells, and say why."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.clock import clock_of, read_seconds
 from hetk_cli.data.columns.dates import DATES, has_short_years, read_dates
 from hetk_cli.data.columns.numbers import NUMBERS, implied_mark, read_numbers
 from hetk_cli.data.columns.readings import Readings, consensus
+from hetk_cli.data.columns.remarks import ANY_WORDS, REMARKS, without_remarks
+from hetk_cli.data.columns.strays import way_out
+from hetk_cli.data.columns.zones import on_one_clock, usual_zones
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.data.table import Column
 
 DECLARED = "declared in the file"
-MIXED = "whole numbers beside text"
+BESIDE_TEXT = " beside text"
 LISTS = "lists of choices"
 SHORT_YEARS = "two-digit years"
 _FEW_CODES = 12  # up to this many whole numbers beside a word are codes: 1, 2, 3, 4+
@@ -29,15 +33,25 @@ _CHOICE = r"([1-9]|[12]\d)"
 class _Verdict:
     reason: str
     readings: Readings | None = None  # None: categorical
+    style: str = ""
+    remarked: str = ""  # which cells had a remark
 
 
 def type_columns(
-    raw: RawTable, names: Iterable[str], forced: Mapping[str, str], options: ReadOptions
+    raw: RawTable,
+    names: Iterable[str],
+    forced: Mapping[str, str],
+    options: ReadOptions,
+    strict: str | None = None,
 ) -> dict[Column, pd.Series]:
-    """The named columns, typed. `forced` holds the kinds that the user asked for."""
+    """The named columns, typed. `forced` holds the kinds that the user asked for.
+
+    The `strict` column is no feature: a target of <20 is not known to be 20.
+    """
     cells = {name: Cells(raw.cells[name]) for name in names}
     verdicts = {
-        name: _judge(each, forced.get(name), raw.declared.get(name)) for name, each in cells.items()
+        name: _judge(each, forced.get(name), raw.declared.get(name), name == strict)
+        for name, each in cells.items()
     }
     if options.decimal != ",":
         verdicts |= _lists_of_choices(verdicts, forced, options.decimal)
@@ -51,6 +65,8 @@ def type_columns(
     for name, verdict in verdicts.items():
         remembered: dict[str, Any] = {
             "missing": options.missing,
+            "charset": options.charset,
+            "style": verdict.style,
             "subheads": raw.subheads.get(name, ()),
         }
         if (readings := verdict.readings) is None:
@@ -60,18 +76,23 @@ def type_columns(
         option = readings.notation.option
         of_table = consensus(proofs[option], implied_mark(readings, raw.decimal))
         convention = getattr(options, option) or readings.proven or of_table
-        way_out = (
-            f"Correct or empty the cell, or pass it to --missing, or pass --categorical '{name}'."
-        )
-        values = readings.under(convention, way_out)
+        values = readings.under(convention, way_out(readings, name == strict))
+        if readings.offsets is not None:
+            remembered["zones"] = zones = usual_zones(values, readings.offsets)
+            values, _ = on_one_clock(values, readings.offsets, zones)
         remembered[option] = convention
-        reason = verdict.reason + _remarks(readings, convention)
+        reason = verdict.reason + verdict.remarked + _details(readings, convention)
         column = Column(name, readings.notation.kind, reason, **remembered)
         typed[column] = pd.Series(values, index=raw.cells.index, name=name, copy=False)
     return typed
 
 
-def _judge(cells: Cells, forced: str | None, declared: str | None) -> _Verdict:
+def is_beside_text(column: Column) -> bool:
+    """Whether a few words made categories of its numbers or times."""
+    return BESIDE_TEXT in column.reason.partition(",")[0]
+
+
+def _judge(cells: Cells, forced: str | None, declared: str | None, strict: bool) -> _Verdict:
     kind, reason = (forced, f"--{forced}") if forced else (declared, DECLARED)
     dtype = cells.series.dtype
     if kind in ("categorical", "text"):
@@ -79,42 +100,78 @@ def _judge(cells: Cells, forced: str | None, declared: str | None) -> _Verdict:
     if kind == "date" or dtype.kind == "M":
         return _Verdict(reason if kind else "dates", read_dates(cells))
     if kind == "numeric":
-        numbers = read_numbers(cells)
-        dates = None if numbers.readable.any() else read_dates(cells)
-        return _Verdict(reason, dates if dates and dates.readable.any() else numbers)
+        return replace(_as_numbers(cells, strict or not forced), reason=reason)
     if dtype.kind in "iuf":
         return _Verdict("numbers", read_numbers(cells))
     if isinstance(dtype, pd.CategoricalDtype):
         return _Verdict(DECLARED)
-    return _judge_text(cells)
+    return _judge_text(cells, strict)
 
 
-def _judge_text(cells: Cells) -> _Verdict:
+def _as_numbers(cells: Cells, strict: bool) -> _Verdict:
+    """For a column that is said to hold numbers."""
+    numbers = read_numbers(cells)
+    if not numbers.readable.any() and (dates := read_dates(cells)).readable.any():
+        return _Verdict("", dates)
+    if strict or not numbers.strays.any():
+        return _Verdict("", numbers)
+    if clock := clock_of(cells):
+        return _Verdict("", read_seconds(cells, clock), clock)
+    return _remarked(numbers, ANY_WORDS)
+
+
+def _remarked(numbers: Readings, style: str) -> _Verdict:
+    bare, rows = without_remarks(numbers.cells, numbers.strays, style)
+    if not rows.any():
+        return _Verdict("", numbers)
+    which = f" with {style} in {rows.sum():,} row(s), such as {numbers.cells.first(rows)}"
+    return _Verdict("", read_numbers(bare), style, which)
+
+
+def _judge_text(cells: Cells, strict: bool) -> _Verdict:
     """A column that is mostly numbers or dates is one, so that its other cells get named."""
     filled = cells.by_row(cells.filled)
     if not filled.any():
         return _Verdict("text" if not cells.empty.all() else "no values")
     if not matches(cells.text, r"(?s).*\d.*").any():
         return _Verdict("text")
-    numbers = read_numbers(cells)
+    plain = read_numbers(cells)
+    verdict = _Verdict("", plain)
+    if plain.strays.any() and not strict and _are_measurements(plain):
+        verdict = _remarked(plain, REMARKS)
+    numbers = verdict.readings or plain
     if numbers.readable.sum() >= _MOSTLY * filled.sum():
-        values = np.fmin(*numbers.values.values())[numbers.readable]
+        values = _values(numbers)
         if (values % 1).any():
-            return _Verdict("numbers", numbers)
+            return replace(verdict, reason="numbers")
         if (padded := cells.by_row(matches(cells.text, r"0\d+"))).any():
             return _Verdict(f"codes with a leading zero, such as {cells.first(padded)}")
         if matches(cells.text, r"\d{16,}").any() and abs(values).max() > 2**53:
             return _Verdict("codes too long for a number")
-        strays = cells.series[filled & ~numbers.readable].nunique()
+        strays = cells.series[numbers.strays].nunique()
         if not strays or (strays <= _FEW_STRAYS and len(np.unique(values)) > _FEW_CODES):
-            return _Verdict("whole numbers", numbers)
+            return replace(verdict, reason="whole numbers")
         if len(np.unique(values)) > _FEW_CODES:
-            return _Verdict(f"{MIXED}, such as {cells.first(filled & ~numbers.readable)}")
+            return _Verdict(f"whole numbers{BESIDE_TEXT}, such as {cells.first(numbers.strays)}")
     elif (dates := read_dates(cells)).readable.sum() >= _MOSTLY * filled.sum():
         return _Verdict("dates", dates)
+    elif not strict and len(cells.text) > 2 and (clock := clock_of(cells)):
+        if (times := read_seconds(cells, clock)).strays.any():
+            return _Verdict(f"times{BESIDE_TEXT}, such as {cells.first(times.strays)}")
+        return _Verdict(f"times as {clock}, in seconds", times, clock)
     if not numbers.readable.any() and not matches(cells.text, r"-?\d.*")[cells.filled].all():
         return _Verdict("text")
-    return _Verdict(f"text, such as {cells.first(filled & ~numbers.readable)}")
+    return _Verdict(f"text, such as {cells.first(numbers.strays)}")
+
+
+def _values(numbers: Readings) -> np.ndarray:
+    return np.fmin(*numbers.values.values())[numbers.readable]
+
+
+def _are_measurements(numbers: Readings) -> bool:
+    """Unlike the few codes of 1, 2, 3 and 4+."""
+    values = _values(numbers)
+    return bool((values % 1).any()) or len(np.unique(values)) > _FEW_CODES
 
 
 def _lists_of_choices(
@@ -145,7 +202,7 @@ def _are_lists(cells: Cells) -> bool:
     )
 
 
-def _remarks(readings: Readings, convention: str | None) -> str:
+def _details(readings: Readings, convention: str | None) -> str:
     cells, remarks = readings.cells, ""
     if convention and convention != "." and (readings.proven or readings.ambiguous.any()):
         remarks += f" with {readings.notation.conventions[convention]}"

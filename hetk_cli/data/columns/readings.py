@@ -33,6 +33,7 @@ class Readings:
     notation: Notation
     filled: np.ndarray
     values: Mapping[str, np.ndarray]
+    offsets: np.ndarray | None = None  # of dates: minutes ahead of UTC, or NaN with no zone
 
     @cached_property
     def _readable(self) -> dict[str, np.ndarray]:
@@ -42,6 +43,11 @@ class Readings:
     def readable(self) -> np.ndarray:
         """The rows that some convention reads."""
         return np.logical_or(*self._readable.values())
+
+    @property
+    def strays(self) -> np.ndarray:
+        """The filled rows that no convention reads."""
+        return self.filled & ~self.readable
 
     @cached_property
     def ambiguous(self) -> np.ndarray:
@@ -58,7 +64,7 @@ class Readings:
     def under(self, convention: str | None, way_out: str) -> np.ndarray:
         """The values. Raises on a cell that `convention` cannot read, or that needs one."""
         cells, notation = self.cells, self.notation
-        if (unreadable := self.filled & ~self.readable).any():
+        if (unreadable := self.strays).any():
             if unreadable[0] and not unreadable[-1]:
                 way_out += " If the row is a further heading, pass --skip-rows."
             raise cells.error(unreadable, f"is not {notation.noun}. {way_out}")

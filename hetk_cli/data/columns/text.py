@@ -1,10 +1,12 @@
 """Whether a categorical column is text: its spelling may carry meaning, as a code's does not."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
 
 _MANY_LEVELS = 20
 _SAMPLE = 500
+_SIGNS = ("Mn", "Mc", "So")
 _WORDS = re.compile(r"[^\W\d_]{3}|\w \w|[^\W\x00-\u2e7f]{2}")  # Chinese has words of two letters
 _AMOUNT = re.compile(r"[$€£]?\d+(\.\d+)? ?([^\W\d_]{1,4}|%)")
 _HASH = re.compile(r"[0-9a-fA-F-]{8,}|[^\d\s]*\d+")  # or one prefix and a counter
@@ -14,11 +16,26 @@ def reads_as_text(levels: Sequence[str]) -> bool:
     """Many levels, most of them words or amounts with a unit."""
     if len(levels) <= _MANY_LEVELS:
         return False
+    return _share(_is_spelt, levels) > 0.5
+
+
+def are_serials(levels: Sequence[str]) -> bool:
+    """Single runs of digits and letters, such as 6296-DDOOR."""
+    return _share(_is_serial, levels) > 0.9
+
+
+def _share(test: Callable[[str], bool], levels: Sequence[str]) -> float:
     sample = levels[:: 1 + len(levels) // _SAMPLE]
-    return 2 * sum(map(_is_spelt, sample)) > len(sample)
+    return sum(map(test, sample)) / len(sample)
+
+
+def _is_serial(level: str) -> bool:
+    return bool(re.fullmatch(r"[\w#/.-]*\d[\w#/.-]*", level)) and not _AMOUNT.fullmatch(level)
 
 
 def _is_spelt(level: str) -> bool:
     if _AMOUNT.fullmatch(level):
         return True
+    if not level.isascii():  # vowel signs and emoji spell too, though `re` sees no letter in them
+        level = "".join("a" if unicodedata.category(c) in _SIGNS else c for c in level)
     return len(level) > 4 and bool(_WORDS.search(level)) and not _HASH.fullmatch(level)

@@ -45,10 +45,11 @@ def stream_file(
     *,
     limited: bool = False,
     every_row: bool = False,
+    usual_charset: str | None = None,
 ) -> Iterator[RawTable]:
     """A file in one or more batches of up to `rows` rows. `Request` explains the switches."""
     with _naming(path), unwrapped(path, limited) as file:
-        batches = _read(file, Request(options, rows, limited, every_row))
+        batches = _read(file, Request(options, rows, limited, every_row, usual_charset))
         if (first := next(batches, None)) is None:
             raise InputError("The file has no rows of data. Check that it was saved in full.")
         yield from chain([first], batches)
@@ -71,7 +72,7 @@ def _read(path: Path, request: Request) -> Iterator[RawTable]:
 
 def _read_text(path: Path, request: Request) -> Iterator[RawTable]:
     length = text.measure(path) if request.limited else 0
-    with closing(text.read_lines(path, request.options.charset)) as rest:
+    with closing(text.read_lines(path, request.options.charset, request.usual_charset)) as rest:
         head: list[str] = []
         size = 0
         while (size < _HEAD or len(head) < 10) and (line := next(rest, "")):

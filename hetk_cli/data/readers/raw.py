@@ -48,6 +48,7 @@ class Request:
     rows: int  # at most, in one batch
     limited: bool  # the batches are kept, so the limits apply to their sum
     every_row: bool  # each row wants a prediction, even if it is empty or looks like a total
+    usual_charset: str | None = None  # for a file that does not show itself to be Unicode
 
     def check_size(self, **amounts: int) -> None:
         if self.limited:

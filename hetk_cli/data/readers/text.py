@@ -3,6 +3,7 @@
 import gzip
 import io
 import logging
+import math
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,6 @@ from hetk_cli.data.limits import MAX_LINE, check_size
 from hetk_cli.errors import InputError
 
 log = logging.getLogger(__name__)
-logging.getLogger("bs4").addHandler(logging.NullHandler())  # it remarks on every empty file
 
 CHARSET_ADVICE = (
     "Pass its character set with --charset (such as cp1252, cp1250 or utf-16-le), "
@@ -34,16 +34,21 @@ def measure(path: Path) -> int:
     return (feeds or returns) - 1
 
 
-def read_lines(path: Path, charset: str | None) -> Generator[str, None, None]:
-    from bs4 import UnicodeDammit
-
+def read_lines(
+    path: Path, charset: str | None, usual_charset: str | None = None
+) -> Generator[str, None, None]:
     with _open_bytes(path) as file:
         start, line_end = file.read(8 * _BLOCK), file.readline(_BLOCK)
         start += line_end[: len(line_end) // 2 * 2]  # whole characters, of one byte or of two
         file.seek(0)
-        used = charset or UnicodeDammit(start, user_encodings=["utf-8", "cp1252"]).original_encoding
-        if not charset and "utf" not in str(used):
-            log.info(f"Read {path.name} as {used}. If its letters look wrong, set --charset.")
+        if start.isascii():  # which shows nothing
+            charset = charset or usual_charset or "utf-8"
+        if not (used := charset or _unicode_form(start) or usual_charset):
+            used = "cp1252"
+            log.info(
+                f"{path.name} is not UTF-8, so it was read as cp1252. "
+                "If its letters look wrong, set --charset."
+            )
         try:
             stream = io.TextIOWrapper(file, used)
             while line := stream.readline(MAX_LINE):
@@ -59,6 +64,15 @@ def read_lines(path: Path, charset: str | None) -> Generator[str, None, None]:
             if isinstance(error, UnicodeDecodeError):
                 where = f", as in {error.object[max(error.start - 20, 0) : error.end + 20]!r}"
             raise InputError(f"The file is not all {used}{where}. {CHARSET_ADVICE}") from error
+
+
+def _unicode_form(start: bytes) -> str | None:
+    """UTF-16 and UTF-32 count only with a byte-order mark, so at most one form fits."""
+    from charset_normalizer import from_bytes
+
+    forms = ["utf_8", "utf_16", "utf_32"]
+    fit = from_bytes(start, 1, threshold=math.inf, cp_isolation=forms, preemptive_behaviour=False)
+    return fit[0].encoding.replace("_", "-") if fit else None
 
 
 @contextmanager

@@ -26,4 +26,9 @@ def read_times(raw: RawTable, name: str, options: ReadOptions) -> np.ndarray:
                 f"--time needs dates or numbers, and '{name}' holds {column.reason}. "
                 "Choose another column, or write its dates as 2024-03-31."
             )
+    if values.nunique() == 1:
+        raise InputError(
+            f"'{name}' is the same in every row, so it gives no order in time. "
+            "Choose another column for --time, or leave that flag out."
+        )
     return np.unique(values.to_numpy(), return_inverse=True)[1]

@@ -29,7 +29,7 @@ def read_truth(
     if classes is not None:
         return _positions(Cells(column), [spell(label) for label in classes])
     alone = replace(raw, cells=column.to_frame())
-    (values,) = type_columns(alone, [name], {name: "numeric"}, options).values()
+    (values,) = type_columns(alone, [name], {name: "numeric"}, options, strict=name).values()
     if values.dtype.kind != "f":
         raise InputError(f"The model predicts numbers, and '{name}' holds dates. Check --target.")
     if likelihood in WITH_LOG_LINK and (values < 0).any():

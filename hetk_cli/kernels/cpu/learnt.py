@@ -119,7 +119,7 @@ def add_values(terms: Terms, pair: Pair, start: int, stop: int, out: np.ndarray)
 def add_products(
     terms: Terms, pair: Pair, vectors: np.ndarray, strip: np.ndarray, out: np.ndarray
 ) -> None:
-    """out += vectors·k(a, b), with no matrix stored. Each `strip`'s sums join float64 totals."""
+    """out += vectors·k(a, b), with no matrix stored. Sums are in float64, as terms cancel."""
     count, width = vectors.shape[1], out.shape[1]
     for j in range(0, width, LANES):
         for top in range(0, count, STRIP):
@@ -129,10 +129,10 @@ def add_products(
             for c in range(len(terms.tips)):
                 _add_strip(terms, c, pair, rows, j, strip, 0, LANES)
             for k in range(len(vectors)):
-                total = like(strip, 0)
+                total = load(out, k * width + j)
                 for offset, i in enumerate(rows):
-                    total = total + load(strip, offset * LANES) * vectors[k, np.uintp(i)]
-                store(out, k * width + j, load(out, k * width + j) + like(out, total))
+                    total = total + like(out, load(strip, offset * LANES)) * vectors[k, np.uintp(i)]
+                store(out, k * width + j, total)
 
 
 @compiled

@@ -19,6 +19,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from hetk_cli.kernels.cpu.compile_cache import cached
 from hetk_cli.kernels.cpu.lanes import LANES
 
 _INT32 = ir.IntType(32)
@@ -30,11 +31,8 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """Compile on first use, cached beside the source or else in the user's cache folder."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # nowhere to write
-        return numba.njit(**_OPTIONS)(function)
+    """Compile on first use."""
+    return cached(numba.njit(**_OPTIONS)(function))
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -32,6 +32,7 @@ class Inputs:
     """`typed` says how a file's columns were typed. A model made in Python has, in its place, the
     `labels` of a frame whose columns went by numbers. Levels of under `fewest_rows` were not kept.
     `trends` names the dates along which the target rose or fell, in a model that knows no time.
+    `dated` has the date columns of a model made in Python, for their zones.
     """
 
     schema: Schema
@@ -42,14 +43,16 @@ class Inputs:
     fewest_rows: int = 1
     exposure: str | None = None
     trends: tuple[str, ...] = ()
+    dated: tuple[Column, ...] = ()
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return self.typed or (
-            *(
-                Column(n, "date" if n in self.schema.dates else "numeric")
-                for n in self.schema.numeric
-            ),
+        if self.typed:
+            return self.typed
+        dates = {name: Column(name, "date") for name in self.schema.dates}
+        dates |= {column.name: column for column in self.dated}
+        return (
+            *(dates.get(name, Column(name, "numeric")) for name in self.schema.numeric),
             *(Column(name, "categorical") for name in self.schema.levels),
         )
 
@@ -87,13 +90,15 @@ class InputValidator:
         """As `from_file`, for a whole frame that is not yet typed. Doubts become warnings."""
         inputs = self.inputs
         numbers = {name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"}
+        doubts: list[str] = []
         if inputs.typed:
-            frame = typed_frame(frame, inputs.typed)
-        elif dates := [Column(name, "date") for name in inputs.schema.dates if name in frame]:
-            frame = frame.assign(**typed_frame(frame, dates))
+            frame = typed_frame(frame, inputs.typed, doubts.append)
+        elif inputs.schema.dates:
+            dates = [c for c in inputs.columns if c.kind == "date" and c.name in frame]
+            frame = frame.assign(**typed_frame(frame, dates, doubts.append))
         frame, raw = self._taken(frame, numbers)
         lost, advice = (self._lost_levels(frame), _READ_TABLE) if inputs.typed else ((), "")
-        for message in (*self.warnings(), *lost):
+        for message in (*doubts, *self.warnings(), *lost):
             warnings.warn(f"{message} {advice}".rstrip(), DataWarning, stacklevel=6)
         return frame, raw
 
@@ -118,8 +123,8 @@ class InputValidator:
         """The doubts as warnings, and a note on new levels that were to be expected."""
         for message in self.warnings():
             log.warning(message)
-        odd = self._odd_levels()
-        if expected := [name for name in self.unseen if name not in odd]:
+        odd, spelt = self._odd_levels(), self.inputs.schema.text
+        if expected := [name for name in self.unseen if name not in odd and name not in spelt]:
             log.info(self._about_unseen(expected))
 
     def _taken(self, frame: pd.DataFrame, numbers: set[str]) -> tuple[pd.DataFrame, Rows]:
@@ -154,8 +159,10 @@ class InputValidator:
             f"{self.unseen[name]:,} in '{name}' (such as {self._first_unseen[name][:40]!r})"
             for name in names
         )
-        fate = "which match no row" if self.inputs.fewest_rows == 1 else "or too rare to keep"
-        return f"Some cells hold levels unseen in training, {fate}: {listed}."
+        fate = ", or too rare to keep" if self.inputs.fewest_rows > 1 else ", which match no row"
+        if self.inputs.fewest_rows == 1 and set(names) & set(self.inputs.schema.text):
+            fate = ""  # their spelling may still count
+        return f"Some cells hold levels unseen in training{fate}: {listed}."
 
     def _lost_levels(self, frame: pd.DataFrame) -> Iterator[str]:
         for name, levels in self.inputs.schema.levels.items():

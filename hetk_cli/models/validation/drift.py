@@ -1,5 +1,6 @@
 """Whether new rows look like the training rows. The rules stay quiet on more of the same table."""
 
+import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -95,7 +96,7 @@ class Drift:
                     f"'{names[k]}' lies past its training range, which ended on "
                     f"{day_text(self.training.high[k])}, in {self.later[k]:,.0f} of {self.rows:,} "
                     "rows, and the model does not carry on the trend along it. Fit it with "
-                    f"--model auto --time {names[k]}."
+                    f"--model auto --time {shlex.quote(names[k])}."
                 )
 
     def newly_empty(self, names: tuple[str, ...]) -> Iterator[str]:

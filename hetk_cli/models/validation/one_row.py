@@ -38,10 +38,11 @@ class _NumberReader:
     may_be_missing: bool
     is_date: bool
     marks: frozenset[float]  # of --missing
+    zones: tuple[int, ...] | None
 
     def read(self, value: Any) -> float:
         if value is not None and value == value:
-            value = _days(value) if self.is_date else value
+            value = _days(value, self.zones) if self.is_date else value
             if type(value) in _NUMBERS and self.low <= value <= self.high:
                 return self.read(None) if value in self.marks else value
         elif self.may_be_missing:
@@ -89,7 +90,8 @@ class RowReader:
                 own = own[0], float(inputs.statistics.high[k]), *own[2:]
             elif name == inputs.exposure:
                 own = 0.0, sys.float_info.max, False, False
-            self._numbers.append((name, _NumberReader(*own, marked_numbers(columns[name])).read))
+            reader = _NumberReader(*own, marked_numbers(columns[name]), columns[name].zones)
+            self._numbers.append((name, reader.read))
         for k, (name, levels) in enumerate(schema.levels.items()):
             codes = {level: code for code, level in enumerate(levels, FIRST_LEVEL)}
             may_be_lost = inputs.typed and any(word in codes for word in MISSING_TO_PANDAS)
@@ -110,11 +112,11 @@ class RowReader:
         return Rows(numbers, codes, schema.layout, text=text)
 
 
-def _days(value: Any) -> float:
+def _days(value: Any, zones: tuple[int, ...] | None) -> float:
     if isinstance(value, str) and _ISO_DATE.fullmatch(value):
         value = datetime.fromisoformat(value)
     if type(value) is date:
         value = datetime(value.year, value.month, value.day)
-    if not isinstance(value, datetime):
+    if not isinstance(value, datetime) or (zones is not None and bool(zones) != bool(value.tzinfo)):
         raise _Unusual
     return (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp() / 86_400

@@ -127,13 +127,6 @@ def test_labels_that_only_resemble_marks_draw_none(labels):
     assert warnings(y=np.resize(labels, ROWS)) == []
 
 
-def test_a_stray_byte_in_utf8_draws_a_warning_and_the_flag_finds_it(read):
-    content = "town,y\nKöln,a\nZürich,b\nKöln,a\n".encode() + b"Caf\xe9,b\n"
-    assert "garbled letters, as in 'KÃ¶ln'" in table_warnings(read(content, target="y"))[-1]
-    with pytest.raises(ValueError, match=r"Caf\\xe9"):
-        read(content, charset="utf-8")
-
-
 def test_an_estimator_gives_the_warnings_about_values():
     X = pd.DataFrame({"temp": with_cells(SOUND["amount"], -999), "age": SOUND["age"]})
     X["pay"] = with_cells(with_cells(SOUND["income"], np.nan, 90), 1e12, 2)

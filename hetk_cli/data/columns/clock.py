@@ -1,0 +1,85 @@
+"""Times of day and durations, as seconds: 07:35, 7:35 pm, 1:02:03, 1h 30m, 2 days 03:00:00."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.numbers import NUMBERS, read_numbers
+from hetk_cli.data.columns.readings import Notation, Readings
+
+SECONDS = Notation("numeric", "a time or a duration", "decimal", NUMBERS.conventions)
+HOURS_FIRST, MINUTES_FIRST = CLOCKS = "h:mm", "m:ss"  # what 12:30 stands for
+
+_AMOUNT = r"\d+(?:\.\d+)?"
+_UNITS = {  # each one's spellings, and its seconds
+    "weeks": ("w|wks?|weeks?", 604_800),
+    "days": ("d|days?", 86_400),
+    "hours": ("h|hrs?|hours?", 3600),
+    "minutes": ("m|mins?|minutes?", 60),
+    "seconds": ("s|secs?|seconds?", 1),
+}
+_IN_UNITS = "".join(
+    rf"(?:(?P<{name}>{_AMOUNT}) ?(?:{spellings})\.?[, T]*)?"
+    for name, (spellings, _) in _UNITS.items()
+)
+_TIME = (
+    rf"(?i)(?P<sign>-)?(?:PT?)?{_IN_UNITS}"  # the P and T of ISO 8601
+    r"(?:\+?(?P<first>\d{1,4})[:h](?P<second>[0-5]\d(?:\.\d+)?)(?::(?P<third>[0-5]\d(?:\.\d+)?))?"
+    r"|(?P<bare>\d\d?)\pZ?(?P<bare_half>[ap])\.?m\.?)?(?:\pZ?(?P<half>[ap])\.?m\.?|\pZ?(?:h|Uhr))?"
+)
+_SAMPLE = 500
+
+
+def clock_of(cells: Cells) -> str | None:
+    """How a column's times are written; None if they are no times, or all in one unit."""
+    sample = cells.text.filter(cells.filled)
+    sample = sample[:: 1 + len(sample) // _SAMPLE]
+    times = sample.filter(_are_times(sample)).to_pylist()
+    units = {tuple(re.findall(r"([a-z])[a-z]*", text.lower())) for text in times}
+    is_one_unit = len(units) == 1 and not re.search(r"(?i):|h\d|[ap]\.?m|\D\d+\D+\d|^P", times[0])
+    if 2 * len(times) <= len(sample) or is_one_unit:  # 5m may as well be metres
+        return None
+    pairs = cells.text.filter(matches(cells.text, r"\d+:\d\d(\.\d+)?"))
+    triples = cells.text.filter(matches(cells.text, r"\d+:\d\d:\d\d(\.\d+)?"))
+    # Race times drop the hour when it is 0: 59:30 stands beside 1:02:10.
+    is_race = len(pairs) and len(triples) and _leading(pairs).max() > _leading(triples).max() + 12
+    return MINUTES_FIRST if is_race or matches(pairs, r".*\..*").any() else HOURS_FIRST
+
+
+def read_seconds(cells: Cells, clock: str) -> Readings:
+    """Stored numbers are seconds already, as a duration in Parquet or in a sheet is."""
+    if cells.series.dtype.kind in "iuf":
+        return read_numbers(cells)
+    shaped, seconds = _are_times(cells.text), np.full(len(cells.text), np.nan)
+    seconds[shaped] = _seconds(pc.extract_regex(cells.text.filter(shaped), f"^(?:{_TIME})$"), clock)
+    by_mark = dict.fromkeys(SECONDS.conventions, cells.by_row(seconds, np.nan))
+    return Readings(cells, SECONDS, cells.by_row(cells.filled), by_mark)
+
+
+def _are_times(text: pa.Array) -> np.ndarray:
+    return matches(text, _TIME) & matches(text, r".*\d.*")
+
+
+def _leading(text: pa.Array) -> np.ndarray:
+    return pc.replace_substring_regex(text, ":.*", "").cast(pa.float64()).to_numpy()
+
+
+def _seconds(parts: pa.StructArray, clock: str) -> np.ndarray:
+    def amount(name: str) -> np.ndarray:
+        return pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
+
+    def says(pattern: str) -> np.ndarray:
+        return matches(parts.field("half"), pattern) | matches(parts.field("bare_half"), pattern)
+
+    hour = amount("first") + amount("bare")
+    hour = np.select([says("(?i)a"), says("(?i)p")], [hour % 12, hour % 12 + 12], hour)
+    on_clock = 3600 * hour + 60 * amount("second") + amount("third")
+    if clock == MINUTES_FIRST:
+        on_clock = np.where(matches(parts.field("third"), ""), on_clock / 60, on_clock)
+    in_units = sum(amount(name) * length for name, (_, length) in _UNITS.items())
+    sign = np.where(matches(parts.field("sign"), "-"), -1, 1)
+    # Python writes minus an hour as -1 days +23:00:00, with the sign on the days alone.
+    return sign * in_units + np.where(in_units > 0, on_clock, sign * on_clock)

@@ -1,0 +1,185 @@
+"""Times, numbers with remarks, zones and text in any script keep what they say."""
+
+from datetime import datetime, time, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import r2_score
+
+from hetk_cli import KernelRidge, load_model, read_table
+from hetk_cli.data.columns.text import reads_as_text
+from hetk_cli.errors import DataWarning, InputError
+
+FIT = "fit t.csv --target y --out m.hetk --model"
+
+
+def column(cells):
+    return pd.DataFrame({"c": cells, "z": 1.5}).to_csv(index=False)
+
+
+def predicted(hetk, frame):
+    frame.to_csv("new.csv", index=False)
+    said = hetk("predict m.hetk new.csv --out p.csv").stderr
+    return pd.read_csv("p.csv").prediction.to_numpy(), said
+
+
+@pytest.mark.parametrize(
+    ("cells", "minutes"),
+    [
+        (["07:35", "7:05", "23:59", "NA"], [455, 425, 1439, np.nan]),
+        (["07:35:30", "00:00", "12:00:00.6"], [455.5, 0, 720.01]),
+        (["7:35 PM", "12:10 am", "12:10\u202fp.m.", "9pm"], [1175, 10, 730, 1260]),
+        (["7h35", "14h05", "9h"], [455, 845, 540]),
+        (["36:00", "120:30", "-0:45"], [2160, 7230, -45]),
+        (["59:30", "1:02:30", "48:00"], [59.5, 62.5, 48]),
+        (["1:30.6", "2:00.0", "0:45.0"], [1.51, 2, 0.75]),
+        (["1h 30m", "45 min", "2 hours", "1d 1h"], [90, 45, 120, 1500]),
+        (["PT1H30M", "PT45M", "P1DT30S"], [90, 45, 1440.5]),
+        (["0 days 01:00:00", "2 days, 0:30:00", "-1 days +23:00:00"], [60, 2910, -60]),
+    ],
+)
+def test_times_and_durations_are_seconds(read, cells, minutes):
+    np.testing.assert_allclose(read(column(cells)).c / 60, minutes)
+
+
+def test_stored_times_are_seconds_too(read, tmp_path):
+    lengths = [timedelta(minutes=m) for m in (90, 15, 3000)]
+    frame = pd.DataFrame({"at": [time(7, 30), time(0), time(18)], "took": lengths})
+    frame.to_parquet(tmp_path / "t.parquet")
+    hours = read(tmp_path / "t.parquet") / 3600
+    assert hours.to_numpy().T.tolist() == [[7.5, 0, 18], [1.5, 0.25, 50]]
+
+
+@pytest.mark.parametrize(
+    "cells", [["2:1", "0:0", "3:2"], ["5m", "12m", "7m"], ["1990s", "2000s", "1980s"], [*"PTD"]]
+)
+def test_what_only_resembles_a_time_stays_as_it_is(read, cells):
+    assert read(column(cells)).c.tolist() == cells
+
+
+def test_a_model_reads_new_times_as_it_read_the_old(hetk):
+    minutes = np.arange(30, 90)
+    times = [f"{m}:00" if m < 60 else f"1:{m - 60:02}:00" for m in minutes]
+    table = pd.DataFrame({"took": times, "y": minutes})
+    table.to_csv("t.csv", index=False)
+    hetk(f"{FIT} ridge")
+    answers = predicted(hetk, table)[0]
+    assert r2_score(minutes, answers) > 0.95
+    np.testing.assert_allclose(predicted(hetk, table[:3])[0], answers[:3])
+    model = load_model("m.hetk")
+    np.testing.assert_allclose(model.predict(read_table("t.csv")), answers)
+    np.testing.assert_allclose(model.predict({"took": "30:00"}), answers[0])
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        *[("<20", 20), ("> 300", 300), ("≤0.5", 0.5), ("41.5 approx", 41.5), ("~7", 7)],
+        *[("ca. 12", 12), ("100+", 100), ("3.2*", 3.2), ("8 (est)", 8), ("less than -2", -2)],
+    ],
+)
+def test_a_remark_leaves_its_number(read, cell, value):
+    assert read(column([cell, *np.arange(20) + 0.5])).c[0] == value
+
+
+def test_remarks_may_be_many_and_follow_the_decimal_mark(read):
+    cells = [*["<0,5"] * 30, *(f"{k},25" for k in range(20))]
+    assert read(column(cells)).c[[0, 30]].tolist() == [0.5, 0.25]
+
+
+@pytest.mark.parametrize("cell", ["1.5k", "12 kg", "10-20", "c12", "3 min"])
+def test_a_word_that_may_change_the_scale_is_not_dropped(read, cell):
+    with pytest.raises(InputError, match="row 2"):
+        read(column([cell, *np.arange(20) + 0.5]))
+
+
+def test_a_bound_is_not_taken_for_a_target(read):
+    with pytest.raises(InputError, match="'<20' is not a finite number"):
+        read(column(["<20", *np.arange(20) + 0.5]), target="c")
+
+
+def test_remarks_that_only_new_rows_have_draw_a_warning(hetk):
+    pd.DataFrame({"x": np.arange(40) + 0.5, "y": np.arange(40)}).to_csv("t.csv", index=False)
+    hetk(f"{FIT} ridge")
+    answers, said = predicted(hetk, pd.DataFrame({"x": ["<20", "20"]}))
+    assert answers[0] == answers[1] and "remarks beside numbers in 1 row" in said
+
+
+def hourly(zone):
+    hours = np.random.default_rng(0).integers(0, 24 * 360, 60)
+    local = pd.Timestamp("2023-01-01 12:00") + pd.to_timedelta(hours, "h")
+    local = local[~local.month.isin([3, 11])]  # in which the clocks change
+    return pd.DataFrame({"when": local.tz_localize(zone), "y": local.dayofyear + 0.5})
+
+
+@pytest.mark.parametrize(("old", "new"), [("America/Denver", None), (None, "America/Denver")])
+def test_a_zone_on_one_side_only_keeps_the_hour_and_warns(hetk, old, new):
+    hourly(old).to_csv("t.csv", index=False)
+    hetk(f"{FIT} ridge")
+    wanted, said = predicted(hetk, hourly(old))
+    assert "zone" not in said
+    np.testing.assert_allclose(load_model("m.hetk").predict(read_table("new.csv")), wanted)
+    answers, said = predicted(hetk, hourly(new))
+    assert "time zone" in said
+    np.testing.assert_allclose(answers, wanted, rtol=1e-12)
+
+    model = KernelRidge().fit(hourly(old)[["when"]], hourly(old).y)
+    wanted = model.predict(hourly(old))
+    for rows in hourly(new), {"when": hourly(new).when[0].to_pydatetime()}:
+        with pytest.warns(DataWarning, match="time zone"):
+            answers = model.predict(rows)
+        np.testing.assert_allclose(answers, wanted[: len(answers)], rtol=1e-12)
+
+
+def test_one_instant_in_two_zones_gets_one_answer(hetk):
+    (table := hourly("America/Denver")).to_csv("t.csv", index=False)
+    hetk(f"{FIT} ridge")
+    answers, said = predicted(hetk, table.assign(when=table.when.dt.tz_convert("Asia/Tokyo")))
+    assert "zone" not in said and (answers == predicted(hetk, table)[0]).all()
+
+
+@pytest.mark.parametrize(
+    "words", ["बड़ा नया काला छोटा मीठा", "ดี ใหม่ เก่า สูง ต่ำ", "நீ பூ தீ கை மை", "😀 🎉 🔥 👎 💔"]
+)
+def test_words_in_any_script_are_text(words):
+    words = words.split()
+    assert reads_as_text([f"{a} {b} {c}" for a in words for b in words for c in words])
+
+
+def test_text_is_learnt_and_called_text(hetk):
+    words = np.array("काला केला कोला कीला मीठा मोठा नया नयी".split())  # noqa: SIM905
+    chosen = np.random.default_rng(0).integers(8, size=(900, 4))
+    table = pd.DataFrame({"item": [*map(" ".join, words[chosen])], "y": (chosen % 2).sum(1) + 0.5})
+    table[:800].to_csv("t.csv", index=False)
+    assert "row id" not in hetk(f"{FIT} auto --task regression").stderr
+    answers, said = predicted(hetk, table[800:])
+    assert r2_score(table.y[800:], answers) > 0.9 and "match no row" not in said
+    for name in "t.csv", "m.hetk":
+        assert "\nitem text " in "\n".join(
+            " ".join(line.split()) for line in hetk(f"inspect {name}").stdout.splitlines()
+        )
+
+
+def test_a_date_for_no_end_can_be_explained(hetk):
+    ends = [datetime(9999, 12, 31) if k % 3 else datetime(2020, 1, 1 + k // 3) for k in range(60)]
+    rows = {"end": [str(each.date()) for each in ends], "y": [e.year > 3000 for e in ends]}
+    pd.DataFrame(rows).to_csv("t.csv", index=False)
+    hetk(f"{FIT} ridge")
+    hetk("explain m.hetk t.csv --row 1 --out why")
+    assert "9999-12-31" in next(Path("why").glob("*.html")).read_text()
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("cell", ["Köln", "é", "×÷¤§¶¬±°", "<meta charset=koi8-r> é"])
+def test_the_letters_do_not_sway_the_character_set(read, charset, cell):
+    assert read(f"BM,z\n{cell},1\n{cell},2\n".encode(charset)).BM[0] == cell
+
+
+def test_a_stray_byte_in_utf8_draws_the_notice_and_the_flag_finds_it(read, caplog):
+    caplog.set_level("INFO", "hetk_cli")
+    read(content := "town,y\nKöln,a\n".encode() + b"Caf\xe9,b\n")
+    assert "--charset" in caplog.text
+    with pytest.raises(InputError, match=r"Caf\\xe9"):
+        read(content, charset="utf-8")
