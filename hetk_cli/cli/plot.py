@@ -10,7 +10,6 @@ import click
 
 from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
-from hetk_cli.data.columns.zones import marked_utc, with_zones
 from hetk_cli.errors import InputError, suggestion
 
 log = logging.getLogger(__name__)
@@ -91,6 +90,7 @@ def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:
     import pandas as pd
 
     from hetk_cli.data.batches import read_batches, typed_frame
+    from hetk_cli.data.columns.zones import marked_utc, with_zones
     from hetk_cli.data.load import load_table
     from hetk_cli.data.spec import TableSpec
 

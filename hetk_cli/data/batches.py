@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells
-from hetk_cli.data.columns.clock import CLOCKS, read_seconds
+from hetk_cli.data.columns.clock import CLOCKS, clock_of, read_seconds
 from hetk_cli.data.columns.dates import read_dates
 from hetk_cli.data.columns.levels import level_text
 from hetk_cli.data.columns.marks import as_in_training, unmarked
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.columns.numbers import implied_mark, read_numbers
 from hetk_cli.data.columns.readings import Readings, consensus
-from hetk_cli.data.columns.remarks import REMARKS, without_remarks
+from hetk_cli.data.columns.remarks import REMARKS, without_remarks, words_beside
 from hetk_cli.data.columns.zones import on_one_clock
 from hetk_cli.data.readers import RawTable, stream_file
 from hetk_cli.data.spec import ReadOptions
@@ -92,16 +92,21 @@ class _Typist:
         # For each kind, what columns have proven against their training: signs of another locale.
         self._foreign: dict[str, set[str | None]] = {"numeric": set(), "date": set()}
         self._unlike: dict[Column, tuple[int, str]] = {}  # how many cells, and the first
+        self._clocks: dict[Column, str] = {}
 
     def log(self) -> None:
         for message in (*self.warnings.values(), *self.unlike_training()):
             log.warning(message)
 
     def unlike_training(self) -> Iterator[str]:
-        """A warning for each column with remarks that training lacked, or other use of zones."""
+        """A warning for each column with words that training lacked, or other use of zones."""
         for column, (count, first) in self._unlike.items():
             has, so = "remarks beside numbers", "Only the number counts."
-            if column.zones:
+            if column.style:
+                has = "words beside numbers"
+            elif clock := self._clocks.get(column):
+                has, so = "times", f"They are read as {clock}, in seconds."
+            elif column.zones:
                 has, so = "no time zone", "They are taken to be in the zone that training had."
             elif column.kind == "date":
                 has, so = "a time zone", "They are taken at the hour that they show."
@@ -151,9 +156,20 @@ class _Typist:
         if column.style in CLOCKS:
             return read_seconds(cells, column.style)
         numbers = read_numbers(cells)
+        # A model made in Python does not know that `read_table` gave it times.
+        may_be_times = numbers.strays.any() and not (column.reason or column.decimal)
+        if may_be_times and (clock := self._clocks.get(column) or clock_of(cells)):
+            self._clocks[column] = clock
+            self._count(column, cells, numbers.strays)
+            return read_seconds(cells, clock)
         bare, rows = without_remarks(cells, numbers.strays, column.style or REMARKS)
         if not column.style:
             self._count(column, cells, rows)
+        elif rows.any():
+            words = words_beside(cells, rows)
+            self._count(
+                column, cells, np.isin(np.arange(len(rows)), words.index[words != column.unit])
+            )
         return read_numbers(bare) if rows.any() else numbers
 
     def _on_its_clock(self, column: Column, readings: Readings, raw: RawTable) -> np.ndarray:

@@ -1,6 +1,8 @@
 """`read_table`: a file as the commands read it, for use in Python."""
 
 import os
+import warnings
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +10,11 @@ import pandas as pd
 from pydantic import ValidationError
 
 from hetk_cli.data.build import build_features
+from hetk_cli.data.checks.values import about_reading
 from hetk_cli.data.columns.zones import marked_utc
 from hetk_cli.data.readers import read_file
 from hetk_cli.data.spec import ReadOptions, TableSpec
-from hetk_cli.errors import InputError, suggestion
+from hetk_cli.errors import DataWarning, InputError, suggestion
 
 _ROLES = ("categorical", "numeric", "text", "drop")
 
@@ -33,4 +36,6 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         fault = error.errors()[0]
         raise InputError(f"{fault['loc'][0]}: {fault['msg']}.") from error
     frame, columns = build_features(read_file(Path(path).expanduser(), spec), spec)
+    for message in chain.from_iterable(map(about_reading, columns)):
+        warnings.warn(message, DataWarning, stacklevel=2)
     return marked_utc(frame, columns)

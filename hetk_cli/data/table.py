@@ -26,6 +26,7 @@ class Column:
     subheads: tuple[str, ...] = ()  # its cells in the rows that --skip-rows skipped
     charset: str | None = None  # as --charset gave it
     style: str = ""  # of numbers: with "remarks" or any "words", or as times in "h:mm" or "m:ss"
+    unit: str = ""  # the usual words beside its numbers, such as "#kg"
     zones: tuple[int, ...] | None = None  # see `usual_zones`; None where a model has no record
 
 

@@ -70,8 +70,10 @@ class Stacking:
         pairs, self._judged = self.pending((), extent), self._splits[: extent.judged]
         pairs.sort(key=lambda pair: -pair[0].cost)
         pieces = [Piece(member, self._job_of(member, split)) for member, split in pairs]
-        for piece, fits in zip(pieces, fitted(pieces, deadline, self._memory), strict=True):
-            self.fits[piece.member] += fits
+        done = fitted(pieces, deadline, self._memory)
+        for (member, split), fits in zip(pairs, done, strict=True):
+            if split == len(self.fits[member]):  # time may have run out for an earlier one
+                self.fits[member] += fits
         self.fits = {member: fits for member, fits in self.fits.items() if fits}
         self._settle_shares()
 

@@ -62,7 +62,7 @@ def _no_better_than_a_constant(search: Search) -> Iterator[str]:
     """Its lead is small, and within two standard errors (Nadeau and Bengio, 2003) of none."""
     metric, constant = ("auc", 0.5) if search.about.get("classes") else ("r2", 0.0)
     score, deviation = (search.winner.mean(f"cv_{metric}{end}") for end in ("", "_std"))
-    error = deviation * np.sqrt(2 / (search.config["folds"] - 1))
+    error = deviation * np.sqrt(2 / (search.config.get("folds", 5) - 1))
     if score - constant <= min(2 * error, _SMALL_LEAD):
         yield (
             f"The winner is not clearly better than a constant: its cross-validated "

@@ -108,12 +108,12 @@ def read_record(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} holds no run.json. Give the folder that a run wrote.") from None
     except (ValueError, LookupError, TypeError):
         raise InputError(
-            f"{file} is damaged, or is not hetk's. Run the command with another --out."
+            f"{file} is damaged, or is not hetk's. Repeat the run in another folder."
         ) from None
     if is_newer:
         raise InputError(f"The run in {path} was written by a newer hetk. Upgrade hetk.")
     if absent := {"command", "config", "tables", "files"} - record.keys():
-        raise InputError(f"{file} lacks '{min(absent)}'. Run the command with another --out.")
+        raise InputError(f"{file} lacks '{min(absent)}'. Repeat the run in another folder.")
     return record
 
 

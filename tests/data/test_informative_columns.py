@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
-from hetk_cli import KernelRidge, load_model, read_table
+from hetk_cli import KernelRidge, load_model, read_table, save_model
 from hetk_cli.data.columns.text import reads_as_text
 from hetk_cli.errors import DataWarning, InputError
 
@@ -38,6 +38,11 @@ def predicted(hetk, frame):
         (["1h 30m", "45 min", "2 hours", "1d 1h"], [90, 45, 120, 1500]),
         (["PT1H30M", "PT45M", "P1DT30S"], [90, 45, 1440.5]),
         (["0 days 01:00:00", "2 days, 0:30:00", "-1 days +23:00:00"], [60, 2910, -60]),
+        (["3:45", "12:30", "1:02:30"], [3.75, 12.5, 62.5]),
+        (["07:35", "23:10", "00:00:00"], [455, 1390, 0]),
+        (["07:35:00Z", "08:00:00+02:00", "09:00:00 UTC"], [455, 480, 540]),
+        (["600ms", "1.2s", "2 min", "0"], [0.01, 0.02, 2, 0]),
+        (["1 week", "6 months", "2 years"], [10_080, 262_980, 1_051_920]),
     ],
 )
 def test_times_and_durations_are_seconds(read, cells, minutes):
@@ -53,7 +58,11 @@ def test_stored_times_are_seconds_too(read, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "cells", [["2:1", "0:0", "3:2"], ["5m", "12m", "7m"], ["1990s", "2000s", "1980s"], [*"PTD"]]
+    "cells",
+    [
+        *(["2:1", "0:0", "3:2"], ["5m", "12m", "7m"], ["1990s", "2000s", "1980s"], [*"PTD"]),
+        *(["1D", "1W", "1M"], ["P1D", "P1W", "P1M"], ["8M", "9W", "10M"]),
+    ],
 )
 def test_what_only_resembles_a_time_stays_as_it_is(read, cells):
     assert read(column(cells)).c.tolist() == cells
@@ -69,7 +78,8 @@ def test_a_model_reads_new_times_as_it_read_the_old(hetk):
     assert r2_score(minutes, answers) > 0.95
     np.testing.assert_allclose(predicted(hetk, table[:3])[0], answers[:3])
     model = load_model("m.hetk")
-    np.testing.assert_allclose(model.predict(read_table("t.csv")), answers)
+    with pytest.warns(DataWarning, match="m:ss"):
+        np.testing.assert_allclose(model.predict(read_table("t.csv")), answers)
     np.testing.assert_allclose(model.predict({"took": "30:00"}), answers[0])
 
 
@@ -111,7 +121,7 @@ def hourly(zone):
     hours = np.random.default_rng(0).integers(0, 24 * 360, 60)
     local = pd.Timestamp("2023-01-01 12:00") + pd.to_timedelta(hours, "h")
     local = local[~local.month.isin([3, 11])]  # in which the clocks change
-    return pd.DataFrame({"when": local.tz_localize(zone), "y": local.dayofyear + 0.5})
+    return pd.DataFrame({"when": local.tz_localize(zone), "y": local.day_of_year + 0.5})
 
 
 @pytest.mark.parametrize(("old", "new"), [("America/Denver", None), (None, "America/Denver")])
@@ -150,12 +160,12 @@ def test_words_in_any_script_are_text(words):
 
 def test_text_is_learnt_and_called_text(hetk):
     words = np.array("काला केला कोला कीला मीठा मोठा नया नयी".split())  # noqa: SIM905
-    chosen = np.random.default_rng(0).integers(8, size=(900, 4))
+    chosen = np.random.default_rng(0).permutation(list(np.ndindex(8, 8, 8)))  # each occurs once
     table = pd.DataFrame({"item": [*map(" ".join, words[chosen])], "y": (chosen % 2).sum(1) + 0.5})
-    table[:800].to_csv("t.csv", index=False)
+    table[:450].to_csv("t.csv", index=False)
     assert "row id" not in hetk(f"{FIT} auto --task regression").stderr
-    answers, said = predicted(hetk, table[800:])
-    assert r2_score(table.y[800:], answers) > 0.9 and "match no row" not in said
+    answers, said = predicted(hetk, table[450:])
+    assert r2_score(table.y[450:], answers) > 0.9 and "match no row" not in said
     for name in "t.csv", "m.hetk":
         assert "\nitem text " in "\n".join(
             " ".join(line.split()) for line in hetk(f"inspect {name}").stdout.splitlines()
@@ -183,3 +193,57 @@ def test_a_stray_byte_in_utf8_draws_the_notice_and_the_flag_finds_it(read, caplo
     assert "--charset" in caplog.text
     with pytest.raises(InputError, match=r"Caf\\xe9"):
         read(content, charset="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("cells", "doubt"),
+    [
+        (["<20", *np.arange(20) + 0.5], "only the number counts"),
+        (["3:45", "12:30", "1:02:30"], "12:30 is read as m:ss"),
+        (["2023-01-01 08:00", "2023-01-02 08:00", "2023-01-03 08:00-07:00"], "it is ignored"),
+    ],
+)
+def test_read_table_warns_of_a_doubtful_reading(tmp_path, cells, doubt):
+    (tmp_path / "t.csv").write_text(column(cells))
+    with pytest.warns(DataWarning, match=doubt):
+        values = read_table(tmp_path / "t.csv").c
+    assert values.dtype.kind != "M" or (values.dt.hour == 8).all()
+
+
+@pytest.mark.parametrize("cell", ["1.5k", "ERR-404"])
+def test_the_advice_never_drops_a_word_that_changes_the_scale(read, cell):
+    with pytest.raises(InputError, match=f"with --missing {cell}"):
+        read(column([cell, *np.arange(100, 900, 40) + 0.5]))
+
+
+def test_remarks_beside_other_words_do_not_get_a_column_refused(read):
+    assert read(column(["<18", ">80", "90+", "unknown", *range(18, 60)])).c.dtype == "category"
+
+
+def test_a_unit_that_training_lacked_draws_a_warning(hetk):
+    table = pd.DataFrame({"x": [f"{k} kg" for k in range(40)], "y": np.arange(40)})
+    table.to_csv("t.csv", index=False)
+    hetk(f"{FIT} ridge --numeric x")
+    assert "words" not in predicted(hetk, table)[1]
+    assert "such as '20 lb'" in predicted(hetk, pd.DataFrame({"x": ["3 kg", "20 lb"]}))[1]
+
+
+def test_times_pass_between_python_and_the_commands(hetk):
+    table = pd.DataFrame({"at": [f"{k:02}:30" for k in range(24)], "y": np.arange(24) + 0.5})
+    table.to_csv("t.csv", index=False)
+    hetk(f"{FIT} ridge --categorical at")  # as the first releases read them
+    wanted = predicted(hetk, table)[0]
+    np.testing.assert_allclose(load_model("m.hetk").predict(read_table("t.csv")), wanted)
+
+    model = KernelRidge().fit(read_table("t.csv")[["at"]], table.y)
+    save_model(model, "m.hetk")
+    answers, said = predicted(hetk, table)
+    assert "in seconds" in said
+    np.testing.assert_allclose(answers, model.predict(read_table("t.csv")))
+
+
+def test_a_model_trained_on_utf16_reads_a_plain_file(hetk):
+    table = pd.DataFrame({"x": np.arange(30.0), "y": np.arange(30) + 0.5})
+    table.to_csv("t.csv", index=False, encoding="utf-16-le")
+    hetk(f"{FIT} ridge --charset utf-16-le")
+    assert r2_score(table.y, predicted(hetk, table)[0]) > 0.9

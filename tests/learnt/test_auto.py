@@ -175,4 +175,4 @@ def test_the_memory_that_text_needs_counts_against_the_budget():
     notes = [f"note {k} " + "of many words " * 150 for k in range(len(X))]
     quick(AutoKernelRegressor, memory="60MB").fit(X, truth)
     with pytest.raises(InputError, match="Raise --memory"):
-        quick(AutoKernelRegressor, memory="60MB").fit(X.assign(notes=notes), truth)
+        quick(AutoKernelRegressor, memory="60MB").fit(X.assign(a=notes, b=notes, c=notes), truth)

@@ -45,12 +45,12 @@ def column_warnings(features: pd.DataFrame, columns: Sequence[Column]) -> list[s
     warnings = list(roles.warnings(features, columns))
     for column in columns:
         cells = features[column.name]
+        warnings += values.about_reading(column)
         if column.kind == "categorical":
             warnings += levels.warnings(column, cells)
         elif column.kind == "date":
             warnings += values.about_dates(column, cells)
         else:
-            warnings += values.about_remarks(column)
             warnings += values.about_numbers(column.name, cells.to_numpy())
     return warnings
 

@@ -35,8 +35,7 @@ def warnings(column: Column, values: pd.Series) -> Iterator[str]:
         fractions = f"for fractions pass --numeric {shlex.quote(name)}"
         yield f"'{name}' has {column.reason}, {so_many}: {fractions}, {confirm}"
     elif column.reason.startswith("text") and _are_amounts(levels[:_SAMPLE_LEVELS]):
-        is_one_scale = len(_units(levels)) <= 1
-        remedy = _keeping(values) if is_one_scale else "write them in one unit"
+        remedy = _keeping(values) if len(_units(levels)) <= 1 else "write them in one unit"
         yield f"'{name}' has numbers with {column.reason}, {so_many}: {remedy}, {confirm}"
     else:
         counts = np.bincount(codes_of(values), minlength=len(levels) + 1)[1:]

@@ -14,7 +14,7 @@ from hetk_cli.data.checks.common import (
     words_of,
 )
 from hetk_cli.data.columns.clock import CLOCKS
-from hetk_cli.data.columns.inference import DECLARED
+from hetk_cli.data.columns.inference import DECLARED, is_beside_text
 from hetk_cli.data.columns.text import are_serials, reads_as_text
 from hetk_cli.data.table import TEXT, Column
 
@@ -42,7 +42,7 @@ def _finding(column: Column, values: pd.Series) -> Finding | None:
     if column.kind == "categorical":
         levels = values.cat.categories
         is_text = column.reason == TEXT or (reads_as_text(levels) and not are_serials(levels))
-        return _ID if distinct >= 0.95 * rows and not is_text else None
+        return _ID if distinct >= 0.95 * rows and not (is_text or is_beside_text(column)) else None
     if column.style in CLOCKS:
         return None
     numbers = values.to_numpy()[values.notna()]

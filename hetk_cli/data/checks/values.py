@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.checks.common import ENOUGH_ROWS, Advice, missing_flags
-from hetk_cli.data.columns.inference import SHORT_YEARS
+from hetk_cli.data.columns.inference import SHORT_YEARS, SOME_ZONES, TWO_LENGTHS, UNITS
 from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.columns.remarks import REMARKS
 from hetk_cli.data.table import Column
@@ -25,12 +25,24 @@ def about_numbers(name: str, values: np.ndarray, advice: Advice = missing_flags)
         yield _squashed(name, len(outliers), spell(outliers[-1]), advice)
 
 
-def about_remarks(column: Column) -> Iterator[str]:
+def about_reading(column: Column) -> Iterator[str]:
+    """Where cells were read in one of two likely ways."""
+    name, reason = column.name, column.reason
     if column.style == REMARKS:
         yield (
-            f"'{column.name}' has {column.reason}: only the number counts. Correct those cells, "
-            f"or confirm with --numeric {shlex.quote(column.name)}."
+            f"'{name}' has {reason}: only the number counts. Correct those cells, "
+            f"or confirm with --numeric {shlex.quote(name)}."
         )
+    elif f"; {UNITS}" in reason:
+        yield f"'{name}' has {UNITS}, and only the number counts: write them in one unit."
+    elif f"; {TWO_LENGTHS}" in reason:
+        yield (
+            f"'{name}' has {TWO_LENGTHS}, and 12:30 is read as {column.style}: if that is wrong, "
+            "write them all as h:mm:ss."
+        )
+    elif f"; {SOME_ZONES}" in reason:
+        so = "the others are taken to be in that zone" if column.zones else "it is ignored"
+        yield f"'{name}' has {SOME_ZONES}, so {so}: if that is wrong, write them all alike."
 
 
 def about_marks(name: str, values: np.ndarray, advice: Advice = missing_flags) -> Iterator[str]:

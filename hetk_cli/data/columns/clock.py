@@ -1,6 +1,7 @@
 """Times of day and durations, as seconds: 07:35, 7:35 pm, 1:02:03, 1h 30m, 2 days 03:00:00."""
 
 import re
+from numbers import Real
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,14 @@ HOURS_FIRST, MINUTES_FIRST = CLOCKS = "h:mm", "m:ss"  # what 12:30 stands for
 
 _AMOUNT = r"\d+(?:\.\d+)?"
 _UNITS = {  # each one's spellings, and its seconds
+    "years": ("y|yrs?|years?", 31_557_600),  # of 365.25 days
+    "months": ("mos?|months?", 2_629_800),
     "weeks": ("w|wks?|weeks?", 604_800),
     "days": ("d|days?", 86_400),
     "hours": ("h|hrs?|hours?", 3600),
     "minutes": ("m|mins?|minutes?", 60),
     "seconds": ("s|secs?|seconds?", 1),
+    "milliseconds": ("ms", 0.001),
 }
 _IN_UNITS = "".join(
     rf"(?:(?P<{name}>{_AMOUNT}) ?(?:{spellings})\.?[, T]*)?"
@@ -30,37 +34,73 @@ _TIME = (
     r"(?:\+?(?P<first>\d{1,4})[:h](?P<second>[0-5]\d(?:\.\d+)?)(?::(?P<third>[0-5]\d(?:\.\d+)?))?"
     r"|(?P<bare>\d\d?)\pZ?(?P<bare_half>[ap])\.?m\.?)?(?:\pZ?(?P<half>[ap])\.?m\.?|\pZ?(?:h|Uhr))?"
 )
+_ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d:?\d\d)$"
+_ISO_MONTHS = r"(?i)P[^T]*M.*"
+_PAIR, _TRIPLE = r"\d+:\d\d(\.\d+)?", r"\d+:\d\d:\d\d(\.\d+)?"
+_HOURS_OF_A_RACE = 3
 _SAMPLE = 500
 
 
 def clock_of(cells: Cells) -> str | None:
     """How a column's times are written; None if they are no times, or all in one unit."""
     sample = cells.text.filter(cells.filled)
-    sample = sample[:: 1 + len(sample) // _SAMPLE]
+    sample = _without_zones(sample[:: 1 + len(sample) // _SAMPLE])
     times = sample.filter(_are_times(sample)).to_pylist()
-    units = {tuple(re.findall(r"([a-z])[a-z]*", text.lower())) for text in times}
-    is_one_unit = len(units) == 1 and not re.search(r"(?i):|h\d|[ap]\.?m|\D\d+\D+\d|^P", times[0])
-    if 2 * len(times) <= len(sample) or is_one_unit:  # 5m may as well be metres
+    if 2 * len(times) <= len(sample) or matches(sample, _ISO_MONTHS).any() or _may_be_other(times):
         return None
-    pairs = cells.text.filter(matches(cells.text, r"\d+:\d\d(\.\d+)?"))
-    triples = cells.text.filter(matches(cells.text, r"\d+:\d\d:\d\d(\.\d+)?"))
-    # Race times drop the hour when it is 0: 59:30 stands beside 1:02:10.
-    is_race = len(pairs) and len(triples) and _leading(pairs).max() > _leading(triples).max() + 12
-    return MINUTES_FIRST if is_race or matches(pairs, r".*\..*").any() else HOURS_FIRST
+    pairs, triples = (cells.text.filter(matches(cells.text, each)) for each in (_PAIR, _TRIPLE))
+    return (
+        MINUTES_FIRST
+        if matches(pairs, r".*\..*").any() or _is_race(pairs, triples)
+        else HOURS_FIRST
+    )
+
+
+def has_two_lengths(cells: Cells) -> bool:
+    """Whether 12:30 stands beside 1:02:10, where it matters what it stands for."""
+    return all(matches(cells.text, each).any() for each in (_PAIR, _TRIPLE))
 
 
 def read_seconds(cells: Cells, clock: str) -> Readings:
     """Stored numbers are seconds already, as a duration in Parquet or in a sheet is."""
-    if cells.series.dtype.kind in "iuf":
+    series = cells.series
+    if series.dtype.kind in "iuf":
         return read_numbers(cells)
-    shaped, seconds = _are_times(cells.text), np.full(len(cells.text), np.nan)
-    seconds[shaped] = _seconds(pc.extract_regex(cells.text.filter(shaped), f"^(?:{_TIME})$"), clock)
-    by_mark = dict.fromkeys(SECONDS.conventions, cells.by_row(seconds, np.nan))
+    text = _without_zones(cells.text)
+    shaped, seconds = _are_times(text), np.where(matches(text, "0"), 0, np.nan)
+    seconds[shaped] = _seconds(pc.extract_regex(text.filter(shaped), f"^(?:{_TIME})$"), clock)
+    values = cells.by_row(seconds, np.nan)
+    if series.dtype == object:
+        stored = np.array([isinstance(each, Real) for each in series], bool)
+        values[stored] = series[stored].to_numpy(np.float64)
+    by_mark = dict.fromkeys(SECONDS.conventions, values)
     return Readings(cells, SECONDS, cells.by_row(cells.filled), by_mark)
 
 
+def _without_zones(text: pa.Array) -> pa.Array:
+    """A time without a date keeps the hour that it shows."""
+    return pc.replace_substring_regex(text, _ZONE, r"\1")
+
+
 def _are_times(text: pa.Array) -> np.ndarray:
-    return matches(text, _TIME) & matches(text, r".*\d.*")
+    return matches(text, _TIME) & matches(text, r".*\d.*") & ~matches(text, _ISO_MONTHS)
+
+
+def _may_be_other(times: list[str]) -> bool:
+    """Alone, 5m may be metres and 1990s a decade. Beside 1W and 2Y, 1M is a month."""
+    written = "|".join(times).lower()
+    if re.search(r"\d ?m(?![a-z])", written) and not re.search(r"\d ?[hs]|:|pt", written):
+        return True
+    units = {tuple(re.findall(r"(m[so]|[a-z])[a-z]*", text.lower())) for text in times}
+    return len(units) == 1 and not re.search(r"(?i):|h\d|[ap]\.?m|\D\d+\D+\d|^P", times[0])
+
+
+def _is_race(pairs: pa.Array, triples: pa.Array) -> bool:
+    """Race times drop the hour when it is 0: 59:30 stands beside 1:02:10."""
+    if not len(pairs) or not len(triples) or matches(triples, "0.*").any():
+        return False
+    minutes, hours = _leading(pairs).max(), _leading(triples).max()
+    return bool(minutes < 60 and (hours <= _HOURS_OF_A_RACE or minutes >= 24 > hours))
 
 
 def _leading(text: pa.Array) -> np.ndarray:

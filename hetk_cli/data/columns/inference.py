@@ -8,11 +8,17 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells, matches
-from hetk_cli.data.columns.clock import clock_of, read_seconds
+from hetk_cli.data.columns.clock import SECONDS, clock_of, has_two_lengths, read_seconds
 from hetk_cli.data.columns.dates import DATES, has_short_years, read_dates
 from hetk_cli.data.columns.numbers import NUMBERS, implied_mark, read_numbers
 from hetk_cli.data.columns.readings import Readings, consensus
-from hetk_cli.data.columns.remarks import ANY_WORDS, REMARKS, without_remarks
+from hetk_cli.data.columns.remarks import (
+    ANY_WORDS,
+    REMARKS,
+    usual_unit,
+    without_remarks,
+    words_beside,
+)
 from hetk_cli.data.columns.strays import way_out
 from hetk_cli.data.columns.zones import on_one_clock, usual_zones
 from hetk_cli.data.readers import RawTable
@@ -23,6 +29,9 @@ DECLARED = "declared in the file"
 BESIDE_TEXT = " beside text"
 LISTS = "lists of choices"
 SHORT_YEARS = "two-digit years"
+TWO_LENGTHS = "times of two parts and of three"
+UNITS = "several units"
+SOME_ZONES = "a time zone in only some rows"
 _FEW_CODES = 12  # up to this many whole numbers beside a word are codes: 1, 2, 3, 4+
 _FEW_STRAYS = 3  # with more kinds of text than this, whole numbers are codes too, as zips are
 _MOSTLY = 0.8
@@ -35,6 +44,7 @@ class _Verdict:
     readings: Readings | None = None  # None: categorical
     style: str = ""
     remarked: str = ""  # which cells had a remark
+    unit: str = ""
 
 
 def type_columns(
@@ -67,6 +77,7 @@ def type_columns(
             "missing": options.missing,
             "charset": options.charset,
             "style": verdict.style,
+            "unit": verdict.unit,
             "subheads": raw.subheads.get(name, ()),
         }
         if (readings := verdict.readings) is None:
@@ -77,11 +88,12 @@ def type_columns(
         of_table = consensus(proofs[option], implied_mark(readings, raw.decimal))
         convention = getattr(options, option) or readings.proven or of_table
         values = readings.under(convention, way_out(readings, name == strict))
+        reason = verdict.reason + verdict.remarked + _details(readings, convention)
         if readings.offsets is not None:
             remembered["zones"] = zones = usual_zones(values, readings.offsets)
-            values, _ = on_one_clock(values, readings.offsets, zones)
+            values, odd = on_one_clock(values, readings.offsets, zones)
+            reason += f"; {SOME_ZONES}" if odd.any() else ""
         remembered[option] = convention
-        reason = verdict.reason + verdict.remarked + _details(readings, convention)
         column = Column(name, readings.notation.kind, reason, **remembered)
         typed[column] = pd.Series(values, index=raw.cells.index, name=name, copy=False)
     return typed
@@ -125,7 +137,9 @@ def _remarked(numbers: Readings, style: str) -> _Verdict:
     if not rows.any():
         return _Verdict("", numbers)
     which = f" with {style} in {rows.sum():,} row(s), such as {numbers.cells.first(rows)}"
-    return _Verdict("", read_numbers(bare), style, which)
+    words = words_beside(numbers.cells, rows)
+    which += f"; {UNITS}" if words.nunique() > 1 else ""
+    return _Verdict("", read_numbers(bare), style, which, usual_unit(words))
 
 
 def _judge_text(cells: Cells, strict: bool) -> _Verdict:
@@ -140,7 +154,9 @@ def _judge_text(cells: Cells, strict: bool) -> _Verdict:
     if plain.strays.any() and not strict and _are_measurements(plain):
         verdict = _remarked(plain, REMARKS)
     numbers = verdict.readings or plain
-    if numbers.readable.sum() >= _MOSTLY * filled.sum():
+    # Beside other text, remarks count against the column as that text does.
+    judged = plain if numbers.strays.any() else numbers
+    if judged.readable.sum() >= _MOSTLY * filled.sum():
         values = _values(numbers)
         if (values % 1).any():
             return replace(verdict, reason="numbers")
@@ -148,7 +164,7 @@ def _judge_text(cells: Cells, strict: bool) -> _Verdict:
             return _Verdict(f"codes with a leading zero, such as {cells.first(padded)}")
         if matches(cells.text, r"\d{16,}").any() and abs(values).max() > 2**53:
             return _Verdict("codes too long for a number")
-        strays = cells.series[numbers.strays].nunique()
+        strays = cells.series[judged.strays].nunique()
         if not strays or (strays <= _FEW_STRAYS and len(np.unique(values)) > _FEW_CODES):
             return replace(verdict, reason="whole numbers")
         if len(np.unique(values)) > _FEW_CODES:
@@ -209,6 +225,8 @@ def _details(readings: Readings, convention: str | None) -> str:
     if cells.series.dtype.kind not in "biufM":
         if readings.notation is DATES and has_short_years(cells):
             remarks += f"; {SHORT_YEARS}"
+        if readings.notation is SECONDS and has_two_lengths(cells):
+            remarks += f"; {TWO_LENGTHS}"
         placeholders = cells.by_row(~cells.filled & ~cells.empty)
         if placeholders.any():
             remarks += f"; {cells.first(placeholders)} is missing"

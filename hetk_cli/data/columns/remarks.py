@@ -40,3 +40,19 @@ def without_remarks(cells: Cells, unreadable: np.ndarray, which: str) -> Bare:
     values = cells.series.to_numpy(object, copy=True)
     values[rows] = cells.by_row(numbers.to_numpy(zero_copy_only=False), None)[rows]
     return Bare(Cells(pd.Series(values, cells.series.index, object, cells.series.name)), rows)
+
+
+def words_beside(cells: Cells, rows: np.ndarray) -> pd.Series:
+    """For each of those rows that has more than a remark, its text with # for the number."""
+    rows = rows & ~cells.by_row(matches(cells.text, _PATTERNS[REMARKS]))
+    words = pc.replace_substring_regex(
+        pc.utf8_lower(cells.text), f" ?{_NUMBER} ?", "#", max_replacements=1
+    )
+    at = np.flatnonzero(rows)
+    return pd.Series(cells.by_row(words.to_numpy(zero_copy_only=False), None)[at], at, object)
+
+
+def usual_unit(words: pd.Series) -> str:
+    """Words in fewer than five rows are not kept, since a compact model must not quote them."""
+    counts = words.value_counts()
+    return str(counts.index[0]) if len(counts) and counts.iloc[0] >= 5 else ""

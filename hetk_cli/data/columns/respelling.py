@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.clock import clock_of, read_seconds
 from hetk_cli.data.columns.levels import factorize_text, spell
 
 _NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
@@ -21,6 +23,11 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
     """
     codes, texts = factorize_text(values)
     meanings = {level: meaning(level, by_value) for level in levels}
+    if by_value and levels and (clock := clock_of(cells := Cells(pd.Series(levels)))):
+        # `read_table` gives seconds for the times that this model has as levels.
+        meanings = dict(
+            zip(levels, map(spell, read_seconds(cells, clock).values["."]), strict=True)
+        )
     counts = Counter(meanings.values())
     meant = {key: level for level, key in meanings.items() if counts[key] == 1}
     spelt = [meant.get(meaning(text, by_value), text) for text in texts.to_pylist()]

@@ -36,6 +36,7 @@ def _is_serial(level: str) -> bool:
 def _is_spelt(level: str) -> bool:
     if _AMOUNT.fullmatch(level):
         return True
+    is_long = len(level.encode(errors="replace")) > 4  # in bytes, as a Chinese sign says more
     if not level.isascii():  # vowel signs and emoji spell too, though `re` sees no letter in them
         level = "".join("a" if unicodedata.category(c) in _SIGNS else c for c in level)
-    return len(level) > 4 and bool(_WORDS.search(level)) and not _HASH.fullmatch(level)
+    return is_long and bool(_WORDS.search(level)) and not _HASH.fullmatch(level)

@@ -41,6 +41,8 @@ def read_lines(
         start, line_end = file.read(8 * _BLOCK), file.readline(_BLOCK)
         start += line_end[: len(line_end) // 2 * 2]  # whole characters, of one byte or of two
         file.seek(0)
+        if usual_charset and b"\0" in "\n".encode(usual_charset) and b"\0" not in start:
+            usual_charset = None  # training was UTF-16 or UTF-32, and this cannot be
         if start.isascii():  # which shows nothing
             charset = charset or usual_charset or "utf-8"
         if not (used := charset or _unicode_form(start) or usual_charset):
