@@ -1,5 +1,19 @@
-# The 17 tables of S. Fabo, "Heterogeneous Kernel" (2019). docs/datasets.md explains the keys.
-# The thesis does not list its columns: the types here are ones that give its Table 3.2.
+# The 17 tables of S. Fabo, "Heterogeneous Kernel" (2019).
+# The thesis does not list its columns: the types here give its Table 3.2, and others would too.
+# That table leaves out house-votes and servo, and counts ? as a level in three columns of adult.
+#
+# These keys apply when a table is fetched, so fetch it again after changing one:
+#   source           openml:ID or uci:ID
+#   credit, licence  whose data it is, and on what terms
+#   by_hand          what to tell the user, if it cannot be downloaded
+#   files            each file's name and checksum (md5:… or sha256:…), or null if none is known
+#   shape            the rows and columns of those files together, with no column left out
+#   archive          for UCI: the name of the zip, and of the table's folder on the old site
+#   layout           for files with no header: columns, separator (spaces), decimal and charset
+#   indicators       columns of two texts to read as 0 and 1, each with the text that is 1
+# These apply each time it is loaded:
+#   target, task, binarize, categorical, numeric, drop  defaults for the flags of those names
+#   rival_targets    columns any of which could be the target. When one is, the others are left out
 
 adult:
   source: uci:2

@@ -25,3 +25,7 @@ seed: 0
 holdout: 0.3      # the first 70% of the shuffled rows may train
 train_rows: 4000  # but at most so many of them; `all` for no limit
 test_rows: 10000  # at most so many of the rows that follow are the test
+
+# generated: [100000]  # made-up tables with so many training rows
+# cap: 45              # seconds. A peer is stopped after so long, if also a tenth slower than auto
+# patience: 120        # seconds. After a fit of so long, its table gets no further split

@@ -8,6 +8,17 @@ datasets:
 holdout: 0.15
 seed: 0
 
+# The keys of a case, with their defaults:
+#   datasets   names among those above (all). --dataset replaces them
+#   generated  {rows: N} of `demo`; with numeric: D, of D numbers, and classes: K (2)
+#   model      svm, or ridge with no intercept and on ±1 for classes (svm)
+#   kernel     rbf, linear or poly (rbf), with C (1), alpha (1), gamma (0.1; poly: 1), degree (3)
+#              and coef0 (0)
+#   encodings  our exact fits: hetero, ohe (hetero)
+#   centres    for each number, a Nyström ridge fit on that many rows
+#   memory     a budget for us, not for peers. --memory can lower it, but not raise it
+#   peers      intelex or scikit-learn, on dense, sparse or float32 input (all six, in order)
+#
 # Peers are library/input. Put a library's likely best input first: the others are stopped as soon
 # as they have lost to it. `cap` stops a peer after that many seconds; --fit-timeout overrules it.
 cases:

@@ -6,7 +6,7 @@ patience: 2       # seconds; a slower route is repeated less, and leaves the res
 naive_rows: 500   # the most rows for the naive Python loop
 seed: 0
 
-cases:
+cases:  # bench-memory.yaml explains their keys
   # The shapes of the two large tables: their numeric columns, and the levels of the others.
   - name: adult
     rows: 8000

@@ -10,6 +10,9 @@ seed: 0
 # Without a `grid`, a case takes the thesis's from gridsearch.yaml: 29 candidates for the SVM,
 # 1,650 for ridge. Peers are library/input; a library's further inputs are stopped as soon as they
 # have lost to its first. `cap` stops a peer's search of one table after that many seconds.
+# Further keys: `folds` (5); `fold`, to score only that one, from 0, and refit nothing;
+# `peer_workers`, the peer's n_jobs where fewer than `jobs` are quicker, with BLAS on the other
+# cores; and `clock`: our `search` alone (the default), or the whole `command`.
 cases:
   - name: servo
     datasets: servo

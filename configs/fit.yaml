@@ -1,7 +1,7 @@
 # What `hetk fit` trains when neither --from-run nor a flag says otherwise.
 
 # datasets: [{path: loans.csv, target: default, drop: [id]}]  # settings for the DATASET of that path
-model: svm        # auto, svm, ridge, logistic or knn
+model: svm        # auto, svm, ridge, logistic or knn; with compact, also boosting
 encoding: hetero  # hetero, ohe, target or learnt
 kernel: rbf       # a name, or a combination such as {sum: [{kernel: rbf}, {kernel: linear}]}
 

@@ -1,4 +1,7 @@
-"""Where the bundled files are, and how to write a file without ever leaving half of it."""
+"""Where the bundled files are, and how to write a file without ever leaving half of it.
+
+A result must also arrive through a link or a pipe, and keep the old file's permissions.
+"""
 
 import os
 import platform

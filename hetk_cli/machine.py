@@ -1,4 +1,4 @@
-"""What this machine really offers, container limits included."""
+"""What this machine really offers, container limits included, which psutil overlooks."""
 
 import atexit
 import gc

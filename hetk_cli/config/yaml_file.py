@@ -1,4 +1,8 @@
-"""Reading YAML as users mean it, and within limits."""
+"""Reading YAML as users mean it, and within limits.
+
+Left alone, PyYAML reads `no` as false and 1e-3 as text, accepts a repeated key, and sets no limit
+on aliases.
+"""
 
 import re
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""Write tables atomically, and so that a spreadsheet runs none of their cells."""
+"""Write tables atomically, and so that a spreadsheet runs none of their cells.
+
+Arrow writes the file, but cannot defuse a formula.
+"""
 
 import gzip
 import logging

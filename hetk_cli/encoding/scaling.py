@@ -1,4 +1,7 @@
-"""Numbers are scaled on their observed training values; a missing one takes the scaled mean."""
+"""Numbers are scaled on their observed training values; a missing one takes the scaled mean.
+
+scikit-learn's scalers are not used, since the model file needs plain arrays.
+"""
 
 from dataclasses import dataclass
 from typing import Literal

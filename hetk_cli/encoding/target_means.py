@@ -1,4 +1,7 @@
-"""The `target` encoding: each level becomes the mean target of its training rows."""
+"""The `target` encoding: each level becomes the mean target of its training rows.
+
+Unlike scikit-learn's, its inner folds respect groups, and it is stored as plain arrays.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The values that were chosen by experiment, and not derived. docs/auto.md names the tables."""
+"""The values that were chosen by experiment, and not derived. results/arena names the tables."""
 
 from dataclasses import dataclass
 

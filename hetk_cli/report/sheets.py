@@ -1,4 +1,7 @@
-"""A table as text cells, and its Markdown and LaTeX forms."""
+"""A table as text cells, and its Markdown and LaTeX forms.
+
+tabulate lays them out, but escapes too little for either.
+"""
 
 import re
 from collections.abc import Callable, Collection

@@ -1,4 +1,7 @@
-"""Measuring in another process, which a cap or Ctrl-C can end and which dies with this one."""
+"""Measuring in another process, which a cap or Ctrl-C can end and which dies with this one.
+
+A process pool cannot start the cap after a warm-up, nor end a worker's own children.
+"""
 
 import os
 import pickle

@@ -1,4 +1,8 @@
-"""Dates in their usual spellings, with or without a time. Times with a zone become UTC."""
+"""Dates in their usual spellings, with or without a time. Times with a zone become UTC.
+
+pandas and dateutil take the day order as a hint only, move the century of 1/2/70 with today's
+date, and reverse the sign of GMT+02:00. So the shapes are matched here, and `strptime` reads days.
+"""
 
 import re
 from contextlib import suppress

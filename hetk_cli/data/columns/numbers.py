@@ -1,4 +1,7 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, (12), $5, 12%."""
+"""Numbers as people write them: 1,234.5, 1.234,5, 1 234, (12), $5, 12%.
+
+Libraries read one given locale. Whether 1,234 is ambiguous shows only under both decimal marks.
+"""
 
 from numbers import Real
 

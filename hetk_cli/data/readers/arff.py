@@ -1,4 +1,8 @@
-"""ARFF, dense or sparse, as Weka reads it."""
+"""ARFF, dense or sparse, as Weka reads it.
+
+liac-arff and SciPy refuse comments at the end of a line, and undeclared levels. The first has no
+dates, and the second no strings or sparse rows.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""CSV, TSV and their relatives."""
+"""CSV, TSV and their relatives.
+
+`csv.Sniffer` gives up on titles and short rows, Arrow takes the rest of a file as one cell after an
+unclosed quote, and pandas drops stray quotes without a word. So the separator is chosen here, and
+`csv` splits the fields.
+"""
 
 import csv
 import re

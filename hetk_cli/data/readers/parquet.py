@@ -1,4 +1,7 @@
-"""Parquet. Numbers, times and categories keep their types; plain text is typed as in CSV."""
+"""Parquet. Numbers, times and categories keep their types; plain text is typed as in CSV.
+
+Arrow copies a shared text into each cell and takes no limit on memory, so the size is judged here.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,7 @@
-"""Talking to servers without ever waiting for good."""
+"""Talking to servers without ever waiting for good.
+
+requests times each read alone, so without a deadline a server that trickles would hold it for good.
+"""
 
 import io
 import logging

@@ -1,7 +1,8 @@
 """Threads for the compiled loops.
 
 Each output value is computed by one thread, so their number changes nothing but BLAS's rounding.
-A plain pool, unlike OpenMP, leaves no thread spinning against BLAS and lets Ctrl-C in.
+A plain pool, unlike OpenMP, leaves no thread spinning against BLAS, lets Ctrl-C in, and can be
+started again after a fork.
 """
 
 import os

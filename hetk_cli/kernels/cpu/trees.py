@@ -6,6 +6,9 @@ has a bit for each level, the first highest: whether the row's value is above th
 A row's gradient and curvature are rounded to whole numbers and packed into the halves of an int64.
 One addition then sums both, and the difference of two histograms is exact (after Shi and others,
 Quantized Training of Gradient Boosting Decision Trees, NeurIPS 2022).
+
+scikit-learn's boosting grows each tree from the interpreter, which would hold up the members on
+other threads, and a saved model would need it to predict.
 """
 
 from typing import NamedTuple

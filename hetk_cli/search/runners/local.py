@@ -1,4 +1,7 @@
-"""Running batches of tasks on this machine."""
+"""Running batches of tasks on this machine.
+
+Forked workers share the tables and the compiled code, where joblib's would import them anew.
+"""
 
 import logging
 import multiprocessing
