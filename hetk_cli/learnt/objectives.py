@@ -49,6 +49,11 @@ class Objective(ABC):
         gradients, curvatures = self._derivatives(f)
         return gradients * self.weights, curvatures * self.weights
 
+    def fill(self, f: np.ndarray, gradients: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+        """With the `derivatives`. Returns the sums of their sizes, of shape (2, outputs)."""
+        gradients[:], curvatures[:] = self.derivatives(f)
+        return np.array([np.abs(gradients).sum(axis=1), curvatures.sum(axis=1)], np.float64)
+
     @abstractmethod
     def _derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
@@ -100,6 +105,17 @@ class Skewed(Deviance):
 
 
 class LogLoss(Objective):
+    def fill(self, f: np.ndarray, gradients: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+        """For two classes in one loop: threads would queue for the GIL between NumPy's steps."""
+        if len(f) > 1:
+            return super().fill(f, gradients, curvatures)
+        from hetk_cli.kernels.cpu.trees import logistic_derivatives
+
+        with np.errstate(over="ignore"):
+            odds, (base, most) = np.exp(f[0]), np.exp([self.link.centre[0], _HIGHEST], dtype="f4")
+        given = odds, base, most, self.y[0], self.weights, gradients[0], curvatures[0]
+        return np.array(logistic_derivatives(*given))[:, None]
+
     def _derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         p = self._probabilities(f)
         return p - self.y, p * (1 - p)

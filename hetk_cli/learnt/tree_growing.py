@@ -39,8 +39,7 @@ class Boosting:
         gradients, curvatures = self._derivatives
 
         def fill(at: slice, objective: Objective) -> np.ndarray:
-            g, h = gradients[:, at], curvatures[:, at] = objective.derivatives(self._scores[:, at])
-            return np.array([np.abs(g).sum(axis=1), h.sum(axis=1)], np.float64)
+            return objective.fill(self._scores[:, at], gradients[:, at], curvatures[:, at])
 
         return gradients, curvatures, self._total(fill, self._known)
 

@@ -12,7 +12,7 @@ from hetk_cli.kernels.cpu.threads import limit_threads, side_by_side, thread_cou
 from hetk_cli.learnt.members import Member, MemberFit, MemberJob
 from hetk_cli.solvers.limits import Deadline
 
-_WORTH_THREADS = 150  # rows, below which a step is mostly the interpreter's work
+_WORTH_THREADS = 150  # rows or numeric columns, below which a step is mostly the interpreter's work
 
 
 class Piece(NamedTuple):
@@ -57,7 +57,8 @@ def fitted(pieces: Sequence[Piece], deadline: Deadline, memory: float) -> list[S
     if cluster := _cluster.get():
         return _remotely(cluster, pieces, [cost / sum(costs) for cost in costs], deadline)
     rows, approximation = len(pieces[0].job.targets), pieces[0].job.approximation
-    threads = thread_count() if rows >= _WORTH_THREADS else 1
+    size = max(pieces[0].job.features.numbers.shape)
+    threads = thread_count() if size >= _WORTH_THREADS else 1
     threads = min(threads, approximation.fits_at_once(rows, memory))
 
     def run(turn: int) -> Sequence[MemberFit]:

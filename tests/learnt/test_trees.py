@@ -16,6 +16,7 @@ from hetk_cli.learnt.gaussian_process import GaussianProcess
 from hetk_cli.learnt.likelihoods import Student
 from hetk_cli.learnt.members import MemberJob
 from hetk_cli.learnt.neural_network import NeuralNetwork
+from hetk_cli.learnt.objectives import objective_for
 from hetk_cli.learnt.tree_columns import TrainingColumns
 from hetk_cli.learnt.trees import BoostedTrees
 from hetk_cli.models.features import FeatureMap
@@ -133,3 +134,15 @@ def test_bands_of_rows_give_the_trees_that_all_rows_at_once_give(monkeypatch):
     whole = trees.fit(job_of(frame, targets)).held_out
     monkeypatch.setattr("hetk_cli.learnt.tree_growing._BAND", 128)
     np.testing.assert_allclose(trees.fit(job_of(frame, targets)).held_out, whole, atol=1e-5)
+
+
+def test_the_compiled_log_loss_has_the_textbook_derivatives():
+    rng = np.random.default_rng(0)
+    y, weights = (rng.random(203) < 0.2).astype(int), rng.uniform(0.5, 2, 203)
+    objective = objective_for(Targets(y, 2, weights))
+    f = np.float32([[-200, 200, *rng.normal(0, 3, 201)]])
+    p = 1 / (1 + np.exp(-np.float64(f) - objective.link.centre))
+    expected = objective.weights * np.array([p - y, p * (1 - p)])
+    totals = objective.fill(f, *(found := np.empty((2, 1, 203), np.float32)))
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    np.testing.assert_allclose(totals, np.abs(expected).sum(axis=2), rtol=1e-5)

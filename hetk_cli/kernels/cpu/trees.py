@@ -29,6 +29,27 @@ class Sample(NamedTuple):
 
 
 @compiled
+def logistic_derivatives(
+    odds: np.ndarray,
+    base: np.float32,
+    most: np.float32,
+    y: np.ndarray,
+    weights: np.ndarray,
+    gradients: np.ndarray,
+    curvatures: np.ndarray,
+) -> tuple[float, float]:
+    """Of the log loss, at `base` times the `odds`. Returns the sums of their sizes."""
+    one, pulls, bends = np.float32(1), 0.0, 0.0
+    for i in range(len(y)):
+        own = min(max(base * odds[i], one / most), most)
+        p = own / (one + own)
+        gradients[i], curvatures[i] = weights[i] * (p - y[i]), weights[i] * p * (one - p)
+    for i in range(len(y)):  # apart, as a running sum would keep the first loop from using vectors
+        pulls, bends = pulls + abs(gradients[i]), bends + curvatures[i]
+    return pulls, bends
+
+
+@compiled
 def draw(
     gradients: np.ndarray,
     curvatures: np.ndarray,
