@@ -1,12 +1,13 @@
 """The members that are Gaussian processes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.kernels.cpu.threads import on_threads
 from hetk_cli.learnt.approximation import Approximation
 from hetk_cli.learnt.batches import Batches
 from hetk_cli.learnt.cells import cut_up
@@ -122,10 +123,15 @@ def _sweep(job: MemberJob, kernel: LearntKernel, likelihood: Likelihood, sites: 
     trains[job.split.train] = True
     prior = Prior(kernel, job.features, sites.variances, np.arange(0))
     size, deadline = min(TUNING.sweep_rows, job.approximation.cell_rows), job.deadline.share(0.25)
-    for rows in cut_up(kernel, job.features, size, job.rng)[1]:
-        if deadline.passed:
-            return
+
+    def cavities(rows: np.ndarray) -> Iterator[tuple[np.ndarray, Normal]]:
         for among, own in (rows[trains[rows]], trains), (rows, ~trains):
-            if (chosen := own[among]).any():
+            if (chosen := own[among]).any() and not deadline.passed:
                 means, variances = prior.cavities(among, sites.means[among])
-                likelihood.update_sites(among[chosen], Normal(means[chosen], variances[chosen]))
+                yield among[chosen], Normal(means[chosen], variances[chosen])
+
+    cells = cut_up(kernel, job.features, size, job.rng)[1]
+    # The updates keep to one order, as a likelihood may learn its dispersion from them.
+    for found in on_threads(lambda rows: list(cavities(rows)), cells, 1e4 * len(job.targets)):
+        for rows, cavity in found:
+            likelihood.update_sites(rows, cavity)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hetk_cli import AutoKernelClassifier
+from hetk_cli import AutoKernelClassifier, KernelLogisticRegression, KernelRidgeClassifier
 from hetk_cli.bench.accuracy.generated import generated_rows
 
 waits = []
@@ -40,10 +40,18 @@ for rows in (1000, 4000, 45000):
     new = generated_rows(50000, 0, 1)[0]
     measure(f"predict 50000 rows from {rows}", partial(model.predict_proba, new))
 
+for exact in (KernelRidgeClassifier(kernel="laplace"), KernelLogisticRegression(kernel="laplace")):
+    exact.fit(*generated_rows(5000, 0, 0))
+    measure(
+        f"{type(exact).__name__} on 25000 rows", partial(exact.fit, *generated_rows(25000, 0, 0))
+    )
+
 with tempfile.TemporaryDirectory() as folder:
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2000)).round(3)).add_prefix("x")
     wide.assign(y=wide.x0 + wide.x1 > 0).to_csv(Path(folder, "wide.csv"), index=False)
-    hetk("fit wide.csv --target y --model auto --out wide.hetk")()
+    measure(
+        "fit 100 rows of 2000 columns", hetk("fit wide.csv --target y --model auto --out wide.hetk")
+    )
     measure("explain 100 rows of 2000 columns", hetk("explain wide.hetk wide.csv --out review"))
 
     measure("the thesis's search", hetk("gridsearch --out run"))

@@ -88,6 +88,17 @@ def test_a_fit_depends_on_its_seed_and_not_on_its_threads():
     assert np.abs(first - other).max() > 1e-4
 
 
+@pytest.mark.parametrize("likelihood", ["poisson", "student"])
+def test_the_cells_of_a_long_table_give_one_answer_on_any_threads(likelihood):
+    X, truth = table(5200, 0)
+    y = np.random.default_rng(0).poisson(np.exp(truth / truth.std() / 2))
+    alone, shared = (
+        quick(AutoKernelRegressor, n_jobs=jobs, likelihood=likelihood).fit(X, y).predict(X[:20])
+        for jobs in (1, 4)
+    )
+    np.testing.assert_allclose(alone, shared, atol=1e-9)
+
+
 def test_with_groups_a_subjects_own_rows_do_not_flatter_it():
     rng, subjects = np.random.default_rng(0), np.arange(300) // 3
     X, y = rng.normal(size=(100, 3))[subjects], (np.arange(100) % 2)[subjects]
