@@ -46,14 +46,14 @@ def cut_up(
         distances = _distances(kernel, features[pivots], features[pivots]).astype(np.float64)
         distances -= distances.mean(axis=0)
         distances -= distances.mean(axis=1, keepdims=True)
-        direction = np.linalg.eigh(distances)[1][:, 0]  # along which the pivots spread most
+        direction = np.linalg.eigh(distances)[1][:, 0].copy()  # the pivots spread most along it
         places = _places(kernel, features, rows, features[pivots], direction)
         order, middle = np.argsort(places, kind="stable"), len(rows) * (count // 2) // count
         threshold = float(places[order[middle - 1 : middle + 1]].mean())
-        below = cut(rows[order[:middle]], count // 2)
-        return Cut(
-            pivots, direction, threshold, below, cut(rows[order[middle:]], count - count // 2)
-        )
+        rows[:] = rows[order]
+        del places, order  # or each level of the tree would hold its own
+        below, above = cut(rows[:middle], count // 2), cut(rows[middle:], count - count // 2)
+        return Cut(pivots, direction, threshold, below, above)
 
     return cut(np.arange(len(features)), -(-len(features) // largest)), cells
 

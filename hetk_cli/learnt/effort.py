@@ -26,6 +26,7 @@ def standard_stack(members: Sequence[Member], job: Job, steps: int | None) -> Fi
     extent = Extent(
         count, max(count, job.targets.units.needed_to_hold(TUNING.bagged_units, splits))
     )
+    del splits[extent.bagged :]  # each lists every row
     stacking = Stacking(job, splits, steps)
     has_finals = count > 1 or not stacking.approximation.centres
     stacking.grow(members, extent, stacking.deadline.share(_BEFORE_FINALS if has_finals else 1))

@@ -61,8 +61,11 @@ class Stacking:
     def grow(self, members: Sequence[Member], extent: Extent, deadline: Deadline) -> None:
         """Bring its own members and these to that extent. Then drop those without a share."""
         for train, _ in self._splits[len(self._by_split) : max(extent)]:
-            own = self._map.out_of_fold(self._features, self.targets, train, self._job.seed)
-            self._by_split.append(own)
+            # Only the means change, so the last split's serve as well, and no copy is kept.
+            self._features = self._map.out_of_fold(
+                self._features, self.targets, train, self._job.seed
+            )
+            self._by_split.append(self._features)
         for member in members:
             self._numbers[member] = len(self._numbers)
             if member.suits(self._job_of(member, 0)):
