@@ -1,6 +1,7 @@
 """The members that are Gaussian processes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -127,8 +128,9 @@ def _sweep(job: MemberJob, kernel: LearntKernel, likelihood: Likelihood, sites: 
     def cavities(rows: np.ndarray) -> Iterator[tuple[np.ndarray, Normal]]:
         for among, own in (rows[trains[rows]], trains), (rows, ~trains):
             if (chosen := own[among]).any() and not deadline.passed:
-                means, variances = prior.cavities(among, sites.means[among])
-                yield among[chosen], Normal(means[chosen], variances[chosen])
+                with suppress(np.linalg.LinAlgError):  # too little noise; these sites stay
+                    means, variances = prior.cavities(among, sites.means[among])
+                    yield among[chosen], Normal(means[chosen], variances[chosen])
 
     cells = cut_up(kernel, job.features, size, job.rng)[1]
     # The updates keep to one order, as a likelihood may learn its dispersion from them.

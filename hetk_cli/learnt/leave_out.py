@@ -26,7 +26,7 @@ class Batch(NamedTuple):
 
 
 def leave_out_loss(
-    parameters: Hyperparameters, likelihood: Likelihood, batch: Batch
+    parameters: Hyperparameters, likelihood: Likelihood, batch: Batch, jitters: float = 1.0
 ) -> tuple[float, np.ndarray, Normal]:
     """The loss, its gradient by `parameters.vector`, and each row's cavity."""
     kernel, theta, count = parameters.kernel(), parameters.named["likelihood"], len(batch.rows)
@@ -34,7 +34,8 @@ def leave_out_loss(
     terms = kernel.terms(points, texts := text_distances(points, points))
     y, site_variances = likelihood.sites(batch.rows, theta)
     site_variances = site_variances / batch.weights
-    noise, system = site_variances + jitter(kernel), terms[0][:, :count] + INTERCEPT_VARIANCE
+    noise = site_variances + jitters * jitter(kernel)
+    system = terms[0][:, :count] + INTERCEPT_VARIANCE
     for term in terms[1:]:
         system += term[:, :count]
     system[np.diag_indices(count)] += noise

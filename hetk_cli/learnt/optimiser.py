@@ -40,13 +40,17 @@ def optimise(
     steps = steps or int(np.clip(TUNING.steps * effort, TUNING.fewest_steps, TUNING.most_steps))
     # Small batches find the way cheaply, and larger ones then settle the details.
     sizes = TUNING.batch_rows[0], np.clip(TUNING.batch_rows[1] * effort, *TUNING.batch_rows)
-    adam, done = Adam(), start
+    adam, done, jitters = Adam(), start, 1.0
     for step in range(1 + int(start * steps), steps + 1):
         if deadline.passed:
             break
         size = int(np.interp(done, (0.2, 0.8), sizes) + 16) // 64 * 64
         batch = batches.draw(step, size, parameters)
-        _, gradient, cavity = leave_out_loss(parameters, likelihood, batch)
+        try:
+            _, gradient, cavity = leave_out_loss(parameters, likelihood, batch, jitters)
+        except np.linalg.LinAlgError:  # rounding outweighed a tiny noise, so the batch is lost
+            jitters *= 4
+            continue
         likelihood.update_sites(batch.rows, cavity)
         gradient *= batches.rows / batch.weights.sum()
         gradient += parameters.vector / parameters.prior_std**2  # the Gaussian prior

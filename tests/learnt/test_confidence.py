@@ -15,7 +15,8 @@ from hetk_cli.learnt.tuning import TUNING
 @pytest.mark.parametrize("design", ["plain", "grouped", "weighted", "timed"])
 @pytest.mark.parametrize(("model", "settings"), [("auto", {"metric_steps": 4}), ("ridge", {})])
 def test_intervals_hold_and_noise_gets_no_confidence(design, model, settings):
-    found = pd.DataFrame(trial(design, 750, model, seed, **settings) for seed in range(4)).mean()
+    draws = 12 if design == "grouped" else 4  # 30 groups make the loss of one draw vary widely
+    found = pd.DataFrame(trial(design, 750, model, s, **settings) for s in range(draws)).mean()
     assert 0.86 < found.coverage < 0.94
     assert model != "auto" or found.noise_log_loss < 0.72
 
@@ -35,6 +36,15 @@ def test_equal_weights_change_nothing():
         for weight in (1, 2)
     )
     np.testing.assert_allclose(heavy.predict_interval(X[30:]), plain.predict_interval(X[30:]))
+
+
+@pytest.mark.parametrize("likelihood", ["gaussian", "student"])
+def test_a_batch_that_rounding_spoils_does_not_end_the_fit(monkeypatch, likelihood):
+    monkeypatch.setattr("hetk_cli.learnt.inference._JITTER", 1e-7)
+    X = np.random.default_rng(0).uniform(-1, 1, (1700, 2))
+    y = np.sin(X[:, 0] * X[:, 1])
+    model = AutoKernelRegressor(likelihood=likelihood, kernels_only=True).fit(X[:1500], y[:1500])
+    assert model.score(X[1500:], y[1500:]) > 0.99
 
 
 def test_a_class_of_five_rows_is_never_ruled_out():
