@@ -35,14 +35,20 @@ def read_batches(
     rows: int = 20_000,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Yield up to `rows` rows at a time: the features, and the `keep` columns as text."""
-    typist = _Typist(columns, options)
+    typist, empty = _Typist(columns, options), 0
     for raw in _stream(Path(path), columns, options, rows=rows):
         names = Names(raw.cells.columns)
         features = typist.typed(raw).reset_index(drop=True)
+        empty += features.isna().all(axis=1).sum()
         found = (names.find(name, "to keep") for name in keep)
         kept = {name: _verbatim(raw.cells[name]) for name in found}
         yield features, pd.DataFrame(kept, index=features.index)
     typist.log()
+    if empty and len(columns) > 1:
+        log.warning(
+            f"{empty:,} row(s) are empty in all of the model's columns, and are predicted too. "
+            "Remove them if they are only spacers."
+        )
 
 
 def read_whole(

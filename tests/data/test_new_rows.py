@@ -29,6 +29,12 @@ def test_columns_are_matched_by_name_and_typed_by_the_model(new_rows):
     assert frame.x.fillna(-1).tolist() == [7, 2, -1, 4]
 
 
+def test_empty_rows_are_kept_and_counted(new_rows, caplog):
+    assert len(new_rows("c,x\na,\n,1\n", C, X)) == 2 and "empty" not in caplog.text
+    assert len(new_rows("c,x\na,1\n,\nb,2\n,\n", C, X, rows=2)) == 4
+    assert "2 row(s) are empty" in caplog.text
+
+
 def test_a_missing_column_and_a_bad_cell_are_named(new_rows):
     with pytest.raises(InputError, match="model's columns: 'x'"):
         new_rows("c,z\na,1\n", C, X)
