@@ -20,7 +20,8 @@ class Batches:
         self, features: Features, targets: Targets, rows: np.ndarray, rng: np.random.Generator
     ) -> None:
         room = np.clip(TUNING.pool_cells // len(features.layout.names), *TUNING.pool_rows)
-        self.rows, self.pool, self.rng = len(rows), rng.permutation(rows)[:room].copy(), rng
+        self.rows, self.rng = len(rows), rng
+        self.pool = rng.permutation(rows)[:room].copy()  # a view would keep all rows alive
         self.features, self.weights = features[self.pool], targets.row_weights[self.pool]
         units = targets[self.pool].units
         # Short periods would teach the kernel to bridge short gaps, and new rows lie far ahead.

@@ -46,7 +46,8 @@ def cut_up(
         distances = _distances(kernel, features[pivots], features[pivots]).astype(np.float64)
         distances -= distances.mean(axis=0)
         distances -= distances.mean(axis=1, keepdims=True)
-        direction = np.linalg.eigh(distances)[1][:, 0].copy()  # the pivots spread most along it
+        # The pivots spread most along it. A view would keep all eigenvectors alive in each cut.
+        direction = np.linalg.eigh(distances)[1][:, 0].copy()
         places = _places(kernel, features, rows, features[pivots], direction)
         order, middle = np.argsort(places, kind="stable"), len(rows) * (count // 2) // count
         threshold = float(places[order[middle - 1 : middle + 1]].mean())
