@@ -31,11 +31,13 @@ def predicted(hetk, frame):
         (["07:35", "7:05", "23:59", "NA"], [455, 425, 1439, np.nan]),
         (["07:35:30", "00:00", "12:00:00.6"], [455.5, 0, 720.01]),
         (["7:35 PM", "12:10 am", "12:10\u202fp.m.", "9pm"], [1175, 10, 730, 1260]),
-        (["7h35", "14h05", "9h"], [455, 845, 540]),
+        (["9h", "7h35", "14h05"], [540, 455, 845]),
         (["36:00", "120:30", "-0:45"], [2160, 7230, -45]),
         (["59:30", "1:02:30", "48:00"], [59.5, 62.5, 48]),
         (["1:30.6", "2:00.0", "0:45.0"], [1.51, 2, 0.75]),
         (["1h 30m", "45 min", "2 hours", "1d 1h"], [90, 45, 120, 1500]),
+        (["1 hour and 5 minutes", "2 hours and 1 minute", "0 hours and 9 minutes"], [65, 121, 9]),
+        (["1h 30m", "2h 5m", "0h 10m"], [90, 125, 10]),
         (["PT1H30M", "PT45M", "P1DT30S"], [90, 45, 1440.5]),
         (["0 days 01:00:00", "2 days, 0:30:00", "-1 days +23:00:00"], [60, 2910, -60]),
         (["3:45", "12:30", "1:02:30"], [3.75, 12.5, 62.5]),
@@ -88,6 +90,7 @@ def test_a_model_reads_new_times_as_it_read_the_old(hetk):
     [
         *[("<20", 20), ("> 300", 300), ("≤0.5", 0.5), ("41.5 approx", 41.5), ("~7", 7)],
         *[("ca. 12", 12), ("100+", 100), ("3.2*", 3.2), ("8 (est)", 8), ("less than -2", -2)],
+        *[("4.5 ± 0.2", 4.5), ("45+/-2", 45), ("6.1[3]", 6.1), ("12 (3.5%)", 12)],
     ],
 )
 def test_a_remark_leaves_its_number(read, cell, value):
@@ -115,6 +118,76 @@ def test_remarks_that_only_new_rows_have_draw_a_warning(hetk):
     hetk(f"{FIT} ridge")
     answers, said = predicted(hetk, pd.DataFrame({"x": ["<20", "20"]}))
     assert answers[0] == answers[1] and "remarks beside numbers in 1 row" in said
+
+
+def test_numbers_that_all_have_a_margin_can_be_kept(read):
+    assert read(column(["4.5 ± 0.2", "7 ± 1"]), numeric=["c"]).c.tolist() == [4.5, 7]
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        ("2024年3月5日", "2024-03-05"),
+        ("2024년 3월 5일 08:30", "2024-03-05 08:30"),
+        ("05/Mar/2024:08:30:00 +0100", "2024-03-05 07:30"),
+        ("2024-03-05 08:30:00,250", "2024-03-05 08:30:00.25"),
+        ("March 5, 2024 at 8:30 p.m.", "2024-03-05 20:30"),
+        ("2024-03-05 08:30 PST", "2024-03-05 08:30"),
+        ("2024-03-05 08:30:00 -0800 PST", "2024-03-05 16:30"),
+        ("2024-03-05T08:30+01:00[Europe/Paris]", "2024-03-05 07:30"),
+        ("Tue Mar 05 2024 08:30:00 GMT+0100 (Central European Time)", "2024-03-05 07:30"),
+    ],
+)
+def test_moments_as_programs_write_them(read, cell, moment):
+    assert read(column([cell] * 2)).c.dt.tz_localize(None)[0] == pd.Timestamp(moment)
+
+
+@pytest.mark.parametrize(
+    ("every", "layout"),
+    [
+        *[("M", each) for each in ("%Y-%m", "%m/%Y", "%YM%m", "%b-%Y", "%B %Y", "%Y %b")],
+        *[("Q", "%YQ%q"), ("Q", "Q%q %Y")],
+    ],
+)
+def test_a_period_is_its_first_day(read, every, layout):
+    periods = pd.period_range("2019-01", periods=120, freq=every)
+    assert read(column(periods.strftime(layout))).c.tolist() == periods.start_time.tolist()
+
+
+def test_a_week_is_its_monday(read):
+    mondays = pd.date_range("2018-12-31", periods=120, freq="7D")
+    assert read(column(mondays.strftime("%G-W%V"))).c.tolist() == mondays.tolist()
+
+
+MONTHS = pd.period_range("2019-01", periods=60, freq="M").astype(str).tolist()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [MONTHS[:12], [*MONTHS, "never"], [f"{2000 + k}-{k + 1:02}" for k in range(14)]],
+    ids=["few", "beside a word", "seasons"],
+)
+def test_periods_that_may_be_codes_stay_as_they_are(read, cells):
+    assert read(column(cells)).c.tolist() == cells
+
+
+def test_a_trend_goes_on_past_the_last_month(hetk):
+    table = pd.DataFrame({"month": np.repeat(MONTHS, 4), "y": np.repeat(np.arange(60.0), 4)})
+    table.y += np.random.default_rng(0).normal(0, 0.5, len(table))
+    table[:192].to_csv("t.csv", index=False)
+    hetk(f"{FIT} auto --time month")
+    assert r2_score(table.y[192:], predicted(hetk, table[192:])[0]) > 0.9
+
+
+def test_a_model_that_has_months_as_levels_takes_them_from_read_table(hetk):
+    (table := pd.DataFrame({"month": MONTHS, "y": np.arange(60) + 0.5})).to_csv(
+        "t.csv", index=False
+    )
+    hetk(f"{FIT} ridge --categorical month")  # as the first releases read them
+    wanted = predicted(hetk, table)[0]
+    np.testing.assert_allclose(load_model("m.hetk").predict(read_table("t.csv")), wanted)
+    model = KernelRidge(categorical=["month"]).fit(table[["month"]], table.y)
+    np.testing.assert_allclose(model.predict(read_table("t.csv")), model.predict(table))
 
 
 def hourly(zone):

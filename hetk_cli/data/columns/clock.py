@@ -26,7 +26,7 @@ _UNITS = {  # each one's spellings, and its seconds
     "milliseconds": ("ms", 0.001),
 }
 _IN_UNITS = "".join(
-    rf"(?:(?P<{name}>{_AMOUNT}) ?(?:{spellings})\.?[, T]*)?"
+    rf"(?:(?P<{name}>{_AMOUNT}) ?(?:{spellings})\.?[, T]*(?:and )?)?"
     for name, (spellings, _) in _UNITS.items()
 )
 _TIME = (
@@ -92,7 +92,7 @@ def _may_be_other(times: list[str]) -> bool:
     if re.search(r"\d ?m(?![a-z])", written) and not re.search(r"\d ?[hs]|:|pt", written):
         return True
     units = {tuple(re.findall(r"(m[so]|[a-z])[a-z]*", text.lower())) for text in times}
-    return len(units) == 1 and not re.search(r"(?i):|h\d|[ap]\.?m|\D\d+\D+\d|^P", times[0])
+    return len(units) == 1 and not re.search(r":|[ap]\.?m|[a-z][^\d|]*\d", written)
 
 
 def _is_race(pairs: pa.Array, triples: pa.Array) -> bool:

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.periods import PERIOD, first_day
 from hetk_cli.data.columns.readings import Notation, Readings
 
 DATES = Notation("date", "a date", "date_order", {"dmy": "the day first", "mdy": "the month first"})
@@ -30,12 +31,16 @@ _SPELLINGS = (
     rf"{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}",
     rf"{_MONTH}[-/ ]{_DAY}[-/, ]+{_YEAR}",
     rf"[12]\d\d\d[-/ ]{_MONTH}[-/ ]\d\d?",
+    r"[12]\d\d\d[年년] ?\d\d?[月월] ?\d\d?[日일]",
+    PERIOD,
 )
+# A zone's name gives no offset: CST is in China and in Chicago. Alone, it leaves the hour as shown.
+_ZONE_NAME = r" ?(?-i:[A-Z]{2,4}T|UTC|MSK)|\[[\w/+-]+\]| \([\pL ]+\)"
 _STAMP = (
     rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>{'|'.join(_SPELLINGS)})"
-    r"(?:[T, ]+(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
-    r"\pZ?(?P<half>[ap]m)? ?(?P<utc>Z|UTC|GMT)?"
-    r"(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?)?"
+    r"(?:(?:[T, ]+(?:at )?|:)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?\pZ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>Z|UTC|GMT)?"
+    rf"(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?(?:{_ZONE_NAME})?)?"
 )
 
 
@@ -77,6 +82,13 @@ def _stored(cells: Cells) -> Readings:
 
 @lru_cache(maxsize=2**16)  # the batches of a long file repeat its days
 def _day(text: str, order: str) -> np.datetime64:
+    with suppress(ValueError):
+        is_period = re.fullmatch(PERIOD, text, re.IGNORECASE)
+        return np.datetime64(first_day(text) if is_period else _parsed(text, order), "us")
+    return np.datetime64("NaT", "us")
+
+
+def _parsed(text: str, order: str) -> datetime:
     first, second, third = parts = re.findall(rf"\d+|{_MONTHS}", text.lower())[:3]
     month, year = "%m" if "".join(parts).isdigit() else "%b", "%y" if len(third) == 2 else "%Y"
     if len(first) == 4:
@@ -85,19 +97,19 @@ def _day(text: str, order: str) -> np.datetime64:
         layout = f"%d {month} {year}"
     else:
         layout = f"{month} %d {year}"
-    with suppress(ValueError):
-        return np.datetime64(datetime.strptime(" ".join(parts), layout), "us")
-    return np.datetime64("NaT", "us")
+    return datetime.strptime(" ".join(parts), layout)
 
 
 def _time_of_day(parts: pa.StructArray) -> tuple[np.ndarray, np.ndarray]:
     """The time in UTC, and the zone's offset in minutes."""
     hour, minute, second, zone_hour, zone_minute = (
-        pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()).to_numpy()
+        pc.utf8_lpad(pc.replace_substring(parts.field(name), ",", "."), 1, "0")
+        .cast(pa.float64())
+        .to_numpy()
         for name in ("hour", "minute", "second", "zone_h", "zone_m")
     )
     half = pc.utf8_lower(parts.field("half"))
-    hour = np.select([matches(half, "am"), matches(half, "pm")], [hour % 12, hour % 12 + 12], hour)
+    hour = np.select([matches(half, "a"), matches(half, "p")], [hour % 12, hour % 12 + 12], hour)
     zone = (60 * zone_hour + zone_minute) * np.where(matches(parts.field("sign"), "-"), -1, 1)
     clock = np.rint((60 * (60 * hour + minute - zone) + second) * 1e6).astype("m8[us]")
     is_local = matches(parts.field("sign"), "") & matches(parts.field("utc"), "")

@@ -11,6 +11,7 @@ from hetk_cli.data.columns.cells import Cells, matches
 from hetk_cli.data.columns.clock import SECONDS, clock_of, has_two_lengths, read_seconds
 from hetk_cli.data.columns.dates import DATES, has_short_years, read_dates
 from hetk_cli.data.columns.numbers import NUMBERS, implied_mark, read_numbers
+from hetk_cli.data.columns.periods import PERIOD
 from hetk_cli.data.columns.readings import Readings, consensus
 from hetk_cli.data.columns.remarks import (
     ANY_WORDS,
@@ -169,7 +170,7 @@ def _judge_text(cells: Cells, strict: bool) -> _Verdict:
             return replace(verdict, reason="whole numbers")
         if len(np.unique(values)) > _FEW_CODES:
             return _Verdict(f"whole numbers{BESIDE_TEXT}, such as {cells.first(numbers.strays)}")
-    elif (dates := read_dates(cells)).readable.sum() >= _MOSTLY * filled.sum():
+    elif _are_dates(dates := read_dates(cells), strict):
         return _Verdict("dates", dates)
     elif not strict and len(cells.text) > 2 and (clock := clock_of(cells)):
         if (times := read_seconds(cells, clock)).strays.any():
@@ -178,6 +179,15 @@ def _judge_text(cells: Cells, strict: bool) -> _Verdict:
     if not numbers.readable.any() and not matches(cells.text, r"-?\d.*")[cells.filled].all():
         return _Verdict("text")
     return _Verdict(f"text, such as {cells.first(numbers.strays)}")
+
+
+def _are_dates(dates: Readings, strict: bool) -> bool:
+    """Periods count only if they are many and all else fits: 2011-12 may be a season."""
+    cells = dates.cells
+    periods = matches(cells.text, f"(?i){PERIOD}")
+    if (dates.readable & ~cells.by_row(periods)).sum() >= _MOSTLY * dates.filled.sum():
+        return True
+    return not strict and periods.sum() > _FEW_CODES and not dates.strays.any()
 
 
 def _values(numbers: Readings) -> np.ndarray:

@@ -14,11 +14,12 @@ _NUMBER = r"([-+−]?[$€£¥₹]?(?:\d[\d.,'’ ]*\d|\d|[.,]\d+)(?:e[-+]?\d+)?
 _ROUGHLY = "about|approx|approximately|around|ca|circa|est|estimate|estimated|roughly"
 _BOUNDS = "over|under|above|below|up to|at least|at most|(?:less|more|greater) than|max"
 _BEFORE = rf"(?:[<>]=?|[≤≥~≈]) ?|(?:{_ROUGHLY}|{_BOUNDS}|min|c)(?:\. ?| )"
-_AFTER = rf" ?[+*?†]+| ?\(\D+\)| (?:{_ROUGHLY}|max|(?:or|and) (?:more|less|{_BOUNDS}))\.?"
+_ASIDE = r" ?(?:±|\+/?-) ?\d[\d.,]*| ?\[\w+\]| \([^()]+\)"  # a margin, a footnote or a note
+_AFTER = rf"{_ASIDE}| ?[+*?†]+|\(\D+\)| (?:{_ROUGHLY}|max|(?:or|and) (?:more|less|{_BOUNDS}))\.?"
 _PATTERNS = {
     # These leave a number's scale alone. Any other word may be a unit, as the k of 1.5k is.
     REMARKS: f"(?i)(?:{_BEFORE}){_NUMBER}(?:{_AFTER})?|{_NUMBER}(?:{_AFTER})",
-    ANY_WORDS: rf"(?i)\D*?{_NUMBER}\D*\pL(?:[23]|\D*)|\D*?{_NUMBER}\D*",
+    ANY_WORDS: rf"(?i)\D*?{_NUMBER}\D*\pL(?:[23]|\D*)|\D*?{_NUMBER}(?:{_ASIDE}|\D*)",
 }
 
 

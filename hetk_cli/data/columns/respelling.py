@@ -10,6 +10,7 @@ import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.clock import clock_of, read_seconds
+from hetk_cli.data.columns.dates import read_dates
 from hetk_cli.data.columns.levels import factorize_text, spell
 
 _NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
@@ -23,17 +24,24 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
     """
     codes, texts = factorize_text(values)
     meanings = {level: meaning(level, by_value) for level in levels}
-    if by_value and levels and (clock := clock_of(cells := Cells(pd.Series(levels)))):
-        # `read_table` gives seconds for the times that this model has as levels.
-        meanings = dict(
-            zip(levels, map(spell, read_seconds(cells, clock).values["."]), strict=True)
-        )
+    if by_value and levels and (typed := _typed(Cells(pd.Series(levels)))) is not None:
+        meanings = dict(zip(levels, map(spell, pd.Series(typed)), strict=True))
     counts = Counter(meanings.values())
     meant = {key: level for level, key in meanings.items() if counts[key] == 1}
     spelt = [meant.get(meaning(text, by_value), text) for text in texts.to_pylist()]
     if spelt == texts.to_pylist():
         return values
     return pd.Series(np.array([*spelt, None], object)[codes], values.index, object, values.name)
+
+
+def _typed(levels: Cells) -> np.ndarray | None:
+    """What `read_table` gives for the times or dates that a model has as levels."""
+    if clock := clock_of(levels):
+        return read_seconds(levels, clock).values["."]
+    dates = read_dates(levels)
+    if dates.strays.any() or dates.ambiguous.any():
+        return None
+    return dates.values[dates.proven or "dmy"]
 
 
 def meaning(text: str, by_value: bool) -> str:

@@ -89,14 +89,14 @@ class InputValidator:
     def from_python(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:
         """As `from_file`, for a whole frame that is not yet typed. Doubts become warnings."""
         inputs = self.inputs
-        numbers = {name for name, dtype in frame.dtypes.items() if dtype.kind in "iuf"}
+        by_value = {name for name, dtype in frame.dtypes.items() if dtype.kind in "iufM"}
         doubts: list[str] = []
         if inputs.typed:
             frame = typed_frame(frame, inputs.typed, doubts.append)
         elif inputs.schema.dates:
             dates = [c for c in inputs.columns if c.kind == "date" and c.name in frame]
             frame = frame.assign(**typed_frame(frame, dates, doubts.append))
-        frame, raw = self._taken(frame, numbers)
+        frame, raw = self._taken(frame, by_value)
         lost, advice = (self._lost_levels(frame), _READ_TABLE) if inputs.typed else ((), "")
         for message in (*doubts, *self.warnings(), *lost):
             warnings.warn(f"{message} {advice}".rstrip(), DataWarning, stacklevel=6)
@@ -127,7 +127,7 @@ class InputValidator:
         if expected := [name for name in self.unseen if name not in odd and name not in spelt]:
             log.info(self._about_unseen(expected))
 
-    def _taken(self, frame: pd.DataFrame, numbers: set[str]) -> tuple[pd.DataFrame, Rows]:
+    def _taken(self, frame: pd.DataFrame, by_value: set[str]) -> tuple[pd.DataFrame, Rows]:
         schema = self.inputs.schema
         raw = schema.rows(frame)
         if name := self.inputs.exposure:
@@ -135,7 +135,7 @@ class InputValidator:
             require_exposures(exposures, by_position(name, exposures, positions))
         self._rows += len(raw)
         strange = {name: frame[name] for name in _with_unseen(raw)}
-        spelt = {n: respelt(v, list(schema.levels[n]), n in numbers) for n, v in strange.items()}
+        spelt = {n: respelt(v, list(schema.levels[n]), n in by_value) for n, v in strange.items()}
         if any(spelt[name] is not values for name, values in strange.items()):
             frame = frame.assign(**spelt)
             raw = schema.rows(frame)
