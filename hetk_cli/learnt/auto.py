@@ -53,7 +53,7 @@ _LIKELIHOODS: dict[str, tuple[Any, Any]] = {
 @dataclass(frozen=True)
 class Auto(Learner):
     own_encoding, has_probabilities, is_calibrated = "learnt", True, True
-    has_likelihoods, allocates_often, revision = True, True, 3
+    has_likelihoods, allocates_often, revision = True, True, 4
     metric_steps: Count | None = None
     effort: Literal["standard", "best"] = "standard"
     kernels_only: bool = False

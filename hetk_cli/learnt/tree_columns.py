@@ -7,11 +7,12 @@ levels have such means too.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
 
+from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.learnt.members import MemberJob
 from hetk_cli.models.features import Features
 from hetk_cli.storable import storable
@@ -79,10 +80,10 @@ class TrainingColumns:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         job, train = self._job, self._job.split.train
-        for part in self.for_new_rows.plain(job.features):
-            yield from part
         targets, turns = job.targets, np.full(len(job.targets), _TURNS)
         turns[train] = targets[train].units.turns(_TURNS, int(job.rng.integers(2**31)))
+        numbers, codes, indicators = self.for_new_rows.plain(job.features)
+        yield from chain(numbers, (_as_if_new(each, turns) for each in codes), indicators)
         excess = targets.columns - targets[train].average(targets.columns[train])
         excess = excess[:, :_MOST_MEANS].T * targets.row_weights / (np.abs(excess).max() or 1)
         many = [k for k in np.argsort(-self._sizes) if self._sizes[k] > _MANY_LEVELS]
@@ -113,6 +114,16 @@ class TrainingColumns:
             values.append(np.bincount(which).astype(np.float32))
             yield values[-1][which] - 1  # the other rows, as a new row would count them
         self._statistics.append(LevelStatistics(columns, keys, np.array(values)))
+
+
+def _as_if_new(codes: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """Unseen, where no training row of another turn has the level.
+
+    A new level has no place in the levels' order, so the trees must not learn to count on one.
+    """
+    is_in = np.zeros((codes.max() + 1, _TURNS + 1), bool)
+    is_in[codes, turns] = True
+    return np.where(is_in[:, :_TURNS].sum(axis=1)[codes] > (turns < _TURNS), codes, UNSEEN)
 
 
 def _keys(codes: np.ndarray, columns: tuple[int, ...]) -> np.ndarray:

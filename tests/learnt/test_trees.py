@@ -1,5 +1,7 @@
 """The trees' loops against a search by brute force, and their columns against leaks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,3 +148,14 @@ def test_the_compiled_log_loss_has_the_textbook_derivatives():
     totals = objective.fill(f, *(found := np.empty((2, 1, 203), np.float32)))
     np.testing.assert_allclose(found, expected, atol=1e-6)
     np.testing.assert_allclose(totals, np.abs(expected).sum(axis=2), rtol=1e-5)
+
+
+@pytest.mark.parametrize("rows_of_a_level", [1, 5])
+def test_the_order_of_levels_flatters_no_held_out_score(rows_of_a_level):
+    """The levels sort as the target does, but those of new rows are unseen and have no order."""
+    ids = np.random.default_rng(0).permutation(800).repeat(rows_of_a_level)
+    frame = pd.DataFrame({"id": [f"k{each:03}" for each in ids]})
+    job = job_of(frame, Targets(ids / 800, groups=ids))
+    job = replace(job, split=job.targets.units.splits(4, 0)[0])
+    held_out = BoostedTrees().fit(job).held_out[:, 0]
+    assert np.std(held_out) < 0.01 and abs(held_out.mean() - 0.5) < 0.05
