@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.dates import ZONE_NAME
 from hetk_cli.data.columns.numbers import NUMBERS, read_numbers
 from hetk_cli.data.columns.readings import Notation, Readings
 
@@ -32,9 +33,18 @@ _IN_UNITS = "".join(
 _TIME = (
     rf"(?i)(?P<sign>-)?(?:PT?)?{_IN_UNITS}"  # the P and T of ISO 8601
     r"(?:\+?(?P<first>\d{1,4})[:h](?P<second>[0-5]\d(?:\.\d+)?)(?::(?P<third>[0-5]\d(?:\.\d+)?))?"
-    r"|(?P<bare>\d\d?)\pZ?(?P<bare_half>[ap])\.?m\.?)?(?:\pZ?(?P<half>[ap])\.?m\.?|\pZ?(?:h|Uhr))?"
+    r"|(?P<bare>\d\d?)\pZ?(?P<bare_half>[ap])\.?m\.?)?(?:\pZ?(?P<half>[ap])\.?m\.?|\pZ?(?:h|hrs?|Uhr))?"
 )
-_ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d:?\d\d)$"
+_REWRITES = (
+    (r"(:\d\d),(\d+)$", r"\1.\2"),
+    # A time without a date keeps the hour that it shows.
+    (rf"(?i)(:\d\d(?:\.\d+)?(?: ?[ap]m)?) ?(?:Z|{ZONE_NAME}|[-+]\d\d:?\d\d)$", r"\1"),
+    (r"(:\d\d:\d\d(?:\.\d+)?)[-+]\d\d$", r"\1"),
+    (r"^(\d+)[-.:](\d\d:\d\d:\d\d)", r"\1d \2"),  # days first, as .NET and Slurm write them
+    (r"(?i)^(\d\d?)\.(\d\d\pZ?(?:[ap]\.?m\.?|Uhr))$", r"\1:\2"),
+    *(("(?i)^(?:noon|midday)$", "12:00"), ("(?i)^midnight$", "00:00")),
+    *(("時間|小时|시간|[時时시]", "h"), ("分钟|[分분]", "min"), ("[秒초]", "s")),
+)
 _ISO_MONTHS = r"(?i)P[^T]*M.*"
 _PAIR, _TRIPLE = r"\d+:\d\d(\.\d+)?", r"\d+:\d\d:\d\d(\.\d+)?"
 _HOURS_OF_A_RACE = 3
@@ -44,7 +54,7 @@ _SAMPLE = 500
 def clock_of(cells: Cells) -> str | None:
     """How a column's times are written; None if they are no times, or all in one unit."""
     sample = cells.text.filter(cells.filled)
-    sample = _without_zones(sample[:: 1 + len(sample) // _SAMPLE])
+    sample = _plainly(sample[:: 1 + len(sample) // _SAMPLE])
     times = sample.filter(_are_times(sample)).to_pylist()
     if 2 * len(times) <= len(sample) or matches(sample, _ISO_MONTHS).any() or _may_be_other(times):
         return None
@@ -66,7 +76,7 @@ def read_seconds(cells: Cells, clock: str) -> Readings:
     series = cells.series
     if series.dtype.kind in "iuf":
         return read_numbers(cells)
-    text = _without_zones(cells.text)
+    text = _plainly(cells.text)
     shaped, seconds = _are_times(text), np.where(matches(text, "0"), 0, np.nan)
     seconds[shaped] = _seconds(pc.extract_regex(text.filter(shaped), f"^(?:{_TIME})$"), clock)
     values = cells.by_row(seconds, np.nan)
@@ -77,9 +87,10 @@ def read_seconds(cells: Cells, clock: str) -> Readings:
     return Readings(cells, SECONDS, cells.by_row(cells.filled), by_mark)
 
 
-def _without_zones(text: pa.Array) -> pa.Array:
-    """A time without a date keeps the hour that it shows."""
-    return pc.replace_substring_regex(text, _ZONE, r"\1")
+def _plainly(text: pa.Array) -> pa.Array:
+    for pattern, plain in _REWRITES:
+        text = pc.replace_substring_regex(text, pattern, plain)
+    return text
 
 
 def _are_times(text: pa.Array) -> np.ndarray:

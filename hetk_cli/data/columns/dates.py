@@ -35,12 +35,12 @@ _SPELLINGS = (
     PERIOD,
 )
 # A zone's name gives no offset: CST is in China and in Chicago. Alone, it leaves the hour as shown.
-_ZONE_NAME = r" ?(?-i:[A-Z]{2,4}T|UTC|MSK)|\[[\w/+-]+\]| \([\pL ]+\)"
+ZONE_NAME = r" ?(?-i:[A-Z]{2,4}T|UTC|MSK)|\[[\w/+-]+\]| \([\pL ]+\)"
 _STAMP = (
     rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>{'|'.join(_SPELLINGS)})"
     r"(?:(?:[T, ]+(?:at )?|:)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?\pZ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>Z|UTC|GMT)?"
-    rf"(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?(?:{_ZONE_NAME})?)?"
+    rf"(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?(?:{ZONE_NAME})?)?"
 )
 
 

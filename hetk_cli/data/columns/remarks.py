@@ -16,10 +16,11 @@ _BOUNDS = "over|under|above|below|up to|at least|at most|(?:less|more|greater) t
 _BEFORE = rf"(?:[<>]=?|[≤≥~≈]) ?|(?:{_ROUGHLY}|{_BOUNDS}|min|c)(?:\. ?| )"
 _ASIDE = r" ?(?:±|\+/?-) ?\d[\d.,]*| ?\[\w+\]| \([^()]+\)"  # a margin, a footnote or a note
 _AFTER = rf"{_ASIDE}| ?[+*?†]+|\(\D+\)| (?:{_ROUGHLY}|max|(?:or|and) (?:more|less|{_BOUNDS}))\.?"
+_UPPER_END = r"(?: ?[-–] ?| to )\d[\d.,]*"
 _PATTERNS = {
     # These leave a number's scale alone. Any other word may be a unit, as the k of 1.5k is.
     REMARKS: f"(?i)(?:{_BEFORE}){_NUMBER}(?:{_AFTER})?|{_NUMBER}(?:{_AFTER})",
-    ANY_WORDS: rf"(?i)\D*?{_NUMBER}\D*\pL(?:[23]|\D*)|\D*?{_NUMBER}(?:{_ASIDE}|\D*)",
+    ANY_WORDS: rf"(?i)\D*?{_NUMBER}\D*\pL(?:[23]|\D*)|\D*?{_NUMBER}(?:{_ASIDE}|{_UPPER_END}|\D*)",
 }
 
 
@@ -49,6 +50,7 @@ def words_beside(cells: Cells, rows: np.ndarray) -> pd.Series:
     words = pc.replace_substring_regex(
         pc.utf8_lower(cells.text), f" ?{_NUMBER} ?", "#", max_replacements=1
     )
+    words = pc.replace_substring_regex(words, r"#(?:[-–]|to) ?\d[\d.,]*$", "# to #")
     at = np.flatnonzero(rows)
     return pd.Series(cells.by_row(words.to_numpy(zero_copy_only=False), None)[at], at, object)
 

@@ -11,7 +11,7 @@ from hetk_cli.data.columns.numbers import NUMBERS, read_numbers
 from hetk_cli.data.columns.readings import Readings
 from hetk_cli.data.columns.remarks import ANY_WORDS, without_remarks, words_beside
 
-_MOST_MARKS, _LONGEST_MARK = 12, 40
+_MOST_MARKS, _LONGEST_MARK, _FEW_REMARKS = 12, 40, 0.2
 _MULTIPLES = ("#k", "#m", "#mn", "#bn", "#million", "#billion")
 
 
@@ -43,9 +43,17 @@ def keeping_flags(readings: Readings, strict: bool = False) -> str:
 
 
 def _share_a_scale(plain: Readings, bare: Readings, words: pd.Series) -> bool:
-    """One unit, whose numbers are like the plain ones: 1.5k among hundreds is not 1.5."""
-    if words.nunique() != 1 or not plain.readable.any():
-        return words.nunique() <= 1
+    """Whether each word's numbers are like the plain ones: 1.5k among hundreds is not 1.5.
+
+    Several words are remarks only if they are in few of the rows. Otherwise they are units.
+    """
+    if words.nunique() > 1 and len(words) > _FEW_REMARKS * plain.filled.sum():
+        return False
+    if not plain.readable.any():
+        return True
     values = np.fmin(*bare.values.values())
-    others, own = values[plain.readable], np.median(values[words.index])
-    return bool(others.min() <= own <= others.max()) and words.iloc[0] not in _MULTIPLES
+    others, own = values[plain.readable], pd.Series(values[words.index], words)
+    medians = own.groupby(level=0).median()
+    return bool(
+        medians.between(others.min(), others.max()).all() and not words.isin(_MULTIPLES).any()
+    )
