@@ -15,12 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetk_cli.data.columns.cells import Cells, matches
-from hetk_cli.data.columns.periods import PERIOD, first_day
+from hetk_cli.data.columns.periods import MONTHS, PERIOD, first_day
 from hetk_cli.data.columns.readings import Notation, Readings
 
 DATES = Notation("date", "a date", "date_order", {"dmy": "the day first", "mdy": "the month first"})
 
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTHS = "|".join(MONTHS)
 _MONTH = rf"(?:{_MONTHS})[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d\d|[12]\d\d\d)"
@@ -32,16 +32,23 @@ _SPELLINGS = (
     rf"{_MONTH}[-/ ]{_DAY}[-/, ]+{_YEAR}",
     rf"[12]\d\d\d[-/ ]{_MONTH}[-/ ]\d\d?",
     r"[12]\d\d\d[年년] ?\d\d?[月월] ?\d\d?[日일]",
-    PERIOD,
 )
 # A zone's name gives no offset: CST is in China and in Chicago. Alone, it leaves the hour as shown.
 ZONE_NAME = r" ?(?-i:[A-Z]{2,4}T|UTC|MSK)|\[[\w/+-]+\]| \([\pL ]+\)"
-_STAMP = (
-    rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>{'|'.join(_SPELLINGS)})"
-    r"(?:(?:[T, ]+(?:at )?|:)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?\pZ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>Z|UTC|GMT)?"
-    rf"(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?(?:{ZONE_NAME})?)?"
-)
+
+
+def _stamp(*days: str, zone_name: str = "") -> str:
+    return (
+        rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>{'|'.join(days)})"
+        r"(?:(?:[T, ]+(?:at )?|:)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
+        r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?\pZ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<utc>Z|UTC|GMT)?"
+        rf"(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?(?:{zone_name})?)?"
+    )
+
+
+_STAMP = _stamp(*_SPELLINGS, PERIOD, zone_name=ZONE_NAME)
+# RE2 extracts groups four times as fast from a short pattern. This one is just short enough.
+_USUAL_STAMP = _stamp(*_SPELLINGS)
 
 
 def read_dates(cells: Cells) -> Readings:
@@ -50,7 +57,9 @@ def read_dates(cells: Cells) -> Readings:
     if cells.series.dtype == object and pd.api.types.infer_dtype(cells.series) == "datetime":
         cells = Cells(cells.series.map(str, na_action="ignore"))  # a level omits midnight's zone
     shaped = matches(cells.text, _STAMP)
-    parts = pc.extract_regex(cells.text.filter(shaped), f"^(?:{_STAMP})$")
+    stamps = cells.text.filter(shaped)
+    pattern = _USUAL_STAMP if matches(stamps, _USUAL_STAMP).all() else _STAMP
+    parts = pc.extract_regex(stamps, f"^(?:{pattern})$")
     days, (clock, zone) = parts.field("day").dictionary_encode(), _time_of_day(parts)
     offsets = np.full(len(shaped), np.nan)
     offsets[shaped] = zone

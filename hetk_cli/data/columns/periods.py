@@ -4,9 +4,9 @@ import re
 from datetime import date
 
 _NAMES = "january february march april may june july august september october november december"
-_MONTHS = [name[:3] for name in _NAMES.split()]
+MONTHS = [name[:3] for name in _NAMES.split()]
 _YEAR, _NUMBER = r"(?:19|20)\d\d", "(?:0[1-9]|1[0-2])"
-_NAME = rf"(?:{'|'.join([*_NAMES.split(), *_MONTHS, 'sept'])})\.?"
+_NAME = rf"(?:{'|'.join([*_NAMES.split(), *MONTHS, 'sept'])})\.?"
 PERIOD = (
     rf"{_YEAR}(?:[-/m]{_NUMBER}|[-/ ]?(?:q[1-4]|w(?:[0-4]\d|5[0-3])|{_NAME}))"
     rf"|(?:{_NUMBER}[-/]|q[1-4][-/ ]|{_NAME},?[-/ ]?){_YEAR}"
@@ -25,4 +25,4 @@ def first_day(period: str) -> date:
         case [*_, month] if month.isdigit():
             return date(year, int(month), 1)
         case others:
-            return date(year, _MONTHS.index(others[0][:3]) + 1, 1)
+            return date(year, MONTHS.index(others[0][:3]) + 1, 1)

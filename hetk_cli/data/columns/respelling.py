@@ -24,7 +24,7 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
     """
     codes, texts = factorize_text(values)
     meanings = {level: meaning(level, by_value) for level in levels}
-    if by_value and levels and (typed := _typed(Cells(pd.Series(levels)))) is not None:
+    if by_value and (typed := _typed(levels)) is not None:
         meanings = dict(zip(levels, map(spell, pd.Series(typed)), strict=True))
     counts = Counter(meanings.values())
     meant = {key: level for level, key in meanings.items() if counts[key] == 1}
@@ -34,11 +34,13 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
     return pd.Series(np.array([*spelt, None], object)[codes], values.index, object, values.name)
 
 
-def _typed(levels: Cells) -> np.ndarray | None:
+def _typed(levels: Sequence[str]) -> np.ndarray | None:
     """What `read_table` gives for the times or dates that a model has as levels."""
-    if clock := clock_of(levels):
-        return read_seconds(levels, clock).values["."]
-    dates = read_dates(levels)
+    if all(map(_NUMBER.fullmatch, levels)):  # the usual case, which need not wait for the readers
+        return None
+    if clock := clock_of(cells := Cells(pd.Series(levels))):
+        return read_seconds(cells, clock).values["."]
+    dates = read_dates(cells)
     if dates.strays.any() or dates.ambiguous.any():
         return None
     return dates.values[dates.proven or "dmy"]
