@@ -1,5 +1,6 @@
 """What a fit may spend."""
 
+import math
 import time
 from copy import copy
 from dataclasses import dataclass
@@ -20,8 +21,11 @@ class OutOfTime(Exception):
 
 
 class Deadline:
+    """The time that one piece of work has, counted from when the deadline is made."""
+
     def __init__(self, seconds: float) -> None:
-        self._start, self._seconds = time.perf_counter(), seconds
+        self._start = time.perf_counter()
+        self._seconds = seconds
         self._news: set[str] = set()  # shared with its shares, on any thread
 
     @property
@@ -58,7 +62,8 @@ class Deadline:
     def share(self, share: float) -> "Deadline":
         """For the next piece of work: that share of the time that is left."""
         part = copy(self)
-        part._start, part._seconds = time.perf_counter(), share * self.left
+        part._start = time.perf_counter()
+        part._seconds = share * self.left
         return part
 
     def cancel(self) -> None:
@@ -66,4 +71,20 @@ class Deadline:
         self._news.add("cancelled")
 
 
-NEVER = Deadline(float("inf"))
+class _Never(Deadline):
+    """No limit. Unrelated fits use the same object, so it keeps no news of any of them.
+
+    Work that must be able to cancel its threads takes a `share`, which is a deadline of its own.
+    """
+
+    def miss(self) -> None:
+        pass
+
+    def share(self, share: float) -> Deadline:
+        return Deadline(math.inf)
+
+    def cancel(self) -> None:
+        pass
+
+
+NEVER: Deadline = _Never(math.inf)
