@@ -31,7 +31,7 @@ class Learnt(Encoding):
     """The component is learnt for the Laplace kernel or, if `squares`, for the RBF one."""
 
     reads_targets, shares_gamma, sets_gamma = True, False, True
-    revision = 2
+    revision = 3
     squares: Annotated[bool, Use.UNSEARCHED] = False
     keeps_levels: Annotated[bool, Use.UNSEARCHED] = False
 

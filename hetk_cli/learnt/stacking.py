@@ -23,6 +23,7 @@ from hetk_cli.models.features import FeatureMap, Features
 from hetk_cli.models.learners.base import Fit, Job
 from hetk_cli.models.postprocessing.calibration import Calibrated
 from hetk_cli.models.predictors import LogLink, NotNegative, Predictor
+from hetk_cli.sampling import sample_positions
 from hetk_cli.solvers.limits import Deadline
 from hetk_cli.solvers.solution import Report
 
@@ -158,7 +159,7 @@ class Stacking:
         if self.blend.calibration:
             return Calibrated(stack, self.blend.calibration), held_out
         if targets.likelihood in WITH_LOG_LINK:  # the training total comes out true, as a GLM's
-            some = slice(None, None, 1 + len(targets) // _BALANCED_ROWS)
+            some = sample_positions(len(targets), at_most=_BALANCED_ROWS)
             means = LogLink(stack).scores(self._by_split[0][some])[:, 0, 0]
             shift = np.log(
                 max(targets.average(targets.values), 1e-9) / targets[some].average(means)

@@ -19,6 +19,7 @@ from hetk_cli.learnt.tree_columns import TrainingColumns, TreeColumns
 from hetk_cli.learnt.tree_growing import Boosting, Grower
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.predictors import Predictor
+from hetk_cli.sampling import sample_positions
 from hetk_cli.storable import storable
 
 _ROWS_AT_ONCE, _SAMPLE, _CHECK = 2048, 50_000, 5
@@ -125,7 +126,7 @@ def _binned(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarr
     Most borders are quantiles of the rows. The others, of the distinct values, resolve thin tails.
     """
     values = values.astype(np.float32)
-    ordered = np.sort(values[:: 1 + len(values) // _SAMPLE])
+    ordered = np.sort(values[sample_positions(len(values), at_most=_SAMPLE)])
     distinct, most = np.unique(ordered), int(np.clip(len(values) / 8, *TUNING.tree_bins))
     lows = distinct[:-1]
     if len(distinct) > most:

@@ -14,7 +14,9 @@ from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.cpu.threads import on_threads, slices
 from hetk_cli.kernels.forms import is_little_work
+from hetk_cli.models.date_parts import DATE_PARTS
 from hetk_cli.models.ngrams import NGrams, TfIdf, leading_numbers
+from hetk_cli.sampling import sample_positions
 from hetk_cli.storable import storable
 
 KNOTS = 37
@@ -55,7 +57,7 @@ class QuantileKnots:
     @classmethod
     def fit(cls, column: str, values: np.ndarray, is_clock: bool = False) -> "QuantileKnots":
         """A warp is flat beyond the training values, but a clock's runs on far ahead."""
-        values = values[:: 1 + len(values) // _SAMPLE]
+        values = values[sample_positions(len(values), at_most=_SAMPLE)]
         values = np.sort(values[~np.isnan(values)])
         knots = distinct = np.unique(values)
         if len(distinct) < 2:
@@ -89,7 +91,7 @@ class FeatureMap(Encoder):
 
     `gaps` lists the numeric columns that get a code for "is missing", `counted` the categorical
     ones that offer their levels' `counts` and any target `means`, and `measured` the texts that
-    start with a number.
+    start with a number. Each date offers the `date_parts`, which are keys of `DATE_PARTS`.
     """
 
     layout: Layout
@@ -100,6 +102,7 @@ class FeatureMap(Encoder):
     tfidfs: tuple[TfIdf, ...]
     means: tuple[np.ndarray, ...] = ()
     knots: tuple[QuantileKnots, ...] = ()
+    date_parts: tuple[str, ...] = ("weekday", "month", "hour")  # those of models that list none
 
     @classmethod
     def fit(cls, raw: Rows, targets: Targets, with_means: bool = False) -> "FeatureMap":
@@ -118,6 +121,7 @@ class FeatureMap(Encoder):
             tuple(k for k, strings in enumerate(texts) if _starts_with_numbers(strings)),
             tuple(map(TfIdf.fit, texts)),
             means,
+            date_parts=tuple(DATE_PARTS),
         )
         knots = (QuantileKnots.fit(n, v, targets.units.is_clock(v)) for n, v in bare.numbers(raw))
         return replace(bare, knots=tuple(knots))
@@ -201,8 +205,9 @@ class FeatureMap(Encoder):
     def _offered(self, raw: Rows) -> Iterator[tuple[str, np.ndarray]]:
         layout, codes = self.layout, raw.codes[:, self.counted]
         for name in layout.dates:
-            for part in _calendar(raw.numbers[:, layout.numbers.index(name)]):
-                yield name, part
+            days = raw.numbers[:, layout.numbers.index(name)]
+            for part in self.date_parts:
+                yield name, DATE_PARTS[part](days)
         for k in self.measured:
             assert raw.text is not None
             yield layout.text[k], leading_numbers(raw.text[:, k])
@@ -217,13 +222,7 @@ def _at(ordered: np.ndarray, quantiles: np.ndarray | tuple[float, ...]) -> np.nd
     return ordered[np.rint(np.multiply(quantiles, len(ordered) - 1)).astype(np.intp)]
 
 
-def _calendar(days: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The weekday from Monday, the month and the hour of days since 1970."""
-    midnight = np.floor(days)
-    month = np.nan_to_num(midnight).astype("M8[D]").astype("M8[M]").astype(np.int64) % 12
-    return (midnight + 3) % 7, np.where(np.isnan(days), np.nan, month), (days - midnight) * 24
-
-
 def _starts_with_numbers(strings: np.ndarray) -> bool:
-    sample = strings[strings != ""][:_SAMPLE]
+    filled = strings[strings != ""]
+    sample = filled[sample_positions(len(filled), at_most=_SAMPLE)]
     return bool(np.isfinite(leading_numbers(sample)).sum() > 0.8 * len(sample))

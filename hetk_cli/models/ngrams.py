@@ -17,6 +17,7 @@ from hetk_cli.encoding.rows import LONGEST_TEXT, Index, squared_norms
 from hetk_cli.kernels.cpu.lanes import LANES
 from hetk_cli.kernels.cpu.threads import slices, spread
 from hetk_cli.kernels.forms import is_little_work
+from hetk_cli.sampling import sample_positions
 from hetk_cli.storable import storable
 
 _BITS = 18  # of an n-gram's hash
@@ -94,7 +95,9 @@ class TfIdf:
 
     @classmethod
     def fit(cls, strings: np.ndarray) -> "TfIdf":
-        distinct, counts = pd.unique(strings)[:_SAMPLE], np.zeros(2**_BITS, np.int32)
+        distinct = pd.unique(strings)
+        distinct = distinct[sample_positions(len(distinct), at_most=_SAMPLE)]
+        counts = np.zeros(2**_BITS, np.int32)
         for part in slices(len(distinct), _STRINGS_AT_ONCE):
             np.add.at(counts, _ngrams(distinct[part], True).indices, np.int32(1))
         seen = np.flatnonzero(counts).astype(np.int32)

@@ -7,6 +7,7 @@ sum. This is ZCA whitening (Kessy, Lewin and Strimmer, The American Statistician
 import numpy as np
 
 from hetk_cli.models.features import KNOTS, Features
+from hetk_cli.sampling import sample_positions
 
 _MOST_DIRECTIONS = 128
 _SAMPLE, _SAMPLE_CELLS = (500, 5000), 10**6
@@ -14,7 +15,8 @@ _SAMPLE, _SAMPLE_CELLS = (500, 5000), 10**6
 
 def sample_of(features: Features, columns: int) -> Features:
     """Enough rows to settle the directions."""
-    return features[:: 1 + len(features) // np.clip(_SAMPLE_CELLS // max(columns, 1), *_SAMPLE)]
+    enough = int(np.clip(_SAMPLE_CELLS // max(columns, 1), *_SAMPLE))
+    return features[sample_positions(len(features), at_most=enough)]
 
 
 def warped_by_prior(rises: np.ndarray, features: Features) -> np.ndarray:

@@ -12,6 +12,7 @@ import scipy
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.models.predictors import Predictor, Wrapper, probabilities, scores_of
+from hetk_cli.sampling import sample_positions
 from hetk_cli.storable import storable
 
 _CERTAIN = 600  # a score beyond this stands for a probability of 0 or 1, and is on no scale
@@ -70,7 +71,7 @@ def calibrate(
     """
     from scipy.optimize import minimize
 
-    some = slice(None, None, 1 + held_out[0].size // _MOST_SCORES)
+    some = sample_positions(len(targets), at_most=_MOST_SCORES // targets.outputs)
     held_out, targets, models = held_out[:, some], targets[some], len(held_out)
     prior_counts = np.ones(models) if prior_counts is None else prior_counts
     size, truth = targets.units.effective_size(targets.columns), targets.columns
