@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from hetk_cli.models.postprocessing.calibration import Calibrated, calibrate
 from hetk_cli.models.postprocessing.threshold import by_rule
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import TrainingSet
-from hetk_cli.solvers.limits import NEVER, Deadline
+from hetk_cli.solvers.limits import Deadline
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class FinalFit:
     recipe: Recipe
     memory: int | str | None
     seconds: float
-    deadline: Deadline = NEVER
+    deadline: Deadline = field(default_factory=lambda: Deadline(math.inf))
 
     def fit(self) -> Fitted:
         """The model, compressed, calibrated and cut as its recipe asks."""

@@ -57,9 +57,12 @@ class Fitted:
     threshold: float | None = None
     distribution: Distribution | None = None
     logit_offset: np.ndarray | None = None  # what class weights add to scores, in `predictions`
-    marginals: Marginals | None = None  # of a compact model, in place of `examples`
+    marginals: Marginals | None = None  # in place of the examples' cells
     comparison: Comparison | None = None
     likelihood: str = "gaussian"
+    # The roles of these columns in the training table. The model itself reads neither.
+    group_column: str | None = None
+    weight_column: str | None = None
     # What the learner handed over in its `Fit`. A model file leaves them out.
     held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
     splits: Sequence[Split] = field(default=(), metadata=UNSTORED)
@@ -101,7 +104,12 @@ class Fitted:
 
     @property
     def is_compact(self) -> bool:
-        return self.marginals is not None
+        return self.marginals is not None and self.examples is None
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether it holds training rows as they were given."""
+        return self.examples is not None and self.examples.has_cells
 
     @cached_property
     def row_reader(self) -> RowReader:
@@ -109,8 +117,17 @@ class Fitted:
 
     def typical_cells(self) -> pd.DataFrame | None:
         """Rows that stand for the training rows, if the model has kept anything of those."""
-        kept = self.examples or self.marginals
-        return kept.cells(self.inputs.schema) if kept else None
+        if self.examples and self.examples.has_cells:
+            return self.examples.cells(self.inputs.schema)
+        return self.marginals.cells(self.inputs.schema) if self.marginals else None
+
+    def encoded_examples(self) -> Rows:
+        """The rows of `examples` as the kernel and the predictor read them."""
+        assert self.examples is not None
+        if self.examples.encoded is not None:
+            return self.examples.encoded
+        schema = self.inputs.schema
+        return self.encoded(schema.rows(self.examples.cells(schema)))
 
     def path_scores(self, raw: Rows) -> np.ndarray:
         """Of shape (rows, points, outputs); `predictors.py` says what they mean."""

@@ -18,7 +18,7 @@ from hetk_cli.models.files.members import DOCUMENT, Members, TooLargeError
 from hetk_cli.models.files.trees import pack, unpack
 from hetk_cli.models.fitted import Fitted
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _FORMAT = "hetk-model"
 
 
