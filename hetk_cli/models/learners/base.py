@@ -67,6 +67,7 @@ class Learner(Checked, ABC):
     # Whether it calibrates itself. It then ignores class weights, which only move the cut.
     is_calibrated: ClassVar[bool] = False
     revision: ClassVar[int] = 0  # raised when its fits change, so that stored ones are not reused
+    carries_trend: ClassVar[bool] = False  # whether a trend goes on past the training times
     needs_distance: ClassVar[bool] = False
     can_be_saved: ClassVar[bool] = True
     allocates_often: ClassVar[bool] = False  # so that tracing its memory would slow it
