@@ -19,7 +19,8 @@ from hetk_cli.config.yaml_file import read_yaml
 from hetk_cli.data.output import write_csv
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.files import replacing, write_text
-from hetk_cli.runs.ownership import column_names, refuse_foreign
+from hetk_cli.runs.ownership import refuse_foreign
+from hetk_cli.runs.rewritten_files import RewrittenFiles
 from hetk_cli.runs.tables import read_result
 
 log = logging.getLogger(__name__)
@@ -75,21 +76,40 @@ def run_study(config: StudyConfig, only: Collection[str] = (), force: bool = Fal
     done = _kept_steps(ledger)
     steps = {name: step for name, step in config.steps.items() if not only or name in only}
     _refuse_users_files(config, steps.keys() - done.keys())
-    if f"{_SUMMARY}/" not in done:
-        refuse_foreign(config.out.glob(f"{_SUMMARY}/*"), set())
+    summaries = summary_files(config)
+    if f"{_SUMMARY}/" in done:
+        study_files(config).refuse_edited(summaries)
+    else:
+        refuse_foreign([*summaries, *config.out.glob(f"{_SUMMARY}/*")], set())
     for name, step in steps.items():
         if not force and done.get(name) == step.digest and (config.out / name).is_dir():
             log.info(f"{name}: kept from before.")
             continue
+        study_files(config).refuse_edited(_kept_files(step, config.out / name))
         words = step.words(config.work / name)
         log.info(f"{name}: hetk {shlex.join(words)}")
         if _run(words):
             failed.append(name)
             continue
         _note(ledger, name, "")  # its files are ours from here on, even if the copying is cut short
-        _keep(step, config.work / name, config.out / name)
+        _keep(step, config.work / name, config.out / name, study_files(config))
         _note(ledger, name, step.digest)
     return failed
+
+
+def study_files(config: StudyConfig) -> RewrittenFiles:
+    return RewrittenFiles(config.out, writer="study")
+
+
+def summary_files(config: StudyConfig) -> list[Path]:
+    """What the study writes once its steps are done."""
+    names = []
+    if config.published:
+        names += ["reproduction.csv", f"{_SUMMARY}/reproduction.md"]
+    if config.contrasts:
+        names += ["contrasts.csv", f"{_SUMMARY}/contrasts.md"]
+        names += [f"{_SUMMARY}/scores.{suffix}" for suffix in ("csv", "md", "tex")]
+    return [config.out / name for name in names]
 
 
 def claim_summary(config: StudyConfig) -> Path:
@@ -99,17 +119,14 @@ def claim_summary(config: StudyConfig) -> Path:
 
 
 def _refuse_users_files(config: StudyConfig, new_steps: Collection[str]) -> None:
-    """A summary is known by its columns, and a step's files by the step being in the ledger."""
-    figures, leads, foreign = config.out / "reproduction.csv", config.out / "contrasts.csv", []
-    if config.published and not {"published", "inside"} <= {*column_names(figures)}:
-        foreign.append(figures)
-    if config.contrasts and not {"hetero", "lead"} <= {*column_names(leads)}:
-        foreign.append(leads)
+    """A step that is not in the ledger has written nothing yet."""
     if config.out != config.work:  # or else each step guards its own folder
         for name in new_steps:
-            for pattern in (*config.steps[name].keep, GRID_MEANS):
-                foreign += (config.out / name).glob(pattern)
-    refuse_foreign(foreign, set())
+            refuse_foreign(_kept_files(config.steps[name], config.out / name), set())
+
+
+def _kept_files(step: Step, folder: Path) -> list[Path]:
+    return [file for pattern in (*step.keep, GRID_MEANS) for file in folder.glob(pattern)]
 
 
 def _run(words: list[str]) -> int:
@@ -131,8 +148,11 @@ def _note(ledger: Path, name: str, digest: str) -> None:
     write_text(json.dumps({"format_version": 1, "steps": steps}, indent=1) + "\n", ledger)
 
 
-def _keep(step: Step, source: Path, target: Path) -> None:
-    for file in (file for pattern in step.keep for file in source.glob(pattern)):
+def _keep(step: Step, source: Path, target: Path, kept: RewrittenFiles) -> None:
+    files = [file for pattern in step.keep for file in source.glob(pattern)]
+    copies = [target / file.name for file in files if source != target]
+    kept.release([*copies, target / GRID_MEANS])
+    for file in files:
         with replacing(target / file.name) as scratch:
             shutil.copyfile(file, scratch)
     if (source / "cv.csv").exists() and (cv := read_result(source / "cv.csv")).candidate.max():
@@ -140,3 +160,4 @@ def _keep(step: Step, source: Path, target: Path) -> None:
         scores = cv.filter(regex="^(train|test)_").dropna(axis=1, how="all")
         means = scores.groupby([cv.dataset, cv.repeat, cv.encoding]).mean().round(4)
         write_csv(means.reset_index(), target / GRID_MEANS)
+    kept.seal()

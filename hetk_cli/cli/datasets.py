@@ -50,15 +50,12 @@ def _list(out: Path | None) -> None:
     from tabulate import tabulate
 
     from hetk_cli.data.load import load_offline
-    from hetk_cli.data.output import write_csv
     from hetk_cli.data.sources.catalog import DEMO, catalog
     from hetk_cli.data.spec import TableSpec
-    from hetk_cli.runs.ownership import column_names
 
     columns = ["dataset", *FIGURES, "cached", "source"]
     all_columns = [*columns, "licence", "credit"]
-    if out:
-        options.check_output(out, lambda old: column_names(old) == all_columns)
+    output = options.output_file(out, "datasets") if out else None
     about = {name: (each.source, each.licence, each.credit) for name, each in catalog().items()}
     rows = []
     for name, (source, licence, credit) in (about | {DEMO: ("generated", "", "")}).items():
@@ -70,8 +67,8 @@ def _list(out: Path | None) -> None:
     headers = [column.replace("_", "\n") for column in columns]
     listing = tabulate([row[: len(columns)] for row in rows], headers, floatfmt=".2f")
     click.echo(listing, err=bool(out and is_stream(out)))
-    if out:
-        write_csv(pd.DataFrame(rows, columns=all_columns, dtype=object), out)
+    if output:
+        output.write_table([pd.DataFrame(rows, columns=all_columns, dtype=object)])
     if any(row[columns.index("cached")] == "no" for row in rows):
         log.info("Figures are computed from the cache. Fill it with `hetk fetch`.")
 

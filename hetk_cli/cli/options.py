@@ -1,14 +1,17 @@
 """Flags that several commands share. Each hands its value on under its config key."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hetk_cli.errors import InputError
 from hetk_cli.files import STANDARD_OUTPUT, is_stream
+
+if TYPE_CHECKING:
+    from hetk_cli.runs.output_file import OutputFile
 
 Decorator = Callable[[Any], Any]
 
@@ -70,10 +73,29 @@ parameters = together(
 run = together(config, datasets, seed, out, resources)
 
 
+def output_file(out: Path, command: str, *inputs: Path, flag: str = "--out") -> "OutputFile":
+    """Where `command` is to write. Refuses, before any work, to lose a file or an edit to one."""
+    from hetk_cli.runs.output_file import OutputFile
+
+    _check_writable(out, inputs, flag)
+    output = OutputFile(out, command)
+    output.check()
+    return output
+
+
 def check_output(
     out: Path, is_ours: Callable[[Path], bool], *inputs: Path, flag: str = "--out"
 ) -> None:
-    """Refuse, before any work, a file that cannot be written or that is not hetk's to replace."""
+    """As `output_file`, for a file whose whole content shows whether it may be replaced."""
+    _check_writable(out, inputs, flag)
+    if not is_stream(out) and out.exists() and out.stat().st_size and not is_ours(out):
+        raise InputError(
+            f"{out} is there already, and is not what this command writes. "
+            "Remove it, or choose another name."
+        )
+
+
+def _check_writable(out: Path, inputs: Sequence[Path], flag: str) -> None:
     if is_stream(out):
         return
     folder = next(parent for parent in Path(os.path.realpath(out)).parents if parent.exists())
@@ -82,8 +104,3 @@ def check_output(
         raise InputError(f"{flag} would overwrite the input {out}. Choose another name.")
     if not folder.is_dir() or not all(os.access(each, os.W_OK) for each in written):
         raise InputError(f"Cannot write {out}: check it and {folder}, or choose another name.")
-    if out.exists() and out.stat().st_size and not is_ours(out):
-        raise InputError(
-            f"{out} is there already, and is not what this command writes. "
-            "Remove it, or choose another name."
-        )

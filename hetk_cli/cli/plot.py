@@ -4,13 +4,16 @@ import logging
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hetk_cli.cli import options
 from hetk_cli.cli.table_options import table_options
 from hetk_cli.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from hetk_cli.runs.output_file import OutputFile
 
 log = logging.getLogger(__name__)
 
@@ -69,19 +72,26 @@ def plot(
         name = re.sub(r"\W+", "-", f"{Path(subject).stem} {x} {y}").strip("-")[:60]
         files = _outputs(out, [name])
         figures = {name: model_figure(model, *_rows(model, dataset, table_flags), x, y, seed)}
-    for name, paths in files.items():
-        for path in paths:
-            save(figures[name], path)
-            click.echo(path)
+    for name, outputs in files.items():
+        for output in outputs:
+            with output.replacing() as scratch:
+                save(figures[name], scratch)
+            click.echo(output.path)
 
 
-def _outputs(out: Path, names: Iterable[str]) -> dict[str, list[Path]]:
+def _outputs(out: Path, names: Iterable[str]) -> dict[str, list["OutputFile"]]:
     """The files of each figure, none of which is a user's."""
-    from hetk_cli.runs.ownership import is_our_picture, refuse_foreign
+    from hetk_cli.runs.output_file import OutputFile
+    from hetk_cli.runs.ownership import refuse_foreign
 
-    files = {name: [out / f"{name}.png", out / f"{name}.svg"] for name in names}
-    foreign = (path for paths in files.values() for path in paths if not is_our_picture(path))
-    refuse_foreign(foreign, set())
+    files = {
+        name: [OutputFile(out / f"{name}.{suffix}", "plot") for suffix in ("png", "svg")]
+        for name in names
+    }
+    taken = [
+        output.path for outputs in files.values() for output in outputs if not output.is_free()
+    ]
+    refuse_foreign(taken, own=set())
     return files
 
 

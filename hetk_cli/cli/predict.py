@@ -9,7 +9,6 @@ import click
 from hetk_cli.cli import options
 from hetk_cli.cli.saved_model import model_and_file
 from hetk_cli.cli.table_options import reading_options
-from hetk_cli.files import is_stream
 
 log = logging.getLogger(__name__)
 
@@ -69,29 +68,20 @@ def predict(
 
     Columns are matched by name. Rows keep their order.
     """
-    from hetk_cli.data.output import write_batches
     from hetk_cli.data.spec import ReadOptions
-    from hetk_cli.deployment.chosen_columns import ListedFile
-    from hetk_cli.deployment.predicting import Spread, is_earlier_output, predictions
+    from hetk_cli.deployment.predicting import Spread, predictions
     from hetk_cli.explanation.reason_codes import ReasonCodes
     from hetk_cli.kernels.cpu.threads import limit_threads
     from hetk_cli.kernels.forms import one_off
     from hetk_cli.models.files.archive import read_model
-    from hetk_cli.runs.ownership import column_names
 
-    def is_ours(old: Path) -> bool:
-        return is_earlier_output(column_names(old), keep, name) or ListedFile(old).is_ours
-
-    options.check_output(out, is_ours, model_path, file)
-    listed = ListedFile(out) if chosen and not is_stream(out) else None
+    output = options.output_file(out, "predict", model_path, file)
     model = read_model(model_path).fitted
     spread = Spread.of(model, interval, quantiles, std)
     with limit_threads(jobs), one_off():
         reading = ReadOptions(**table_flags)
         codes = ReasonCodes(model, reasons) if reasons else None
         batches = predictions(model, file, reading, keep, spread, name, codes, chosen)
-        rows = write_batches(batches, out)
-    if listed:
-        listed.record()
+        rows = output.write_table(batches)
     how = " by an approximate model" if model.is_approximate else ""
     log.info(f"Predicted {rows:,} rows{how} into {out}.")

@@ -42,24 +42,24 @@ def suggest(
     MODEL is a regression by auto. The rows are written whole, with their prediction and spread.
     """
     from hetk_cli.data.batches import read_whole
-    from hetk_cli.data.output import write_batches
     from hetk_cli.data.spec import ReadOptions
     from hetk_cli.deployment.suggesting import COLUMNS, suggestions
     from hetk_cli.kernels.cpu.threads import limit_threads
     from hetk_cli.models.files.archive import read_model
     from hetk_cli.models.validation.columns import InputValidator
-    from hetk_cli.runs.ownership import column_names
 
     if maximise == minimise:
         raise InputError("Say which way is better, with one of --maximise and --minimise.")
-    options.check_output(out, lambda old: column_names(old)[-3:] == COLUMNS, model_path, candidates)
+    output = options.output_file(out, "suggest", model_path, candidates)
     model = read_model(model_path).fitted
     features, table = read_whole(candidates, model.inputs.columns, ReadOptions(**table_flags))
     if len(clashes := table.cells.columns.intersection(COLUMNS)):
         raise InputError(f"The output has its own column '{clashes[0]}'. Rename the candidates'.")
-    _, raw = (validator := InputValidator(model.inputs)).from_file(features)
+    validator = InputValidator(model.inputs)
+    features, raw = validator.from_file(features)
     validator.log()
     with limit_threads(jobs):
-        found = suggestions(model, raw, 1 if maximise else -1, count)
+        found = suggestions(model, raw, sign=1 if maximise else -1, count=count, features=features)
     whole = table.cells.iloc[found.index].set_axis(found.index).join(found)
-    log.info(f"Suggested {write_batches([whole], out):,} of {len(raw):,} candidates.")
+    output.write_table([whole])
+    log.info(f"Suggested {len(whole):,} of {len(raw):,} candidates.")

@@ -34,11 +34,16 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 def write_batches(frames: Iterable[pd.DataFrame], path: Path) -> int:
     """Write CSV, TSV (either may be gzipped) or Parquet, by the suffix. Returns the row count."""
-    require_format(path)
     with replacing(path) as scratch:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            return _write_parquet(map(_table, frames), scratch)
-        return _write_text(map(_table, frames), scratch, path)
+        return write_in_format(frames, scratch, like=path)
+
+
+def write_in_format(frames: Iterable[pd.DataFrame], scratch: Path, like: Path) -> int:
+    """As `write_batches` would write the file `like`, but straight into `scratch`."""
+    require_format(like)
+    if like.suffix.lower() in (".parquet", ".pq"):
+        return _write_parquet(map(_table, frames), scratch)
+    return _write_text(map(_table, frames), scratch, like)
 
 
 def require_format(path: Path) -> None:

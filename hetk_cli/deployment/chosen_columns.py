@@ -1,14 +1,10 @@
 """An output with columns of the user's choice, under names of their choice."""
 
-import hashlib
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.runs.manifest import OutputFolder
 
 
 def chosen_from(scored: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
@@ -26,18 +22,3 @@ def chosen_from(scored: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
             raise InputError(f"--column {choice} needs a name of its own, as in NAME={source}.")
         columns[name] = scored[source]
     return pd.DataFrame(columns)
-
-
-class ListedFile(OutputFolder):
-    """`id,target` may as well head a user's table, so only the folder's manifest can tell."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(Path(os.path.realpath(path)), {})
-
-    @property
-    def is_ours(self) -> bool:
-        return not self._is_guessed and self.page.name in self._own
-
-    def record(self) -> None:
-        with self.page.open("rb") as file:
-            self._write({self.page.name: [hashlib.file_digest(file, "sha256").hexdigest()]})

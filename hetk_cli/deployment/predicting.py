@@ -10,7 +10,6 @@ import pandas as pd
 from tqdm import tqdm
 
 from hetk_cli.data.batches import read_batches
-from hetk_cli.data.columns.names import loose
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.deployment.chosen_columns import chosen_from
 from hetk_cli.encoding.rows import Rows
@@ -88,13 +87,6 @@ def predictions(
             yield kept.reset_index(drop=True).join(frame)
             progress.update(len(features))
     validator.log()
-
-
-def is_earlier_output(columns: Sequence[str], keep: Sequence[str], name: str) -> bool:
-    """`name` alone would not tell: the user's own table may well have a column `price`."""
-    known = {loose(each) for each in (*keep, name)}
-    is_alike = all(loose(each) in known or _ADDED.fullmatch(each) for each in columns)
-    return "prediction" in columns or (name in columns and is_alike)
 
 
 def scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:

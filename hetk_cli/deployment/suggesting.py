@@ -11,37 +11,44 @@ import pandas as pd
 import scipy
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.errors import InputError
 from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.trials import Trials, fingerprints
 
 log = logging.getLogger(__name__)
 
 COLUMNS = ["prediction", "std", "expected_improvement"]
 _SHORTLIST = 2000
 _WAY_OUT = "Fit a regression with --model auto, and without --compact."
+_NO_DOUBT = f"This model cannot say what it does not know. {_WAY_OUT}"
 
 
-def suggestions(model: Fitted, raw: Rows, sign: int, count: int) -> pd.DataFrame:
-    """The best first, under their positions in `raw`. A `sign` of 1 maximises, and −1 minimises."""
-    if model.classes is not None or model.is_compact or model.examples is None:
-        kind = "one of classes" if model.classes is not None else "one without its training rows"
-        raise InputError(f"suggest needs a full regression model, not {kind}. {_WAY_OUT}")
-    tried, schema = model.examples, model.inputs.schema
-    known = Rows(tried.numbers, tried.codes, raw.layout)
-    rows = _untried(raw, known)
-    scores, exposures = model.scores(raw[rows]), model.inputs.exposures(raw[rows])
-    std, means = model.std(raw[rows], scores), sign * scores[:, 0]
-    # With noise, the best row is the one that is believed best, not the luckiest.
-    leaders = np.argsort(-sign * tried.targets)[:_SHORTLIST]
-    best = float((sign * model.scores(schema.rows(tried.cells(schema).iloc[leaders]))).max())
-    at = np.argsort(-expected_improvement(means, std, best), kind="stable")[:_SHORTLIST]
-    if (covariances := model.predictor.covariances(model.encoded(raw[rows[at]]))) is None:
-        raise InputError(f"This model cannot say what it does not know. {_WAY_OUT}")
-    covariances *= np.outer(exposures[at], exposures[at])
-    chosen, gains = _batch(means[at], covariances, best, min(count, len(at)))
-    figures = np.column_stack([scores[at[chosen], 0], std[at[chosen]], gains])
-    return pd.DataFrame(figures, rows[at[chosen]], COLUMNS)
+def suggestions(
+    model: Fitted, raw: Rows, sign: int, count: int, features: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The best first, under their positions in `raw`. A `sign` of 1 maximises, and −1 minimises.
+
+    `features` are the typed cells from which `raw` was made. They tell unseen levels apart.
+    """
+    trials = _trials_of(model)
+    untried = _untried(fingerprints(raw, model.inputs.schema, features), trials)
+    candidates = raw[untried]
+    scores = model.scores(candidates)
+    std = model.std(candidates, scores)
+    means = sign * scores[:, 0]
+    best = trials.highest if sign > 0 else -trials.lowest
+
+    shortlist = np.argsort(-expected_improvement(means, std, best), kind="stable")[:_SHORTLIST]
+    covariances = model.predictor.covariances(model.encoded(candidates[shortlist]))
+    if covariances is None:
+        raise InputError(_NO_DOUBT)
+    exposures = model.inputs.exposures(candidates[shortlist])
+    covariances *= np.outer(exposures, exposures)
+
+    turns, gains = _batch(means[shortlist], covariances, best, count=min(count, len(shortlist)))
+    chosen = shortlist[turns]
+    figures = np.column_stack([scores[chosen, 0], std[chosen], gains])
+    return pd.DataFrame(figures, index=untried[chosen], columns=COLUMNS)
 
 
 def expected_improvement(means: np.ndarray, deviations: np.ndarray, best: float) -> np.ndarray:
@@ -66,12 +73,37 @@ def _batch(
     return chosen, gains
 
 
-def _untried(candidates: Rows, tried: Rows) -> np.ndarray:
-    """The first of each kind of candidate, unless it is a training row."""
-    cells = pd.DataFrame(np.vstack([np.hstack([r.numbers, r.codes]) for r in (tried, candidates)]))
-    is_new = ~cells.duplicated().to_numpy()[len(tried) :] | (candidates.codes == UNSEEN).any(axis=1)
-    if not is_new.any():
-        raise InputError("Every candidate is a training row. Give some that have not been tried.")
+def _trials_of(model: Fitted) -> Trials:
+    """The model's record of what was tried, or else one made from the training rows it holds."""
+    if model.classes is not None or model.is_compact or model.examples is None:
+        kind = "one of classes" if model.classes is not None else "one without its training rows"
+        raise InputError(f"suggest needs a full regression model, not {kind}. {_WAY_OUT}")
+    if model.trials:
+        return model.trials
+    if not model.has_cells:
+        raise InputError(_NO_DOUBT)
+    schema = model.inputs.schema
+    return Trials.of(model, schema.rows(model.examples.cells(schema)), model.examples.targets)
+
+
+def _untried(candidates: np.ndarray, trials: Trials) -> np.ndarray:
+    """The positions of the fingerprints that are neither among the `trials` nor repeats."""
+    is_finished = np.isin(candidates, trials.finished)
+    is_failed = np.isin(candidates, trials.failed) & ~is_finished
+    is_tried = is_finished | is_failed
+    is_repeat = pd.Series(candidates).duplicated().to_numpy() & ~is_tried
+    reasons = {
+        "tried with a result": is_finished,
+        "tried without one (the target is empty in training)": is_failed,
+        "repeating another candidate": is_repeat,
+    }
+    counts = ", ".join(f"{rows.sum():,} {why}" for why, rows in reasons.items() if rows.any())
+    if is_tried.all():
+        advice = "Give some that have not been tried."
+        if is_failed.any():
+            advice += " If rows without a target are only planned, fit the model without them."
+        raise InputError(f"Every candidate is a training row: {counts}. {advice}")
+    is_new = ~(is_tried | is_repeat)
     if not is_new.all():
-        log.info(f"Left out {(~is_new).sum():,} candidates that are training rows, or repeats.")
+        log.info(f"Left out {(~is_new).sum():,} candidates: {counts}.")
     return np.flatnonzero(is_new)

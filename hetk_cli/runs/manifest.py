@@ -1,11 +1,18 @@
-"""A folder that `evaluate` and `explain` share with their user. A manifest says what is ours."""
+"""The manifest of a folder: which files hetk wrote there, and what they held.
+
+A file is hetk's while it has a checksum that the manifest lists for it. One that the user has
+since changed, or saved under the same name, is theirs, whatever its header or suffix says.
+"""
 
 import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+
+import filelock
 
 from hetk_cli.errors import InputError
 from hetk_cli.files import replacing, write_text
@@ -13,41 +20,112 @@ from hetk_cli.runs import ownership
 
 log = logging.getLogger(__name__)
 
-MANIFEST, FORMAT_VERSION = ".hetk-files.json", 1
+MANIFEST = ".hetk-files.json"
+FORMAT_VERSION = 1
+_LOCK = ".hetk-files.lock"
+_LOCK_SECONDS = 20  # far longer than a living process holds it
+
+Checksums = dict[str, list[str]]  # by a file's name, relative to the folder
+
+
+class Manifest:
+    """The entries of one `writer`, which is a command or the name of a page."""
+
+    def __init__(self, folder: Path, writer: str) -> None:
+        self.folder = folder
+        self._writer = writer
+
+    def entries(self) -> Checksums:
+        listed = self._read().get(self._writer, {})
+        return {name: checksums for name, checksums in listed.items() if _is_inside(name)}
+
+    def unchanged(self, names: Iterable[str]) -> set[str]:
+        """Those of these files that are as the writer left them."""
+        entries = self.entries()
+        listed = entries.keys() & set(names)
+        return {name for name in listed if checksum(self.folder / name) in entries[name]}
+
+    def update(self, changes: Mapping[str, Sequence[str]]) -> None:
+        """List these checksums for these files. A file with none, or that is gone, is struck off.
+
+        The work is done by now, so a manifest that cannot be written is no reason to fail.
+        """
+        try:
+            with self._locked():
+                writers = self._read()
+                kept = {
+                    name: checksums
+                    for name, checksums in writers.get(self._writer, {}).items()
+                    if name not in changes and (self.folder / name).exists()
+                }
+                changed = {name: list(listed) for name, listed in changes.items() if listed}
+                writers[self._writer] = kept | changed
+                document = {"version": FORMAT_VERSION, "pages": writers}
+                write_text(json.dumps(document, indent=1), self.folder / MANIFEST)
+        except PermissionError:
+            log.warning(
+                f"Cannot write {self.folder / MANIFEST}, so hetk will not replace this output "
+                "later. Remove the output before you repeat the command."
+            )
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Commands may write into one folder at once. A soft lock leaves no file behind."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.SoftFileLock(self.folder / _LOCK)
+        try:
+            lock.acquire(timeout=_LOCK_SECONDS)
+        except filelock.Timeout:  # its holder was killed
+            Path(lock.lock_file).unlink(missing_ok=True)
+            lock.acquire(timeout=_LOCK_SECONDS)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _read(self) -> dict[str, Checksums]:
+        file = self.folder / MANIFEST
+        try:
+            document = json.loads(file.read_bytes())
+            if document["version"] <= FORMAT_VERSION:
+                return {writer: dict(files) for writer, files in document["pages"].items()}
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return {}
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise InputError(f"{file} is damaged. Remove it, or choose another --out.") from None
+        raise InputError(f"{self.folder} was written by a newer hetk. Upgrade hetk.")
 
 
 class OutputFolder:
-    """The files of one `page`: itself, its plots, and the `tables` with these leading columns.
-
-    A file is ours while it has a checksum that the manifest lists for it. So one that the user has
-    since changed, or saved under the same name, is theirs.
-    """
+    """The files of one `page`: itself, its plots, and the `tables` with these leading columns."""
 
     def __init__(self, page: Path, tables: Mapping[str, Sequence[str]]) -> None:
-        self.page, self.path, self._tables = page, page.parent, tables
-        listed = self._read().get(page.name)
-        self._is_guessed = listed is None
-        found = self._unlisted() if listed is None else filter(_is_inside, listed)
-        self._own = {file: _checksum(self.path / file) for file in found}
-        if listed is not None:
-            self._own = {file: sum_ for file, sum_ in self._own.items() if sum_ in listed[file]}
+        self.page = page
+        self.path = page.parent
+        self._tables = tables
+        self._manifest = Manifest(self.path, writer=page.name)
+        listed = self._manifest.entries()
+        self._is_guessed = not listed
+        own = self._unlisted() if self._is_guessed else self._manifest.unchanged(listed)
+        self._own = {name: checksum(self.path / name) for name in own}
 
     def check(self, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
         """Refuse to write these files over a user's, or to replace or remove an input."""
-        own, wanted = {self.path / name for name in self._own}, {self.path / n for n in names}
+        own = {self.path / name for name in self._own}
+        wanted = {self.path / name for name in names}
         ownership.refuse_inputs(inputs, own | wanted)
         ownership.refuse_foreign({self.page, *wanted}, own)
 
     def replace_with(self, source: Path) -> None:
         """Copy in all files under `source`, and remove those of an earlier call."""
         files = (file for file in source.rglob("*") if file.is_file())
-        new = {file.relative_to(source).as_posix(): _checksum(file) for file in files}
+        new = {file.relative_to(source).as_posix(): checksum(file) for file in files}
         self.check(new)
         if self._is_guessed and (tables := self._own.keys() & self._tables.keys()):
             shelf = ownership.shelve(self.path, [self.path / name for name in tables])
             log.info(f"The tables that were in {self.path} are now in {shelf}.")
         # Old and new are both listed meanwhile, so that an interrupted call can be repeated.
-        self._write(
+        self._manifest.update(
             {name: [self._own.get(name, ""), new.get(name, "")] for name in self._own | new}
         )
         for name in new:
@@ -55,7 +133,7 @@ class OutputFolder:
                 shutil.copyfile(source / name, scratch)
         for name in self._own.keys() - new.keys():
             (self.path / name).unlink(missing_ok=True)
-        self._write({name: [checksum] for name, checksum in new.items()})
+        self._manifest.update({name: [own] for name, own in new.items()})
 
     def _unlisted(self) -> list[str]:
         """What a release without manifests seems to have written. Its page shows that it did."""
@@ -67,24 +145,13 @@ class OutputFolder:
                 files.append(self.path / name)
         return [file.relative_to(self.path).as_posix() for file in files]
 
-    def _read(self) -> dict[str, dict[str, list[str]]]:
-        if not (file := self.path / MANIFEST).exists():
-            return {}
-        try:
-            document = json.loads(file.read_bytes())
-            if document["version"] <= FORMAT_VERSION:
-                return {page: dict(files) for page, files in document["pages"].items()}
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise InputError(f"{file} is damaged. Remove it, or choose another --out.") from None
-        raise InputError(f"{self.path} was written by a newer hetk. Upgrade hetk.")
 
-    def _write(self, files: dict[str, list[str]]) -> None:
-        document = {"version": FORMAT_VERSION, "pages": self._read() | {self.page.name: files}}
-        write_text(json.dumps(document, indent=1), self.path / MANIFEST)
-
-
-def _checksum(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else "absent"
+def checksum(file: Path) -> str:
+    """The SHA-256 of a file's content, or a word that equals none."""
+    if not file.is_file():
+        return "absent"
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def _is_inside(name: str) -> bool:

@@ -51,7 +51,7 @@ def written_by(record: dict[str, Any], folder: Path) -> set[Path]:
 def refuse_foreign(wanted: Iterable[Path], own: set[Path]) -> None:
     if foreign := sorted(path for path in wanted if path.exists() and path not in own):
         raise InputError(
-            f"{foreign[0]} is in the way, and hetk did not write it there. "
+            f"{foreign[0]} is in the way: hetk did not write it, or it was changed since. "
             "Move it, or use another folder."
         )
 
@@ -65,11 +65,16 @@ def refuse_inputs(inputs: Iterable[Path], own: set[Path]) -> None:
 
 def shelve(folder: Path, files: Iterable[Path]) -> Path:
     """Move these files of `folder` to a new `earlier/N`, which is returned."""
-    shelves = (folder / "earlier" / str(number) for number in count(1))
-    shelf = next(shelf for shelf in shelves if not shelf.exists())
+    shelf = unused_shelf(folder / "earlier")
     for file in files:
         os.renames(file, shelf / file.relative_to(folder))
     return shelf
+
+
+def unused_shelf(folder: Path) -> Path:
+    """The first of `folder/1`, `folder/2` and so on that does not exist."""
+    shelves = (folder / str(number) for number in count(1))
+    return next(shelf for shelf in shelves if not shelf.exists())
 
 
 def column_names(table: Path) -> list[str]:
