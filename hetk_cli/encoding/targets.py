@@ -23,13 +23,21 @@ class Targets:
     _: KW_ONLY
     weights: np.ndarray | None = None
     times: np.ndarray | None = None
+    clock: str | None = None  # the name of the column along which a trend may go on
     likelihood: str = "gaussian"
 
     @classmethod
     def of(cls, table: Table) -> "Targets":
         values = table.target.astype(np.intp if table.classes else np.float64)
-        about = {"weights": table.weights, "times": table.times}
-        return cls(values, len(table.classes), table.groups, likelihood=table.likelihood, **about)
+        return cls(
+            values,
+            classes=len(table.classes),
+            groups=table.groups,
+            weights=table.weights,
+            times=table.times,
+            clock=table.time_name,
+            likelihood=table.likelihood,
+        )
 
     def __len__(self) -> int:
         return len(self.values)

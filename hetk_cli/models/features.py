@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hetk_cli.encoding.base import Encoder, look_up
+from hetk_cli.encoding.clock import clock_position
 from hetk_cli.encoding.rows import Index, Layout, Rows, taken
 from hetk_cli.encoding.schema import FIRST_LEVEL
 from hetk_cli.encoding.target_means import TargetMeans
@@ -123,7 +124,11 @@ class FeatureMap(Encoder):
             means,
             date_parts=tuple(DATE_PARTS),
         )
-        knots = (QuantileKnots.fit(n, v, targets.units.is_clock(v)) for n, v in bare.numbers(raw))
+        clock = clock_position(raw, targets)
+        knots = (
+            QuantileKnots.fit(name, values, is_clock=position == clock)
+            for position, (name, values) in enumerate(bare.numbers(raw))
+        )
         return replace(bare, knots=tuple(knots))
 
     def transform(self, raw: Rows) -> Features:
