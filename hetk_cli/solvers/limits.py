@@ -29,6 +29,11 @@ class Deadline:
         self._news: set[str] = set()  # shared with its shares, on any thread
 
     @property
+    def seconds(self) -> float:
+        """All the time that it had at its start."""
+        return self._seconds
+
+    @property
     def elapsed(self) -> float:
         return time.perf_counter() - self._start
 

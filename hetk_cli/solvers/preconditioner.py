@@ -15,6 +15,7 @@ from hetk_cli.kernels.cpu.blas import limit_blas
 from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.stored import both_ways
 from hetk_cli.kernels.cpu.threads import on_threads, slices, thread_count
+from hetk_cli.sampling import sample_positions
 from hetk_cli.solvers.gram import checked_diagonal
 from hetk_cli.solvers.limits import NEVER, Deadline
 from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE, Nystrom, guiding_centres
@@ -34,7 +35,7 @@ def can_be_rough(kernel: Kernel, rows: Rows, row_weights: np.ndarray, shift: flo
     trace = row_weights @ diagonal
     if not (shift > _LEAST_ROUGH_SHIFT * trace and trace > 1e-12 and diagonal.max() < 1e12):
         return False
-    sample = rows[np.linspace(0, len(rows) - 1, 2 * LANES).astype(np.intp)]
+    sample = rows[sample_positions(len(rows), at_most=2 * LANES)]
     exact = kernel.block(sample, sample)  # unscaled numbers can lose their differences
     return np.abs(kernel.block(sample, sample, np.float32) - exact).max() < 1e-5 * exact.max()
 
