@@ -15,7 +15,11 @@ log = logging.getLogger(__name__)
 @click.command()
 @labelled_rows
 @click.option("--positive", metavar="LABEL", help="The class of interest. By default, the model's.")
-@click.option("--group", metavar="COLUMN", help="Rows that share a value are resampled together.")
+@click.option(
+    "--group",
+    metavar="COLUMN",
+    help="Rows that share a value are resampled together. By default, as in training; '' for none.",
+)
 @click.option("--by", metavar="COLUMN", help="Also score each subgroup that this column makes.")
 @reading_options
 def evaluate(out: Path | None, seed: int, **flags: Any) -> None:

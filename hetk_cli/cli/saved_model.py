@@ -24,7 +24,11 @@ labelled_rows = options.together(
         help="A folder for the CSV files and the page. Without it, results are only printed.",
     ),
     click.option("--target", metavar="COLUMN", help="The true values. By default, as in training."),
-    click.option("--weight", metavar="COLUMN", help="How much each row counts."),
+    click.option(
+        "--weight",
+        metavar="COLUMN",
+        help="How much each row counts. By default, as in training; '' for none.",
+    ),
     click.option(
         "--seed", type=click.IntRange(min=0), default=0, help="Seeds every random choice."
     ),
@@ -41,7 +45,7 @@ def opened_cases(
     jobs: int | None,
     table_flags: dict[str, Any],
     positive: str | None = None,
-    group: str | None = None,
+    group: str | None = "",  # a command without --group resamples nothing
     by: str | None = None,
 ) -> Iterator[tuple["Cases", str]]:
     """The rows of FILE for MODEL, and a heading that names both. Within, `jobs` cores are used."""

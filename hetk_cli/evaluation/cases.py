@@ -21,6 +21,7 @@ from hetk_cli.encoding.rows import Index, Rows
 from hetk_cli.encoding.schema import day_text
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
+from hetk_cli.evaluation.training_roles import groups_as_in_training, weights_as_in_training
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import as_frame, as_vector, as_weights
@@ -117,28 +118,45 @@ def from_file(
     group: str | None = None,
     by: str | None = None,
 ) -> Cases:
-    """Without `target`, the column that the model was trained for, if the file has it."""
-    (features, table), validator = (
-        read_whole(path, model.inputs.columns, options),
-        InputValidator(model.inputs),
-    )
-    names = Names(table.cells.columns)
+    """The rows of a file, and the columns that have these roles.
+
+    Where `target`, `weight` or `group` is `None`, the column that had the role in training has it
+    again, if the file has that column. An empty `weight` or `group` means none.
+    """
+    features, table = read_whole(path, model.inputs.columns, options)
+    validator = InputValidator(model.inputs)
     cells = _plain(*validator.from_file(features))
+    names = Names(table.cells.columns)
     if target is None and model.inputs.target and model.inputs.target in names:
         target = model.inputs.target
-    truth, weights = np.full(len(cells), np.nan), None
     marks = (*options.missing, *model.inputs.columns[0].missing)  # they applied to all columns
     marked = options.model_copy(update={"missing": marks})
+
+    truth = np.full(len(cells), np.nan)
     if target is not None:
         target = names.find(target, "--target")
         truth = read_truth(table, target, model.classes, marked, model.likelihood)
-    if weight is not None:
+    weights = None
+    if weight is None:
+        weights = weights_as_in_training(model, table, truth, options, way_out="--weight ''")
+    elif weight:
         weights = read_weights(table, names.find(weight, "--weight"), options)
+    groups = None
+    if group is None:
+        groups = groups_as_in_training(model, table.cells, way_out="--group ''")
+    elif group:
+        groups = read_groups(table.cells[names.find(group, "--group")])
     validator.log()
-    name = target or model.inputs.target or Cases.target
-    groups = None if group is None else read_groups(table.cells[names.find(group, "--group")])
-    sorter = None if by is None else _by(model, table, names.find(by, "--by"), marked)
-    return Cases(model, cells, truth, weights, name, tuple(validator.warnings()), groups, sorter)
+    return Cases(
+        model=model,
+        cells=cells,
+        truth=truth,
+        weights=weights,
+        target=target or model.inputs.target or Cases.target,
+        warnings=tuple(validator.warnings()),
+        groups=groups,
+        by=None if by is None else _by(model, table, names.find(by, "--by"), marked),
+    )
 
 
 def from_python(
@@ -159,8 +177,15 @@ def from_python(
         )
     if sample_weight is not None:
         weights = as_weights(sample_weight, len(cells))
+    elif isinstance(X, pd.DataFrame):
+        table = RawTable(X, decimal=".")
+        weights = weights_as_in_training(
+            model, table, truth, ReadOptions(), way_out="sample_weight"
+        )
     if groups is not None:
         groups = pd.factorize(as_vector(groups, "groups", len(cells)))[0]
+    elif isinstance(X, pd.DataFrame):
+        groups = groups_as_in_training(model, X, way_out="groups")
     if by is not None:
         column = _named_or_given(by, X)
         by = _by(model, RawTable(column, decimal="."), column.columns[0], ReadOptions())
@@ -168,16 +193,19 @@ def from_python(
 
 
 def from_training(model: Fitted) -> Cases | None:
-    """The training rows, if the model has kept them."""
-    if (examples := model.examples) is None:
+    """The training rows, if the model has kept their cells."""
+    examples = model.examples
+    if examples is None or not examples.has_cells:
         return None
     return Cases(model, examples.cells(model.inputs.schema), examples.targets.astype(np.float64))
 
 
 def typical_of(model: Fitted) -> Cases | None:
     """The training rows; or else what the model keeps in their place, which has no targets."""
-    if model.examples is not None or (cells := model.typical_cells()) is None:
+    if model.has_cells:
         return from_training(model)
+    if (cells := model.typical_cells()) is None:
+        return None
     return Cases(model, cells, np.full(len(cells), np.nan))
 
 

@@ -32,6 +32,9 @@ def evaluate(
 
     Rows of the same `groups` are resampled together. `by` adds scores for subgroups: it is the
     name of a column of X, which need not be a feature, or a value for each row.
+
+    A model from `hetk fit --group` or `--weight` takes `groups` and `sample_weight`, unless they
+    are given, from those columns of X, if X has them.
     """
     if y is None:
         raise InputError("evaluate needs y, the true value of each row.")

@@ -10,9 +10,10 @@ import pandas as pd
 from hetk_cli.data.roles.subgroups import subgroups
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
-from hetk_cli.evaluation.cases import Cases, from_training
+from hetk_cli.evaluation.cases import Cases
 from hetk_cli.evaluation.decisions import at_cut
 from hetk_cli.models import bootstrap
+from hetk_cli.models.examples import digests_of
 from hetk_cli.models.metrics import QUANTILE_LEVELS, pinball_losses
 from hetk_cli.models.predictors import predicted_classes
 
@@ -111,9 +112,10 @@ def _warnings(cases: Cases) -> Iterator[str]:
         yield warning
     if cases.model.classes is not None and not np.ptp(cases.truth):
         yield "All rows are of one class, so some metrics are undefined. Add rows of another."
-    if training := from_training(cases.model):
-        known = _fingerprints(training)
-        repeated = _fingerprints(cases).isin(known).sum()
+    if examples := cases.model.examples:
+        known = _labelled_digests(examples.row_digests(), examples.targets)
+        digests = digests_of(cases.model.inputs.schema.rows(cases.cells))
+        repeated = _labelled_digests(digests, cases.truth).isin(known).sum()
         # New rows repeat training rows about as often as those repeat each other.
         if repeated > len(cases) * (known.duplicated(keep=False).mean() + 0.1):
             yield (
@@ -122,9 +124,10 @@ def _warnings(cases: Cases) -> Iterator[str]:
             )
 
 
-def _fingerprints(cases: Cases) -> pd.Series:
-    cells = cases.cells.set_axis(range(cases.cells.shape[1]), axis=1).assign(truth=cases.truth)
-    return pd.util.hash_pandas_object(cells, index=False)
+def _labelled_digests(digests: np.ndarray, truth: np.ndarray) -> pd.Series:
+    """A number for each row, which rows with the same cells and the same target share."""
+    pairs = pd.DataFrame({"cells": digests, "truth": truth.astype(np.float64)})
+    return pd.util.hash_pandas_object(pairs, index=False)
 
 
 def _quoted(cases: Cases) -> str:
