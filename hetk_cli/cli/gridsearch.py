@@ -56,7 +56,7 @@ def gridsearch(
     from hetk_cli.config.fit import KERNEL_FLAGS
     from hetk_cli.config.search import search_config
     from hetk_cli.data.load import load_tables
-    from hetk_cli.deployment.fitting import unsuited
+    from hetk_cli.deployment.model_choice import unsuited
     from hetk_cli.report import terminal
     from hetk_cli.runs.folder import RUNS
     from hetk_cli.search.whole import search

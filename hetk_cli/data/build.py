@@ -1,87 +1,132 @@
 """A raw table and the user's choices become a typed table."""
 
+import shlex
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells
+from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.columns.inference import type_columns
 from hetk_cli.data.columns.marks import unmarked
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
-from hetk_cli.data.roles.copies import copies_together
+from hetk_cli.data.roles.copies import (
+    copies_notice,
+    equal_rows,
+    find_copies_in,
+    groups_with_copies,
+    joined_groups,
+)
 from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.likelihood import require_exposures, settled_likelihood
+from hetk_cli.data.roles.panel import in_lasting_groups
+from hetk_cli.data.roles.row_ids import row_id_notice, row_ids
+from hetk_cli.data.roles.settled import NOTHING_SETTLED, Settled
 from hetk_cli.data.roles.target import has_target, make_target
-from hetk_cli.data.roles.times import read_times
+from hetk_cli.data.roles.times import read_times, without_stray_times
 from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
 from hetk_cli.errors import InputError
 
 
-def build_table(raw: RawTable, spec: TableSpec) -> Table:
-    """The rows that have a target. The first of the table's notes gives the task, and why."""
+def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTLED) -> Table:
+    """The rows that have a target. The first of the table's notes gives the task, and why.
+
+    What `spec` leaves open is decided as a stored run `settled` it, or else by the defaults.
+    """
     if (target_name := spec.target or raw.target) is None:
         listed = ", ".join(raw.cells.columns[:100])
         raise InputError(f"Name the column to predict with --target. The columns are: {listed}.")
     names = Names(raw.cells.columns)
     target_name = names.find(target_name, "--target")
-    forced, features = _forced_kinds(names, spec), _feature_names(raw, names, spec, target_name)
-    group = [names.find(spec.group, "--group")] if spec.group else []
-    if (time := spec.time and names.find(spec.time, "--time")) == target_name:
+    forced = _forced_kinds(names, spec)
+    features = _feature_names(raw, names, spec, target_name)
+    group = names.find(spec.group, "--group") if spec.group else None
+    weight = names.find(spec.weight, "--weight") if spec.weight else None
+    time = names.find(spec.time, "--time") if spec.time else None
+    exposure = names.find(spec.exposure, "--exposure") if spec.exposure else None
+    dropped = {names.find(name, "--drop") for name in spec.drop}
+    if time == target_name:
         raise InputError(f"'{time}' is the target. Choose another column for --time.")
-    raw = _without_marks(raw, [*features, target_name, *group], spec)
-    kind = forced.get(target_name) or raw.declared.get(target_name)
-    categorical = kind == "categorical" and spec.task != "regression"
-    labelled = has_target(Cells(raw.cells[target_name]), categorical)
-    if not labelled.any():
-        raise InputError(f"No row has a value in '{target_name}'. Choose another --target.")
-    notes, all_rows = [], raw.cells.index
-    if unlabelled := (~labelled).sum():
-        notes.append(f"Dropped {unlabelled:,} of {len(labelled):,} rows: they have no target.")
-        raw = replace(raw, cells=raw.cells[labelled])
-    if exposure := spec.exposure and names.find(spec.exposure, "--exposure"):
-        forced[exposure], raw = "numeric", _exposed_rows(raw, exposure, features, spec, notes)
     task = spec.task or ("regression" if spec.likelihood or exposure else None)
     if (spec.likelihood or exposure) and task != "regression":
         raise InputError("--likelihood and --exposure are for a regression. Leave out --task.")
+
+    raw = _without_marks(raw, [*features, target_name, *([group] if group else [])], spec)
+    all_cells = raw.cells
+    notes: list[str] = []
+    raw = _labelled_rows(raw, target_name, forced, spec, notes)
+    if time:
+        raw = without_stray_times(raw, time, forced, spec, notes)
+    if exposure:
+        forced[exposure] = "numeric"
+        raw = _exposed_rows(raw, exposure, features, spec, notes)
     weights = None
-    if spec.weight:
-        weights = read_weights(raw, names.find(spec.weight, "--weight"), spec)
-        if weightless := (weights == 0).sum():
-            notes.append(f"Dropped {weightless:,} rows: their weight is 0.")
-            raw, weights = replace(raw, cells=raw.cells[weights > 0]), weights[weights > 0]
+    if weight:
+        raw, weights = _weighted_rows(raw, weight, spec, notes)
+    groups = read_groups(raw.cells[group]) if group else None
+    times = read_times(raw, time, forced, spec) if time else None
+    if group and group not in dropped and _is_panel(groups, times):
+        features.append(group)
+        forced.setdefault(group, "categorical")
+        notes.append(
+            f"The groups of '{group}' run through time, so later periods are held out, and "
+            f"'{group}' is a feature."
+        )
+
     if task:
         forced[target_name] = "numeric" if task == "regression" else "categorical"
-
-    typed = type_columns(raw, [*features, target_name], forced, spec, strict=target_name)
-    target = make_target(Cells(raw.cells[target_name]), *typed.popitem(), spec)
-    asked = spec.likelihood, target.values, bool(exposure), bool(spec.log_target)
-    likelihood = settled_likelihood(*asked, Cells(raw.cells[target_name]).error)
+    typed = _typed_as_settled(raw, [*features, target_name], forced, spec, settled)
+    target_cells = Cells(raw.cells[target_name])
+    target_column, target_values = typed.popitem()
+    target = make_target(
+        target_cells,
+        target_column,
+        target_values,
+        spec,
+        weights=weights,
+        earlier_positive=settled.positive,
+    )
+    likelihood = settled_likelihood(
+        spec.likelihood,
+        target.values,
+        has_exposure=bool(exposure),
+        log_target=bool(spec.log_target),
+        blame=target_cells.error,
+    )
     if exposure and not spec.likelihood:
         notes.append(f"The likelihood is {likelihood}; --likelihood sets it.")
-    frame = _frame(typed)
-    groups = read_groups(raw.cells[group[0]]) if group else None
-    return Table(
+
+    is_whole = len(raw.cells) == len(all_cells)
+    table = Table(
         name=spec.name or spec.stem,
-        features=frame,
+        features=_frame(typed),
         columns=tuple(typed),
         target=target.values,
         target_name=target_name,
-        positions=all_rows.searchsorted(raw.cells.index),
+        positions=all_cells.index.searchsorted(raw.cells.index),
         classes=target.classes,
-        groups=copies_together(frame, groups) if spec.group_copies else groups,
+        groups=groups,
+        group_name=group,
         notes=(*target.notes, *notes),
         weights=weights,
-        times=read_times(raw, time, spec) if time else None,
-        time_name=time or None,
+        weight_name=weight,
+        times=times,
+        time_name=time,
         is_reversed=target.is_reversed,
         log_target=bool(spec.log_target),
         likelihood=likelihood,
-        exposure=exposure or None,
+        exposure=exposure,
         dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},
+        unused_rows=None if is_whole else all_cells.drop(raw.cells.index),
     )
+    ids = _row_ids(table, declared=forced)
+    table = _with_copies_grouped(table, ids, spec, settled)
+    return _without_row_ids(table, [name for name in ids if name not in settled.columns])
 
 
 def build_features(raw: RawTable, spec: TableSpec) -> tuple[pd.DataFrame, tuple[Column, ...]]:
@@ -102,6 +147,30 @@ def _without_marks(raw: RawTable, names: list[str], spec: TableSpec) -> RawTable
     return replace(raw, cells=cells)
 
 
+def _labelled_rows(
+    raw: RawTable, target: str, forced: Mapping[str, str], spec: TableSpec, notes: list[str]
+) -> RawTable:
+    kind = forced.get(target) or raw.declared.get(target)
+    categorical = kind == "categorical" and spec.task != "regression"
+    labelled = has_target(Cells(raw.cells[target]), categorical)
+    if not labelled.any():
+        raise InputError(f"No row has a value in '{target}'. Choose another --target.")
+    if labelled.all():
+        return raw
+    notes.append(f"Dropped {(~labelled).sum():,} of {len(labelled):,} rows: they have no target.")
+    return replace(raw, cells=raw.cells[labelled])
+
+
+def _weighted_rows(
+    raw: RawTable, name: str, spec: TableSpec, notes: list[str]
+) -> tuple[RawTable, np.ndarray]:
+    weights = read_weights(raw, name, spec)
+    if weights.all():
+        return raw, weights
+    notes.append(f"Dropped {(weights == 0).sum():,} rows: their weight is 0.")
+    return replace(raw, cells=raw.cells[weights > 0]), weights[weights > 0]
+
+
 def _exposed_rows(
     raw: RawTable, name: str, features: list[str], spec: TableSpec, notes: list[str]
 ) -> RawTable:
@@ -116,6 +185,64 @@ def _exposed_rows(
     if idle := (exposures == 0).sum():
         notes.append(f"Dropped {idle:,} rows: their exposure is 0.")
     return replace(raw, cells=raw.cells[exposures.to_numpy() > 0])
+
+
+def _is_panel(groups: np.ndarray | None, times: np.ndarray | None) -> bool:
+    return groups is not None and times is not None and in_lasting_groups(groups, times).any()
+
+
+def _typed_as_settled(
+    raw: RawTable, names: list[str], forced: Mapping[str, str], spec: TableSpec, settled: Settled
+) -> dict[Column, pd.Series]:
+    """The typed columns, of which the last is the target."""
+    typed = type_columns(raw, names, forced, spec, strict=names[-1])
+    retyped = {
+        column.name: kind
+        for column in typed
+        if (kind := settled.columns.get(column.name, column.kind)) != column.kind
+        and column.name not in forced
+    }
+    if not retyped:
+        return typed
+    return type_columns(raw, names, {**forced, **retyped}, spec, strict=names[-1])
+
+
+def _row_ids(table: Table, declared: Iterable[str]) -> list[str]:
+    """A column whose type the user or the catalog has `declared` is none, nor is the time."""
+    times_of_day = [column.name for column in table.columns if column.style in CLOCKS]
+    keep = {*declared, *times_of_day, *([table.time_name] if table.time_name else [])}
+    return row_ids(table.features, table.target, keep)
+
+
+def _without_row_ids(table: Table, ids: list[str]) -> Table:
+    if not ids:
+        return table
+    kinds = {column.kind for column in table.columns if column.name in ids}
+    flags = " or ".join(f"--{kind}" for kind in sorted(kinds))
+    way_to_keep = f"{flags} {shlex.quote(ids[0])}" if len(ids) == 1 else flags
+    return replace(
+        table,
+        features=table.features.drop(columns=ids),
+        columns=tuple(column for column in table.columns if column.name not in ids),
+        notes=(*table.notes, row_id_notice(ids, way_to_keep)),
+    )
+
+
+def _with_copies_grouped(table: Table, ids: list[str], spec: TableSpec, settled: Settled) -> Table:
+    """Rows that differ only in their `ids` are copies too."""
+    if spec.group_copies:
+        left_out = [name for name in ids if name not in settled.columns]
+        equal = equal_rows(table.features.drop(columns=left_out))
+        return replace(table, groups=joined_groups(equal, table.groups))
+    if spec.group_copies is False or not settled.groups_copies or table.times is not None:
+        return table
+    features = table.features.drop(columns=ids)
+    copies = find_copies_in(features, table.target, has_classes=bool(table.classes))
+    groups = groups_with_copies(copies, table.groups, table.times)
+    if copies is None or groups is table.groups:
+        return table
+    notice = copies_notice(copies, "--no-group-copies")
+    return replace(table, groups=groups, copies=copies, notes=(*table.notes, notice))
 
 
 def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:

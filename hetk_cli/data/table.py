@@ -37,7 +37,8 @@ class Table:
     `features` has one column for each of `columns`: float64, datetime64, or a category of text.
     `target` holds float64 values for regression, and otherwise positions in `classes`.
     Of two classes, the second is the positive one: `is_reversed` says that they changed places
-    for that. Any `weights` are above zero.
+    for that. Any `weights` are above zero. `groups` keep together the rows that share a value of
+    `group_name`, and any `copies`.
     """
 
     name: str
@@ -58,6 +59,10 @@ class Table:
     likelihood: str = "gaussian"
     exposure: str | None = None  # among the features, and above zero
     test: "Table | None" = None  # rows from elsewhere, on which a search scores its winners
+    group_name: str | None = None
+    weight_name: str | None = None
+    copies: np.ndarray | None = None  # a number that copies share, if any were found and grouped
+    unused_rows: pd.DataFrame | None = None  # raw; those with no target, weight or exposure
 
     @property
     def problem(self) -> Problem:

@@ -34,7 +34,6 @@ def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
         *leaks.warnings(table, related.units),
         *(classes.warnings(table, folds) if table.classes else ()),
         *likelihoods.warnings(table),
-        *scales.about_skew(table),
         *scales.about_weights(table),
         *column_warnings(table.features, columns),
     ]

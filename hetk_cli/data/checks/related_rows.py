@@ -11,7 +11,7 @@ import pandas as pd
 from hetk_cli.data.checks.common import ENOUGH_ROWS, are_whole, codes_of, words_of
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.inference import is_beside_text
-from hetk_cli.data.roles.copies import unexplained_copies
+from hetk_cli.data.roles.copies import find_copies
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 
@@ -31,32 +31,38 @@ def find(table: Table) -> Related:
         return Related([], np.arange(len(table.target)))
     codes = {str(name): codes_of(values) for name, values in table.features.items()}
     warnings = list(_about_time(table))
-    kinds, copies = unexplained_copies([*codes.values(), pd.factorize(table.target)[0]])
-    units = kinds if copies.any() else np.arange(len(kinds))
+    copies = table.copies
+    if copies is None:
+        copies = find_copies(codes.values(), table.target, has_classes=bool(table.classes))
+    units = np.arange(len(table.target)) if copies is None else copies
+    is_repeat = pd.Index(units).duplicated()
+    if _are_parted(units, is_repeat, table):
+        warnings.append(
+            f"{is_repeat.sum():,} of {len(units):,} rows are copies of other rows, and folds part "
+            "them, so the score holds only for new rows that repeat these. --group-copies keeps "
+            "copies in one fold."
+        )
     subject = None
-    if table.groups is not None:
-        copies &= table.groups != table.groups[np.unique(kinds, return_index=True)[1]][kinds]
+    if table.group_name and table.groups is not None:
         units = table.groups
-    elif found := _subject(table, codes, ~copies):
+    elif found := _subject(table, codes, ~is_repeat):
         subject, label = found
         units = np.where(label > 0, label, label.max() + 1 + np.arange(len(label)))
         warnings.append(
             f"The rows that share a '{subject}' are alike in their target, {_FLATTERS}: if new "
             f"rows will bring new values, pass --group {shlex.quote(subject)}."
         )
-    if _are_many(copies, table):
-        warnings.append(
-            f"{copies.sum():,} of {len(copies):,} rows are copies of other rows, {_FLATTERS}: "
-            "remove them, or keep copies in one fold with --group-copies."
-        )
     return Related(warnings, units, subject)
 
 
-def _are_many(copies: np.ndarray, table: Table) -> bool:
-    """Of the table, or of one class, as after oversampling."""
-    classes = table.target if table.classes else np.zeros(len(copies), int)
-    counts = np.bincount(classes, copies)
-    return bool(((counts >= 5) & (counts >= 0.05 * np.bincount(classes))).any())
+def _are_parted(copies: np.ndarray, is_repeat: np.ndarray, table: Table) -> bool:
+    """Whether shuffled folds may part a set of `copies`, as a flag or a stored run can ask."""
+    if table.times is not None or not is_repeat.any():
+        return False
+    if table.groups is None:
+        return True
+    first_rows = np.flatnonzero(~is_repeat)
+    return bool((table.groups != table.groups[first_rows[copies]]).any())
 
 
 def _likeness(table: Table, first: np.ndarray, second: np.ndarray) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 from hetk_cli.data.batches import read_whole, typed_frame
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
-from hetk_cli.data.roles.copies import copies_together
+from hetk_cli.data.roles.copies import equal_rows, find_copies_in, groups_with_copies, joined_groups
 from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.truth import read_truth
 from hetk_cli.data.roles.weights import read_weights
@@ -51,8 +51,14 @@ def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec
     if spec.group and spec.group in names:
         cells = raw.cells[names.find(spec.group, "--group")].iloc[rows]
         groups = read_groups(cells) if cells.nunique() > 1 else None
+    note = f"Held-out scores are on {len(rows):,} test rows."
+    if spec.group and groups is None:
+        note += f" They have no groups in '{spec.group}', so their intervals may be too narrow."
     if spec.group_copies:
-        groups = copies_together(features.iloc[rows], groups)
+        groups = joined_groups(equal_rows(features.iloc[rows]), groups)
+    elif table.copies is not None:  # so that a score's interval counts each set of copies once
+        copies = find_copies_in(features.iloc[rows], truth[rows], has_classes=False)
+        groups = groups_with_copies(copies, groups, times=None)
     test = Table(
         table.name,
         features.iloc[rows].reset_index(drop=True),
@@ -64,7 +70,4 @@ def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec
         weights=weights,
         likelihood=table.likelihood,
     )
-    note = f"Held-out scores are on {len(rows):,} test rows."
-    if spec.group and groups is None:
-        note += f" They have no groups in '{spec.group}', so their intervals may be too narrow."
     return replace(table, test=test, notes=(*table.notes, note))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.numbers import read_numbers
 from hetk_cli.data.limits import MAX_CLASSES
+from hetk_cli.data.roles.positive import default_positive
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column
 from hetk_cli.errors import InputError, suggestion
@@ -34,8 +35,16 @@ def has_target(cells: Cells, categorical: bool) -> np.ndarray:
     return filled if read_numbers(cells).readable[filled].all() else present
 
 
-def make_target(cells: Cells, column: Column, typed: pd.Series, spec: TableSpec) -> Target:
-    """`typed` is `cells` as `column` reads them."""
+def make_target(
+    cells: Cells,
+    column: Column,
+    typed: pd.Series,
+    spec: TableSpec,
+    *,
+    weights: np.ndarray | None = None,
+    earlier_positive: str | None = None,
+) -> Target:
+    """`typed` is `cells` as `column` reads them. `earlier_positive` is a stored run's choice."""
     name = column.name
     if column.kind == "date":
         raise InputError(
@@ -43,7 +52,16 @@ def make_target(cells: Cells, column: Column, typed: pd.Series, spec: TableSpec)
             "or pass --task classification to take each date as a class."
         )
     regression, why = _is_regression(column, typed, spec)
-    return (_regression if regression else _classification)(cells, name, typed, spec, why)
+    if regression:
+        return _regression(cells, name, typed, spec, why)
+    target, positive = _classification(cells, name, typed, spec, why)
+    if len(target.classes) > 2:
+        return target
+    if positive is None and earlier_positive in target.classes:
+        positive = target.classes.index(earlier_positive)
+    if positive is None:
+        positive = default_positive(target.classes, target.values, weights)
+    return _with_positive_second(target, positive, is_asked=spec.positive is not None)
 
 
 def position_of(label: object, classes: Sequence[object], option: str) -> int:
@@ -74,7 +92,10 @@ def _regression(cells: Cells, name: str, typed: pd.Series, spec: TableSpec, why:
     return Target(values, (), (f"Task: regression on {subject} ({why}). --task overrides.",))
 
 
-def _classification(cells: Cells, name: str, typed: pd.Series, spec: TableSpec, why: str) -> Target:
+def _classification(
+    cells: Cells, name: str, typed: pd.Series, spec: TableSpec, why: str
+) -> tuple[Target, int | None]:
+    """The classes in their sorted order, and the place of the positive one if a flag gives it."""
     if spec.log_target:
         raise InputError(
             f"--log-target needs a regression, and '{name}' holds classes ({why}). Pass --task "
@@ -90,13 +111,16 @@ def _classification(cells: Cells, name: str, typed: pd.Series, spec: TableSpec, 
     _check_classes(name, values, classes, spec)
     task = "binary" if len(classes) == 2 else f"multiclass ({len(classes)} classes)"
     note = f"Task: {task} classification of '{name}' ({why}). --task overrides."
-    if len(classes) > 2:
-        return Target(values, classes, (note,))
-    if is_reversed := positive == 0:
-        values, classes = 1 - values, classes[::-1]
-    hint = "; --positive sets it" if spec.positive is None else ""
-    said = f"The positive class is '{classes[1]}', with {values.mean():.1%} of the rows{hint}."
-    return Target(values, classes, (note, said), is_reversed)
+    return Target(values, classes, (note,)), positive
+
+
+def _with_positive_second(target: Target, positive: int, is_asked: bool) -> Target:
+    if positive == 0:
+        target = Target(1 - target.values, target.classes[::-1], target.notes, is_reversed=True)
+    hint = "" if is_asked else "; --positive sets it"
+    share = target.values.mean()
+    note = f"The positive class is '{target.classes[1]}', with {share:.1%} of the rows{hint}."
+    return replace(target, notes=(*target.notes, note))
 
 
 def _is_regression(column: Column, typed: pd.Series, spec: TableSpec) -> tuple[bool, str]:
