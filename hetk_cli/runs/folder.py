@@ -23,6 +23,7 @@ from hetk_cli.errors import InputError
 from hetk_cli.files import write_text
 from hetk_cli.machine import processor
 from hetk_cli.runs import ownership
+from hetk_cli.runs.rewritten_files import RewrittenFiles
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +37,13 @@ class RunFolder:
     """`record` is the content of `run.json`; it is saved again with every file."""
 
     def __init__(self, path: Path, record: dict[str, Any]) -> None:
-        self.path, self.record = path, record
+        self.path = path
+        self.record = record
+        self.rewritten = RewrittenFiles(path, writer="run")
 
     def write_table(self, name: str, frame: pd.DataFrame) -> None:
         write_csv(frame, self.claim(name))
+        self.rewritten.seal()
 
     def claim(self, name: str) -> Path:
         """The path for one of the run's files, which is then listed in `run.json`."""
@@ -47,6 +51,7 @@ class RunFolder:
             ownership.refuse_foreign([self.path / name], set())
             self.record["files"].append(name)
             self.save()
+        self.rewritten.release([self.path / name])
         return self.path / name
 
     def claim_report(self, exports: Iterable[str]) -> None:
@@ -56,6 +61,7 @@ class RunFolder:
         if place.is_file():
             wanted.add(place)
         ownership.refuse_foreign([self.path / ownership.PAGE, *wanted], own)
+        self.rewritten.release([self.path / ownership.PAGE, *wanted])
         self.record["exports"] = sorted(file.name for file in own | wanted if file.parent == place)
         self.save()
 
@@ -94,9 +100,13 @@ def open_run(
                     f"{path} held a run with other {', '.join(changed)}. It is now in {shelf}."
                 )
         elif earlier:
+            folder.rewritten.refuse_edited(path / name for name in earlier["files"])
             folder.record |= {key: earlier[key] for key in ("files", "exports") if key in earlier}
         folder.save()
-        yield folder
+        try:
+            yield folder
+        finally:
+            folder.rewritten.seal()
 
 
 def read_record(path: Path) -> dict[str, Any]:

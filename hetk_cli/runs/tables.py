@@ -40,7 +40,7 @@ BEST_COLUMNS = [
 HOLDOUT_COLUMNS = ["dataset", "repeat", "encoding", "model", "row", "truth", "prediction", "score"]
 _TEXT = ("dataset", "encoding", "model", "kernel", "weights", "columns", "truth", "prediction")
 _DEFUSED = re.compile(r"'([\t\r]|\s*[-+=@])").match
-_REPEAT = "Repeat the run's command to write it anew."
+_REPEAT = "Remove it, and repeat the run's command to write it anew."
 
 
 def read_result(path: Path, without: Collection[str] = ()) -> pd.DataFrame:
