@@ -40,7 +40,8 @@ def write_report(run: Run, page: Section, formats: Sequence[str] = FORMATS) -> P
         texts |= {f"{sheet.name}.md": sheet.markdown(), f"{sheet.name}.tex": sheet.latex()}
     numbers = {f"{each.name}.csv": each.numbers for each in sheets if each.numbers is not None}
     figures = [f"{plot.name}.{suffix}" for plot in plots for suffix in formats]
-    RunFolder(run.folder, run.record).claim_report([*texts, *numbers, *figures])
+    folder = RunFolder(run.folder, run.record)
+    folder.claim_report([*texts, *numbers, *figures])
     for name, frame in numbers.items():
         write_csv(frame, exports / name)
     for name, text in texts.items():
@@ -54,6 +55,7 @@ def write_report(run: Run, page: Section, formats: Sequence[str] = FORMATS) -> P
         "duration": wording.seconds(run.record.get("seconds", float("nan"))),
     }
     write_page(page, run.folder / "report.html", run.command, subject, formats, footer)
+    folder.rewritten.seal()
     return run.folder / "report.html"
 
 
