@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hetk_cli.data.roles.panel import in_lasting_groups
+
 HELD_OUT = -1  # in place of a fold: the row plays no part in choosing a model
 EARLIEST = -2  # nothing comes before the row in time, so it is only ever trained on
+_MANY_GROUPS = 2000  # beyond which scikit-learn's loop over stratified groups takes seconds
 
 
 class Split(NamedTuple):
@@ -24,7 +27,8 @@ class Split(NamedTuple):
 class Units:
     """The parts of a table that can be taken as independent: rows, groups, or periods of time.
 
-    A row may be predicted only from other `groups`, and from earlier `times`. Folds keep the
+    A row may be predicted only from other `groups`, and from earlier `times`. In a panel,
+    whose groups run through time, it may be predicted from its own group's past. Folds keep the
     classes, or `strata`, in proportion.
     """
 
@@ -35,8 +39,8 @@ class Units:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Each row's unit, from 0. Without groups, n rows in time order make √n periods."""
-        if self.groups is not None:
+        """Each row's unit, from 0. Where the units are periods, n rows make √n of them."""
+        if self.groups is not None and not self.are_periods:
             return np.unique(self.groups, return_inverse=True)[1]
         if self.times is None:
             return np.arange(len(self.weights))
@@ -50,9 +54,36 @@ class Units:
     def are_rows(self) -> bool:
         return len(self) == len(self.weights)
 
-    @property
+    @cached_property
     def are_periods(self) -> bool:
-        return self.times is not None and self.groups is None
+        """Whether the units are periods of time.
+
+        With groups they are so in a panel, and where each group lies within one moment, as copies
+        of a row do.
+        """
+        if self.times is None or self.groups is None:
+            return self.times is not None
+        if self._is_lasting.any():
+            return True
+        _, firsts, labels = np.unique(self.groups, return_index=True, return_inverse=True)
+        return bool((self.times == self.times[firsts][labels]).all())
+
+    @cached_property
+    def _is_lasting(self) -> np.ndarray:
+        """Marks the rows whose group runs through a panel, and so may be split."""
+        if self.times is None or self.groups is None:
+            return np.zeros(len(self.weights), bool)
+        return in_lasting_groups(self.groups, self.times)
+
+    @cached_property
+    def _whole_groups(self) -> np.ndarray | None:
+        """The groups that are never split. Each row of a lasting group is one by itself."""
+        if self.groups is None or not self._is_lasting.any():
+            return self.groups
+        if self._is_lasting.all():
+            return None
+        alone = self.groups.max() + 1 + np.arange(len(self.groups))
+        return np.where(self._is_lasting, alone, self.groups)
 
     @property
     def noun(self) -> str:
@@ -67,19 +98,6 @@ class Units:
         if self.strata is None:
             return self.count(rows)
         return min(self.count(rows[self.strata[rows] == each]) for each in np.unique(self.strata))
-
-    def is_clock(self, values: np.ndarray) -> bool:
-        """Whether a column runs on with time, so that later rows lie beyond all earlier ones."""
-        if self.times is None:
-            return False
-        is_late = self.times > np.quantile(self.times, 0.5, method="lower")
-        is_beyond = values[is_late] >= (latest := np.fmax.reduce(values[~is_late]))
-        return bool(is_beyond.sum() > 0.9 * len(is_beyond) and (values[is_late] > latest).any())
-
-    def clocks(self, numbers: np.ndarray) -> list[int]:
-        """The columns that are clocks, the finest first."""
-        found = [k for k, values in enumerate(numbers.T) if self.is_clock(values)]
-        return sorted(found, key=lambda k: -len(np.unique(numbers[:, k])))
 
     def effective_size(self, values: np.ndarray) -> float:
         """How many independent rows would pin down the mean of `values`, (rows, columns), as well.
@@ -103,7 +121,8 @@ class Units:
 
     @property
     def most_folds(self) -> int:
-        return len(self.weights) if self.groups is None else len(self)
+        groups = self._whole_groups
+        return len(self.weights) if groups is None else len(np.unique(groups))
 
     @property
     def most_validation_folds(self) -> int:
@@ -111,8 +130,15 @@ class Units:
 
     def folds(self, count: int, seed: int) -> np.ndarray:
         """The fold of each row: shuffled, with groups together, whatever the times."""
+        groups = self._whole_groups
+        if self.strata is not None and groups is not None and self.most_folds > _MANY_GROUPS:
+            return _dealt_folds(groups, self.strata, count, seed)
+        return self._scikit_learn_folds(count, seed)
+
+    def _scikit_learn_folds(self, count: int, seed: int) -> np.ndarray:
         folds = np.empty(len(self.weights), np.int64)
-        if self.strata is None and self.groups is None:  # KFold's, without the second to import it
+        groups = self._whole_groups
+        if self.strata is None and groups is None:  # KFold's, without the second to import it
             order = np.random.RandomState(seed).permutation(len(folds))
             for fold, rows in enumerate(np.array_split(order, count)):
                 folds[rows] = fold
@@ -121,14 +147,14 @@ class Units:
         from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
         stratify = self.strata is not None and np.bincount(self.strata).max() >= count
-        if self.groups is None:
+        if groups is None:
             splitter = StratifiedKFold if stratify else KFold
         else:
             splitter = StratifiedGroupKFold if stratify else GroupKFold
         splits = splitter(count, shuffle=True, random_state=seed)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")  # reported with its name
-            for fold, (_, test) in enumerate(splits.split(folds, self.strata, self.groups)):
+            for fold, (_, test) in enumerate(splits.split(folds, self.strata, groups)):
                 folds[test] = fold
         return folds
 
@@ -138,9 +164,9 @@ class Units:
         return (self.labels if self.are_periods else order[self.labels]) * count // len(self)
 
     def validation_folds(self, count: int, seed: int) -> np.ndarray:
-        """The fold in which each row is scored. Times are cut into `count` + 1 periods."""
-        if self.times is None:
-            return self.folds(count, seed)
+        """The fold in which a search scores each row. Times are cut into `count` + 1 periods."""
+        if self.times is None:  # stored fits are keyed by these folds
+            return self._scikit_learn_folds(count, seed)
         return periods(self.times, np.arange(1, count + 1) / (count + 1), [EARLIEST, *range(count)])
 
     def split(self, folds: np.ndarray, fold: int) -> Split:
@@ -149,8 +175,8 @@ class Units:
         if self.times is not None:
             if fold != HELD_OUT:
                 trains &= folds < fold
-            if self.groups is not None:  # a period may cut through a group
-                trains &= ~np.isin(self.groups, self.groups[is_scored])
+            if (groups := self._whole_groups) is not None:  # a period may cut through a group
+                trains &= ~np.isin(groups, groups[is_scored])
         return Split(np.flatnonzero(trains), np.flatnonzero(is_scored))
 
     def splits(self, count: int, seed: int, every: bool = False) -> list[Split]:
@@ -161,7 +187,9 @@ class Units:
         """
         if (count := min(count, self.most_validation_folds)) < 2:
             return []
-        folds = self.validation_folds(count, seed)
+        folds = (
+            self.folds(count, seed) if self.times is None else self.validation_folds(count, seed)
+        )
         later_half = range(count - 1, count // 2 - 1, -1)
         chosen = range(count) if self.times is None or every else later_half
         splits = [each for fold in chosen if all(map(len, each := self.split(folds, fold)))]
@@ -176,6 +204,22 @@ class Units:
         """How many of the first `splits` hold out so many units; or all."""
         before = np.cumsum([0, *(self.count(each.test) for each in splits)])
         return min(int(before.searchsorted(units)), len(splits))
+
+
+def _dealt_folds(groups: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Shuffled groups are dealt out like cards, in order of their class and then of their size.
+
+    A group's class is the rarest among its rows.
+    """
+    labels = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(labels)
+    rarity = np.bincount(strata).argsort().argsort()[strata]
+    classes = np.full(len(sizes), rarity.max())
+    np.minimum.at(classes, labels, rarity)
+    order = np.lexsort([np.random.default_rng(seed).permutation(len(sizes)), sizes, classes])
+    folds = np.empty(len(sizes), np.int64)
+    folds[order] = np.arange(len(sizes)) % count
+    return folds[labels]
 
 
 def periods(times: np.ndarray, shares: np.ndarray, labels: list[int]) -> np.ndarray:

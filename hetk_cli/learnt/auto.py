@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hetk_cli.encoding.clock import clock_position
 from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.learnt.approximation import Approximation
 from hetk_cli.learnt.effort import best_stack, standard_stack
 from hetk_cli.learnt.gaussian_process import GaussianProcess
 from hetk_cli.learnt.hyperparameters import ComponentPrior
@@ -26,6 +28,7 @@ from hetk_cli.learnt.members import Member
 from hetk_cli.learnt.neural_network import NeuralNetwork
 from hetk_cli.learnt.trees import BoostedTrees
 from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.lasting_trend import along_trend
 from hetk_cli.models.learners.base import Fit, Job, Learner, breadth
 from hetk_cli.parameters import Count
 from hetk_cli.solvers.limits import Limits
@@ -53,7 +56,10 @@ _LIKELIHOODS: dict[str, tuple[Any, Any]] = {
 @dataclass(frozen=True)
 class Auto(Learner):
     own_encoding, has_probabilities, is_calibrated = "learnt", True, True
-    has_likelihoods, allocates_often, revision = True, True, 4
+    has_likelihoods = True
+    allocates_often = True
+    carries_trend = True
+    revision = 5
     metric_steps: Count | None = None
     effort: Literal["standard", "best"] = "standard"
     kernels_only: bool = False
@@ -83,6 +89,8 @@ class Auto(Learner):
     def learn(self, job: Job) -> Fit:
         import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
 
+        rows, clock = along_trend(job.rows, job.targets)
+        job = replace(job, rows=rows, targets=replace(job.targets, clock=clock))
         members = self._entered(self.members(job.targets), job)
         if self.effort == "standard":
             return standard_stack(members, job, self.metric_steps)
@@ -93,12 +101,21 @@ class Auto(Learner):
         _warm_up()
 
     def _entered(self, members: Sequence[Member], job: Job) -> list[Member]:
-        """In time order, each also with a trend. The held-out periods say which are right."""
+        """The members to fit: as they are, around a trend along the targets' clock, or both."""
         chosen = [m for m in members if isinstance(m, GaussianProcess) or not self.kernels_only]
-        if job.targets.classes or not (clocks := job.targets.units.clocks(job.rows.numbers)):
+        clock = clock_position(job.rows, job.targets)
+        if job.targets.classes or clock is None:
             return chosen
-        flat = [replace(each, prior_count=each.prior_count / 2) for each in chosen]
-        return [*flat, *(replace(m, clock=clocks[0], name=f"{m.name} with trend") for m in flat)]
+        with_trend = [replace(m, clock=clock, name=f"{m.name} with trend") for m in chosen]
+        if job.targets.times is None:  # the trend was tested, and shuffled folds cannot judge it
+            return with_trend
+        # The held-out periods say which kind is right.
+        return [replace(m, prior_count=m.prior_count / 2) for m in [*chosen, *with_trend]]
+
+    def approximation(self, size: Size, memory: float) -> object:
+        first = Approximation.within(size, memory, seconds=np.inf)
+        last = first.finer(size, memory, seconds=np.inf) if self.effort == "best" else first
+        return first.cell_rows, first.centres, last.cell_rows, last.centres
 
     def least_memory(self, size: Size, targets: Targets, points: int) -> float:
         warped = 10 * size.nbytes * min(1, _ROWS_WARPED_AT_ONCE / size.rows)

@@ -70,5 +70,8 @@ class WithOffsets(Likelihood):
     def update_sites(self, rows: Index, cavity: Normal) -> None:
         self.inner.update_sites(rows, self._shifted(rows, cavity))
 
+    def learn_dispersion(self, rows: Index, cavity: Normal) -> None:
+        self.inner.learn_dispersion(rows, self._shifted(rows, cavity))
+
     def _shifted(self, rows: Index, cavity: Normal) -> Normal:
         return Normal(cavity.means + self.offsets[rows], cavity.variances)

@@ -4,29 +4,15 @@ import logging
 import shlex
 from dataclasses import replace
 
-import numpy as np
-import scipy
-
 from hetk_cli.encoding.clock import clock_position, stand_ins
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import periods
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.elementary import Linear
+from hetk_cli.models.course import Course
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.sampling import sample_positions
 
 log = logging.getLogger(__name__)
-
-_SAMPLE, _FEWEST_ROWS = 3000, 12
-_PERIODS, _FEWEST_PERIODS = 8, 4
-_CONFIDENCE = 0.99  # one-sided
-_LEAST_RISE = 1.0  # over the periods, in standard deviations of the noise
-_LEAST_LATE_SLOPE = 0.3  # of the mean slope. A trend that has slowed further has ended
-_MOST_COVARIATES, _ROWS_OF_A_COVARIATE = 40, 10
-_COMMON_LEVELS = 12  # of each categorical column
-_COLLINEAR = 0.98  # a correlation with time, beyond which a column's effect is that of time
-_DAYS_OF_A_YEAR = 365.25
 
 
 def trend_column(raw: Rows, targets: Targets) -> int | None:
@@ -76,8 +62,7 @@ def check_trend(raw: Rows, targets: Targets, recipe: Recipe) -> None:
     clock = clock_position(raw, targets)
     if clock is not None and _is_linear(recipe) and not stand_ins(raw, clock):
         return
-    times = targets.times.astype(np.float64) if clock is None else raw.numbers[:, clock]
-    if not (rise := lasting_rise(raw, targets, times, clock)):
+    if not (rise := Course.of(raw, targets, clock).lasting_rise()):
         return
 
     name = targets.clock or "time"
@@ -100,33 +85,12 @@ def check_trend(raw: Rows, targets: Targets, recipe: Recipe) -> None:
     )
 
 
-def lasting_rise(raw: Rows, targets: Targets, times: np.ndarray, clock: int | None) -> float:
-    """How far the target rose with `times`, in deviations of its noise; or 0, if no trend lasts.
-
-    A trend lasts if it holds over all periods or over the later half, and has not died away.
-    `clock` is the position of `times` among the raw numbers, if they are there.
-    """
-    known = np.flatnonzero(np.isfinite(times))
-    rows = known[sample_positions(len(known), at_most=_SAMPLE)]
-    times = times[rows]
-    if len(rows) < _FEWEST_ROWS or np.ptp(times) == 0 or np.ptp(targets.values[rows]) == 0:
-        return 0.0
-    covariates = _covariates(raw[rows])
-    if clock is not None and raw.layout.numbers[clock] in raw.layout.dates:
-        covariates = np.hstack([covariates, _calendar(times)])
-
-    times = _standardised(times)
-    values = _beside_covariates(_standardised(targets.values[rows]), times, covariates)
-    is_late = times > np.median(times)
-    return _steady_rise(values, times) or _steady_rise(values[is_late], times[is_late])
-
-
 def _trending_dates(raw: Rows, targets: Targets) -> dict[int, float]:
     """The size of each lasting trend, by the position of its date."""
     rises = {}
     for name in raw.layout.dates:
         position = raw.layout.numbers.index(name)
-        if rise := lasting_rise(raw, targets, raw.numbers[:, position], position):
+        if rise := Course.of(raw, targets, position).lasting_rise():
             rises[position] = abs(rise)
     return rises
 
@@ -147,79 +111,3 @@ def _announce(raw: Rows, clock: int, *, is_in_time_order: bool) -> None:
 def _is_linear(recipe: Recipe) -> bool:
     """Whether the model is a straight line in each number, also beyond the training range."""
     return isinstance(recipe.kernel, Linear) and recipe.encoding_name != "learnt"
-
-
-def _steady_rise(values: np.ndarray, times: np.ndarray) -> float:
-    """The rise from the first period to the last over the noise, if it is more than chance.
-
-    The test is Student's, on the slopes from each period to the next. Those are independent in a
-    random walk, which a test of one fitted line would mostly take for a trend (Granger and
-    Newbold, Spurious Regressions in Econometrics, 1974).
-    """
-    count = min(_PERIODS, len(np.unique(times)), len(times) // 2)
-    if count < _FEWEST_PERIODS:
-        return 0.0
-    period = _periods(times, count)
-    sizes = np.bincount(period)
-    levels = np.bincount(period, values) / sizes
-    middles = np.bincount(period, times) / sizes
-    slopes = np.diff(levels) / np.diff(middles)
-    standard_error = slopes.std(ddof=1) / np.sqrt(len(slopes))
-    if abs(slopes.mean()) <= scipy.special.stdtrit(len(slopes) - 1, _CONFIDENCE) * standard_error:
-        return 0.0
-    if slopes[-2:].mean() / slopes.mean() < _LEAST_LATE_SLOPE:
-        return 0.0
-    noise = np.std(values - np.interp(times, middles, levels))
-    rise = float((levels[-1] - levels[0]) / (noise + 1e-9))
-    return rise if abs(rise) > _LEAST_RISE else 0.0
-
-
-def _beside_covariates(values: np.ndarray, times: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-    """The values less the linear effects of the strongest covariates. Time keeps its own."""
-    covariates = _standardised(covariates)
-    covariates = covariates[:, np.abs(times @ covariates) < _COLLINEAR * len(times)]
-    count = min(_PERIODS, len(np.unique(times)))
-    of_time = np.column_stack([times, np.eye(count)[_periods(times, count)]])
-    unexplained = values - of_time @ np.linalg.lstsq(of_time, values, rcond=None)[0]
-    most = min(_MOST_COVARIATES, len(values) // _ROWS_OF_A_COVARIATE)
-    strongest = covariates[:, np.argsort(-np.abs(unexplained @ covariates))[:most]]
-
-    # A small ridge on the covariates leaves to time whatever both could explain.
-    design = np.hstack([strongest, of_time])
-    ridge = np.diag(np.where(np.arange(design.shape[1]) < strongest.shape[1], 0.1, 1e-6))
-    effects = np.linalg.solve(design.T @ design + ridge, design.T @ values)
-    return values - strongest @ effects[: strongest.shape[1]]
-
-
-def _periods(times: np.ndarray, count: int) -> np.ndarray:
-    return periods(times, np.arange(1, count) / count, list(range(count)))
-
-
-def _covariates(raw: Rows) -> np.ndarray:
-    """The numbers, and an indicator for each common level."""
-    columns = [raw.numbers]
-    for codes in raw.codes.T:
-        common = np.argsort(-np.bincount(codes))[:_COMMON_LEVELS]
-        columns.append(codes[:, None] == common)
-    return np.hstack(columns)
-
-
-def _calendar(days: np.ndarray) -> np.ndarray:
-    """Indicators of the weekday; and yearly waves, if the seasons have come round again."""
-    columns = [np.floor(days)[:, None] % 7 == np.arange(7)]
-    if np.ptp(days) > 1.5 * _DAYS_OF_A_YEAR:
-        angles = np.outer(days, 2 * np.pi * np.arange(1, 4) / _DAYS_OF_A_YEAR)
-        columns += [np.sin(angles), np.cos(angles)]
-    return np.hstack(columns, dtype=np.float64)
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    """Each column with a mean of 0 and a deviation of 1. Missing cells get the mean."""
-    is_known = ~np.isnan(values)
-    filled = np.where(is_known, values, 0)
-    largest = np.abs(filled).max(axis=0)
-    scaled = filled / np.where(largest > 0, largest, 1)  # so that no square overflows
-    means = scaled.sum(axis=0) / np.maximum(is_known.sum(axis=0), 1)
-    centred = (scaled - means) * is_known
-    deviations = centred.std(axis=0)
-    return centred / np.where(deviations > 1e-14, deviations, np.inf)

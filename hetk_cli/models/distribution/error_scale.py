@@ -46,11 +46,17 @@ class Surroundings:
 
     @classmethod
     def fit(
-        cls, raw: Rows, targets: Targets, predicted: np.ndarray, dates: Collection[str]
+        cls,
+        raw: Rows,
+        targets: Targets,
+        predicted: np.ndarray,
+        dates: Collection[str],
+        ignored: Collection[str],
     ) -> "Surroundings":
-        """The rows come in random order."""
+        """The rows come in random order. The `ignored` columns make no row strange."""
         encoder, rows = Hetero().fit(raw, targets)
-        kernel, landmarks = Laplace().scaled_to(rows), rows[: min(_LANDMARKS, len(rows) // 2)]
+        kernel = Laplace(weights=dict.fromkeys(ignored, 0.0)).scaled_to(rows)
+        landmarks = rows[: min(_LANDMARKS, len(rows) // 2)]
         values, vectors = np.linalg.eigh(kernel.block(landmarks, landmarks))
         whitening = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
         steps = np.unique(np.quantile(predicted, [0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1]))
@@ -143,9 +149,10 @@ class RidgeScale(ErrorScale):
         predicted: np.ndarray,
         endless: Collection[str],
         neighbours: Neighbours = None,
+        ignored: Collection[str] = (),
     ) -> tuple["RidgeScale", np.ndarray]:
         """From held-out predictions in random order. It comes with its out-of-fold values."""
-        surroundings = Surroundings.fit(raw, targets, predicted, endless)
+        surroundings = Surroundings.fit(raw, targets, predicted, endless, ignored)
         units, landmarks = targets.units.labels, len(surroundings.landmarks)
         features, distance = surroundings.describe(
             raw, predicted, units[:, None] != units[:landmarks]

@@ -1,11 +1,12 @@
 """What held-out errors cannot show: how errors grow outside the training range, and far ahead."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.models.distribution.probing import Swaps
 from hetk_cli.storable import storable
 
 # Doublings, as multiples of the longest held-out horizon, with their powers. The variance of a
@@ -22,6 +23,8 @@ class Extrapolation:
     levels off. So the error grows by its `effects` for each width of that range.
 
     Past the end of the column `clock`, the variance grows by (horizon / doubling)^power of itself.
+    Without a clock, the target's level may `wander` along a date. At w widths outside its range,
+    that adds a variance of wander²·(w + w²): that of a random walk, and of its unknown drift.
     """
 
     low: np.ndarray
@@ -30,38 +33,37 @@ class Extrapolation:
     clock: int | None = None
     doubling: float = np.inf
     power: int = 2
+    wander: np.ndarray | None = None
 
     @classmethod
     def fit(
-        cls,
-        raw: Rows,
-        predict: Callable[[Rows], np.ndarray],
-        probes: int,
-        error: float,
-        endless: Collection[str],
+        cls, raw: Rows, swaps: Swaps, error: float, endless: Collection[str]
     ) -> "Extrapolation":
-        """From about so many predictions. New rows are expected outside the `endless` columns."""
-        low, high = np.fmin.reduce(raw.numbers), np.fmax.reduce(raw.numbers)
-        count = int(np.clip(probes // max(len(low), 1), 5, 200))
-        own, donors = (
-            raw[at] for at in np.random.default_rng(0).integers(len(raw), size=(2, count))
-        )
-        intact, effects = predict(own), np.zeros(len(low))
+        """`error` is a typical one. New rows are expected outside the `endless` columns."""
+        low = np.fmin.reduce(raw.numbers)
+        high = np.fmax.reduce(raw.numbers)
+        effects = np.zeros(len(low))
         for k in np.flatnonzero(high > low):
-            if raw.layout.numbers[k] not in endless:
-                numbers = np.where(np.arange(len(low)) == k, donors.numbers, own.numbers)
-                steps = (numbers[:, k] / 2 - own.numbers[:, k] / 2) / (high[k] / 2 - low[k] / 2)
-                moves = (predict(replace(own, numbers=numbers)) - intact)[np.isfinite(steps)]
+            name = raw.layout.numbers[k]
+            if name in endless:
+                continue
+            effects[k] = _LEAST_EFFECT * error
+            if name in swaps.moves:
+                # In halves, so that no difference overflows.
+                steps = swaps.donors.numbers[:, k] / 2 - swaps.own.numbers[:, k] / 2
+                steps /= high[k] / 2 - low[k] / 2
+                moves = swaps.moves[name][np.isfinite(steps)]
                 slope = np.abs(moves).sum() / (np.nansum(np.abs(steps)) or 1)
-                effects[k] = max(slope, _LEAST_EFFECT * error)
+                effects[k] = max(slope, effects[k])
         return cls(low, high, effects)
 
     def with_clock(self, clock: int, horizons: np.ndarray, errors: np.ndarray) -> "Extrapolation":
         """The growth under which these held-out errors, if they are Laplace's, are likeliest."""
+        sizes = np.abs(errors) if errors.any() else np.ones(len(errors))
 
         def loss(growth: Extrapolation) -> float:
             factors = growth.factors(horizons)
-            return np.log((np.abs(errors) / factors).mean() + 1e-300) + np.log(factors).mean()
+            return np.log((sizes / factors).mean()) + np.log(factors).mean()
 
         longest = float(horizons.max() or 1)
         growths = (replace(self, clock=clock, doubling=d * longest, power=p) for d, p in _GROWTHS)
@@ -77,6 +79,9 @@ class Extrapolation:
             beyond = np.maximum(self.low - raw.numbers, raw.numbers - self.high)
             widths = np.minimum(np.fmax(beyond / (self.high - self.low), 0), _MOST_WIDTHS)
         further = np.hypot.reduce(widths * self.effects, axis=1, initial=0)
+        if self.wander is not None:
+            strayed = self.wander * np.sqrt(widths + np.square(widths))
+            further = np.hypot(further, np.hypot.reduce(strayed, axis=1, initial=0))
         if self.clock is None:
             return np.ones(len(raw)), further
         return self.factors(raw.numbers[:, self.clock] - self.high[self.clock]), further

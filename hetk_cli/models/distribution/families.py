@@ -1,7 +1,7 @@
 """Three forms of distribution: for numbers, for counts, and for amounts that are often zero."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -23,12 +23,37 @@ _POOLED_ROWS, _MIRRORED_ROWS = 100, 40
 
 class Family(ABC):
     is_discrete = False
+    is_multiplicative = False  # whether a column's effect is a factor on the mean
 
     @abstractmethod
     def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
     def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray: ...
+
+    def moved_quantiles(
+        self, raw: Rows, predicted: np.ndarray, levels: np.ndarray, moves: np.ndarray
+    ) -> np.ndarray:
+        """As `quantiles`, but each level has its own move of the mean."""
+        return self.quantiles(raw, predicted, levels) + moves
+
+
+class FamilyOfMeans(Family):
+    """One in which the mean settles the whole distribution. A move is a factor's logarithm."""
+
+    is_multiplicative = True
+
+    @abstractmethod
+    def at_means(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """The quantiles, where `means` and `levels` are broadcast together."""
+
+    def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        return self.at_means(predicted[:, None], levels)
+
+    def moved_quantiles(
+        self, raw: Rows, predicted: np.ndarray, levels: np.ndarray, moves: np.ndarray
+    ) -> np.ndarray:
+        return self.at_means(predicted[:, None] * np.exp(moves), levels)
 
 
 @storable
@@ -75,7 +100,7 @@ class LocationScale(Family):
 
 @storable
 @dataclass(frozen=True, eq=False)
-class NegativeBinomial(Family):
+class NegativeBinomial(FamilyOfMeans):
     """A count of mean μ has the variance μ·(1 + linear + quadratic·μ)."""
 
     linear: float
@@ -83,32 +108,36 @@ class NegativeBinomial(Family):
     is_discrete = True
 
     @classmethod
-    def fit(cls, predicted: np.ndarray, targets: Targets) -> "NegativeBinomial":
+    def fit(cls, predicted: np.ndarray, targets: Targets, growth: np.ndarray) -> "NegativeBinomial":
+        """At no horizon. Each held-out row's horizon gave its spread the factor `growth`."""
         y, gammaln = targets.values, scipy.special.gammaln
 
         def loss(logs: np.ndarray) -> float:
-            n, p = cls(*np.exp(logs))._parameters(predicted)
+            n, p = cls(*np.exp(logs))._parameters(predicted, growth)
             own = gammaln(y + n) - gammaln(n) + n * np.log(p) + y * np.log1p(-p)
             return -float(targets.average(own))
 
         best = scipy.optimize.minimize(loss, [-1, -1], method="Nelder-Mead", bounds=[(-12, 25)] * 2)
         return cls(*map(float, np.exp(best.x)))
 
-    def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        return scipy.stats.nbinom.ppf(levels, *self._parameters(predicted[:, None]))
+    def at_means(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        return scipy.stats.nbinom.ppf(levels, *self._parameters(means))
 
     def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
         return np.sqrt(np.maximum(predicted, 0) / self._parameters(predicted)[1])
 
-    def _parameters(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        mean = np.maximum(predicted, 1e-9)
-        excess = self.linear + self.quadratic * mean
+    def _parameters(
+        self, predicted: np.ndarray, growth: np.ndarray | float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """SciPy's n and p, for a spread that has grown by this factor."""
+        mean = np.maximum(predicted, 1e-9)  # of a count, which has no unit
+        excess = (self.linear + self.quadratic * mean) * growth**2 + (growth**2 - 1)
         return mean / excess, 1 / (1 + excess)
 
 
 @storable
 @dataclass(frozen=True, eq=False)
-class Hurdle(Family):
+class Hurdle(FamilyOfMeans):
     """An amount of mean μ is above zero with the chance p = 1 − exp(−(μ / unit)^power), as a sum of
     a Poisson number of claims is. It is then μ/p times a ratio, whose logarithm has a `table`.
     """
@@ -118,7 +147,18 @@ class Hurdle(Family):
     table: np.ndarray
 
     @classmethod
-    def fit(cls, predicted: np.ndarray, targets: Targets) -> "Hurdle":
+    def fit(cls, predicted: np.ndarray, targets: Targets, growth: np.ndarray) -> "Hurdle":
+        """At no horizon. Each held-out row's horizon gave its spread the factor `growth`."""
+        grown = cls._as_observed(predicted, targets)
+        if (growth == 1).all():
+            return grown
+        medians = grown.at_means(predicted, np.array(0.5))
+        drawn_in = medians + (targets.values - medians) / growth
+        amounts = np.where(targets.values > 0, drawn_in, 0)
+        return cls._as_observed(predicted, replace(targets, values=amounts))
+
+    @classmethod
+    def _as_observed(cls, predicted: np.ndarray, targets: Targets) -> "Hurdle":
         y, is_paid = targets.values, targets.values > 0
         weights, mean = targets.with_unit_weights().row_weights, float(y[is_paid].mean())
 
@@ -137,10 +177,10 @@ class Hurdle(Family):
         excess = np.log(np.exp(table) @ _MASSES)  # of the distribution's mean over the prediction
         return cls(bare.unit, bare.power, table - max(excess - np.log(_MOST_EXCESS), 0))
 
-    def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        among_paid = 1 - (1 - levels) / self._chances(predicted)[:, None]
+    def at_means(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        among_paid = 1 - (1 - levels) / self._chances(means)
         logs = np.interp(scipy.special.ndtri(np.maximum(among_paid, 0)), _Z, self.table)
-        return (among_paid > 0) * self._sizes(predicted)[:, None] * np.exp(logs)
+        return (among_paid > 0) * self._sizes(means) * np.exp(logs)
 
     def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
         p, (first, second) = (

@@ -6,19 +6,30 @@ from dataclasses import replace
 
 import numpy as np
 
+from hetk_cli.encoding.clock import clock_position, stand_ins
+from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import Split
+from hetk_cli.models.course import Course, standardised
+from hetk_cli.models.distribution.blanks import Blanks
 from hetk_cli.models.distribution.error_scale import Neighbours, RidgeScale, least_error
 from hetk_cli.models.distribution.extrapolation import Extrapolation
 from hetk_cli.models.distribution.families import Family, Hurdle, LocationScale, NegativeBinomial
 from hetk_cli.models.distribution.neighbourhood import Neighbourhood
 from hetk_cli.models.distribution.predictive import FEWEST_ROWS, Distribution
+from hetk_cli.models.distribution.probing import Prober
 from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.lasting_trend import trend_column
 from hetk_cli.models.metrics import robust_deviation
 from hetk_cli.models.training import TrainingSet
+from hetk_cli.sampling import sample_positions
+from hetk_cli.solvers.limits import Deadline
 
-_MOST_ROWS, _REFERENCE_ROWS = 10_000, 4000
-_PROBES, _PROBING_NANOSECONDS = 20_000, 3e8
+_MOST_ROWS = 10_000
+_REFERENCE_ROWS = 4000
+_PROBES = 20_000
+_PROBING_NANOSECONDS = 3e8
+_TIME_SHARE = 0.05  # of a time limit, for each of: the swaps, the blanks and the neighbours
 
 
 def fit_distribution(
@@ -27,46 +38,118 @@ def fit_distribution(
     rows: np.ndarray,
     scores: np.ndarray,
     splits: Sequence[Split],
+    *,
+    time_limit: float = math.inf,
 ) -> Distribution:
-    """From the held-out `scores` of these `rows`, which are test rows of the `splits`."""
+    """From the held-out `scores` of these `rows`, which are test rows of the `splits`.
+
+    It takes a small share of the whole fit's `time_limit`, whenever it is called.
+    """
     rng = np.random.default_rng(model.recipe.seed)
     some = rng.permutation(len(rows))[:_MOST_ROWS]
-    rows, predicted = rows[some], model.as_learnt(scores[some, 0])
+    rows = rows[some]
+    predicted = model.as_learnt(scores[some, 0])
     everything = training.learnable if model.log_target else training.targets
-    raw, targets, names = training.raw[rows], everything[rows], training.raw.layout.numbers
+    targets = everything[rows]
     errors = targets.values - predicted
+    typical_error = robust_deviation(errors)
+    seconds = _TIME_SHARE * time_limit
 
-    clocks = everything.units.clocks(training.raw.numbers)
-    endless = {names[k] for k in clocks} | {*model.inputs.date_names} - {*model.inputs.trends}
-    extrapolation = Extrapolation.fit(
-        training.raw,
-        lambda probes: model.as_learnt(model.scores(probes)[:, 0]),
-        int(min(_PROBES, _PROBING_NANOSECONDS / (1 + model.predictor.cost_per_row()))),
-        robust_deviation(errors),
-        endless | {model.inputs.exposure or ""},
+    names = training.raw.layout.numbers
+    clock = None if everything.times is None else clock_position(training.raw, everything)
+    counters = [] if clock is None else [names[k] for k in stand_ins(training.raw, clock)]
+    endless = {*model.inputs.date_names} - {*model.inputs.trends}
+    if clock is not None:
+        endless |= {names[clock], *counters}
+    exposure = {model.inputs.exposure or ""}
+
+    prober = Prober(
+        raw=training.raw,
+        predict=lambda probes: model.as_learnt(model.scores(probes)[:, 0]),
+        budget=int(min(_PROBES, _PROBING_NANOSECONDS / (1 + model.predictor.cost_per_row()))),
     )
-    if clocks:
-        clock = training.raw.numbers[:, clocks[0]]
-        horizons = np.fmax(clock - _latest_seen(clock, splits), 0)[rows]
-        extrapolation = extrapolation.with_clock(clocks[0], horizons, errors)
-        errors = errors / extrapolation.factors(horizons)
-
-    family: Family
-    if targets.likelihood == "poisson" and not (everything.values % 1).any():
-        family = NegativeBinomial.fit(predicted, targets)
-    elif (
-        targets.likelihood in ("poisson", "tweedie")
-        and np.count_nonzero(targets.values) >= FEWEST_ROWS
-    ):
-        family = Hurdle.fit(predicted, targets)
+    swaps = prober.swaps(_likeliest_first(training.raw[rows], predicted), Deadline(seconds))
+    extrapolation = Extrapolation.fit(training.raw, swaps, typical_error, endless | exposure)
+    growth = np.ones(len(rows))
+    if clock is None:
+        extrapolation = replace(extrapolation, wander=_wander(model, training, everything))
     else:
-        reference = rng.permutation(len(training))[:_REFERENCE_ROWS]
+        times = training.raw.numbers[:, clock]
+        horizons = np.fmax(times - _latest_seen(times, splits), 0)[rows]
+        extrapolation = extrapolation.with_clock(clock, horizons, errors)
+        growth = extrapolation.factors(horizons)
+
+    # A family describes the errors at no horizon, since `extrapolation` adds the growth.
+    family: Family
+    has_amounts = np.count_nonzero(targets.values) >= FEWEST_ROWS
+    if targets.likelihood == "poisson" and not (everything.values % 1).any():
+        family = NegativeBinomial.fit(predicted, targets, growth)
+    elif targets.likelihood in ("poisson", "tweedie") and has_amounts:
+        family = Hurdle.fit(predicted, targets, growth)
+    else:
+        errors = errors / growth
+        reference = rng.permutation(len(training))[: _reference_rows(model, len(rows), seconds)]
         neighbours = _neighbours(model, training, everything, reference, rows, splits, errors)
         targets = replace(targets, values=predicted + errors)
-        scale, expected = RidgeScale.fit(raw, targets, predicted, endless, neighbours)
+        ignored = counters if model.recipe.learner.carries_trend else []
+        scale, expected = RidgeScale.fit(
+            training.raw[rows], targets, predicted, endless, neighbours, ignored=ignored
+        )
         family = LocationScale.fit(scale, errors / expected, predicted, targets)
+
+    blanks = Blanks.fit(
+        prober,
+        swaps,
+        error=typical_error,
+        is_multiplicative=family.is_multiplicative,
+        exempt=exposure,
+        deadline=Deadline(seconds),
+    )
     is_never_negative = not model.log_target and everything.values.min() >= 0
-    return Distribution(family, len(rows), 0.0 if is_never_negative else -math.inf, extrapolation)
+    return Distribution(
+        family=family,
+        rows=len(rows),
+        floor=0.0 if is_never_negative else -math.inf,
+        extrapolation=extrapolation,
+        blanks=blanks,
+    )
+
+
+def _likeliest_first(raw: Rows, predicted: np.ndarray) -> list[str]:
+    """The columns, with those first that seem to matter most, as time may run out for the rest.
+
+    A number goes by its squared correlation with the predictions, and a categorical column by the
+    share of their variance that its levels explain, less the share that chance would.
+    """
+    some = sample_positions(len(raw), at_most=1000)
+    centred = standardised(predicted[some])
+    shares = list(np.square(centred @ standardised(raw.numbers[some]) / len(some)))
+    for codes in raw.codes[some].T:
+        sizes = np.bincount(codes)
+        between = (np.square(np.bincount(codes, centred)) / np.maximum(sizes, 1)).sum()
+        shares.append((between - np.count_nonzero(sizes)) / len(some))
+    names = raw.layout.numbers + raw.layout.codes
+    return [names[k] for k in np.argsort(shares)[::-1]]
+
+
+def _wander(model: Fitted, training: TrainingSet, targets: Targets) -> np.ndarray:
+    """For each number: how far the level strays along it, if it is a date. See `Extrapolation`."""
+    raw = training.raw
+    carries_trend = model.recipe.learner.carries_trend
+    carried = trend_column(raw, training.learnable) if carries_trend else None
+    wander = np.zeros(len(raw.layout.numbers))
+    for name in raw.layout.dates:
+        k = raw.layout.numbers.index(name)
+        is_allowed_for = k == carried or name in model.inputs.trends
+        wander[k] = Course.of(raw, targets, k).wander(around_trend=is_allowed_for)
+    return wander
+
+
+def _reference_rows(model: Fitted, held_out: int, seconds: float) -> int:
+    """As many training rows as can be compared with so many held-out ones in that time."""
+    nanoseconds_of_a_pair = 10 + len(model.inputs.schema.layout.names)
+    affordable = 1e9 * seconds / (held_out * nanoseconds_of_a_pair)
+    return int(np.clip(affordable, 100, _REFERENCE_ROWS))
 
 
 def _latest_seen(times: np.ndarray, splits: Sequence[Split]) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
+from hetk_cli.models.distribution.blanks import Blanks
 from hetk_cli.models.distribution.extrapolation import Extrapolation
 from hetk_cli.models.distribution.families import Family, LocationScale, normal_scores
 from hetk_cli.storable import storable
@@ -24,12 +25,16 @@ class Distribution:
     rows: int
     floor: float = -math.inf
     extrapolation: Extrapolation | None = None
+    blanks: Blanks | None = None
 
     def quantiles(self, raw: Rows, predicted: np.ndarray, levels: Any) -> np.ndarray:
         levels = self.checked(levels)
-        found, median = np.hsplit(
-            self.family.quantiles(raw, predicted, np.append(levels, 0.5)), [-1]
-        )
+        with_median = np.append(levels, 0.5)
+        if self.blanks:
+            found = self.blanks.quantiles(self.family, raw, predicted, with_median)
+        else:
+            found = self.family.quantiles(raw, predicted, with_median)
+        found, median = np.hsplit(found, [-1])
         if self.extrapolation:
             factors, further = self.extrapolation(raw)
             at, z = (factors > 1) | (further > 0), normal_scores(levels)
@@ -45,7 +50,11 @@ class Distribution:
 
     def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
         factors, further = self.extrapolation(raw) if self.extrapolation else (1, 0)
-        return np.hypot(factors * self.family.std(raw, predicted), further)
+        if self.blanks:
+            usual = self.blanks.std(self.family, raw, predicted)
+        else:
+            usual = self.family.std(raw, predicted)
+        return np.hypot(factors * usual, further)
 
     def ends_of(self, level: float) -> np.ndarray:
         """The levels of the two quantiles that hold this share between them."""

@@ -93,6 +93,10 @@ class Learner(Checked, ABC):
         vectors = 8 * len(targets) * (16 + 8 * points * targets.outputs)
         return 3 * size.nbytes + vectors + min(_TILES_AND_BLOCKS, 40 * len(targets) ** 2)
 
+    def approximation(self, size: Size, memory: float) -> object:
+        """What a budget of `memory` settles about the model. Under equal ones, fits are equal."""
+        return None
+
     def warm_up(self) -> None:
         """Compile or load any loops of its own, so that no fit's clock includes that."""
 
