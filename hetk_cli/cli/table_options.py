@@ -41,14 +41,24 @@ _ROLES: dict[str, dict[str, Any]] = {
         "help": "By default, decided from the target's values.",
     },
     "--categorical": {**_COLUMNS, "help": "Take this column as categories. Repeatable."},
-    "--numeric": {**_COLUMNS, "help": "Take this column as numbers. Repeatable."},
+    "--numeric": {
+        **_COLUMNS,
+        "help": "Take this column as numbers, even those that look like marks. Repeatable.",
+    },
+    "--date": {
+        **_COLUMNS,
+        "help": "Take this column's numbers as dates, such as 240320 or 45371. Repeatable.",
+    },
     "--text": {
         **_COLUMNS,
         "help": "Let this column's spelling count, where a metric is learnt. Repeatable.",
     },
     "--drop": {**_COLUMNS, "help": "Leave this column out. Repeatable."},
     "--group": {"metavar": "COLUMN", "help": "Keep rows that share this value in one fold."},
-    "--group-copies": {"is_flag": True, "default": None, "help": "Keep equal rows in one fold."},
+    "--group-copies/--no-group-copies": {
+        "default": None,
+        "help": "Keep all equal rows in one fold, or none. By default, copies but not coincidences.",
+    },
     "--time": {"metavar": "COLUMN", "help": "Validate in this order: train on earlier rows only."},
     "--weight": {"metavar": "COLUMN", "help": "Count each row this many times."},
     "--positive": {"metavar": "LABEL", "help": "The class of interest, of two."},

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +9,20 @@ import pandas as pd
 from pydantic import ValidationError
 
 from hetk_cli.data.build import build_features
-from hetk_cli.data.checks.values import about_reading
+from hetk_cli.data.checks.values import about_readings
 from hetk_cli.data.columns.zones import marked_utc
 from hetk_cli.data.readers import read_file
 from hetk_cli.data.spec import ReadOptions, TableSpec
 from hetk_cli.errors import DataWarning, InputError, suggestion
 
-_ROLES = ("categorical", "numeric", "text", "drop")
+_ROLES = ("categorical", "numeric", "date", "text", "drop")
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     """Every column of a file as floats, datetimes or categories of text.
 
     `options` are the commands' flags for reading, with `_` for `-`, and also `categorical`,
-    `numeric`, `text` and `drop`:
+    `numeric`, `date`, `text` and `drop`:
 
         read_table("survey.csv", skip_rows=2, missing=[-999], categorical=["region"])
     """
@@ -36,6 +35,6 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
         fault = error.errors()[0]
         raise InputError(f"{fault['loc'][0]}: {fault['msg']}.") from error
     frame, columns = build_features(read_file(Path(path).expanduser(), spec), spec)
-    for message in chain.from_iterable(map(about_reading, columns)):
+    for message in about_readings(columns):
         warnings.warn(message, DataWarning, stacklevel=2)
     return marked_utc(frame, columns)

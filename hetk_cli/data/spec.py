@@ -24,7 +24,14 @@ class ReadOptions(BaseModel):
     missing: tuple[str, ...] = ()  # further marks for a missing value
 
     @field_validator(
-        "missing", "categorical", "numeric", "text", "drop", mode="before", check_fields=False
+        "missing",
+        "categorical",
+        "numeric",
+        "date",
+        "text",
+        "drop",
+        mode="before",
+        check_fields=False,
     )
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
@@ -40,6 +47,7 @@ class TableSpec(ReadOptions):
     task: Literal["classification", "binary", "multiclass", "regression"] | None = None
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
+    date: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     group: str | None = None

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.checks.common import codes_of, listed
+from hetk_cli.data.checks.merging import one_for_each_cause
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.clock import clock_of, read_seconds
 from hetk_cli.data.columns.inference import DECLARED, LISTS, is_beside_text
 from hetk_cli.data.columns.numbers import read_numbers
 from hetk_cli.data.columns.strays import keeping_flags
 from hetk_cli.data.table import Column
+from hetk_cli.sampling import sample_positions
 
 _SAMPLE_LEVELS = 5000
 _FEW_LEVELS = 50
@@ -23,30 +25,51 @@ _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,+-][^\s+-]{0,7})")
 _BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d_])[-\s_.,'’]+(?=[^\W\d_])")
 
 
+def about_columns(features: pd.DataFrame, columns: Sequence[Column]) -> Iterator[str]:
+    """One warning for each cause that the categorical columns have."""
+    by_cause: defaultdict[str, dict[str, str | None]] = defaultdict(dict)
+    for column in columns:
+        if column.kind == "categorical" and (found := _finding(column, features[column.name])):
+            cause, message = found
+            by_cause[cause][column.name] = message
+    return one_for_each_cause(by_cause)
+
+
 def warnings(column: Column, values: pd.Series) -> Iterator[str]:
+    return about_columns(values.to_frame(column.name), [column])
+
+
+def _finding(column: Column, values: pd.Series) -> tuple[str, str] | None:
+    """The cause of a doubt about a column, and the warning."""
     if column.reason in (DECLARED, "--categorical"):
-        return
-    name, levels = column.name, values.cat.categories.tolist()
+        return None
+    name = column.name
+    levels = values.cat.categories.tolist()
     confirm = f"or confirm with --categorical {shlex.quote(name)}."
     so_many = f"so it is {len(levels):,} categories"
     if is_beside_text(column):
-        yield f"'{name}' has {column.reason}, {so_many}: {_keeping(values)}, {confirm}"
-    elif column.reason.startswith(LISTS):
+        message = f"'{name}' has {column.reason}, {so_many}: {_keeping(values)}, {confirm}"
+        return "numbers or times beside text", message
+    if column.reason.startswith(LISTS):
         fractions = f"for fractions pass --numeric {shlex.quote(name)}"
-        yield f"'{name}' has {column.reason}, {so_many}: {fractions}, {confirm}"
-    elif column.reason.startswith("text") and _are_amounts(levels[:_SAMPLE_LEVELS]):
+        return LISTS, f"'{name}' has {column.reason}, {so_many}: {fractions}, {confirm}"
+
+    sample = [levels[at] for at in sample_positions(len(levels), at_most=_SAMPLE_LEVELS)]
+    if column.reason.startswith("text") and _are_amounts(sample):
         remedy = _keeping(values) if len(_units(levels)) <= 1 else "write them in one unit"
-        yield f"'{name}' has numbers with {column.reason}, {so_many}: {remedy}, {confirm}"
-    else:
-        counts = np.bincount(codes_of(values), minlength=len(levels) + 1)[1:]
-        long = [at for at, level in enumerate(levels[:_SAMPLE_LEVELS]) if len(level) > 1]
-        twins, rows = respellings([levels[at] for at in long], counts[long])
-        # Among many levels, a few rows under a second spelling change nothing.
-        if twins and (len(levels) <= _FEW_LEVELS or rows >= 0.01 * len(values)):
-            yield (
-                f"'{name}' has levels that differ only in spelling, such as {listed(twins, 3)}, "
-                f"in {rows:,} row(s): unify them, {confirm}"
-            )
+        message = f"'{name}' has numbers with {column.reason}, {so_many}: {remedy}, {confirm}"
+        return "numbers with text", message
+
+    counts = np.bincount(codes_of(values), minlength=len(levels) + 1)[1:]
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:_SAMPLE_LEVELS])
+    long = [at for at in commonest if len(levels[at]) > 1]
+    twins, rows = respellings([levels[at] for at in long], counts[long])
+    # Among many levels, a few rows under a second spelling change nothing.
+    if twins and (len(levels) <= _FEW_LEVELS or rows >= 0.01 * len(values)):
+        cause = "levels that differ only in spelling"
+        examples = f"such as {listed(twins, 3)}, in {rows:,} row(s)"
+        return cause, f"'{name}' has {cause}, {examples}: unify them, {confirm}"
+    return None
 
 
 def respellings(labels: Sequence[str], counts: np.ndarray) -> tuple[list[str], int]:

@@ -1,28 +1,61 @@
 """Numbers and dates that cannot mean what they say."""
 
-import re
 import shlex
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from hetk_cli.data.checks.common import ENOUGH_ROWS, Advice, missing_flags
-from hetk_cli.data.columns.inference import SHORT_YEARS, SOME_ZONES, TWO_LENGTHS, UNITS
+from hetk_cli.data.checks.marks import marked_suspects, marks_in
+from hetk_cli.data.checks.merging import one_for_each_cause
+from hetk_cli.data.columns.date_columns import DATE_WORDS
+from hetk_cli.data.columns.inference import SOME_ZONES, TWO_LENGTHS, UNITS
 from hetk_cli.data.columns.levels import spell
+from hetk_cli.data.columns.names import words_of
 from hetk_cli.data.columns.remarks import REMARKS
 from hetk_cli.data.table import Column
+from hetk_cli.sampling import sample_positions
 
-_MARK = re.compile(r"(-9|-?9+[789])(\.9+|\.25)?")  # -9, 99, 998, -999.25: how surveys say "none"
 _FAR = 20  # an outlier is this many times as far from the median as any ordinary value
+_SAMPLE = 200
+# The years 1970 to 2060 as a spreadsheet's serial numbers, and from 2001 in Unix seconds and ms.
+_COUNTED_DATES = ((25_569, 58_441), (1e9, 2.9e9), (1e12, 2.9e12))
+
+
+def warnings(features: pd.DataFrame, columns: Sequence[Column]) -> Iterator[str]:
+    """About how the columns were read, and about their numbers and dates."""
+    yield from about_readings(columns)
+    marked, far, counted = {}, {}, {}
+    for column in columns:
+        name = column.name
+        if column.kind == "categorical":
+            continue
+        values = features[name].to_numpy()
+        is_confirmed = column.reason.startswith(("--numeric", "--date"))
+        if mark := next(about_marks(name, values), None):
+            marked[name] = None if is_confirmed else mark
+        else:
+            far[name] = _about_outliers(name, values, missing_flags)
+        if column.kind == "numeric" and not is_confirmed:
+            counted[name] = _about_counted_dates(name, values)
+    yield from one_for_each_cause({"marks": marked, "outliers": far, "dates as numbers": counted})
 
 
 def about_numbers(name: str, values: np.ndarray, advice: Advice = missing_flags) -> Iterator[str]:
-    if said := list(about_marks(name, values, advice)):
-        yield from said
-    elif len(outliers := _outliers(np.sort(values[~np.isnan(values)]))):
-        yield _squashed(name, len(outliers), spell(outliers[-1]), advice)
+    if said := next(about_marks(name, values, advice), _about_outliers(name, values, advice)):
+        yield said
+
+
+def about_readings(columns: Sequence[Column]) -> Iterator[str]:
+    """`about_reading` for each column, with one message for those that have remarks."""
+    remarked = {}
+    for column in columns:
+        if column.style == REMARKS:
+            remarked[column.name] = next(about_reading(column))
+        else:
+            yield from about_reading(column)
+    yield from one_for_each_cause({"remarks beside numbers": remarked})
 
 
 def about_reading(column: Column) -> Iterator[str]:
@@ -46,11 +79,10 @@ def about_reading(column: Column) -> Iterator[str]:
 
 
 def about_marks(name: str, values: np.ndarray, advice: Advice = missing_flags) -> Iterator[str]:
-    if len(marked := _marks(np.sort(values[~np.isnan(values)]))):
-        marks = [spell(each) for each in np.unique(marked)]
+    if marks := marks_in(values):
         yield (
-            f"'{name}' is {' or '.join(marks)} in {len(marked):,} row(s), apart from its other "
-            f"values: if that means missing, {advice(marks)}."
+            f"'{name}' is {' or '.join(marks.spellings)} in {marks.rows:,} row(s), apart from its "
+            f"other values: if that means missing, {advice(marks.spellings)}."
         )
 
 
@@ -66,59 +98,41 @@ def suspects(numbers: np.ndarray) -> np.ndarray:
     if len(numbers) < ENOUGH_ROWS:
         return np.arange(0)
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-    sample = np.sort(numbers[:: max(1, len(numbers) // 200)], axis=0)  # NaN comes last
+    sampled = numbers[sample_positions(len(numbers), at_most=_SAMPLE)]
+    sample = np.sort(sampled, axis=0)  # NaN comes last
     known, columns = (~np.isnan(sample)).sum(axis=0), np.arange(numbers.shape[1])
     core = sample[known - 1 - known // 5, columns] - sample[known // 5, columns]
     is_wide = ~(high - low <= _FAR / 2 * core)
-    is_marked = [_is_mark(a) or _is_mark(b) for a, b in zip(low, high, strict=True)]
-    return np.flatnonzero(is_wide | np.array(is_marked, bool))
+    return np.union1d(np.flatnonzero(is_wide), marked_suspects(numbers))
 
 
 def about_dates(column: Column, dates: pd.Series) -> Iterator[str]:
-    ordered = np.sort(dates.dropna().to_numpy("M8[s]").astype(np.int64))
-    if len(outliers := _outliers(ordered)):
-        farthest = spell(pd.Timestamp(outliers[-1].astype("M8[s]")))
-        yield _squashed(column.name, len(outliers), farthest, missing_flags)
-    if SHORT_YEARS not in column.reason:
-        return
-    years, now = dates.dt.year, pd.Timestamp.now().year
-    # A due date may lie a few years ahead, but not decades, and not beside the last century.
-    if (ahead := (years > now).sum()) and (years.max() > now + 10 or years.min() < 2000):
-        yield (
-            f"'{column.name}' has {SHORT_YEARS}, and {ahead:,} of them are read as future dates, "
-            f"up to {years.max():.0f}: if they are past, save the file with four-digit years."
-        )
+    yield from about_numbers(column.name, dates.to_numpy())
 
 
-def _is_mark(value: float) -> bool:
-    return bool(_MARK.fullmatch(spell(value)))
-
-
-def _squashed(name: str, count: int, farthest: str, advice: Advice) -> str:
+def _about_outliers(name: str, values: np.ndarray, advice: Advice) -> str | None:
+    ordered = np.sort(values[~np.isnan(values)])
+    are_dates = values.dtype.kind == "M"
+    outliers = _outliers(ordered.astype("M8[s]").astype(np.int64) if are_dates else ordered)
+    if not len(outliers):
+        return None
+    farthest = spell(pd.Timestamp(outliers[-1].astype("M8[s]")) if are_dates else outliers[-1])
     return (
-        f"'{name}' has {count:,} outlier(s), as far out as {farthest}, which squash its other "
-        f"values together: correct them, or {advice([farthest])}."
+        f"'{name}' has {len(outliers):,} outlier(s), as far out as {farthest}, which squash its "
+        f"other values together: correct them, or {advice([farthest])}."
     )
 
 
-@np.errstate(over="ignore")
-def _marks(ordered: np.ndarray) -> np.ndarray:
-    """The values at either end that are spelt like marks, with a gap between them and the rest."""
-    if len(ordered) < ENOUGH_ROWS or not (_is_mark(ordered[0]) or _is_mark(ordered[-1])):
-        return ordered[:0]
-    distinct = np.unique(ordered)
-    looks = [_is_mark(each) for each in (*distinct[:3], *distinct[-3:])]
-    lows = [k for k in (1, 2, 3) if all(looks[:k]) and k <= len(distinct) - 2]
-    highs = [k for k in (1, 2, 3) if all(looks[-k:]) and k <= len(distinct) - 2]
-    for low, high in product([*reversed(lows), 0], [*reversed(highs), 0]):
-        rest = distinct[low : len(distinct) - high]
-        if len(rest) < 2:
-            continue
-        spread, below, above = np.ptp(rest), distinct[low - 1], distinct[-high]
-        low_apart = not low or below < 0 <= rest[0] or rest[0] - below > spread
-        if low_apart and (not high or above - rest[-1] > 2 * spread):
-            return ordered[(ordered < rest[0]) | (ordered > rest[-1])]
-    return ordered[:0]
+def _about_counted_dates(name: str, values: np.ndarray) -> str | None:
+    """As numbers they keep their order, but not their weekday or season."""
+    if not words_of(name) & DATE_WORDS:
+        return None
+    low = np.fmin.reduce(values)
+    high = np.fmax.reduce(values)
+    if not any(first <= low and high <= last for first, last in _COUNTED_DATES):
+        return None
+    flag = shlex.quote(name)
+    return f"'{name}' may count days or seconds: for its weekday and season, pass --date {flag}."
 
 
 @np.errstate(over="ignore")

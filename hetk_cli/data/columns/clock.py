@@ -11,6 +11,7 @@ from hetk_cli.data.columns.cells import Cells, matches
 from hetk_cli.data.columns.dates import ZONE_NAME
 from hetk_cli.data.columns.numbers import NUMBERS, read_numbers
 from hetk_cli.data.columns.readings import Notation, Readings
+from hetk_cli.sampling import sample_positions
 
 SECONDS = Notation("numeric", "a time or a duration", "decimal", NUMBERS.conventions)
 HOURS_FIRST, MINUTES_FIRST = CLOCKS = "h:mm", "m:ss"  # what 12:30 stands for
@@ -49,12 +50,16 @@ _ISO_MONTHS = r"(?i)P[^T]*M.*"
 _PAIR, _TRIPLE = r"\d+:\d\d(\.\d+)?", r"\d+:\d\d:\d\d(\.\d+)?"
 _HOURS_OF_A_RACE = 3
 _SAMPLE = 500
+_WHOLE_DAYS = r"-?\d+ days?"  # as pandas writes durations that have no hours
+_FEW_LEVELS = 12
 
 
 def clock_of(cells: Cells) -> str | None:
     """How a column's times are written; None if they are no times, or all in one unit."""
-    sample = cells.text.filter(cells.filled)
-    sample = _plainly(sample[:: 1 + len(sample) // _SAMPLE])
+    filled = cells.text.filter(cells.filled)
+    if len(filled) > _FEW_LEVELS and matches(filled, _WHOLE_DAYS).all():
+        return HOURS_FIRST
+    sample = _plainly(filled.take(sample_positions(len(filled), at_most=_SAMPLE)))
     times = sample.filter(_are_times(sample)).to_pylist()
     if 2 * len(times) <= len(sample) or matches(sample, _ISO_MONTHS).any() or _may_be_other(times):
         return None

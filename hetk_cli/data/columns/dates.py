@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.digits import NO_DATE, SHORT_YEAR_FIRST, spelt_out
 from hetk_cli.data.columns.periods import MONTHS, PERIOD, first_day
 from hetk_cli.data.columns.readings import Notation, Readings
 
@@ -51,13 +52,18 @@ _STAMP = _stamp(*_SPELLINGS, PERIOD, zone_name=ZONE_NAME)
 _USUAL_STAMP = _stamp(*_SPELLINGS)
 
 
-def read_dates(cells: Cells) -> Readings:
+def read_dates(cells: Cells, form: str = "") -> Readings:
+    """Dates in a usual spelling, or in a `form` of `digits`. `centuries` settles two-digit years."""
     if cells.series.dtype.kind == "M":
         return _stored(cells)
     if cells.series.dtype == object and pd.api.types.infer_dtype(cells.series) == "datetime":
         cells = Cells(cells.series.map(str, na_action="ignore"))  # a level omits midnight's zone
-    shaped = matches(cells.text, _STAMP)
-    stamps = cells.text.filter(shaped)
+    text, filled = cells.text, cells.filled
+    if form:
+        filled = filled & ~matches(text, rf"({NO_DATE})(\.0)?")
+        text = spelt_out(text, form)
+    shaped = matches(text, _STAMP) & filled
+    stamps = text.filter(shaped)
     pattern = _USUAL_STAMP if matches(stamps, _USUAL_STAMP).all() else _STAMP
     parts = pc.extract_regex(stamps, f"^(?:{pattern})$")
     days, (clock, zone) = parts.field("day").dictionary_encode(), _time_of_day(parts)
@@ -69,14 +75,20 @@ def read_dates(cells: Cells) -> Readings:
         values = np.full(len(shaped), "NaT", "M8[us]")
         values[shaped] = midnights[days.indices.to_numpy()] + clock
         by_order[order] = cells.by_row(values, "NaT")
+    short_years = np.zeros(len(shaped), bool)
+    short_years[shaped] = ~matches(days.dictionary, r".*\d{4}.*")[days.indices.to_numpy()]
+    if form == SHORT_YEAR_FIRST:
+        short_years |= shaped & matches(
+            cells.text, r"(\d\d[-/.]\d\d[-/.]\d\d|\d{3,6}(\.0)?)([ T_].*)?"
+        )
     return Readings(
-        cells, DATES, cells.by_row(cells.filled), by_order, cells.by_row(offsets, np.nan)
+        cells,
+        DATES,
+        filled=cells.by_row(filled),
+        values=by_order,
+        offsets=cells.by_row(offsets, np.nan),
+        short_years=cells.by_row(short_years),
     )
-
-
-def has_short_years(cells: Cells) -> bool:
-    """Whether some dates leave out their century."""
-    return bool((matches(cells.text, _STAMP) & ~matches(cells.text, r"[^:]*\d{4}.*")).any())
 
 
 def _stored(cells: Cells) -> Readings:

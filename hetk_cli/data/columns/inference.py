@@ -8,8 +8,16 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells, matches
+from hetk_cli.data.columns.centuries import years_of
 from hetk_cli.data.columns.clock import SECONDS, clock_of, has_two_lengths, read_seconds
-from hetk_cli.data.columns.dates import DATES, has_short_years, read_dates
+from hetk_cli.data.columns.codes import decimal_code
+from hetk_cli.data.columns.date_columns import (
+    declared_form,
+    evident_form,
+    settle_centuries,
+    spelt_form,
+)
+from hetk_cli.data.columns.dates import DATES, read_dates
 from hetk_cli.data.columns.numbers import NUMBERS, implied_mark, read_numbers
 from hetk_cli.data.columns.periods import PERIOD
 from hetk_cli.data.columns.readings import Readings, consensus
@@ -21,6 +29,7 @@ from hetk_cli.data.columns.remarks import (
     words_beside,
 )
 from hetk_cli.data.columns.strays import way_out
+from hetk_cli.data.columns.swapped_days import unswapped
 from hetk_cli.data.columns.zones import on_one_clock, usual_zones
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import ReadOptions
@@ -36,6 +45,7 @@ SOME_ZONES = "a time zone in only some rows"
 _FEW_CODES = 12  # up to this many whole numbers beside a word are codes: 1, 2, 3, 4+
 _FEW_STRAYS = 3  # with more kinds of text than this, whole numbers are codes too, as zips are
 _MOSTLY = 0.8
+_SMALLEST_DATE = 180_001  # in digits: January 1800
 _CHOICE = r"([1-9]|[12]\d)"
 
 
@@ -61,7 +71,13 @@ def type_columns(
     """
     cells = {name: Cells(raw.cells[name]) for name in names}
     verdicts = {
-        name: _judge(each, forced.get(name), raw.declared.get(name), name == strict)
+        name: _judge(
+            each,
+            forced=forced.get(name),
+            declared=raw.declared.get(name),
+            strict=name == strict,
+            date_order=options.date_order,
+        )
         for name, each in cells.items()
     }
     if options.decimal != ",":
@@ -90,6 +106,9 @@ def type_columns(
         convention = getattr(options, option) or readings.proven or of_table
         values = readings.under(convention, way_out(readings, name == strict))
         reason = verdict.reason + verdict.remarked + _details(readings, convention)
+        if readings.notation is DATES:
+            values, remembered["last_year"] = settle_centuries(readings, values)
+            reason += _about_short_years(readings, values)
         if readings.offsets is not None:
             remembered["zones"] = zones = usual_zones(values, readings.offsets)
             values, odd = on_one_clock(values, readings.offsets, zones)
@@ -105,20 +124,42 @@ def is_beside_text(column: Column) -> bool:
     return BESIDE_TEXT in column.reason.partition(",")[0]
 
 
-def _judge(cells: Cells, forced: str | None, declared: str | None, strict: bool) -> _Verdict:
+def _judge(
+    cells: Cells, *, forced: str | None, declared: str | None, strict: bool, date_order: str | None
+) -> _Verdict:
     kind, reason = (forced, f"--{forced}") if forced else (declared, DECLARED)
     dtype = cells.series.dtype
     if kind in ("categorical", "text"):
         return _Verdict(reason)
-    if kind == "date" or dtype.kind == "M":
+    if dtype.kind == "M":
         return _Verdict(reason if kind else "dates", read_dates(cells))
+    if kind == "date":
+        return _as_dates(cells, reason, declared_form(cells, date_order))
     if kind == "numeric":
         return replace(_as_numbers(cells, strict or not forced), reason=reason)
     if dtype.kind in "iuf":
-        return _Verdict("numbers", read_numbers(cells))
+        numbers = read_numbers(cells)
+        return _dates_in_digits(numbers, strict) or _Verdict("numbers", numbers)
     if isinstance(dtype, pd.CategoricalDtype):
         return _Verdict(DECLARED)
-    return _judge_text(cells, strict)
+    return _judge_text(cells, strict, date_order)
+
+
+def _as_dates(cells: Cells, reason: str, form: str, known: Readings | None = None) -> _Verdict:
+    """For a column that holds dates. `known` spares reading it again, if it has no `form`."""
+    mended = unswapped(cells)
+    if known is None or form or mended is not cells:
+        known = read_dates(mended, form)
+    return _Verdict(f"{reason} as {form}" if form else reason, known, style=form)
+
+
+def _dates_in_digits(numbers: Readings, strict: bool) -> _Verdict | None:
+    """The verdict on a feature such as 20240320, and None on any other."""
+    small = np.fmin(*numbers.values.values()) < _SMALLEST_DATE
+    if strict or small.sum() > 0.9 * numbers.filled.sum():
+        return None
+    form = evident_form(numbers.cells)
+    return _as_dates(numbers.cells, "dates", form) if form else None
 
 
 def _as_numbers(cells: Cells, strict: bool) -> _Verdict:
@@ -143,7 +184,7 @@ def _remarked(numbers: Readings, style: str) -> _Verdict:
     return _Verdict("", read_numbers(bare), style, which, usual_unit(words))
 
 
-def _judge_text(cells: Cells, strict: bool) -> _Verdict:
+def _judge_text(cells: Cells, strict: bool, date_order: str | None) -> _Verdict:
     """A column that is mostly numbers or dates is one, so that its other cells get named."""
     filled = cells.by_row(cells.filled)
     if not filled.any():
@@ -151,6 +192,8 @@ def _judge_text(cells: Cells, strict: bool) -> _Verdict:
     if not matches(cells.text, r"(?s).*\d.*").any():
         return _Verdict("text")
     plain = read_numbers(cells)
+    if in_digits := _dates_in_digits(plain, strict):
+        return in_digits
     verdict = _Verdict("", plain)
     if plain.strays.any() and not strict and _are_measurements(plain):
         verdict = _remarked(plain, REMARKS)
@@ -159,6 +202,8 @@ def _judge_text(cells: Cells, strict: bool) -> _Verdict:
     judged = plain if numbers.strays.any() else numbers
     if judged.readable.sum() >= _MOSTLY * filled.sum():
         values = _values(numbers)
+        if code := decimal_code(cells):
+            return _Verdict(f"codes with a point, such as {code!r}")
         if (values % 1).any():
             return replace(verdict, reason="numbers")
         if (padded := cells.by_row(matches(cells.text, r"0\d+"))).any():
@@ -171,7 +216,7 @@ def _judge_text(cells: Cells, strict: bool) -> _Verdict:
         if len(np.unique(values)) > _FEW_CODES:
             return _Verdict(f"whole numbers{BESIDE_TEXT}, such as {cells.first(numbers.strays)}")
     elif _are_dates(dates := read_dates(cells), strict):
-        return _Verdict("dates", dates)
+        return _as_dates(cells, "dates", spelt_form(cells, date_order), known=dates)
     elif not strict and len(cells.text) > 2 and (clock := clock_of(cells)):
         if (times := read_seconds(cells, clock)).strays.any():
             return _Verdict(f"times{BESIDE_TEXT}, such as {cells.first(times.strays)}")
@@ -228,16 +273,23 @@ def _are_lists(cells: Cells) -> bool:
     )
 
 
+def _about_short_years(dates: Readings, values: np.ndarray) -> str:
+    if dates.short_years is None or not dates.short_years.any():
+        return ""
+    years = years_of(values[dates.short_years])
+    return f"; {SHORT_YEARS}, read as {years.min()} to {years.max()}"
+
+
 def _details(readings: Readings, convention: str | None) -> str:
     cells, remarks = readings.cells, ""
     if convention and convention != "." and (readings.proven or readings.ambiguous.any()):
         remarks += f" with {readings.notation.conventions[convention]}"
     if cells.series.dtype.kind not in "biufM":
-        if readings.notation is DATES and has_short_years(cells):
-            remarks += f"; {SHORT_YEARS}"
         if readings.notation is SECONDS and has_two_lengths(cells):
             remarks += f"; {TWO_LENGTHS}"
-        placeholders = cells.by_row(~cells.filled & ~cells.empty)
-        if placeholders.any():
-            remarks += f"; {cells.first(placeholders)} is missing"
+        placeholders = cells.by_row(~cells.empty) & ~readings.filled
+    else:
+        placeholders = cells.series.notna().to_numpy() & ~readings.filled
+    if placeholders.any():
+        remarks += f"; {cells.first(placeholders)} is missing"
     return remarks

@@ -1,11 +1,27 @@
 """Column names match whatever their letter case and stray spaces."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from hetk_cli.errors import InputError, suggestion
+
+_QUANTITY_WORDS = frozenset(
+    ["amount", "balance", "cost", "dose", "fee", "height", "income", "length", "price", "rate", "revenue", "salary", "sales", "size", "temperature", "total", "volume", "weight", "width"]
+)
+
+
+def words_of(name: str) -> set[str]:
+    """patient_id and PatientID both give patient and id."""
+    return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def names_a_quantity(name: str) -> bool:
+    """Whether a column is named as an amount or a measurement, and not as a code for one."""
+    words = words_of(name)
+    return bool(words & _QUANTITY_WORDS) and not words & {"code", "version"}
 
 
 def loose(name: object) -> str:

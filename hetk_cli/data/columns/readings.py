@@ -34,6 +34,7 @@ class Readings:
     filled: np.ndarray
     values: Mapping[str, np.ndarray]
     offsets: np.ndarray | None = None  # of dates: minutes ahead of UTC, or NaN with no zone
+    short_years: np.ndarray | None = None  # of dates: the rows that leave out their century
 
     @cached_property
     def _readable(self) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +12,7 @@ from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.clock import clock_of, read_seconds
 from hetk_cli.data.columns.dates import read_dates
 from hetk_cli.data.columns.levels import factorize_text, spell
+from hetk_cli.errors import InputError
 
 _NUMBER = re.compile(r"[-+]?\d{1,15}(\.\d+)?")
 _WHOLE = re.compile(r"[-+]?\d{1,15}(\.0)?")
@@ -22,6 +23,8 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
 
     1.5 stands for 1.50 only `by_value`: as text, they may be two versions of a program.
     """
+    if by_value:
+        require_one_level(values, levels)
     codes, texts = factorize_text(values)
     meanings = {level: meaning(level, by_value) for level in levels}
     if by_value and (typed := _typed(levels)) is not None:
@@ -32,6 +35,23 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
     if spelt == texts.to_pylist():
         return values
     return pd.Series(np.array([*spelt, None], object)[codes], values.index, object, values.name)
+
+
+def require_one_level(values: pd.Series, levels: Sequence[str]) -> None:
+    """Raises if `values` are floats, and one could be either of two levels, such as 3.1 and 3.10."""
+    if values.dtype.kind != "f":
+        return
+    alike = defaultdict(list)
+    for level in levels:
+        if "." in level and _NUMBER.fullmatch(level):
+            alike[float(level)].append(level)
+    for value in values.unique():
+        if len(twins := alike.get(value, [])) > 1:
+            raise InputError(
+                f"Column '{values.name}' holds codes, and the number {value} may be "
+                f"{' or '.join(map(repr, twins))}. Give the column as text: read the file with "
+                "hetk_cli.read_table, or with dtype=str."
+            )
 
 
 def _typed(levels: Sequence[str]) -> np.ndarray | None:

@@ -21,6 +21,8 @@ def way_out(readings: Readings, strict: bool) -> str:
     name = shlex.quote(str(readings.cells.series.name))
     flags = keeping_flags(readings, strict)
     remedy = f", or keep the other cells with {flags}" if flags else ""
+    if readings.notation is not NUMBERS and read_numbers(readings.cells).readable.mean() > 0.5:
+        return f"Correct or empty the cell{remedy}. For numbers, pass --numeric {name}."
     return f"Correct or empty the cell{remedy}. For codes, pass --categorical {name}."
 
 

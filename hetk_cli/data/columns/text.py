@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
+from hetk_cli.sampling import sample_positions
+
 _MANY_LEVELS = 20
 _SAMPLE = 500
 _SIGNS = ("Mn", "Mc", "So")
@@ -25,7 +27,7 @@ def are_serials(levels: Sequence[str]) -> bool:
 
 
 def _share(test: Callable[[str], bool], levels: Sequence[str]) -> float:
-    sample = levels[:: 1 + len(levels) // _SAMPLE]
+    sample = [levels[at] for at in sample_positions(len(levels), at_most=_SAMPLE)]
     return sum(map(test, sample)) / len(sample)
 
 
