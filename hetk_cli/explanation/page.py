@@ -10,6 +10,7 @@ from tabulate import tabulate
 from hetk_cli.explanation import plots
 from hetk_cli.explanation.model_output import ModelOutput
 from hetk_cli.explanation.reasons import Reasons, RowReasons
+from hetk_cli.models.fitted import Fitted
 from hetk_cli.report import wording
 from hetk_cli.report.sections import Plot, Section
 from hetk_cli.report.sheets import Sheet
@@ -63,7 +64,7 @@ def _about_importance(reasons: Reasons) -> str:
         harm = f"how much worse {wording.metric_name(metric)} gets"
     else:
         harm = f"how far the {ModelOutput(reasons.cases.model).noun} moves on average"
-    kind = "training" if reasons.cases.model.examples else "typical"
+    kind = "training" if reasons.cases.model.has_cells else "typical"
     where = f"{rows:,} {kind} rows" if reasons.on_training else f"{rows:,} rows"
     times = f" (the mean of {shuffles} shuffles)" if shuffles > 1 else ""
     why = "" if metric else " With enough labelled rows, it would be the fall of a score."
@@ -133,14 +134,15 @@ def _row_section(row: RowReasons, by_importance: pd.Series) -> Section:
 def _precedents_sheet(row: RowReasons, by_importance: pd.Series) -> Sheet:
     """A column for each row, since a table may have far more columns than fit across a page."""
     assert row.precedents
-    cases, positions, similarities = row.precedents
-    cells = pd.concat([row.case.texts(), cases.texts()])[by_importance[:_MOST_CELLS]].T
-    truths = [*row.case.truth_values(), *cases.truth_values()]
+    positions, similarities, targets, cases = row.precedents
+    truths = [*row.case.truth_values(), *targets]
     lines = [
         ["similarity", "", *(f"{each:.3f}" for each in similarities)],
         [row.case.target, *map(_target_text, truths)],
-        *([name, *texts] for name, texts in cells.iterrows()),
     ]
+    if cases is not None:
+        cells = pd.concat([row.case.texts(), cases.texts()])[by_importance[:_MOST_CELLS]].T
+        lines += [[name, *texts] for name, texts in cells.iterrows()]
     header = ["", f"row {row.position}", *(f"training row {each}" for each in positions)]
     bold = {
         (at, place)
@@ -148,15 +150,24 @@ def _precedents_sheet(row: RowReasons, by_importance: pd.Series) -> Sheet:
         for place in range(2, len(line))
         if line[place] != line[1]
     }
-    examples = cases.model.examples
-    sampled = ""
-    if examples and len(examples) < examples.among:
-        sampled = f" They are from the {len(examples):,} rows of {examples.among:,} that it keeps."
-    caption = (
-        "Precedents: the training rows that the model finds most like this row, with the cells "
-        f"that differ in bold. Equal rows have a similarity of 1. Rows count from 0.{sampled}"
-    )
+    caption = _about_precedents(row.case.model)
     return Sheet(f"precedents-{row.position}", caption, pd.DataFrame(lines, columns=header), bold)
+
+
+def _about_precedents(model: Fitted) -> str:
+    sentences = [
+        "Precedents: the training rows that the model finds most like this row.",
+        "Equal rows have a similarity of 1. Rows count from 0.",
+    ]
+    if (examples := model.examples) and len(examples) < examples.among:
+        sentences.append(
+            f"They are from the {len(examples):,} rows of {examples.among:,} that it keeps."
+        )
+    if model.has_cells:
+        sentences.append("Cells that differ from this row's are in bold.")
+    else:
+        sentences.append("To see their cells, pass --training with the training file.")
+    return " ".join(sentences)
 
 
 def _target_text(value: object) -> str:

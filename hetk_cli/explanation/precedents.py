@@ -6,33 +6,47 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.evaluation.cases import Cases
+from hetk_cli.evaluation.cases import Cases, from_training
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Radial
+from hetk_cli.models.fitted import Fitted
 
 COUNT = 5
 
 
 class Precedents(NamedTuple):
-    """The most alike first. `positions` are those in the training table."""
+    """The most alike first. `positions` are those in the training table.
 
-    cases: Cases
+    `targets` are numbers or labels. `cases` has the cells, if the model does.
+    """
+
     positions: np.ndarray
     similarities: np.ndarray
+    targets: np.ndarray
+    cases: Cases | None
 
 
-def precedents(training: Cases, rows: pd.DataFrame) -> list[Precedents]:
-    model = training.model
-    kernel = model.kernel
-    assert model.examples is not None and kernel is not None
-    known, new = (
-        model.encoded(model.inputs.schema.rows(cells)) for cells in (training.cells, rows)
-    )
-    found = []
-    for k in range(len(new)):
-        similarities, remoteness = _alike(kernel, new[k : k + 1], known)
-        best = np.argsort(remoteness, kind="stable")[:COUNT]
-        found.append(Precedents(training[best], model.examples.positions[best], similarities[best]))
+def precedents(model: Fitted, rows: pd.DataFrame) -> list[Precedents | None]:
+    """Those of each of `rows`; or `None` for each, if the model has nothing to compare with."""
+    kernel, examples = model.kernel, model.examples
+    if kernel is None or examples is None:
+        return [None] * len(rows)
+    known = model.encoded_examples()
+    new = model.encoded(model.inputs.schema.rows(rows))
+    training = from_training(model)
+    targets = examples.targets if model.classes is None else model.classes[examples.targets]
+    found: list[Precedents | None] = []
+    for row in range(len(new)):
+        similarities, remoteness = _alike(kernel, new[row : row + 1], known)
+        nearest = np.argsort(remoteness, kind="stable")[:COUNT]
+        found.append(
+            Precedents(
+                positions=examples.positions[nearest],
+                similarities=similarities[nearest],
+                targets=targets[nearest],
+                cases=training[nearest] if training else None,
+            )
+        )
     return found
 
 

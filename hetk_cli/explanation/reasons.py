@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from hetk_cli.errors import InputError
-from hetk_cli.evaluation.cases import Cases, from_training, typical_of
+from hetk_cli.evaluation.cases import Cases, typical_of
 from hetk_cli.explanation.contributions import Contributions, background_of, contributions
 from hetk_cli.explanation.effects import Effect, effect
 from hetk_cli.explanation.importance import Importance, importance
@@ -76,8 +76,7 @@ def _row_reasons(
     """A row's reasons do not depend on which other rows are asked for, or are in its file."""
     outputs, found = ModelOutput(cases.model), []
     background = background_of(typical or cases, np.random.default_rng(seed))
-    training = None if cases.model.kernel is None else from_training(cases.model)
-    alike = precedents(training, cases.cells.iloc[rows]) if training else [None] * len(rows)
+    alike = precedents(cases.model, cases.cells.iloc[rows])
     progress = tqdm(rows, "Explaining", leave=False, unit="row", disable=None)
     for row, own in zip(progress, alike, strict=True):
         case = cases[row : row + 1]

@@ -79,13 +79,14 @@ def _baseline(row: RowReasons) -> pd.DataFrame:
 
 def _precedents(row: RowReasons) -> pd.DataFrame:
     assert row.precedents
-    cases, positions, similarities = row.precedents
-    cells = cases.cells.assign(**cases.texts()[cases.model.inputs.date_names].to_dict("list"))
+    positions, similarities, targets, cases = row.precedents
     parts = [
         pd.DataFrame({"row": row.position, "training_row": positions, "similarity": similarities}),
-        pd.DataFrame({row.case.model.inputs.target or "target": cases.truth_values()}),
-        cells.reset_index(drop=True),
+        pd.DataFrame({row.case.model.inputs.target or "target": targets}),
     ]
+    if cases is not None:
+        dates = cases.texts()[cases.model.inputs.date_names].to_dict("list")
+        parts.append(cases.cells.assign(**dates).reset_index(drop=True))
     table = pd.concat(parts, axis=1)
     twice = table.columns.duplicated()  # the user's column may be called `row` too
     return table.set_axis(np.where(twice, table.columns + " (cell)", table.columns), axis=1)

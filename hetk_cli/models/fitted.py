@@ -20,6 +20,7 @@ from hetk_cli.models.examples import Examples, Marginals
 from hetk_cli.models.metrics import METRICS, evaluate
 from hetk_cli.models.predictors import Exponential, Predictor, predicted_classes, probabilities
 from hetk_cli.models.recipe import Recipe
+from hetk_cli.models.trials import Trials
 from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.models.validation.one_row import RowReader
 from hetk_cli.solvers.solution import Report
@@ -63,6 +64,7 @@ class Fitted:
     # The roles of these columns in the training table. The model itself reads neither.
     group_column: str | None = None
     weight_column: str | None = None
+    trials: Trials | None = None  # what was tried, for `hetk suggest`
     # What the learner handed over in its `Fit`. A model file leaves them out.
     held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
     splits: Sequence[Split] = field(default=(), metadata=UNSTORED)

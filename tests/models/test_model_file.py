@@ -57,7 +57,7 @@ def test_every_model_survives_its_file(kind, encoding, path):
     for y in several if is_classifier(model) else [response(TRAIN)]:
         assert assert_survives(model.fit(TRAIN, y), path).get_params() == model.get_params()
     with np.load(path, allow_pickle=False) as archive:
-        assert json.loads(archive["model.json"])["version"] == 3
+        assert json.loads(archive["model.json"])["version"] == 4
         assert all(archive[n].dtype.kind in "fiu" for n in archive if n != "model.json")
 
 

@@ -20,21 +20,26 @@ from hetk_cli.models.fitted import Fitted
 
 FORMAT_VERSION = 4
 _FORMAT = "hetk-model"
+_PARTS = "fitted", "parameters", "feature_names"
 
 
 class Saved(NamedTuple):
-    """A model, with what its estimator needs besides: parameters as given, and column order."""
+    """A model, with what its estimator needs besides: parameters as given, and column order.
+
+    One that was read from a file knows which version of hetk it was `written_by`.
+    """
 
     fitted: Fitted
     parameters: dict[str, Any] | None = None
     feature_names: list[str] | None = None
+    written_by: str = __version__
 
 
 def write_model(saved: Saved, path: str | os.PathLike[str]) -> None:
     """Whole or not at all."""
     arrays: dict[str, Any] = {}
     document = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
-    document |= {name: pack(part, name, arrays) for name, part in saved._asdict().items()}
+    document |= {name: pack(getattr(saved, name), name, arrays) for name in _PARTS}
     with replacing(Path(path)) as scratch:
         # The lowest level takes a quarter of the time, for a file that is hardly larger.
         with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -83,11 +88,12 @@ def read_model(path: str | os.PathLike[str]) -> Saved:
 def _restored(document: dict[str, Any], arrays: Any) -> Saved:
     if document["version"] == 1:
         fitted, parameters = version_1.restore(document, arrays)
-        return Saved(fitted, parameters, document["feature_names"])
-    parts = [document[name] for name in Saved._fields]
+        return Saved(fitted, parameters, document["feature_names"], document["written_by"])
+    parts = [document[name] for name in _PARTS]
     if document["version"] == 2:
         parts = version_2.upgraded(parts, arrays)
-    return Saved(*unpack(parts, arrays))
+    fitted, parameters, feature_names = unpack(parts, arrays)
+    return Saved(fitted, parameters, feature_names, document["written_by"])
 
 
 def _tried(saved: Saved) -> Saved:

@@ -25,6 +25,7 @@ from hetk_cli.storable import STORABLE, UNSTORED, storable
 storable(Column)
 storable(Report)
 _COLLECTIONS = {"tuple": tuple, "frozenset": frozenset}
+_WORTH_COMPARING = 10_000  # bytes
 
 
 def pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
@@ -55,7 +56,7 @@ def pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         case np.ndarray() if value.dtype.kind in "OUT":
             return {"is": "labels", "items": value.tolist()}
         case np.ndarray():
-            path = next((at for at, held in arrays.items() if held is value), path)  # kept once
+            path = next((at for at, held in arrays.items() if _are_same(held, value)), path)
             arrays[path] = value
             return {"is": "array", "at": path}
         case scipy.sparse.csr_array():
@@ -65,6 +66,15 @@ def pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         case Recipe():
             return tagged("recipe", parameters=value.parameters)
     raise InputError(f"A model file cannot hold a {type(value).__name__}. Use pickle for that.")
+
+
+def _are_same(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether one stored array can serve for both, as for rows that two parts have encoded."""
+    if first is second:
+        return True
+    if first.nbytes < _WORTH_COMPARING or first.dtype != second.dtype:
+        return False
+    return first.strides == second.strides and np.array_equal(first, second)
 
 
 def unpack(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:

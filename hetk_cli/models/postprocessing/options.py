@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import PlainValidator
 
+from hetk_cli.errors import InputError
 from hetk_cli.models.postprocessing.threshold import checked_threshold
 from hetk_cli.parameters import Checked, Use
 
@@ -22,6 +23,13 @@ class Postprocessing(Checked):
     @property
     def is_compact(self) -> bool:
         return self.compact or bool(self.monotone)
+
+    def require_room_for_rows(self, keep_rows: bool) -> None:
+        if keep_rows and self.is_compact:
+            raise InputError(
+                "A compact or monotone model holds no training row, so it cannot keep their cells. "
+                "Leave out --keep-rows (keep_rows in Python)."
+            )
 
     def calibrates(self, has_probabilities: bool) -> bool:
         """A threshold cuts a probability, and a rule for one needs that to be true."""
