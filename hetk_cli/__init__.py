@@ -19,6 +19,7 @@ _EXPORTS = {
     ],
     "models.estimators.auto": ["AutoKernelClassifier", "AutoKernelRegressor"],
     "models.estimators.saving": ["load_model", "save_model"],
+    "export.saving": ["export_model"],
     "notebook": ["gridsearch"],
     "evaluation.results": ["evaluate"],
     "explanation.results": ["explain"],

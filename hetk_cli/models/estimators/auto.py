@@ -1,18 +1,23 @@
 """The estimators that tune themselves."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from hetk_cli.data.roles.likelihood import by_position, require_exposures, settled_likelihood
+from hetk_cli.data.roles.stray_times import stray_note, stray_times
 from hetk_cli.data.spec import LikelihoodName
-from hetk_cli.errors import InputError, suggestion
+from hetk_cli.encoding.schema import day_text
+from hetk_cli.errors import DataWarning, InputError, suggestion
 from hetk_cli.models.estimators.base import Model
 from hetk_cli.models.estimators.classifier import Classifier
 from hetk_cli.models.estimators.docstrings import with_shared_parameters
 from hetk_cli.models.estimators.regressor import Regressor
+from hetk_cli.models.estimators.row_roles import without_row_ids
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.training import TrainingSet
 from hetk_cli.parameters import Positive, parameters_of
@@ -46,6 +51,12 @@ class AutoModel(Model):
         self.approximate_ = fitted.is_approximate
         return super().adopt(fitted, feature_names)
 
+    def _to_learn_from(
+        self, frame: pd.DataFrame, target: np.ndarray, declared: set[str]
+    ) -> pd.DataFrame:
+        with_a_role = {self.time, getattr(self, "exposure", None), *(self.monotone or ())}
+        return without_row_ids(frame, target, keep=declared | set(filter(None, with_a_role)))
+
     def _time_limit(self) -> float | None:
         return parameters_of(AutoModel)["time_limit"].checked(self.time_limit)
 
@@ -55,7 +66,8 @@ class AutoModel(Model):
                 blame = by_position(self.time, times, training.positions)
                 raise blame(np.isnan(times), "is no time. Fill it in, or remove the row.")
             ranks = np.unique(times, return_inverse=True)[1]
-            training = replace(training, targets=replace(training.targets, times=ranks))
+            targets = replace(training.targets, times=ranks, clock=self.time)
+            training = _without_strays(replace(training, targets=targets), self.time, times)
         return super()._arranged(training)
 
 
@@ -131,6 +143,18 @@ class AutoKernelRegressor(AutoModel, Regressor):
         return super()._arranged(
             replace(training, targets=replace(training.targets, likelihood=likelihood))
         )
+
+
+def _without_strays(training: TrainingSet, name: str, times: np.ndarray) -> TrainingSet:
+    """Leaves out the few rows whose time lies far from all others, and says so."""
+    is_stray = stray_times(times)
+    if not is_stray.any():
+        return training
+    positions = np.arange(len(training)) if training.positions is None else training.positions
+    spelt = day_text if name in training.raw.layout.dates else "{:g}".format
+    cells = [spelt(each) for each in times[is_stray]]
+    warnings.warn(stray_note(name, positions[is_stray].tolist(), cells), DataWarning, stacklevel=4)
+    return replace(training, positions=positions)[np.flatnonzero(~is_stray)]
 
 
 def _column(training: TrainingSet, name: str, role: str) -> np.ndarray:

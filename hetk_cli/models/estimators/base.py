@@ -17,6 +17,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from hetk_cli.data.checks import array_warnings
+from hetk_cli.data.checks.marks import require_unmarked_arrays
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import DataWarning, InputError
@@ -24,12 +25,14 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.kernels.specs import to_spec
 from hetk_cli.models.estimators.deferred import Deferred
+from hetk_cli.models.estimators.row_roles import with_copies_grouped
 from hetk_cli.models.final_fit import FinalFit
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import (
     as_frame,
     as_vector,
     as_weights,
+    column_names,
     has_names,
     learn_inputs,
     number_labels,
@@ -38,11 +41,14 @@ from hetk_cli.models.inputs import (
 from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.recipe import ALIASES, Recipe
 from hetk_cli.models.training import TrainingSet
+from hetk_cli.models.training_cells import without_cells
 from hetk_cli.models.validation.columns import Inputs, InputValidator
 from hetk_cli.parameters import Positive, parameters_of
-from hetk_cli.solvers.limits import DEFAULT_SECONDS, Deadline
+from hetk_cli.solvers.limits import Deadline
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+_DECLARED_TYPES = "categorical", "text", "numeric", "date"
+_WORKED_OUT_ON_USE = "feature_importances_", "oof_predictions_"
 
 
 def _warns_of_positional_groups(fit: Method) -> Method:
@@ -108,6 +114,11 @@ class TableEstimator(BaseEstimator):
         Columns that are categories although their dtype is numeric.
     text : names, positions or mask, default=None
         Columns whose spelling counts in a learnt metric, besides those that read as words.
+    numeric : names, positions or mask, default=None
+        Columns that are plain numbers, although they look like a row id or a date, or hold what
+        looks like a mark for a missing value, such as 9999. The target is "y".
+    date : names, positions or mask, default=None
+        Columns of dates that look like numbers, such as a spreadsheet's serial numbers.
     n_jobs : int, default=None
         Threads. By default or with -1, every core that it may use; -2 leaves one free.
     random_state : int, default=0
@@ -116,6 +127,8 @@ class TableEstimator(BaseEstimator):
 
     categorical: Any = None
     text: Any = None
+    numeric: Any = None
+    date: Any = None
     n_jobs: int | None = None
     random_state: Any = 0
 
@@ -150,18 +163,38 @@ class TableEstimator(BaseEstimator):
             values, classes = self._targets(y)
         if groups is not None:
             _, groups = np.unique(groups, return_inverse=True)
-        inputs, raw = learn_inputs(frame, self.categorical, self.text, target, number_labels(X))
+        names = list(frame.columns) if has_names(X) else None
+        declared = {role: column_names(getattr(self, role), frame) for role in _DECLARED_TYPES}
+        if names is not None:
+            frame = self._to_learn_from(frame, values, declared=set().union(*declared.values()))
+        inputs, raw = learn_inputs(
+            frame, declared["categorical"], declared["text"], target, number_labels(X)
+        )
+        require_unmarked_arrays(
+            inputs.schema.numeric,
+            raw.numbers,
+            target=values if classes is None else None,
+            confirmed=declared["numeric"],
+        )
         for message in array_warnings(inputs.schema.numeric, raw.numbers, values, classes):
             warnings.warn(message, DataWarning, stacklevel=3)
         if positions is not None and is_classifier(self):  # a class of no weight keeps its place
             values, classes = self._targets(all_labels)
             values = values[positions]
         targets = Targets(values, 0 if classes is None else len(classes), groups, weights=weights)
-        self._remember(inputs, list(frame.columns) if has_names(X) else None)
+        self._remember(inputs, names)
         return TrainingSet(inputs, raw, targets, classes, positions=positions)
 
+    def _to_learn_from(
+        self, frame: pd.DataFrame, target: np.ndarray, declared: set[str]
+    ) -> pd.DataFrame:
+        """The columns that the model will read. The user has `declared` the type of some."""
+        return frame
+
     def _remember(self, inputs: Inputs, names: Sequence[str] | None) -> None:
-        self.inputs_, self.n_features_in_ = inputs, len(inputs.schema.layout.names)
+        """`names` are those of all columns of X, of which the model may read only some."""
+        self.inputs_ = inputs
+        self.n_features_in_ = len(inputs.schema.layout.names if names is None else names)
         self._names = names  # SHAP clears `feature_names_in_`, and then passes arrays
         self.__dict__.pop("feature_names_in_", None)
         if names is not None:
@@ -192,10 +225,14 @@ class TableEstimator(BaseEstimator):
 @dataclass(kw_only=True, eq=False, repr=False)
 class Model(TableEstimator):
     """
-    fit_timeout : float, default=600.0
+    fit_timeout : float, default=None
         Seconds after which a fit stops, warns, and sets `converged_` to false.
     memory : str or int, default=None
         Working memory for a fit, such as "512MB". By default, a share of what is free.
+    group_copies : bool, default=True
+        Keep the copies of a row in one fold, wherever the model holds rows out.
+    keep_rows : bool, default=False
+        Store the training rows' cells in a model file or a pickle, for `explain` to show.
     compact : bool, default=False
         Keep a small, quick student of the model, and no training row.
     monotone : dict, default=None
@@ -204,8 +241,10 @@ class Model(TableEstimator):
     """
 
     model: ClassVar[str]
-    fit_timeout: Positive = DEFAULT_SECONDS
+    fit_timeout: Positive | None = None
     memory: str | int | None = None
+    group_copies: bool = True
+    keep_rows: bool = False
     compact: bool = False
     monotone: Mapping[str, str] | None = None
 
@@ -227,14 +266,20 @@ class Model(TableEstimator):
         thresholds and intervals are learnt. Pass it by name.
         """
         recipe = self._recipe(self.model, is_classifier(self))
-        seconds = parameters_of(Model)["fit_timeout"].checked(self.fit_timeout)
+        recipe.postprocessing.require_room_for_rows(self._keeps_rows())
+        seconds = parameters_of(Model)["fit_timeout"].checked(self.fit_timeout) or math.inf
         deadline = Deadline(self._time_limit() or math.inf)
         if y is None:
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         training = self._arranged(self._training(X, y, groups, sample_weight))
+        if parameters_of(Model)["group_copies"].checked(self.group_copies):
+            training = with_copies_grouped(training)
         final_fit = FinalFit(training, recipe, self.memory, seconds, deadline)
+        if caution := final_fit.about_busy_machine():
+            advice = "For the same model every time, set memory."
+            warnings.warn(f"{caution} {advice}", UserWarning, stacklevel=3)
         with self._threads():
             fitted = final_fit.fit()
         self.adopt(fitted, self._names)
@@ -268,6 +313,29 @@ class Model(TableEstimator):
             self.fitted_ = self._deferred.with_intervals(self.fitted_)
         return self.fitted_
 
+    def stored(self) -> Fitted:
+        """What a model file or a pickle holds: training cells only under `keep_rows`."""
+        fitted = self.finished()
+        with self._threads():
+            return fitted if self._keeps_rows() else without_cells(fitted)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if self.__sklearn_is_fitted__():
+            stored = self.stored()
+            state |= {"fitted_": stored, "inputs_": stored.inputs}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle that has no `keep_rows` is an earlier release's, and keeps the cells it has."""
+        has_cells = "fitted_" in state and state["fitted_"].has_cells
+        super().__setstate__({"keep_rows": has_cells} | state)
+
+    def __dir__(self) -> list[str]:
+        """Without the attributes that take work: notebooks and debuggers read all that it lists."""
+        names = [name for name in object.__dir__(self) if name not in _WORKED_OUT_ON_USE]
+        return [name for name in names if hasattr(self, name)]
+
     @property
     def feature_importances_(self) -> np.ndarray:
         """How far shuffling each column moves the answers, as shares that sum to 1."""
@@ -275,7 +343,7 @@ class Model(TableEstimator):
         with self._threads():
             shares = self._deferred.column_shares(self.fitted_)
         names = getattr(self, "feature_names_in_", (f"x{k}" for k in range(len(shares))))
-        return np.array([shares[name] for name in names])
+        return np.array([shares.get(name, 0.0) for name in names])
 
     @property
     def oof_predictions_(self) -> np.ndarray:
@@ -297,6 +365,9 @@ class Model(TableEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")
+
+    def _keeps_rows(self) -> bool:
+        return parameters_of(Model)["keep_rows"].checked(self.keep_rows)
 
     def _time_limit(self) -> float | None:
         """Seconds that the user has allowed for all of `fit`, expecting it to be cut short."""

@@ -9,10 +9,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite
 
+from hetk_cli.data.roles.positive import default_positive
 from hetk_cli.data.roles.target import position_of
+from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.base import Model
-from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.training import TrainingSet
 from hetk_cli.parts import LEARNERS
@@ -29,7 +30,8 @@ class Classifier(ClassifierMixin, Model):
         Of two classes, predict the positive one above this probability; or above the one that
         serves "f1", "recall=0.8" or "cost=5" (a miss, in false alarms). It becomes `threshold_`.
     positive : label, default=None
-        The class that `threshold` is about. By default, `classes_[1]`.
+        The class that `threshold` is about. By default the rarer one, unless the labels are a
+        known pair such as 0 and 1, or no and yes.
     """
 
     class_weight: str | dict[Any, float] | None = None
@@ -43,19 +45,15 @@ class Classifier(ClassifierMixin, Model):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
-        self._require_known_cut()
+        self.require_known_cut()
         return super().predict(X)
-
-    def finished(self) -> Fitted:
-        self._require_known_cut()
-        return super().finished()
 
     def _is_recoded(self, classes: np.ndarray) -> bool:
         """Whether y came as 0 and 1, as from an ensemble, so that `positive` names no class."""
         is_coded = classes.dtype.kind in "iu" and classes.tolist() == [0, 1]
         return is_coded and self.positive not in (None, 0, 1, "0", "1")
 
-    def _require_known_cut(self) -> None:
+    def require_known_cut(self) -> None:
         """Scores and probabilities are the same whichever class is positive. A threshold is not."""
         if getattr(self, "threshold_", None) is not None and self._is_recoded(self.classes_):
             raise InputError(
@@ -81,17 +79,20 @@ class Classifier(ClassifierMixin, Model):
         return -scores if self.fitted_.is_reversed else scores
 
     def _arranged(self, training: TrainingSet) -> TrainingSet:
-        if self.positive is None or (classes := training.classes) is None:
-            return training
-        if len(classes) > 2:
+        classes = training.classes
+        assert classes is not None
+        if len(classes) > 2 and self.positive is not None:
             raise InputError(f"positive needs two classes, and y has {len(classes)}. Leave it out.")
-        if (
-            self._is_recoded(classes)
-            or position_of(self.positive, classes.tolist(), "positive") == 1
-        ):
+        if len(classes) > 2 or self._place_of_positive(classes, training.targets) == 1:
             return training
         targets = replace(training.targets, values=1 - training.targets.values)
         return replace(training, targets=targets, classes=classes[::-1], is_reversed=True)
+
+    def _place_of_positive(self, classes: np.ndarray, targets: Targets) -> int:
+        """Among two sorted labels."""
+        if self.positive is None or self._is_recoded(classes):
+            return default_positive(classes.tolist(), targets.values, targets.weights)
+        return position_of(self.positive, classes.tolist(), "positive")
 
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         assert_all_finite(y, input_name="y")

@@ -1,5 +1,7 @@
 """What `fit` puts off until somebody asks for it."""
 
+import threading
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,43 +9,60 @@ import numpy as np
 from hetk_cli.models.final_fit import FinalFit
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.importance import column_shares
+from hetk_cli.solvers.limits import Deadline
 
 
 class Deferred:
-    """The `final_fit` holds the training rows. X had `rows`, with any that weigh nothing."""
+    """The `final_fit` holds the training rows. X had `rows`, with any that weigh nothing.
+
+    Each result is worked out once, however many threads ask for it.
+    """
 
     def __init__(self, final_fit: FinalFit | None = None, rows: int = 0) -> None:
-        self._final_fit, self._rows = final_fit, rows
-        is_compact = final_fit and final_fit.recipe.postprocessing.is_compact
-        self._owes_intervals = final_fit and final_fit.has_intervals and not is_compact
+        self._final_fit = final_fit
+        self._rows = rows
+        self._with_intervals: Fitted | None = None
         self._out_of_fold: np.ndarray | None = None
         self._shares: dict[str, float] | None = None
+        self._lock = threading.Lock()
 
     def with_intervals(self, fitted: Fitted) -> Fitted:
-        if self._final_fit and self._owes_intervals:
-            fitted, self._owes_intervals = self._final_fit.with_intervals(fitted), False
-        return fitted
+        """A time limit starts again for them, however much later they are needed."""
+        with self._lock:
+            if self._final_fit is None:
+                return fitted
+            if self._with_intervals is None:
+                deadline = Deadline(self._final_fit.deadline.seconds)
+                final_fit = replace(self._final_fit, deadline=deadline)
+                self._with_intervals = final_fit.with_intervals(fitted)
+            return self._with_intervals
 
     def column_shares(self, fitted: Fitted) -> dict[str, float]:
-        self._shares = self._shares or column_shares(fitted)
-        return self._shares
+        with self._lock:
+            if self._shares is None:
+                self._shares = column_shares(fitted)
+            return self._shares
 
     def out_of_fold(self) -> np.ndarray:
         """Scores, which are NaN for a row of no weight."""
-        if self._out_of_fold is None:
-            if self._final_fit is None:
-                raise AttributeError(
-                    "oof_predictions_ needs the training rows, which a saved model leaves behind. "
-                    "Read it straight after fit."
-                )
-            scores, at = self._final_fit.out_of_fold()[1], self._final_fit.training.positions
-            spread = np.full((self._rows, scores.shape[1]), np.nan)
-            spread[slice(None) if at is None else at] = scores
-            self._out_of_fold = spread
-        return self._out_of_fold.copy()
+        if self._final_fit is None:
+            raise AttributeError(
+                "oof_predictions_ needs the training rows, which a saved model leaves behind. "
+                "Read it straight after fit."
+            )
+        with self._lock:
+            if self._out_of_fold is None:
+                _, scores = self._final_fit.out_of_fold()
+                positions = self._final_fit.training.positions
+                spread = np.full((self._rows, scores.shape[1]), np.nan)
+                spread[slice(None) if positions is None else positions] = scores
+                self._out_of_fold = spread
+            return self._out_of_fold.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle takes the training rows only if it will need them."""
-        return vars(self) | (
-            {} if self._owes_intervals else {"_final_fit": None, "_out_of_fold": None}
-        )
+        """A pickle takes no training row."""
+        return {"_final_fit": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle has the rows, if its intervals were still to be learnt."""
+        Deferred.__init__(self, state["_final_fit"], state.get("_rows", 0))

@@ -6,6 +6,7 @@ from typing import Any
 from hetk_cli.errors import InputError
 from hetk_cli.models.estimators.auto import AutoKernelClassifier, AutoKernelRegressor
 from hetk_cli.models.estimators.base import Model
+from hetk_cli.models.estimators.classifier import Classifier
 from hetk_cli.models.estimators.kernel_models import ESTIMATORS
 from hetk_cli.models.files.archive import Saved, read_model, write_model
 
@@ -19,7 +20,9 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
             f"A model file holds one of hetk's classifiers or regressors, not a "
             f"{type(model).__name__}. Use pickle for that."
         )
-    fitted = model.finished()
+    if isinstance(model, Classifier):
+        model.require_known_cut()
+    fitted = model.stored()
     parameters = model.get_params(deep=False) | {"random_state": fitted.recipe.seed}
     names = list(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
     write_model(Saved(fitted, parameters, names), path)
@@ -31,11 +34,11 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
 
 def as_estimator(saved: Saved) -> Any:
-    fitted, parameters, names = saved
+    fitted, parameters, names = saved.fitted, saved.parameters, saved.feature_names
     if (kind := _KINDS.get((fitted.recipe.model, fitted.classes is not None))) is None:
         raise InputError(f"{fitted.recipe.model} has no Python estimator. Use hetk predict.")
     model = kind.following(fitted.recipe) if parameters is None else kind(**parameters)
-    if parameters is None and fitted.is_reversed:
+    if parameters is None and fitted.positive is not None:
         model.positive = fitted.positive
     if parameters is None and fitted.log_target:
         model.log_target = True
@@ -44,4 +47,7 @@ def as_estimator(saved: Saved) -> Any:
         model.likelihood = (
             fitted.likelihood if model.exposure or fitted.likelihood != "gaussian" else None
         )
-    return model.adopt(fitted, names or [column.name for column in fitted.inputs.typed] or None)
+    model.keep_rows = fitted.has_cells  # so that saving it again loses nothing
+    if parameters is None and not names:  # the command wrote it
+        names = [column.name for column in fitted.inputs.typed] or None
+    return model.adopt(fitted, names)
