@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import platform
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -34,7 +35,18 @@ def allowed_threads() -> int:
 
 def available_memory(system: Path = Path("/")) -> int:
     """Bytes free for us: the least that the machine or any enclosing control group has left."""
-    free = [psutil.virtual_memory().available]
+    free = [limit - used for limit, used in _control_groups(system)]
+    return max(min([psutil.virtual_memory().available, *free]), 0)
+
+
+def idle_budget() -> int:
+    """The default `memory_budget`, if nothing else were using the machine."""
+    limits = [limit for limit, _ in _control_groups(Path("/"))]
+    return int(DEFAULT_MEMORY_SHARE * min([psutil.virtual_memory().total, *limits]))
+
+
+def _control_groups(system: Path) -> Iterator[tuple[int, int]]:
+    """The limit of each enclosing control group, and how much of it is in use, in bytes."""
     for line in _text(system / "proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers:
@@ -51,8 +63,7 @@ def available_memory(system: Path = Path("/")) -> int:
                 # The kernel gives idle file cache back on demand. Version 1 lists it twice, and
                 # the larger figure is the one that includes inner groups, as `used` does.
                 idle = re.findall(r"inactive_file (\d+)", _text(folder / "memory.stat"))
-                free.append(int(limit) - int(used) + max(map(int, idle), default=0))
-    return max(min(free), 0)
+                yield int(limit), int(used) - max(map(int, idle), default=0)
 
 
 def memory_budget(wanted: int | float | str | None) -> int:

@@ -1,9 +1,10 @@
 """`hetk fit`: train on all rows, and keep the model."""
 
 import logging
+import math
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +13,11 @@ from hetk_cli.cli.table_options import table_options
 from hetk_cli.errors import InputError
 from hetk_cli.files import is_stream
 from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
+
+if TYPE_CHECKING:
+    from hetk_cli.config.fit import FitConfig
+    from hetk_cli.models.recipe import Recipe
+    from hetk_cli.runs.output_file import OutputFile
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +34,11 @@ log = logging.getLogger(__name__)
     help="Take the target, columns and winner of this search. The next three flags narrow it.",
 )
 @click.option("--encoding", type=click.Choice([*ENCODINGS]))
-@click.option("--model", type=click.Choice([*LEARNERS]))
+@click.option(
+    "--model",
+    type=click.Choice([*LEARNERS]),
+    help="By default auto, unless another flag needs another model.",
+)
 @click.option("--kernel", type=click.Choice([*KERNELS]))
 @click.option(
     "--param", "pairs", multiple=True, metavar="NAME=VALUE", help="Such as C=10. Repeatable."
@@ -47,6 +57,11 @@ log = logging.getLogger(__name__)
     "--intervals/--no-intervals",
     default=None,
     help="Prepare a regression for predict --interval. On by default.",
+)
+@click.option(
+    "--keep-rows/--no-keep-rows",
+    default=None,
+    help="Store the training rows' cells, for explain to show beside a row.",
 )
 @click.option(
     "--compact/--no-compact",
@@ -84,48 +99,62 @@ def fit(
     from hetk_cli.config.base import find_config, load_config
     from hetk_cli.config.fit import FitConfig
     from hetk_cli.deployment import fitting
+    from hetk_cli.deployment.description import describe_postprocessing
+    from hetk_cli.deployment.held_out_score import HeldOutScore
+    from hetk_cli.kernels.cpu.threads import limit_threads
     from hetk_cli.models.files.archive import Saved, write_model
     from hetk_cli.models.files.members import is_model_file
+    from hetk_cli.models.training_cells import without_cells
 
-    options.check_output(out, lambda f: f.suffix == ".hetk" or is_model_file(f), Path(dataset))
-    if out_of_fold:
-        _check_out_of_fold(out_of_fold, out, Path(dataset))
+    options.check_output(out, is_model_file, Path(dataset))
+    fold_output = _out_of_fold_file(out_of_fold, out, Path(dataset)) if out_of_fold else None
     path = find_config(config_path, "fit.yaml")
     config = load_config(FitConfig, path, flags | {"datasets": [dataset]}, table_flags)
-    config = config.model_copy(update={"params": config.params | dict(map(_parameter, pairs))})
+    config = config.with_params(dict(map(_parameter, pairs)))
     chosen = {name: value for name, value in flags.items() if value is not None}
     fitted, final_fit = fitting.fit(config, from_run, chosen, started)
-    write_model(Saved(fitted), out)
+    with limit_threads(config.threads):
+        stored = fitted if config.keep_rows else without_cells(fitted)
+    write_model(Saved(stored), out)
     (report,) = fitted.reports
     if not report.converged:
-        cap = "--time-limit" if config.time_limit else "--fit-timeout"
-        more = "" if fitted.recipe.learner.own_encoding else ", or regularise more strongly"
-        log.warning(f"The fit did not converge. Raise {cap}{more}.")
+        log.warning(f"The fit did not converge. {_way_to_converge(config, fitted.recipe)}")
     exactness = "approximate" if fitted.is_approximate else "exact"
     exactness = exactness if report.converged else "not converged"
     saved = f"{exactness}, by {report.solver}; saved to {out}"
-    lines = [str(fitted.recipe), *fitting.describe_postprocessing(fitted), saved]
+    score = HeldOutScore.of(fitted, final_fit.training)
+    lines = [
+        str(fitted.recipe),
+        *describe_postprocessing(stored),
+        *(score.lines() if score else ()),
+        saved,
+    ]
     click.echo("\n".join(lines), err=any(each and is_stream(each) for each in (out, out_of_fold)))
-    if out_of_fold:
-        from hetk_cli.data.output import write_batches
+    if fold_output:
         from hetk_cli.deployment.out_of_fold import out_of_fold_table
-        from hetk_cli.kernels.cpu.threads import limit_threads
 
         with limit_threads(config.threads):
-            write_batches([out_of_fold_table(final_fit, fitted)], out_of_fold)
+            fold_output.write_table([out_of_fold_table(final_fit, fitted)])
 
 
-def _check_out_of_fold(path: Path, model: Path, dataset: Path) -> None:
+def _way_to_converge(config: "FitConfig", recipe: "Recipe") -> str:
+    ways = []
+    if config.time_limit:
+        ways.append("raise --time-limit")
+    elif math.isfinite(config.fit_timeout):
+        ways.append("raise --fit-timeout")
+    if not recipe.learner.own_encoding:
+        ways.append("regularise more strongly")
+    return f"{', or '.join(ways).capitalize()}."
+
+
+def _out_of_fold_file(path: Path, model: Path, dataset: Path) -> "OutputFile":
     from hetk_cli.data.output import require_format
-    from hetk_cli.deployment.out_of_fold import LEADING_COLUMNS
-    from hetk_cli.runs.ownership import column_names
 
     if path.resolve() == model.resolve():
         raise InputError("--out and --out-of-fold name the same file. Give each its own.")
     require_format(path)
-    options.check_output(
-        path, lambda old: column_names(old)[:3] == LEADING_COLUMNS, dataset, flag="--out-of-fold"
-    )
+    return options.output_file(path, "fit", dataset, flag="--out-of-fold")
 
 
 def _directions(pairs: tuple[str, ...]) -> dict[str, str] | None:

@@ -8,9 +8,10 @@ from tabulate import tabulate
 
 from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.table import Column
-from hetk_cli.deployment.fitting import describe_postprocessing
+from hetk_cli.encoding.hidden_levels import is_hidden
 from hetk_cli.encoding.schema import day_text
 from hetk_cli.machine import format_bytes
+from hetk_cli.models.compact.blurring import FEWEST_ROWS
 from hetk_cli.models.files.archive import read_model
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.validation.columns import Inputs
@@ -19,7 +20,8 @@ _MOST_CLASSES, _LEVELS_WIDTH = 20, 48
 
 
 def describe_model(path: Path) -> str:
-    model = read_model(path).fitted
+    saved = read_model(path)
+    model = saved.fitted
     inputs, (report,) = model.inputs, model.reports
     task = "regression" if model.classes is None else "classification"
     target = f" of '{inputs.target}'" if inputs.target else ""
@@ -31,6 +33,7 @@ def describe_model(path: Path) -> str:
         str(model.recipe),
         f"{exactness}, by {report.solver}{'' if report.converged else '; it did not converge'}",
         *describe_postprocessing(model),
+        f"written by hetk {saved.written_by}",
     ]
     columns = [_about_column(inputs, column) for column in inputs.columns]
     headers = ["column", "type", "missing in training", "values in training"]
@@ -38,6 +41,57 @@ def describe_model(path: Path) -> str:
     return "\n".join(
         [*lines, "", tabulate(columns, headers, colalign=align, disable_numparse=True)]
     )
+
+
+def describe_postprocessing(fitted: Fitted) -> list[str]:
+    """A line for each thing that the model adds to its learner's scores."""
+    lines = []
+    if shares := sorted(fitted.predictor.shares().items(), key=lambda pair: -pair[1]):
+        lines.append(f"members: {', '.join(f'{name} {share:.0%}' for name, share in shares)}")
+    if fitted.positive is not None:
+        cut = (
+            f", predicted above a probability of {fitted.threshold:.3g}" if fitted.threshold else ""
+        )
+        lines.append(f"the positive class is '{fitted.positive}'{cut}")
+    if fitted.is_calibrated:
+        lines.append("probabilities are calibrated")
+    elif fitted.recipe.learner.is_calibrated and fitted.classes is not None:
+        lines.append("probabilities are not calibrated: no rows could be held out for that")
+    if fitted.logit_offset is not None and fitted.threshold is None:
+        lines.append("the predicted class has the highest probability times class weight")
+    if fitted.log_target:
+        lines.append("fitted on the target's logarithm, and answers in its own units")
+    if fitted.likelihood != "gaussian":
+        lines.append(f"the likelihood is {fitted.likelihood}")
+    if fitted.inputs.exposure:
+        lines.append(f"predictions are in proportion to '{fitted.inputs.exposure}'")
+    if fitted.distribution:
+        lines.append(f"intervals are learnt from {fitted.distribution.rows:,} held-out rows")
+    return [*lines, *_about_rows(fitted)]
+
+
+def _about_rows(fitted: Fitted) -> Iterator[str]:
+    if fitted.has_cells:
+        yield "the file holds the cells of training rows: share it as you would the data"
+        return
+    if not fitted.is_compact:
+        yield "the file holds training rows in encoded form; with --compact it would hold none"
+        return
+    yield (
+        f"compact: the file holds no training row, and no level or text of under {FEWEST_ROWS} "
+        "rows (this is not differential privacy)"
+    )
+    for name, way in (fitted.recipe.postprocessing.monotone or {}).items():
+        yield f"the answer never {'falls' if way == 'up' else 'rises'} as '{name}' rises"
+    if fitted.comparison is None:
+        yield "no rows were held out, so what the student lost is unknown"
+        return
+    rows, full, compact = fitted.comparison
+    names = ("rmse", "mae") if fitted.classes is None else ("auc", "accuracy", "log_loss")
+    changes = (
+        f"{name} {compact[name]:.4g} (full {full[name]:.4g})" for name in names if name in full
+    )
+    yield f"on {rows:,} held-out rows, the student has {', '.join(changes)}"
 
 
 def _about_target(model: Fitted) -> Iterator[str]:
@@ -52,7 +106,8 @@ def _about_target(model: Fitted) -> Iterator[str]:
 def _about_column(inputs: Inputs, column: Column) -> list[str]:
     statistics, at, values = inputs.statistics, inputs.schema.layout.names.index(column.name), ""
     if (levels := inputs.schema.levels.get(column.name)) is not None:
-        listed = " ".join(", ".join(levels[:_LEVELS_WIDTH]).split())
+        readable = [level for level in levels if not is_hidden(level)][:_LEVELS_WIDTH]
+        listed = " ".join(", ".join(readable).split()) or "all rare, and not stored as text"
         cut = listed if len(listed) <= _LEVELS_WIDTH else listed[: _LEVELS_WIDTH - 1] + "…"
         values = f"{len(levels):,} levels: {cut}"
     elif statistics and not np.isnan(statistics.low[at]):

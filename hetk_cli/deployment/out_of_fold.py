@@ -11,8 +11,6 @@ from hetk_cli.models.fitted import Fitted
 
 log = logging.getLogger(__name__)
 
-LEADING_COLUMNS = ["row", "fold", "prediction"]
-
 
 def out_of_fold_table(final_fit: FinalFit, fitted: Fitted) -> pd.DataFrame:
     """`row` counts the rows of the user's table from 0. Those of no fold have empty cells."""

@@ -10,15 +10,18 @@ import numpy as np
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import Split
 from hetk_cli.errors import InputError
+from hetk_cli.machine import format_bytes, idle_budget, memory_budget
 from hetk_cli.models.compact.compression import Compression
 from hetk_cli.models.distribution.fitting import fit_distribution
 from hetk_cli.models.distribution.predictive import FEWEST_ROWS
 from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.lasting_trend import check_trend
 from hetk_cli.models.metrics import ranked
 from hetk_cli.models.postprocessing.calibration import Calibrated, calibrate
 from hetk_cli.models.postprocessing.threshold import by_rule
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.training import TrainingSet
+from hetk_cli.models.trials import with_trials
 from hetk_cli.solvers.limits import Deadline
 
 log = logging.getLogger(__name__)
@@ -48,10 +51,26 @@ class FinalFit:
                 f"A threshold needs two classes, and there are {targets.classes}. Calibrate in its "
                 "place; or set one class against the rest, with --binarize and --positive."
             )
+        check_trend(self.training.raw, self.training.learnable, self.recipe)
         fitted = self._decided(self._undecided(least_units=1))
         if not asked.is_compact:
-            return fitted
+            return with_trials(fitted, self.training.raw, targets.values)
         return self._compression.finished(self.with_intervals(fitted))
+
+    def about_busy_machine(self) -> str | None:
+        """What to say first, if other work has taken memory that would have changed the model."""
+        if self.memory is not None:
+            return None
+        learner, size = self.recipe.learner, self.training.raw.size
+        needed = learner.least_memory(size, self.training.targets, 1)
+        budget = memory_budget(None)
+        as_now = learner.approximation(size, budget - needed)
+        if as_now == learner.approximation(size, idle_budget() - needed):
+            return None
+        return (
+            f"Other work leaves this fit only {format_bytes(budget)} of memory, so it will "
+            "approximate more than on an idle machine, and give another model."
+        )
 
     def out_of_fold(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's fold, and its scores by a model of the others. Without one, −1 and NaN."""
@@ -76,7 +95,7 @@ class FinalFit:
 
     @cached_property
     def _compression(self) -> Compression:
-        return Compression(self.training, self.recipe, self.deadline)
+        return Compression(self.training, self.recipe, self.deadline, memory=self.memory)
 
     @property
     def has_intervals(self) -> bool:
@@ -106,6 +125,7 @@ class FinalFit:
                 calibration, _ = calibrate(scores[None], targets)
                 fitted = replace(fitted, predictor=Calibrated(fitted.predictor, calibration))
                 scores = calibration(scores)
+            fitted = self._with_held_out(fitted, rows, scores)
             if isinstance(threshold, str):
                 threshold = by_rule(threshold, scores, targets)
             if threshold is not None:
@@ -119,8 +139,15 @@ class FinalFit:
         rows, scores, splits = self._held_out(fitted, is_needed=False)
         if len(rows) < FEWEST_ROWS:
             return fitted
-        distribution = fit_distribution(fitted, self.training, rows, scores, splits)
-        return replace(fitted, distribution=distribution)
+        distribution = fit_distribution(
+            fitted, self.training, rows, scores, splits, time_limit=self.deadline.seconds
+        )
+        return replace(self._with_held_out(fitted, rows, scores), distribution=distribution)
+
+    def _with_held_out(self, fitted: Fitted, rows: np.ndarray, scores: np.ndarray) -> Fitted:
+        held_out = np.full((len(self.training), scores.shape[1]), np.nan)
+        held_out[rows] = scores
+        return replace(fitted, held_out=held_out)
 
     def _fit(self, training: TrainingSet, share: float) -> Fitted:
         """Within this share of the time that is left."""

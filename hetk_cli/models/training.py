@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from hetk_cli.data.roles.target import position_of
 from hetk_cli.data.table import Table
@@ -20,15 +19,16 @@ from hetk_cli.machine import format_bytes, memory_budget
 from hetk_cli.models.examples import Examples
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.inputs import column_names
+from hetk_cli.models.lasting_trend import dates_that_level_off
 from hetk_cli.models.learners.base import Job
 from hetk_cli.models.predictors import Exponential, SomeClasses, scores_of
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.models.validation.drift import TrainingStatistics
+from hetk_cli.sampling import sample_positions
 from hetk_cli.solvers.limits import Limits
 
 _TRIED_ROWS = 8
-_TREND = 0.3  # a correlation with the ranks of the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +77,15 @@ class TrainingSet:
             raise too_little_memory(described(rows.size), needed, budget, recipe)
         fitted, _ = self.fit_path(recipe, [recipe.learner.point], Limits(budget - needed, seconds))
         with np.errstate(all="ignore"):
-            if not np.isfinite(fitted.scores(self.raw[:: 1 + len(self) // _TRIED_ROWS])).all():
+            tried = self.raw[sample_positions(len(self), at_most=_TRIED_ROWS)]
+            if not np.isfinite(fitted.scores(tried)).all():
                 raise InputError(
                     "The model's predictions overflow. Bring the target, the weights and any "
                     "column of huge or tiny numbers nearer to 1, by a change of units."
                 )
         examples = Examples.of(self.raw, self.targets.values, self.positions)
-        return replace(fitted, inputs=replace(self.inputs, trends=self._trends), examples=examples)
+        trends = dates_that_level_off(self.raw, self.learnable, recipe)
+        return replace(fitted, inputs=replace(self.inputs, trends=trends), examples=examples)
 
     def fit_path(
         self, recipe: Recipe, path: Sequence[float], limits: Limits
@@ -143,20 +145,6 @@ class TrainingSet:
             with suppress(InputError) if names_all else nullcontext():
                 weights[position_of(label, labels, "class_weight")] = weight
         return weights
-
-    @property
-    def _trends(self) -> tuple[str, ...]:
-        if self.targets.classes or self.targets.times is not None:
-            return ()
-        names, y = self.inputs.schema.numeric, pd.Series(self.targets.values).rank()
-        with np.errstate(all="ignore"):
-            return tuple(
-                name
-                for name in self.inputs.date_names
-                if len(self) > 2
-                and abs(y.corr(pd.Series(self.raw.numbers[:, names.index(name)]), min_periods=20))
-                > _TREND
-            )
 
     @cached_property
     def _present(self) -> np.ndarray:

@@ -1,0 +1,81 @@
+"""How well a fitted model did on rows that it had not learnt from, beside a constant guess."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hetk_cli.models.fitted import Fitted
+from hetk_cli.models.metrics import DEVIANCES, evaluate, sign_of
+from hetk_cli.models.predictors import scores_of
+from hetk_cli.models.training import TrainingSet
+
+
+@dataclass(frozen=True)
+class HeldOutScore:
+    """Some metrics of the model and of the guess, on the same `rows`. The first one decides."""
+
+    rows: int
+    model: dict[str, float]
+    guess: dict[str, float]
+
+    @classmethod
+    def of(cls, fitted: Fitted, training: TrainingSet) -> "HeldOutScore | None":
+        """`None` if the fit held no rows out."""
+        if fitted.held_out is None:
+            return None
+        is_held_out = np.isfinite(fitted.held_out).all(axis=1)
+        if not is_held_out.any():
+            return None
+        rows = np.flatnonzero(is_held_out)
+        targets = training.targets[rows]
+        of_model = fitted.measure(targets, fitted.held_out[rows])
+        guessed = _constant_guess(training, is_held_out)
+        of_guess = evaluate(targets, guessed[:, None], has_probabilities=True)
+        names = [name for name in _metrics(fitted) if np.isfinite(of_model.get(name, np.nan))]
+        if not names:
+            return None
+        return cls(
+            rows=len(rows),
+            model={name: of_model[name] for name in names},
+            guess={name: float(of_guess[name][0]) for name in names},
+        )
+
+    @property
+    def beats_guess(self) -> bool:
+        name = next(iter(self.model))
+        return sign_of(name) * (self.model[name] - self.guess[name]) > 0
+
+    def lines(self) -> list[str]:
+        lines = [
+            f"on {self.rows:,} held-out rows: {_listed(self.model)}",
+            f"a constant guess on those rows: {_listed(self.guess)}",
+        ]
+        if not self.beats_guess:
+            lines.append("the model is no better than that guess")
+        return lines
+
+
+def _metrics(fitted: Fitted) -> list[str]:
+    if fitted.classes is not None:
+        return ["log_loss", "auc", "accuracy"]
+    deviance = [DEVIANCES[fitted.likelihood]] if fitted.likelihood in DEVIANCES else []
+    return [*deviance, "rmse", "r2"]
+
+
+def _constant_guess(training: TrainingSet, is_held_out: np.ndarray) -> np.ndarray:
+    """Scores for the held-out rows: the classes' shares, the mean, or the mean rate.
+
+    The guess is learnt from the other rows. If all were held out in turn, it is learnt from all.
+    """
+    others = np.flatnonzero(is_held_out if is_held_out.all() else ~is_held_out)
+    targets = training.targets[others]
+    if targets.classes:
+        totals = np.bincount(targets.values, targets.row_weights, minlength=targets.classes)
+        return np.tile(scores_of(totals / totals.sum()), (is_held_out.sum(), 1))
+    exposures = training.inputs.exposures(training.raw)
+    rate = targets.average(targets.values) / targets.average(exposures[others])
+    return rate * exposures[is_held_out, None]
+
+
+def _listed(metrics: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in metrics.items())
