@@ -17,6 +17,7 @@ from hetk_cli.kernels.cpu.threads import on_threads, slices
 from hetk_cli.kernels.forms import is_little_work
 from hetk_cli.models.date_parts import DATE_PARTS
 from hetk_cli.models.ngrams import NGrams, TfIdf, leading_numbers
+from hetk_cli.models.words import Words
 from hetk_cli.sampling import sample_positions
 from hetk_cli.storable import storable
 
@@ -100,7 +101,7 @@ class FeatureMap(Encoder):
     counted: np.ndarray
     counts: tuple[np.ndarray, ...]
     measured: tuple[int, ...]
-    tfidfs: tuple[TfIdf, ...]
+    tfidfs: tuple[TfIdf | Words, ...]
     means: tuple[np.ndarray, ...] = ()
     knots: tuple[QuantileKnots, ...] = ()
     date_parts: tuple[str, ...] = ("weekday", "month", "hour")  # those of models that list none
