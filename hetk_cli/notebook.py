@@ -15,11 +15,11 @@ from sklearn.exceptions import ConvergenceWarning
 from hetk_cli.config.base import TABLE_KEYS
 from hetk_cli.config.fit import FitConfig
 from hetk_cli.config.search import SearchConfig, search_config
-from hetk_cli.data.build import build_table
-from hetk_cli.data.load import load_table
+from hetk_cli.data.build import build_resumed
+from hetk_cli.data.load import load_table, table_name
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.roles.held_out import with_test_frame
-from hetk_cli.data.spec import TableSpec
+from hetk_cli.data.roles.settled import NOTHING_SETTLED
 from hetk_cli.data.table import Table
 from hetk_cli.deployment.fitting import fit_table
 from hetk_cli.errors import DataWarning, InputError, WorkError
@@ -28,6 +28,7 @@ from hetk_cli.models.files.archive import Saved
 from hetk_cli.models.inputs import as_frame
 from hetk_cli.report import terminal
 from hetk_cli.runs.tables import HOLDOUT_COLUMNS, read_result
+from hetk_cli.search.resuming import settled_earlier
 from hetk_cli.search.whole import Searched, search
 from hetk_cli.search.winner import can_be_saved, standings
 from hetk_cli.solvers.limits import Deadline
@@ -80,7 +81,7 @@ def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResu
     table_keys |= {} if target is None else {"target": target}
     keys["datasets"] = [os.fspath(frame) if is_file else _FRAME]
     config = search_config(path, keys, table_keys)
-    table = _table(None if is_file else frame, test, config.datasets[0])
+    table = _table(None if is_file else frame, test, config)
     deadline = Deadline(started + _FITTED_BY * (config.time_limit or math.inf) - time.monotonic())
     seconds = config.time_limit and _SEARCHED_BY * config.time_limit
 
@@ -102,8 +103,14 @@ def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResu
     return SearchResult(searched.cv, searched.best, holdout, summary, model)
 
 
-def _table(frame: Any, test: Any, spec: TableSpec) -> Table:
-    table = load_table(spec) if frame is None else build_table(_raw(frame), spec)
+def _table(frame: Any, test: Any, config: SearchConfig) -> Table:
+    spec = config.datasets[0]
+    earlier = settled_earlier(config) if config.out else {}
+    settled = earlier.get(table_name(spec), NOTHING_SETTLED)
+    if frame is None:
+        table = load_table(spec, settled)
+    else:
+        table = build_resumed(_raw(frame), spec, settled)
     return table if test is None else with_test_frame(table, _raw(test), spec)
 
 

@@ -49,8 +49,8 @@ def gridsearch(
     """Search encodings, models and kernels by cross-validation.
 
     DATASET is a file, a catalog name, demo, openml:ID or uci:ID. The catalog's tables and demo get
-    the thesis's grid; any other gets a compact search scaled to its data. Repeating a command
-    resumes it.
+    the thesis's grid, with cross-fitted target encoding; any other gets a compact search scaled to
+    its data. Repeating a command resumes it.
     """
     started = time.monotonic()
     from hetk_cli.config.fit import KERNEL_FLAGS
@@ -59,6 +59,7 @@ def gridsearch(
     from hetk_cli.deployment.model_choice import unsuited
     from hetk_cli.report import terminal
     from hetk_cli.runs.folder import RUNS
+    from hetk_cli.search.resuming import settled_earlier
     from hetk_cli.search.whole import search
 
     flags["datasets"] = (*named, *flags["datasets"])
@@ -67,7 +68,7 @@ def gridsearch(
     config = search_config(config_path, flags, table_flags)
     if config_path and not config.out:
         config = config.model_copy(update={"out": RUNS / config_path.stem})
-    tables, unavailable = load_tables(config.datasets)
+    tables, unavailable = load_tables(config.datasets, settled_earlier(config))
     if flags["class_weight"] and not any(table.classes for table in tables):
         raise unsuited("class_weight", tables[0])
     for problem in unavailable:

@@ -27,7 +27,7 @@ from hetk_cli.solvers.limits import DEFAULT_SECONDS
 T = TypeVar("T")
 ConfigT = TypeVar("ConfigT", bound="RunConfig")
 TABLE_KEYS = [key for key in TableSpec.model_fields if key not in ("path", "name")]
-_COLUMN_LISTS = ("categorical", "numeric", "text", "drop")
+_COLUMN_LISTS = ("categorical", "numeric", "text", "date", "drop")
 
 
 def listed(value: Any) -> Any:

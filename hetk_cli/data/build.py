@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from hetk_cli.data.checks.marks import require_unmarked
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.columns.inference import type_columns
@@ -124,9 +125,23 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
         dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},
         unused_rows=None if is_whole else all_cells.drop(raw.cells.index),
     )
-    ids = _row_ids(table, declared=forced)
+    ids = _row_ids(table, declared=forced.keys() - settled.columns.keys())
     table = _with_copies_grouped(table, ids, spec, settled)
-    return _without_row_ids(table, [name for name in ids if name not in settled.columns])
+    table = _without_row_ids(table, [name for name in ids if name not in settled.columns])
+    if settled.checksum is None:  # or else a stored run has accepted these very cells
+        require_unmarked(table, spec)
+    return table
+
+
+def build_resumed(raw: RawTable, spec: TableSpec, settled: Settled) -> Table:
+    """The table of a stored run, if the rows still give it.
+
+    Otherwise none of the run's fits can be reused, so only its positive class is worth keeping.
+    """
+    table = build_table(raw, spec, settled)
+    if settled.checksum in (None, table.checksum):
+        return table
+    return build_table(raw, spec, Settled(positive=settled.positive))
 
 
 def build_features(raw: RawTable, spec: TableSpec) -> tuple[pd.DataFrame, tuple[Column, ...]]:
@@ -248,9 +263,10 @@ def _with_copies_grouped(table: Table, ids: list[str], spec: TableSpec, settled:
 def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:
     forced = {names.find(name, "--categorical"): "categorical" for name in spec.categorical}
     forced |= {names.find(name, "--text"): "text" for name in spec.text}
-    for name in spec.numeric:
-        if (kind := forced.setdefault(names.find(name, "--numeric"), "numeric")) != "numeric":
-            raise InputError(f"'{name}' is in both --{kind} and --numeric. Choose one.")
+    for kind, listed in (("numeric", spec.numeric), ("date", spec.date)):
+        for name in listed:
+            if (other := forced.setdefault(names.find(name, f"--{kind}"), kind)) != kind:
+                raise InputError(f"'{name}' is in both --{other} and --{kind}. Choose one.")
     return forced
 
 

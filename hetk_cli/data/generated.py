@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.build import build_table
+from hetk_cli.data.build import build_resumed
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.settled import NOTHING_SETTLED, Settled
 from hetk_cli.data.sources.catalog import DEMO, Roles
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
@@ -96,11 +97,16 @@ def homes_frame(rows: int = 2000, seed: int = 0) -> pd.DataFrame:
     )
 
 
-def demo_table(rows: int = 2000, seed: int = 0, spec: TableSpec | None = None) -> Table:
+def demo_table(
+    rows: int = 2000,
+    seed: int = 0,
+    spec: TableSpec | None = None,
+    settled: Settled = NOTHING_SETTLED,
+) -> Table:
     spec = spec or TableSpec(path=DEMO)
     what, make = ("sales", homes_frame) if spec.path == DEMO_HOMES else ("loans", demo_frame)
     frame = make(rows, seed)
     spec = Roles(target=frame.columns[-1]).under(spec, frame.columns)
-    table = build_table(RawTable(frame), spec)
+    table = build_resumed(RawTable(frame), spec, settled)
     note = f"This table is generated (seed {seed}): its {what} are not real."
     return replace(table, notes=(*table.notes, note))

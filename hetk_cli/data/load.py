@@ -1,12 +1,13 @@
 """From what the user asked for to typed tables, fetching what the cache lacks."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hetk_cli.data.build import build_table
+from hetk_cli.data.build import build_resumed
 from hetk_cli.data.generated import DEMO_HOMES, demo_table
 from hetk_cli.data.readers import read_file
+from hetk_cli.data.roles.settled import NOTHING_SETTLED, Settled
 from hetk_cli.data.sources import cache
 from hetk_cli.data.sources.catalog import DEMO, catalog, is_catalog_name, is_remote_id
 from hetk_cli.data.sources.fetching import WAYS_OUT, download_all, explain
@@ -17,15 +18,18 @@ from hetk_cli.errors import InputError, suggestion
 log = logging.getLogger(__name__)
 
 
-def load_table(spec: TableSpec) -> Table:
-    (table,), _ = load_tables([spec])
+def load_table(spec: TableSpec, settled: Settled = NOTHING_SETTLED) -> Table:
+    (table,), _ = load_tables([spec], {table_name(spec): settled})
     return table
 
 
-def load_tables(specs: Iterable[TableSpec]) -> tuple[list[Table], list[str]]:
+def load_tables(
+    specs: Iterable[TableSpec], settled: Mapping[str, Settled] = {}
+) -> tuple[list[Table], list[str]]:
     """The tables that could be had, in order, and a message for each that could not.
 
     A table that only its user can download is skipped with a note. Having none is an error.
+    `settled` holds the choices of a stored run, by the name of the table.
     """
     named: dict[str, TableSpec] = {}
     for spec in specs:
@@ -37,13 +41,16 @@ def load_tables(specs: Iterable[TableSpec]) -> tuple[list[Table], list[str]]:
             )
         named[name] = spec.model_copy(update={"name": name})
 
+    def at_hand(name: str) -> Table | None:
+        return load_offline(named[name], settled.get(name, NOTHING_SETTLED))
+
     # What is at hand comes first, so that a mistake in it shows before any wait for a server.
-    tables = {name: load_offline(spec) for name, spec in named.items()}
+    tables = {name: at_hand(name) for name in named}
     lacking = {name: named[name] for name, table in tables.items() if table is None}
     outcomes = download_all(spec.path for spec in lacking.values())
     absent = [outcome for outcome in outcomes if outcome.status != "fetched"]
     fetched = {outcome.name for outcome in outcomes if outcome.status == "fetched"}
-    tables |= {name: load_offline(spec) for name, spec in lacking.items() if spec.path in fetched}
+    tables |= {name: at_hand(name) for name, spec in lacking.items() if spec.path in fetched}
 
     loaded = [table for table in tables.values() if table is not None]
     if not loaded:
@@ -53,19 +60,20 @@ def load_tables(specs: Iterable[TableSpec]) -> tuple[list[Table], list[str]]:
     return loaded, [f"{each.name}: {each.detail}" for each in absent if each.status == "failed"]
 
 
-def load_offline(spec: TableSpec) -> Table | None:
+def load_offline(spec: TableSpec, settled: Settled = NOTHING_SETTLED) -> Table | None:
     """The table, or `None` if it would have to be fetched."""
     spec = spec.model_copy(update={"name": table_name(spec)})
     if spec.path in (DEMO, DEMO_HOMES):
-        return demo_table(spec=spec)
+        return demo_table(spec=spec, settled=settled)
     if is_file(spec):
-        return build_table(read_file(_existing(spec.path), spec), spec)
+        return build_resumed(read_file(_existing(spec.path), spec), spec, settled)
     if (published := cache.read(spec.path)) is None:
         return None
     for caution in published.cautions:
         log.warning(caution)
     roles = catalog().get(spec.path, published.roles)
-    return build_table(published.raw, roles.under(spec, published.raw.cells.columns))
+    spec = roles.under(spec, published.raw.cells.columns)
+    return build_resumed(published.raw, spec, settled)
 
 
 def table_name(spec: TableSpec) -> str:

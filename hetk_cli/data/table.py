@@ -25,9 +25,12 @@ class Column:
     missing: tuple[str, ...] = ()  # the marks of --missing
     subheads: tuple[str, ...] = ()  # its cells in the rows that --skip-rows skipped
     charset: str | None = None  # as --charset gave it
-    style: str = ""  # of numbers: with "remarks" or any "words", or as times in "h:mm" or "m:ss"
+    # Of numbers: with "remarks" or any "words", or as times in "h:mm" or "m:ss".
+    # Of dates: how digits stand for one, such as "yyyymmdd".
+    style: str = ""
     unit: str = ""  # the usual words beside its numbers, such as "#kg"
     zones: tuple[int, ...] | None = None  # see `usual_zones`; None where a model has no record
+    last_year: int = 2068  # of dates: the latest year that two digits may stand for
 
 
 @dataclass(frozen=True, eq=False)

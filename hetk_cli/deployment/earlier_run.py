@@ -8,6 +8,7 @@ from typing import Any
 
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.load import load_table, table_name
+from hetk_cli.data.roles.settled import Settled
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError, suggestion
@@ -49,14 +50,17 @@ class EarlierRun:
     def _merged_spec(self) -> TableSpec:
         """The run's target, dropped columns and types, under whatever the user gave now."""
         given = self._given.model_dump(exclude_unset=True)
-        retyped = {
-            name for key in ("categorical", "numeric", "drop") for name in given.get(key, ())
-        }
+        retyping = ("categorical", "numeric", "date", "drop")
+        retyped = {name for key in retyping for name in given.get(key, ())}
         kinds = {name: kind for name, kind in self._about["columns"].items() if name not in retyped}
         lists = {
             key: (*(name for name, kind in kinds.items() if kind == key), *given.get(key, ()))
             for key in ("categorical", "numeric")
         }
+        # --numeric on the target confirms that its far-off values are real.
+        confirmed = Names(self._spec.numeric)
+        if (target := self._about["target"]) in confirmed and target not in retyped:
+            lists["numeric"] += (target,)
         task = "classification" if self._about["classes"] else "regression"
         drop = (*self._spec.drop, *given.get("drop", ()))
         return self._spec.model_copy(update={"task": task} | given | lists | {"drop": drop})
@@ -69,9 +73,16 @@ class EarlierRun:
         changed = (key for key, value in given.items() if value != getattr(self._spec, key))
         return [f"--{key.replace('_', '-')}" for key in changed]
 
+    def _parted_copies(self, table: Table) -> bool:
+        has_same_rows = len(table.target) == self._about["rows"]
+        were_grouped = Settled.from_record(self._about).groups_copies
+        return table.copies is not None and has_same_rows and not were_grouped
+
     def table(self) -> Table:
         """The user's table, typed as the run's was, without the columns that the run never saw."""
-        table = load_table(self._merged_spec())
+        # Copies stay together even if the run parted them, or the intervals would be too narrow.
+        settled = replace(Settled.from_record(self._about), groups_copies=True, checksum=None)
+        table = load_table(self._merged_spec(), settled)
         kept = tuple(column for column in table.columns if column.name in self._about["columns"])
         if extra := [column.name for column in table.columns if column not in kept]:
             log.warning(f"Leaving out columns that the run did not use: {', '.join(extra)}.")
@@ -106,6 +117,11 @@ class EarlierRun:
             log.warning(
                 f"The run scored another revision of {recipe.method}, so its scores do not "
                 "describe this model. Repeat the search for scores that do."
+            )
+        elif self._parted_copies(table):
+            log.warning(
+                "The run's folds parted copies of rows, so its scores and its choice of a winner "
+                "are flattered. Search again with another --out."
             )
         elif table.checksum == self._about["checksum"]:
             log.info(f"The winner's cross-validated {metric} is {winner.score:.4g}.")

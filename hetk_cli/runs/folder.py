@@ -27,7 +27,7 @@ from hetk_cli.runs.rewritten_files import RewrittenFiles
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUNS = Path("results/runs")
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "scikit-learn-intelex")
 _HOW_IT_RAN = {"out", "jobs", "memory", "fit_timeout", "time_limit", "scheduler"}
@@ -77,8 +77,7 @@ def open_run(
 
     `revisions` has those above 0 of the methods that will run, by encoding and model.
     """
-    words = [command, *(table.name for table in tables if len(tables) == 1)]
-    path = config.out or RUNS / re.sub(r"[^\w.]+", "-", " ".join(words))
+    path = run_path(command, config, [table.name for table in tables])
     path.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(path / ".lock").acquire(timeout=1)
@@ -107,6 +106,12 @@ def open_run(
             yield folder
         finally:
             folder.rewritten.seal()
+
+
+def run_path(command: str, config: RunConfig, table_names: Sequence[str]) -> Path:
+    """`config.out`, or a folder named after the command and its table, if it has only one."""
+    words = [command, *table_names] if len(table_names) == 1 else [command]
+    return config.out or RUNS / re.sub(r"[^\w.]+", "-", " ".join(words))
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -144,6 +149,7 @@ def _record(command: str, config: RunConfig, tables: Sequence[Table]) -> dict[st
                 "classes": list(table.classes),
                 "class_rows": [int((table.target == at).sum()) for at in range(len(table.classes))],
                 "columns": {column.name: column.kind for column in table.columns},
+                "groups_copies": table.copies is not None,
                 "notes": list(table.notes),
                 "warnings": table_warnings(table, folds),
             }

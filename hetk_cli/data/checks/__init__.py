@@ -41,17 +41,11 @@ def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
 
 def column_warnings(features: pd.DataFrame, columns: Sequence[Column]) -> list[str]:
     """The warnings that need no target."""
-    warnings = list(roles.warnings(features, columns))
-    for column in columns:
-        cells = features[column.name]
-        warnings += values.about_reading(column)
-        if column.kind == "categorical":
-            warnings += levels.warnings(column, cells)
-        elif column.kind == "date":
-            warnings += values.about_dates(column, cells)
-        else:
-            warnings += values.about_numbers(column.name, cells.to_numpy())
-    return warnings
+    return [
+        *roles.warnings(features, columns),
+        *values.warnings(features, columns),
+        *levels.about_columns(features, columns),
+    ]
 
 
 def array_warnings(

@@ -1,6 +1,5 @@
 """What the checks share: a column as codes, its name as words, and the wording of a finding."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -50,8 +49,3 @@ def codes_of(values: pd.Series) -> np.ndarray:
 
 def are_whole(numbers: np.ndarray) -> bool:
     return not (np.floor(numbers) < numbers).any()
-
-
-def words_of(name: str) -> set[str]:
-    """patient_id and PatientID both give patient and id."""
-    return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

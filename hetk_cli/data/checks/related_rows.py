@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.checks.common import ENOUGH_ROWS, are_whole, codes_of, words_of
+from hetk_cli.data.checks.common import ENOUGH_ROWS, are_whole, codes_of
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.inference import is_beside_text
+from hetk_cli.data.columns.names import words_of
 from hetk_cli.data.roles.copies import find_copies
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError

@@ -11,10 +11,10 @@ from hetk_cli.data.checks.common import (
     are_whole,
     codes_of,
     sentences,
-    words_of,
 )
 from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.columns.inference import DECLARED, is_beside_text
+from hetk_cli.data.columns.names import words_of
 from hetk_cli.data.columns.text import are_serials, reads_as_text
 from hetk_cli.data.table import TEXT, Column
 

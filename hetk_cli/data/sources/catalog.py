@@ -51,6 +51,7 @@ class Roles(_Record):
             "--categorical": spec.categorical,
             "--numeric": spec.numeric,
             "--text": spec.text,
+            "--date": spec.date,
             "--drop": spec.drop,
             "--group": (spec.group,) if spec.group else (),
         }
