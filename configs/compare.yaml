@@ -1,8 +1,25 @@
 # hetk compare: one model by three routes, on one split. See docs/benchmarks.md.
 
 # Run from the smallest to the largest, whatever their order here.
-datasets: [adult, bands, cmc, credit-g, crx, diagnosis, heart, hepatitis, horse-colic,
-           house-votes, ilpd, irish, kobe, labor, post-operative, profb, servo]
+# The reproduction takes the class that sorts last as positive, and lets folds part copies.
+datasets:
+  - adult
+  - {name: bands, positive: noband}
+  - cmc
+  - {name: credit-g, positive: good}
+  - {name: crx, positive: "-"}
+  - diagnosis
+  - heart
+  - {name: hepatitis, positive: LIVE}
+  - {name: horse-colic, group_copies: false}
+  - house-votes
+  - {name: ilpd, group_copies: false}
+  - irish
+  - kobe
+  - {name: labor, positive: good}
+  - post-operative
+  - profb
+  - servo
 kernels: [rbf]      # any of linear, poly and rbf
 holdout: 0.15
 seed: 0

@@ -1,8 +1,23 @@
 # The models of `hetk compare`, on many splits: a spread to set the thesis's single split beside.
 # With --kernel there is one candidate, so only the held-out scores are of interest.
 
-datasets: [bands, cmc, credit-g, crx, diagnosis, heart, hepatitis, horse-colic, house-votes, ilpd,
-           irish, labor, post-operative, profb, servo]
+# The reproduction takes the class that sorts last as positive, and lets folds part copies.
+datasets:
+  - {name: bands, positive: noband}
+  - cmc
+  - {name: credit-g, positive: good}
+  - {name: crx, positive: "-"}
+  - diagnosis
+  - heart
+  - {name: hepatitis, positive: LIVE}
+  - {name: horse-colic, group_copies: false}
+  - house-votes
+  - {name: ilpd, group_copies: false}
+  - irish
+  - {name: labor, positive: good}
+  - post-operative
+  - profb
+  - servo
 encodings: hetero
 models: {classification: svm, regression: ridge}
 fit_intercept: false

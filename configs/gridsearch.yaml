@@ -1,8 +1,23 @@
-# The thesis's grid search, on its 15 small tables. `hetk gridsearch` uses this file for the
-# catalog's tables and for demo; for a table of your own it uses table.yaml.
+# The thesis's grid search, on its 15 small tables, as `hetk study` reruns it. Its target encoding
+# sees each row's own target; catalog.yaml has the same grid without that leak.
 
-datasets: [bands, cmc, credit-g, crx, diagnosis, heart, hepatitis, horse-colic, house-votes, ilpd,
-           irish, labor, post-operative, profb, servo]
+# The reproduction takes the class that sorts last as positive, and lets folds part copies.
+datasets:
+  - {name: bands, positive: noband}
+  - cmc
+  - {name: credit-g, positive: good}
+  - {name: crx, positive: "-"}
+  - diagnosis
+  - heart
+  - {name: hepatitis, positive: LIVE}
+  - {name: horse-colic, group_copies: false}
+  - house-votes
+  - {name: ilpd, group_copies: false}
+  - irish
+  - {name: labor, positive: good}
+  - post-operative
+  - profb
+  - servo
 encodings: [hetero, ohe, target]
 models: {classification: svm, regression: ridge}
 metric: {classification: auc, regression: r2}  # the best mean over the folds wins

@@ -82,8 +82,8 @@ class SearchConfig(RunConfig):
 def search_config(
     path: Path | None, flags: Mapping[str, Any], table_flags: Mapping[str, Any]
 ) -> SearchConfig:
-    """Without a `path`, the catalog's tables get the thesis's search, and others the default."""
-    default = "gridsearch.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
+    """Without a `path`, the catalog's tables get the thesis's grid, and others the default."""
+    default = "catalog.yaml" if all(map(is_catalog_name, flags["datasets"])) else "table.yaml"
     if flags.get("models"):  # a model that is asked for runs
         flags = {"max_rows": {}, **flags}
     config = load_config(SearchConfig, find_config(path, default), flags, table_flags)
