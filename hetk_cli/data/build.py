@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from hetk_cli.data.checks.classes import require_plain_labels
+from hetk_cli.data.checks.common import listed
 from hetk_cli.data.checks.marks import require_unmarked
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.clock import CLOCKS
@@ -26,6 +28,7 @@ from hetk_cli.data.roles.likelihood import require_exposures, settled_likelihood
 from hetk_cli.data.roles.panel import in_lasting_groups
 from hetk_cli.data.roles.row_ids import row_id_notice, row_ids
 from hetk_cli.data.roles.settled import NOTHING_SETTLED, Settled
+from hetk_cli.data.roles.subjects import dropped_subjects
 from hetk_cli.data.roles.target import has_target, make_target
 from hetk_cli.data.roles.times import read_times, without_stray_times
 from hetk_cli.data.roles.weights import read_weights
@@ -40,8 +43,8 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
     What `spec` leaves open is decided as a stored run `settled` it, or else by the defaults.
     """
     if (target_name := spec.target or raw.target) is None:
-        listed = ", ".join(raw.cells.columns[:100])
-        raise InputError(f"Name the column to predict with --target. The columns are: {listed}.")
+        choice = ", ".join(raw.cells.columns[:100])
+        raise InputError(f"Name the column to predict with --target. The columns are: {choice}.")
     names = Names(raw.cells.columns)
     target_name = names.find(target_name, "--target")
     forced = _forced_kinds(names, spec)
@@ -123,13 +126,20 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
         likelihood=likelihood,
         exposure=exposure,
         dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},
+        finds_groups=settled.finds_groups,
         unused_rows=None if is_whole else all_cells.drop(raw.cells.index),
     )
     ids = _row_ids(table, declared=forced.keys() - settled.columns.keys())
     table = _with_copies_grouped(table, ids, spec, settled)
+    table = _with_subjects_grouped(table)
     table = _without_row_ids(table, [name for name in ids if name not in settled.columns])
+    if kept := [name for name in ids if name in settled.columns and name not in forced]:
+        note = f"Kept {listed(kept)} as the stored run did; a new run leaves row ids out."
+        table = replace(table, notes=(*table.notes, note))
     if settled.checksum is None:  # or else a stored run has accepted these very cells
         require_unmarked(table, spec)
+    if not settled.columns and target_name not in _forced_kinds(names, spec):
+        require_plain_labels(table)
     return table
 
 
@@ -249,7 +259,7 @@ def _with_copies_grouped(table: Table, ids: list[str], spec: TableSpec, settled:
         left_out = [name for name in ids if name not in settled.columns]
         equal = equal_rows(table.features.drop(columns=left_out))
         return replace(table, groups=joined_groups(equal, table.groups))
-    if spec.group_copies is False or not settled.groups_copies or table.times is not None:
+    if spec.group_copies is False or not table.finds_groups or table.times is not None:
         return table
     features = table.features.drop(columns=ids)
     copies = find_copies_in(features, table.target, has_classes=bool(table.classes))
@@ -260,11 +270,29 @@ def _with_copies_grouped(table: Table, ids: list[str], spec: TableSpec, settled:
     return replace(table, groups=groups, copies=copies, notes=(*table.notes, notice))
 
 
+def _with_subjects_grouped(table: Table) -> Table:
+    """Leaving out a patient's id does not keep a model from knowing the patient by other cells."""
+    if not table.finds_groups or table.group_name or table.times is not None:
+        return table
+    if (subjects := dropped_subjects(table)) is None:
+        return table
+    notice = (
+        f"The rows that share a '{subjects.column}' are alike in their target, so they stay in one "
+        "fold. To predict for these same ones, keep the column."
+    )
+    return replace(
+        table,
+        groups=groups_with_copies(table.groups, subjects.groups, table.times),
+        group_name=subjects.column,
+        notes=(*table.notes, notice),
+    )
+
+
 def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:
     forced = {names.find(name, "--categorical"): "categorical" for name in spec.categorical}
     forced |= {names.find(name, "--text"): "text" for name in spec.text}
-    for kind, listed in (("numeric", spec.numeric), ("date", spec.date)):
-        for name in listed:
+    for kind, given in (("numeric", spec.numeric), ("date", spec.date)):
+        for name in given:
             if (other := forced.setdefault(names.find(name, f"--{kind}"), kind)) != kind:
                 raise InputError(f"'{name}' is in both --{other} and --{kind}. Choose one.")
     return forced

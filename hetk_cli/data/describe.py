@@ -10,10 +10,12 @@ from tqdm import tqdm
 
 from hetk_cli.data.build import build_features
 from hetk_cli.data.checks import column_warnings, likelihoods, table_warnings
+from hetk_cli.data.checks.common import listed
 from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.columns.text import reads_as_text
 from hetk_cli.data.load import is_file, load_table
 from hetk_cli.data.readers import read_file
+from hetk_cli.data.roles.row_ids import row_ids
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import TEXT, Column, Table
 
@@ -26,6 +28,9 @@ def describe(spec: TableSpec) -> tuple[str, list[str]]:
         name = spec.stem if spec.path == "-" else path.name
         classes, warnings = 0, column_warnings(features, columns)
         about_task = ["No target: pass --target to see the task, and any column that leaks it."]
+        declared = [column.name for column in columns if column.reason.startswith("--")]
+        if ids := row_ids(features, target=None, keep=declared):
+            about_task.append(f"A fit leaves out row ids: {listed(ids)}.")
     else:
         table = load_table(spec)
         features, columns = table.features, table.columns

@@ -64,6 +64,7 @@ class Table:
     test: "Table | None" = None  # rows from elsewhere, on which a search scores its winners
     group_name: str | None = None
     weight_name: str | None = None
+    finds_groups: bool = True  # of copies and subjects; a stored run may have settled otherwise
     copies: np.ndarray | None = None  # a number that copies share, if any were found and grouped
     unused_rows: pd.DataFrame | None = None  # raw; those with no target, weight or exposure
 

@@ -73,15 +73,16 @@ class EarlierRun:
         changed = (key for key, value in given.items() if value != getattr(self._spec, key))
         return [f"--{key.replace('_', '-')}" for key in changed]
 
-    def _parted_copies(self, table: Table) -> bool:
-        has_same_rows = len(table.target) == self._about["rows"]
-        were_grouped = Settled.from_record(self._about).groups_copies
-        return table.copies is not None and has_same_rows and not were_grouped
+    def _parted_related_rows(self, table: Table) -> bool:
+        """Whether the table has groups that no flag asked for, and that the run never sought."""
+        has_subjects = table.group_name is not None and not (self._spec.group or self._given.group)
+        has_found_groups = table.copies is not None or has_subjects
+        return has_found_groups and not Settled.from_record(self._about).finds_groups
 
     def table(self) -> Table:
         """The user's table, typed as the run's was, without the columns that the run never saw."""
         # Copies stay together even if the run parted them, or the intervals would be too narrow.
-        settled = replace(Settled.from_record(self._about), groups_copies=True, checksum=None)
+        settled = replace(Settled.from_record(self._about), finds_groups=True, checksum=None)
         table = load_table(self._merged_spec(), settled)
         kept = tuple(column for column in table.columns if column.name in self._about["columns"])
         if extra := [column.name for column in table.columns if column not in kept]:
@@ -118,10 +119,10 @@ class EarlierRun:
                 f"The run scored another revision of {recipe.method}, so its scores do not "
                 "describe this model. Repeat the search for scores that do."
             )
-        elif self._parted_copies(table):
+        elif self._parted_related_rows(table):
             log.warning(
-                "The run's folds parted copies of rows, so its scores and its choice of a winner "
-                "are flattered. Search again with another --out."
+                "The run's folds parted rows that belong together, so its scores are flattered. "
+                "Search again, with another --out, for scores that hold."
             )
         elif table.checksum == self._about["checksum"]:
             log.info(f"The winner's cross-validated {metric} is {winner.score:.4g}.")

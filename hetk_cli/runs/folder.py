@@ -149,7 +149,7 @@ def _record(command: str, config: RunConfig, tables: Sequence[Table]) -> dict[st
                 "classes": list(table.classes),
                 "class_rows": [int((table.target == at).sum()) for at in range(len(table.classes))],
                 "columns": {column.name: column.kind for column in table.columns},
-                "groups_copies": table.copies is not None,
+                "finds_groups": table.finds_groups,
                 "notes": list(table.notes),
                 "warnings": table_warnings(table, folds),
             }

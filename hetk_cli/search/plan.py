@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetk_cli.config.search import SearchConfig
+from hetk_cli.data.checks.scales import about_skew
 from hetk_cli.data.table import Table
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import HELD_OUT
@@ -54,6 +55,8 @@ class Plan:
         share = 0 if table.test else config.holdout
         folds = np.array([split(table, config.folds, share, seed) for seed in seeds])
         self.warnings = list(holdout_warnings(table, folds, share))
+        if all(candidate["model"] != "auto" for candidate in self.candidates):
+            self.warnings += about_skew(table)  # auto takes logarithms itself, and better
         training = TrainingSet.of(table)
         test = self._test(training, table.test) if table.test else None
         self.split_table = SplitTable(training, folds, test)

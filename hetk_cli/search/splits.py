@@ -67,6 +67,15 @@ def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
     targets = Targets.of(table)
     if table.is_reversed:  # the choice of the positive class must not move a row
         targets = replace(targets, values=1 - targets.values)
+    if table.copies is None or table.group_name:
+        return _split_rows(table.name, targets, folds, holdout, seed)
+    # One row stands for its copies, so that classes stay in proportion as they do without groups.
+    firsts = np.unique(table.copies, return_index=True)[1]
+    distinct = replace(targets[firsts], groups=None)
+    return _split_rows(table.name, distinct, folds, holdout, seed)[table.copies]
+
+
+def _split_rows(name: str, targets: Targets, folds: int, holdout: float, seed: int) -> np.ndarray:
     kept = np.flatnonzero(~held_out(targets, holdout, seed, folds))
     if targets[kept].units.most_validation_folds < folds:
         what = "rows" if targets.groups is None else "groups"
@@ -74,8 +83,7 @@ def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
         if targets.times is not None:
             units = f"{len(np.unique(targets.times[kept]))} moments in time"
         raise InputError(
-            f"{table.name} has {units} to cross-validate on, too few for {folds} folds. "
-            "Lower --folds."
+            f"{name} has {units} to cross-validate on, too few for {folds} folds. Lower --folds."
         )
     assignment = np.full(len(targets), HELD_OUT, np.int32)
     assignment[kept] = targets[kept].units.validation_folds(folds, seed)

@@ -22,13 +22,7 @@ from hetk_cli.data.table import Column, Table
 def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
     """`folds` is `None` for a command that has no such flag."""
     related = related_rows.find(table)
-    columns = [
-        column
-        for column in table.columns
-        if column.name != related.subject
-        # Numbers that count the time would pass for a row id.
-        and (column.name, column.kind) != (table.time_name, "numeric")
-    ]
+    columns = [column for column in table.columns if column.name != related.subject]
     return [
         *related.warnings,
         *leaks.warnings(table, related.units),

@@ -1,6 +1,7 @@
-"""Classes that are too small, sorted, or not really classes."""
+"""Classes that are too small, or not really classes."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,13 +9,22 @@ import numpy as np
 from hetk_cli.data.checks.common import Advice, listed, missing_flags
 from hetk_cli.data.checks.levels import respellings
 from hetk_cli.data.table import Table
+from hetk_cli.errors import InputError
 
 _NO_ANSWER = re.compile(r"(?i)#?n[/.]?a\.?|nan|<na>|null|\\n|#\S+[!?]|-9+|9{2,}")
 
 
+def require_plain_labels(table: Table) -> None:
+    """Stop where Yes beside yes, or NA, would be learnt as a class of its own."""
+    if not table.classes:
+        return
+    if doubts := list(about_labels(table.target_name, table.classes, np.bincount(table.target))):
+        confirm = f"--categorical {shlex.quote(table.target_name)}"
+        raise InputError(f"{' '.join(doubts)} If the classes are right, confirm with {confirm}.")
+
+
 def warnings(table: Table, folds: int | None) -> Iterator[str]:
     counts = np.bincount(table.target)
-    yield from about_labels(table.target_name, table.classes, counts)
     rare = [
         f"'{name}' ({n})" for name, n in zip(table.classes, counts, strict=True) if n < (folds or 5)
     ]
@@ -27,9 +37,6 @@ def warnings(table: Table, folds: int | None) -> Iterator[str]:
             if folds
             else f"Some classes have very few rows: {named}; consider more rows{other}."
         )
-    runs = np.count_nonzero(np.diff(table.target)) + 1
-    if runs == len(counts) and len(table.target) - counts.max() >= 5:
-        yield "The rows are sorted by class: folds are shuffled, but --drop any row number."
 
 
 def about_labels(

@@ -13,12 +13,11 @@ from hetk_cli.data.checks.common import (
     sentences,
 )
 from hetk_cli.data.columns.clock import CLOCKS
-from hetk_cli.data.columns.inference import DECLARED, is_beside_text
+from hetk_cli.data.columns.inference import DECLARED
 from hetk_cli.data.columns.names import words_of
-from hetk_cli.data.columns.text import are_serials, reads_as_text
+from hetk_cli.data.roles.row_ids import is_named_as_id
 from hetk_cli.data.table import TEXT, Column
 
-_ID_WORDS = {"id", "key", "index", "uuid", "unnamed"}
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "type", "category", "region"}
 
 _EMPTY = Finding("is empty", "are empty", "--drop")
@@ -39,23 +38,19 @@ def _finding(column: Column, values: pd.Series) -> Finding | None:
         return _EMPTY if missing else _CONSTANT
     if rows < ENOUGH_ROWS or column.kind == "date" or column.reason.startswith("--numeric"):
         return None
-    if column.kind == "categorical":
-        levels = values.cat.categories
-        is_text = column.reason == TEXT or (reads_as_text(levels) and not are_serials(levels))
-        return _ID if distinct >= 0.95 * rows and not (is_text or is_beside_text(column)) else None
-    if column.style in CLOCKS:
+    if distinct >= 0.95 * rows and is_named_as_id(column.name) and column.reason != TEXT:
+        return _ID  # that a flag or a stored run kept, or that has no other column beside it
+    if column.kind == "categorical" or column.style in CLOCKS:
         return None
     numbers = values.to_numpy()[values.notna()]
     if not are_whole(numbers) or numbers.min() < 0:
         return None
-    words = words_of(column.name)
-    if distinct >= 0.99 * rows:
-        counter = np.ptp(numbers) < 1.5 * rows or (np.diff(numbers) > 0).all()
-        return _ID if counter or words & _ID_WORDS else None
+    if distinct >= 0.99 * rows:  # as categories, they would tell nothing
+        return None
     if distinct <= 2:  # two values are as far apart in either type
         return None
     # Small whole numbers are ratings or counts far more often than codes. But amounts in the
     # thousands seldom recur exactly, unless they are round.
     recurring = np.median(numbers) >= 10_000 and rows >= 4 * distinct
     labels = recurring and np.mean(numbers % 10 == 0) < 0.5 and column.reason != DECLARED
-    return _CODES if labels or words & _CODE_WORDS else None
+    return _CODES if labels or words_of(column.name) & _CODE_WORDS else None

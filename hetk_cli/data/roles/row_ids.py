@@ -62,7 +62,7 @@ def row_ids(features: pd.DataFrame, target: np.ndarray | None, keep: Collection[
     if _any_varies(features, besides=found):
         return found
     # A counter with nothing beside it is what the user means to learn from, such as a dose.
-    named = [name for name in found if _is_named_as_id(name)]
+    named = [name for name in found if is_named_as_id(name)]
     return named if _any_varies(features, besides=named) else []
 
 
@@ -74,14 +74,14 @@ def row_id_notice(names: Sequence[str], way_to_keep: str) -> str:
     return f"Left out {listed}, which are row ids; {way_to_keep} keeps one."
 
 
-def name_words(name: str) -> list[str]:
-    """patient_id and PatientID both give patient and id."""
+def _name_words(name: str) -> list[str]:
+    """In their order: patient_id and PatientID both give patient, then id."""
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _count_if_id_like(name: str, values: pd.Series) -> int:
     """How many distinct values the column has, or 0 unless they are of a kind that names rows."""
-    fewest = _FEWEST_ROWS_IF_NAMED if _is_named_as_id(name) else _FEWEST_ROWS
+    fewest = _FEWEST_ROWS_IF_NAMED if is_named_as_id(name) else _FEWEST_ROWS
     fewest = max(fewest, len(values) // _MOST_COPIES)
     if values.dtype.kind == "O":  # categories or text
         levels = pd.Index(values.dropna().unique())
@@ -95,9 +95,9 @@ def _count_if_id_like(name: str, values: pd.Series) -> int:
     return len(distinct) if len(distinct) >= fewest and _are_id_numbers(name, distinct) else 0
 
 
-def _is_named_as_id(name: str) -> bool:
+def is_named_as_id(name: str) -> bool:
     """Such as id, CustomerID, order_no and index, but not price_index or number_of_orders."""
-    words = name_words(name)
+    words = _name_words(name)
     if not words:
         return False
     if words[-1] in _ID_WORDS or (words[0] in _ID_WORDS and words[0] != "key"):
@@ -110,12 +110,12 @@ def _is_named_as_id(name: str) -> bool:
 
 
 def _are_id_numbers(name: str, distinct: np.ndarray) -> bool:
-    if _is_named_as_id(name):
+    if is_named_as_id(name):
         return True
     first, last = int(distinct.min()), int(distinct.max())
     if last - first >= _WIDEST_COUNTER * len(distinct):
         return False
-    words = {form for word in name_words(name) for form in (word, word.removesuffix("s"))}
+    words = {form for word in _name_words(name) for form in (word, word.removesuffix("s"))}
     is_from_r = name == "X"  # R's name for a first column that has none
     if words & _QUANTITY_WORDS and not is_from_r:
         return False
@@ -129,7 +129,7 @@ def _are_id_numbers(name: str, distinct: np.ndarray) -> bool:
 def _are_id_texts(name: str, levels: pd.Index) -> bool:
     chosen = levels[sample_positions(len(levels), at_most=_SAMPLE_LEVELS)]
     sample = [str(level) for level in chosen]
-    if _is_named_as_id(name):
+    if is_named_as_id(name):
         return bool(np.mean([level.count(" ") for level in sample]) < 2)  # or else it is prose
     if not are_serials(sample) or 2 * sum(map(_is_reading, sample)) > len(sample):
         return False

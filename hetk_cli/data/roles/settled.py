@@ -11,7 +11,7 @@ class Settled:
 
     positive: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # each feature's kind; ids may be some
-    groups_copies: bool = True
+    finds_groups: bool = True  # of copies and of subjects
     checksum: str | None = None  # of the table that these choices gave
 
     @classmethod
@@ -21,7 +21,7 @@ class Settled:
         return cls(
             positive=classes[1] if len(classes) == 2 else None,
             columns=about["columns"],
-            groups_copies=about.get("groups_copies", False),
+            finds_groups=about.get("finds_groups", False),
             checksum=about["checksum"],
         )
 
