@@ -11,7 +11,7 @@ import pandas as pd
 
 from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.clock import CLOCKS, clock_of, read_seconds
-from hetk_cli.data.columns.dates import read_dates
+from hetk_cli.data.columns.date_columns import read_date_column
 from hetk_cli.data.columns.levels import level_text
 from hetk_cli.data.columns.marks import as_in_training, unmarked
 from hetk_cli.data.columns.names import Names
@@ -25,6 +25,11 @@ from hetk_cli.data.table import Column
 from hetk_cli.errors import InputError
 
 log = logging.getLogger(__name__)
+
+# The `Column.style` of what came from Python as numbers. How a file writes those is unknown.
+GIVEN_AS_NUMBERS = "given as numbers"
+# In the `attrs` of typed features: the columns of that style that held times, which are in seconds.
+HELD_TIMES = "held_times"
 
 
 def read_batches(
@@ -108,10 +113,8 @@ class _Typist:
         """A warning for each column with words that training lacked, or other use of zones."""
         for column, (count, first) in self._unlike.items():
             has, so = "remarks beside numbers", "Only the number counts."
-            if column.style:
+            if column.kind == "numeric" and column.style not in ("", GIVEN_AS_NUMBERS):
                 has = "words beside numbers"
-            elif clock := self._clocks.get(column):
-                has, so = "times", f"They are read as {clock}, in seconds."
             elif column.zones:
                 has, so = "no time zone", "They are taken to be in the zone that training had."
             elif column.kind == "date":
@@ -133,7 +136,10 @@ class _Typist:
             else cells[column].category().array
             for column in self.columns
         }
-        return pd.DataFrame(typed, index=raw.cells.index)
+        features = pd.DataFrame(typed, index=raw.cells.index)
+        if self._clocks:
+            features.attrs[HELD_TIMES] = [column.name for column in self._clocks]
+        return features
 
     def _match(self, raw: RawTable) -> dict[Column, Cells]:
         frame, marks = raw.cells, self.options.missing
@@ -158,18 +164,19 @@ class _Typist:
 
     def _read(self, column: Column, cells: Cells) -> Readings:
         if column.kind == "date":
-            return read_dates(cells)
+            return read_date_column(cells, column)
         if column.style in CLOCKS:
             return read_seconds(cells, column.style)
         numbers = read_numbers(cells)
+        is_given = column.style == GIVEN_AS_NUMBERS
         # A model made in Python does not know that `read_table` gave it times.
-        may_be_times = numbers.strays.any() and not (column.reason or column.decimal)
+        may_be_times = is_given and numbers.strays.any()
         if may_be_times and (clock := self._clocks.get(column) or clock_of(cells)):
             self._clocks[column] = clock
-            self._count(column, cells, numbers.strays)
             return read_seconds(cells, clock)
-        bare, rows = without_remarks(cells, numbers.strays, column.style or REMARKS)
-        if not column.style:
+        style = "" if is_given else column.style
+        bare, rows = without_remarks(cells, numbers.strays, style or REMARKS)
+        if not style:
             self._count(column, cells, rows)
         elif rows.any():
             words = words_beside(cells, rows)

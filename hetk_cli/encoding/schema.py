@@ -1,6 +1,6 @@
 """A frame becomes raw rows: unscaled numbers, NaN where missing, and a code for each level."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 
 from hetk_cli.data.columns.levels import factorize_text, levels_of, spell
 from hetk_cli.data.columns.text import reads_as_text
+from hetk_cli.encoding.hidden_levels import find_hidden
 from hetk_cli.encoding.rows import Layout, Rows, code_type
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.storable import storable
@@ -32,6 +33,8 @@ class Schema:
     dates: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     declared: Mapping[str, bool] = field(default_factory=dict)
+    hidden: tuple[str, ...] = ()  # the columns in which rare levels are digests
+    matches_loosely: bool = False  # whether DUNN may stand for the level Dunn: see `LevelMatcher`
 
     @classmethod
     def of(
@@ -52,7 +55,14 @@ class Schema:
             name for name, dtype in frame.dtypes.items() if dtype.kind == "M" and name not in levels
         )
         spelt = tuple(name for name, own in levels.items() if name in text or reads_as_text(own))
-        return cls(numeric, levels, dates, spelt, {name: name in text for name in categorical})
+        return cls(
+            numeric=numeric,
+            levels=levels,
+            dates=dates,
+            text=spelt,
+            declared={name: name in text for name in categorical},
+            matches_loosely=True,
+        )
 
     @cached_property
     def layout(self) -> Layout:
@@ -69,15 +79,28 @@ class Schema:
                 raise InputError(f"The column '{name}', used in training, is missing. Add it.")
         numbers = [_numbers(frame[name]) for name in self.numeric]
         codes, text = [], []
-        for name, levels in self.levels.items():
+        for name in self.levels:
             own_codes, own_levels = factorize_text(frame[name])
-            known = levels.get_indexer(own_levels.to_numpy(zero_copy_only=False))
-            translated = np.where(known < 0, UNSEEN, known + FIRST_LEVEL)
+            translated = self.codes_of(name, own_levels.to_numpy(zero_copy_only=False))
             codes.append(np.append(translated, MISSING).astype(self.code_type).take(own_codes))
             if name in self.text:
                 text.append(np.array([*own_levels.to_pylist(), ""], object)[own_codes])
         parts = _beside(numbers, len(frame), np.float64), _beside(codes, len(frame), self.code_type)
         return Rows(*parts, self.layout, text=np.column_stack(text) if text else None)
+
+    def codes_of(self, name: str, texts: Sequence[str] | np.ndarray) -> np.ndarray:
+        """The code of each text in a categorical column: `UNSEEN` unless it is a level."""
+        levels = self.levels[name]
+        texts = np.asarray(texts, dtype=object)
+        positions = levels.get_indexer(texts)
+        if name in self.hidden and (is_new := positions < 0).any():
+            positions[is_new] = find_hidden(levels, texts[is_new])
+        return np.where(positions < 0, UNSEEN, positions + FIRST_LEVEL)
+
+    def levels_among(self, name: str, texts: Collection[str]) -> set[str]:
+        """Those of `texts` that are levels of a column, be they hidden or not."""
+        listed = list(texts)
+        return {listed[at] for at in np.flatnonzero(self.codes_of(name, listed) != UNSEEN)}
 
     def __getstate__(self) -> dict[str, Any]:
         """With levels as lists, since skops, which MLflow saves with, cannot write an index."""
@@ -109,7 +132,7 @@ def _numbers(values: pd.Series) -> np.ndarray:
         return values.to_numpy()
     if values.dtype.kind == "M":
         values = pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
-    if values.dtype.kind == "m":
+    if values.dtype.kind == "m":  # only for a model without typed columns, which learnt days
         values = values.dt.total_seconds() / 86_400
     if values.dtype.kind == "c":
         raise InputError(f"Complex data not supported: split '{values.name}' into two columns.")

@@ -1,27 +1,19 @@
 """Whatever a scikit-learn user passes as X becomes a frame with named columns, and y a vector."""
 
 import warnings
-from collections.abc import Collection, Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.columns.cells import Cells, matches
-from hetk_cli.data.columns.clock import clock_of
-from hetk_cli.data.columns.dates import read_dates
-from hetk_cli.data.columns.numbers import read_numbers
-from hetk_cli.data.columns.zones import usual_zones, with_zones
-from hetk_cli.data.table import Column
+from hetk_cli.data.columns.zones import with_zones
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.schema import Schema
-from hetk_cli.errors import DataWarning, InputError
+from hetk_cli.errors import DataWarning, InputError, suggestion
 from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.models.validation.drift import TrainingStatistics
-
-_FEW_LEVELS = 12  # up to this many numbers as text may well be codes
+from hetk_cli.models.validation.frame_typing import typed_for_training
 
 
 def has_names(X: Any) -> bool:
@@ -62,24 +54,31 @@ def as_frame(X: Any, labels: Sequence[int] = ()) -> pd.DataFrame:
 
 
 def learn_inputs(
-    frame: pd.DataFrame, categorical: Any, text: Any, target: object, labels: tuple[int, ...]
+    frame: pd.DataFrame,
+    categorical: Any,
+    text: Any,
+    target: object,
+    labels: tuple[int, ...],
+    *,
+    date: Any = None,
+    numeric: Any = None,
 ) -> tuple[Inputs, Rows]:
     """What a model will expect of new rows, from its training rows; and those as raw rows."""
-    text = column_names(text, frame)
-    categorical = column_names(categorical, frame) + text
-    given, frame = frame, _unboxed(frame, categorical)
-    schema = Schema.of(frame, categorical, text)
-    for message in _disguised(frame, schema, categorical):
+    declared = _declared_kinds(
+        frame, categorical=categorical, text=text, date=date, numeric=numeric
+    )
+    typed = typed_for_training(frame, declared)
+    for message in typed.doubts:
         warnings.warn(message, DataWarning, stacklevel=4)
-    raw, target_name = schema.rows(frame), target if isinstance(target, str) else None
-    dated = tuple(_dated(given[name]) for name in schema.dates)
-    return Inputs(schema, (), TrainingStatistics.of(raw), target_name, labels, dated=dated), raw
-
-
-def _dated(values: pd.Series) -> Column:
-    dates = read_dates(Cells(values))
-    assert dates.offsets is not None
-    return Column(str(values.name), "date", zones=usual_zones(dates.values["dmy"], dates.offsets))
+    raw = typed.schema.rows(typed.frame)
+    inputs = Inputs(
+        schema=typed.schema,
+        typed=typed.columns,
+        statistics=TrainingStatistics.of(raw),
+        target=target if isinstance(target, str) else None,
+        labels=labels,
+    )
+    return inputs, raw
 
 
 def as_vector(values: Any, name: str, rows: int) -> np.ndarray:
@@ -106,7 +105,7 @@ def as_weights(given: Any, rows: int) -> np.ndarray | None:
     return weights
 
 
-def column_names(chosen: Any, frame: pd.DataFrame) -> list[str]:
+def column_names(chosen: Any, frame: pd.DataFrame, parameter: str = "categorical") -> list[str]:
     """The names for one name, a list of names or positions, or a mask."""
     picks = [] if chosen is None else [chosen] if np.isscalar(chosen) else list(chosen)
     try:
@@ -115,9 +114,22 @@ def column_names(chosen: Any, frame: pd.DataFrame) -> list[str]:
         return [pick if isinstance(pick, str) else frame.columns[pick] for pick in picks]
     except IndexError as error:
         raise InputError(
-            f"categorical takes column names, positions from 0 to {frame.shape[1] - 1}, or a mask "
+            f"{parameter} takes column names, positions from 0 to {frame.shape[1] - 1}, or a mask "
             f"of {frame.shape[1]} booleans, not {chosen}."
         ) from error
+
+
+def _declared_kinds(frame: pd.DataFrame, **chosen: Any) -> dict[str, str]:
+    """The kind of each column that the user has named. Text is a kind of category."""
+    kinds: dict[str, str] = {}
+    for kind, picks in chosen.items():
+        for name in column_names(picks, frame, parameter=kind):
+            if name not in frame.columns:
+                raise InputError(f"There is no column '{name}'. {suggestion(name, frame.columns)}")
+            if (earlier := kinds.get(name, kind)) != kind and kind != "text":
+                raise InputError(f"'{name}' is in both {earlier} and {kind}. Choose one.")
+            kinds[name] = kind
+    return kinds
 
 
 def _of_records(records: Sequence[dict[str, Any]]) -> pd.DataFrame:
@@ -135,47 +147,9 @@ def _of_records(records: Sequence[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(list(records))
 
 
-def _unboxed(frame: pd.DataFrame, categorical: Collection[str]) -> pd.DataFrame:
-    """With numbers and dates under their own dtypes, where they came as objects or decimals."""
-    frame = frame.copy(deep=False)
-    for name, dtype in frame.dtypes.items():
-        if dtype.kind != "O" or dtype in ("category", "string", "str") or name in categorical:
-            continue
-        values = frame[name].dropna().astype(object)
-        if len(values) and all(map(_is_number, values)):
-            frame[name] = frame[name].to_numpy(np.float64, na_value=np.nan)
-        elif len(values) and pd.api.types.infer_dtype(values) in ("date", "datetime"):
-            frame[name] = pd.to_datetime(frame[name], utc=True)
-    return frame
-
-
-def _disguised(frame: pd.DataFrame, schema: Schema, categorical: Collection[str]) -> Iterator[str]:
-    """A warning for each column of text that looks like numbers or dates."""
-    for name, levels in schema.levels.items():
-        if len(levels) <= _FEW_LEVELS or name in categorical or frame[name].dtype == "category":
-            continue
-        sample = levels[:: 1 + len(levels) // 200]
-        if sum(any(map(str.isdigit, level)) for level in sample) < 0.8 * len(sample):
-            continue
-        cells = Cells(pd.Series(sample))
-        readers = {"numbers": read_numbers, "dates": read_dates}
-        nouns = [noun for noun, read in readers.items() if read(cells).readable.mean() >= 0.8]
-        nouns += ["times"] if clock_of(cells) else []
-        if nouns and not matches(cells.text, r"0\d+").any():
-            yield (
-                f"'{name}' is text that looks like {nouns[0]}, so each of its {len(levels):,} "
-                "values is a category. Convert it, read the file with hetk_cli.read_table, "
-                f"or confirm it with categorical=['{name}']."
-            )
-
-
 def _is_foreign_frame(X: Any) -> bool:
     """Those of Polars and Arrow."""
     return hasattr(X, "to_pandas") and hasattr(X, "columns")
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
 
 
 def _typed_by_value(X: Any) -> pd.DataFrame:

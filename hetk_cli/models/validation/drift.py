@@ -9,6 +9,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.schema import MISSING, day_text
+from hetk_cli.sampling import sample_positions
 from hetk_cli.storable import storable
 
 _NEAR, _FAR = 0.25, 10  # distances from the training range, in widths of that range
@@ -32,12 +33,24 @@ class TrainingStatistics:
 
     @classmethod
     def of(cls, raw: Rows) -> "TrainingStatistics":
-        sizes, counted = _sizes(raw.numbers[:: 1 + len(raw) // _MOST_ROWS])
+        sizes, counted = _sizes(raw.numbers, at_most=_MOST_ROWS)
         count = np.maximum(counted.sum(axis=0), 1)
         size = sizes.sum(axis=0) / count
         spread = np.sqrt(np.square(sizes - size).sum(axis=0, where=counted) / count)
         lone = np.array([(np.bincount(codes) == 1).sum() for codes in raw.codes.T], np.int64)
         return cls(len(raw), *_range(raw.numbers), size, spread, _missing(raw), lone)
+
+    def size_gap(self, column: int, values: np.ndarray) -> float:
+        """The logarithm of the factor between these values' typical size and the column's."""
+        sizes, counted = _sizes(values, at_most=_ROWS_OF_A_BATCH)
+        return abs(sizes[counted].mean() - self.size[column]) if counted.any() else 0.0
+
+    def are_all_outside(self, column: int, values: np.ndarray) -> bool:
+        """Whether no value lies in the column's training range, or within that range's width."""
+        low, high = self.low[column], self.high[column]
+        known = values[np.abs(values) > 0]  # 0 is the same in any unit
+        beyond = np.maximum(low - known, known - high)
+        return bool(len(known) and (beyond > high - low).all())
 
 
 class Drift:
@@ -58,7 +71,7 @@ class Drift:
                 self.later[k] += (own > training.high[k]).sum()
                 self.outside[k] += (beyond > _NEAR * width).sum()
                 self.far[k] += (beyond > _FAR * width).sum() * (width > 0)
-        sizes, counted = _sizes(raw.numbers[:: 1 + len(raw) // _ROWS_OF_A_BATCH])
+        sizes, counted = _sizes(raw.numbers, at_most=_ROWS_OF_A_BATCH)
         self.size += sizes.sum(axis=0)
         self.sized += counted.sum(axis=0)
         self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
@@ -159,8 +172,9 @@ def _range(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return _by_column(np.fmin, numbers), _by_column(np.fmax, numbers)
 
 
-def _sizes(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """log |x|, and where that exists. Elsewhere it is 0."""
+def _sizes(numbers: np.ndarray, *, at_most: int) -> tuple[np.ndarray, np.ndarray]:
+    """log |x| in a sample of the rows, and where that exists. Elsewhere it is 0."""
+    numbers = numbers[sample_positions(len(numbers), at_most=at_most)]
     counted = np.abs(numbers) > 0
     return np.log(np.abs(numbers), out=np.zeros_like(numbers), where=counted), counted
 

@@ -9,19 +9,17 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.columns.cells import BLANKS
 from hetk_cli.data.columns.levels import spell
-from hetk_cli.data.columns.respelling import meaning
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING, UNSEEN
-from hetk_cli.models.validation.columns import MISSING_TO_PANDAS, Inputs, marked_numbers
+from hetk_cli.models.validation.columns import Inputs, marked_numbers
 from hetk_cli.models.validation.drift import QuietCells
+from hetk_cli.models.validation.levels import LevelMatcher
 
 _NUMBERS = frozenset({float, int, np.float64, np.int64, np.int32})
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")
@@ -55,6 +53,7 @@ class _LevelReader:
     codes: Mapping[str, int]
     may_be_missing: bool
     may_be_unseen: bool
+    matcher: LevelMatcher | None = None  # an old pickle has none
 
     def read(self, value: Any) -> int:
         if type(value) is not str:
@@ -62,17 +61,14 @@ class _LevelReader:
                 return MISSING
             if type(value) not in (int, np.int64, bool, float) or value != value:
                 raise _Unusual
+            if type(value) is float and self.matcher and self.matcher.has_twins:
+                raise _Unusual
             value = spell(value)
         if code := self.codes.get(value):
             return code
-        is_plain = meaning(value, True) == value and value not in BLANKS
-        if self.may_be_unseen and is_plain and value not in self._meanings:
+        if self.may_be_unseen and self.matcher and self.matcher.is_plainly_new(value):
             return UNSEEN
         raise _Unusual
-
-    @cached_property
-    def _meanings(self) -> frozenset[str]:
-        return frozenset(meaning(level, True) for level in self.codes)
 
 
 class RowReader:
@@ -93,11 +89,14 @@ class RowReader:
             reader = _NumberReader(*own, marked_numbers(columns[name]), columns[name].zones)
             self._numbers.append((name, reader.read))
         for k, (name, levels) in enumerate(schema.levels.items()):
-            codes = {level: code for code, level in enumerate(levels, FIRST_LEVEL)}
-            may_be_lost = inputs.typed and any(word in codes for word in MISSING_TO_PANDAS)
-            may_be_missing = quiet.missing[len(schema.numeric) + k] and not may_be_lost
-            may_be_unseen = quiet.unseen[k] and not columns[name].missing
-            self._levels.append((name, _LevelReader(codes, may_be_missing, may_be_unseen).read))
+            may_be_missing = quiet.missing[len(schema.numeric) + k]
+            levels_reader = _LevelReader(
+                codes={level: code for code, level in enumerate(levels, FIRST_LEVEL)},
+                matcher=inputs.level_matcher(name),
+                may_be_missing=may_be_missing and name not in inputs.lost_words,
+                may_be_unseen=quiet.unseen[k],
+            )
+            self._levels.append((name, levels_reader.read))
 
     def __call__(self, row: Mapping[str, Any]) -> Rows | None:
         schema, text = self._schema, None

@@ -122,12 +122,21 @@ def test_a_file_gives_the_same_predictions_whoever_reads_it(hetk, levels):
         assert_close(pd.read_csv("out.csv").prediction, frame.y)
 
 
-def test_a_level_that_pandas_takes_for_missing_draws_a_warning(hetk):
+def test_a_level_that_pandas_takes_for_missing_is_put_back(hetk):
     Path("train.csv").write_text("garage,y\n" + "None,1.5\nAttached,2.5\n" * 20)
-    hetk("fit train.csv --target y --out a.hetk")
-    _, warnings = in_python(load_model("a.hetk"), pd.read_csv("train.csv"))
+    hetk("fit train.csv --target y --model ridge --out a.hetk")
+    model = load_model("a.hetk")
+    predicted, warnings = in_python(model, pd.read_csv("train.csv"))
+    assert_close(predicted, model.predict(pd.read_csv("train.csv", keep_default_na=False)))
+    assert len(warnings) == 1 and "a missing cell for 'None'" in warnings[0]
+
+
+def test_such_a_level_beside_missing_cells_draws_a_warning(hetk):
+    Path("train.csv").write_text("garage,y\n" + "None,1.5\nAttached,2.5\n,4\n" * 20)
+    hetk("fit train.csv --target y --task regression --model ridge --out a.hetk")
+    predicted, warnings = in_python(load_model("a.hetk"), pd.read_csv("train.csv"))
     assert any("never 'None'" in doubt and "read_table" in doubt for doubt in warnings)
-    load_model("a.hetk").predict(pd.read_csv("train.csv", keep_default_na=False))
+    assert predicted[2] > 3
 
 
 def test_arrow_frames_are_matched_by_name(model):
@@ -161,11 +170,3 @@ def test_an_imputer_in_front_leaves_numbers_as_numbers():
     imputer = SimpleImputer(strategy="most_frequent").set_output(transform="pandas")
     piped = make_pipeline(imputer, KernelRidge()).fit(train, PRICE)
     assert_close(piped.predict(new), KernelRidge().fit(train, PRICE).predict(new))
-
-
-@pytest.mark.parametrize(("column", "noun"), [("income", "numbers"), ("sold", "dates")])
-def test_text_that_looks_like_something_else_draws_a_warning(column, noun):
-    frame = TRAIN.astype({column: str})
-    with pytest.warns(DataWarning, match=f"'{column}' is text that looks like {noun}"):
-        KernelRidge().fit(frame, PRICE)
-    KernelRidge(categorical=column).fit(frame, PRICE)
