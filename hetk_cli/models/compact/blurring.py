@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hetk_cli.encoding.base import Encoder, look_up
+from hetk_cli.encoding.clock import clock_position
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING, UNSEEN, Schema
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.models.features import FeatureMap, QuantileKnots
 from hetk_cli.models.validation.columns import Inputs
 from hetk_cli.models.validation.drift import TrainingStatistics
+from hetk_cli.models.words import Words
 
 FEWEST_ROWS = 5
 _NEEDS_SPELLING = 0.01  # the share of rows with a rare string, above which a column stays text
@@ -77,14 +79,24 @@ def blurred(values: np.ndarray) -> np.ndarray:
     return out
 
 
-def blurred_feature_map(raw: Rows, targets: Targets, plain: Collection[str]) -> FeatureMap:
-    """The `plain` columns offer nothing but their own number."""
+def blurred_feature_map(
+    raw: Rows, targets: Targets, *, plain: Collection[str], spelt: Collection[str]
+) -> FeatureMap:
+    """The `plain` columns offer nothing but their own number.
+
+    The texts in `spelt` are read by their runs of characters, and the others by their words.
+    """
     layout = replace(raw.layout, dates=tuple(n for n in raw.layout.dates if n not in plain))
     whole = FeatureMap.fit(replace(raw, layout=layout), targets)
-    bare = replace(whole, counted=whole.counted[:0], counts=())
+    readers = (
+        ngrams if name in spelt else Words.fit(raw.column(name)[1], fewest_rows=FEWEST_ROWS)
+        for name, ngrams in zip(layout.text, whole.tfidfs, strict=True)
+    )
+    bare = replace(whole, counted=whole.counted[:0], counts=(), tfidfs=tuple(readers))
+    clock = clock_position(raw, targets)
     knots = (
-        QuantileKnots.fit(name, blurred(values), targets.units.is_clock(values))
-        for name, values in bare.numbers(raw)
+        QuantileKnots.fit(name, blurred(values), is_clock=position == clock)
+        for position, (name, values) in enumerate(bare.numbers(raw))
     )
     return replace(bare, knots=tuple(knots))
 

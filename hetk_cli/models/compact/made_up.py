@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.units import Units
+from hetk_cli.kernels.cpu.threads import slices
 from hetk_cli.models.features import Features
 
+CELLS_AT_ONCE = 100_000
 _NEIGHBOURS, _CELL_ROWS, _LEVEL_AXES = 11, 512, 4
 _NEAR = 0.9  # the share of partners that are neighbours
 _WHOLE = 0.4  # the share of rows that move in all columns, and so keep the ties between columns
@@ -21,23 +22,39 @@ def made_up_rows(
     own = rng.choice(len(raw), count, p=weights / weights.sum())
     near = _neighbours(features, rng)[own, rng.integers(_NEIGHBOURS, size=count)]
     partners = np.where(rng.random(count) < _NEAR, near, rng.permutation(own))
-    shares = rng.random((count, 1)) / (1 - _WHOLE)  # of a row's cells that change
-    is_changed = rng.random((count, len(raw.layout.names)), np.float32) < shares
-    mixed, start = (
-        raw.mixed(np.where(is_changed, partners[:, None], own[:, None])),
-        raw.numbers[own],
-    )
-    is_continuous = (features.numbers[:, : start.shape[1]] % 1 > 0).any(axis=0)
-    steps = rng.uniform(*_STEPS, (count, 1))
+    is_continuous = (features.numbers[:, : raw.numbers.shape[1]] % 1 > 0).any(axis=0)
+    made = raw[own]
+    for part in slices(count, 1 + CELLS_AT_ONCE // len(raw.layout.names)):
+        moved = _moved(raw, own[part], partners[part], is_continuous, rng)
+        made.numbers[part] = moved.numbers
+        made.codes[part] = moved.codes
+        if made.text is not None:
+            made.text[part] = moved.text
+    return made
+
+
+def carry_on(rows: Rows, raw: Rows, clock: int) -> None:
+    """Moves a quarter of the `rows` on by the whole span of time, so that a trend is taught too."""
+    times = raw.numbers[:, clock]
+    rows.numbers[: len(rows) // 4, clock] += np.nanmax(times) - np.nanmin(times)
+
+
+def _moved(
+    raw: Rows,
+    own: np.ndarray,
+    partners: np.ndarray,
+    is_continuous: np.ndarray,
+    rng: np.random.Generator,
+) -> Rows:
+    """The `own` rows, with some cells from their `partners`, or on the way to those."""
+    shares = rng.random((len(own), 1)) / (1 - _WHOLE)  # of a row's cells that change
+    is_changed = rng.random((len(own), len(raw.layout.names)), np.float32) < shares
+    mixed = raw.mixed(np.where(is_changed, partners[:, None], own[:, None]))
+    start = raw.numbers[own]
+    steps = rng.uniform(*_STEPS, (len(own), 1))
     moves = is_continuous & is_changed[:, : start.shape[1]] & ~np.isnan(start)
     between = start * (1 - steps) + mixed.numbers * steps
     return replace(mixed, numbers=np.where(moves, between, mixed.numbers))
-
-
-def carried_on(rows: Rows, raw: Rows, units: Units) -> Rows:
-    """A quarter of the `rows` move on by the whole span of time, so that a trend is taught too."""
-    spans = [np.nanmax(v) - np.nanmin(v) if units.is_clock(v) else 0 for v in raw.numbers.T]
-    return replace(rows, numbers=rows.numbers + np.outer(np.arange(len(rows)) % 4 == 0, spans))
 
 
 def _neighbours(features: Features, rng: np.random.Generator) -> np.ndarray:

@@ -5,24 +5,40 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hetk_cli.encoding.clock import clock_position
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
+from hetk_cli.kernels.cpu.threads import slices
 from hetk_cli.models.compact.blurring import FEWEST_ROWS, CommonLevels, blurred_feature_map
-from hetk_cli.models.compact.made_up import carried_on, made_up_rows
+from hetk_cli.models.compact.made_up import CELLS_AT_ONCE, carry_on, made_up_rows
 from hetk_cli.models.features import FeatureMap
 from hetk_cli.models.network.predictor import Embedding, Network
 from hetk_cli.models.network.training import Shape, Trainer, embedding_for
+from hetk_cli.models.ngrams import TfIdf
 from hetk_cli.models.predictors import probabilities
 from hetk_cli.models.whitening import sample_of, warped_by_prior, whitening
 from hetk_cli.solvers.limits import Deadline
 
 # Chosen by experiment. The made-up rows and the steps grow as the root of the training rows.
 _USUAL_ROWS, _MADE_UP_ROWS, _STEPS = 5000, 50_000, 2000
-_BATCH_ROWS, _RATE, _DECAY, _WIDTH, _MANY_LINES = 256, 0.015, 0.04, 128, 6000
+_BATCH_ROWS, _RATE, _DECAY = 256, 0.015, 0.04
+WIDTH = 128
+MANY_LINES = 6000  # a first layer with more is half as wide
 _RIDGE, _AXIS_RATE, _LEAST_DEVIATION = 0.03, 0.3, 0.3  # of the whitened numbers
 _TEACHER_NANOSECONDS = 2e10  # that may go into labelling more rows than the table has
+_FEWEST_AT_ONCE = 512  # rows for a teacher to score, below which it would be slow
 _SUREST = 12  # in logits
 _LOGIT_SHARE = 0.05  # of a squared error on logits, which orders the rows of a sure class
+
+
+def made_up_rows_for(training_rows: int, teacher_cost: float = 1) -> int:
+    """How many rows to make up, if the teacher takes `teacher_cost` nanoseconds to score one."""
+    affordable = max(training_rows, _TEACHER_NANOSECONDS / teacher_cost)
+    return int(min(_MADE_UP_ROWS * _effort(training_rows), affordable))
+
+
+def _effort(training_rows: int) -> float:
+    return (training_rows / _USUAL_ROWS) ** 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,23 +58,41 @@ class Student:
         cls,
         raw: Rows,
         targets: Targets,
+        *,
         common: CommonLevels,
         monotone: Mapping[str, str],
-        teacher_cost: float,
+        row_count: int,
         rng: np.random.Generator,
     ) -> "Student":
-        """The teacher takes `teacher_cost` nanoseconds to score a row."""
-        own, effort = common.transform(raw), (len(raw) / _USUAL_ROWS) ** 0.5
-        feature_map = blurred_feature_map(own, targets, monotone)
-        embedding = embedding_for(feature_map, features := feature_map.transform(own), FEWEST_ROWS)
-        tfidfs = zip(feature_map.tfidfs, embedding.vocabularies, strict=True)
-        feature_map = replace(feature_map, tfidfs=tuple(each.only(kept) for each, kept in tfidfs))
-        count = min(_MADE_UP_ROWS * effort, max(len(raw), _TEACHER_NANOSECONDS / teacher_cost))
-        rows = made_up_rows(raw, features, targets.row_weights, int(count), rng)
-        rows = carried_on(rows, raw, targets.units)
+        """A student of the `raw` training rows, with `row_count` made-up ones to learn from."""
+        own = common.transform(raw)
+        spelt = [name for name, is_text in common.schema.declared.items() if is_text]
+        feature_map = blurred_feature_map(own, targets, plain=monotone, spelt=spelt)
+        features = feature_map.transform(own)
+        embedding = embedding_for(feature_map, features, FEWEST_ROWS)
+        readers = (
+            reader.only(kept) if isinstance(reader, TfIdf) else reader
+            for reader, kept in zip(feature_map.tfidfs, embedding.vocabularies, strict=True)
+        )
+        feature_map = replace(feature_map, tfidfs=tuple(readers))
+        rows = made_up_rows(raw, features, targets.row_weights, row_count, rng)
+        if (clock := clock_position(raw, targets)) is not None:
+            carry_on(rows, raw, clock)
         signs = {name: 1 if way == "up" else -1 for name, way in monotone.items()}
-        directions = np.array([signs.get(each.column, 0) for each in feature_map.knots])
-        return cls(common, feature_map, embedding, rows, directions, effort, rng)
+        return cls(
+            common=common,
+            feature_map=feature_map,
+            embedding=embedding,
+            rows=rows,
+            directions=np.array([signs.get(each.column, 0) for each in feature_map.knots]),
+            effort=_effort(len(raw)),
+            rng=rng,
+        )
+
+    def batches(self) -> list[slice]:
+        """Parts of the made-up rows that take little memory to score."""
+        size = max(_FEWEST_AT_ONCE, CELLS_AT_ONCE // len(self.rows.layout.names))
+        return slices(len(self.rows), size)
 
     def learn(
         self, wanted: np.ndarray, are_logits: bool, deadline: Deadline, is_rough: bool = False
@@ -77,8 +111,8 @@ class Student:
             _log_loss(wanted, centre, scale) if are_logits else lambda at, own: own - wanted[at]
         )
 
-        is_narrow = is_rough or self.embedding.lines > _MANY_LINES
-        shape = Shape(_WIDTH // (1 + is_narrow), int(not is_rough), len(centre))
+        is_narrow = is_rough or self.embedding.lines > MANY_LINES
+        shape = Shape(WIDTH // (1 + is_narrow), int(not is_rough), len(centre))
         features = self.feature_map.transform(self.common.transform(self.rows))
         given = self.feature_map, self.embedding, features
         warped = warped_by_prior(self.feature_map.rises, sample_of(features, len(self.directions)))
