@@ -1,13 +1,11 @@
 """`hetk export`: a compact model for other languages."""
 
 import logging
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from hetk_cli.cli import options
-from hetk_cli.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -21,18 +19,18 @@ def export(model_path: Path, out: Path) -> None:
     """Write a compact MODEL as ONNX, to be scored without hetk.
 
     Each column is an input: doubles with NaN for missing, or strings with "" for missing.
-    A date is a double: the days since 1970.
+    A date is in days since 1970, and a time in seconds. The file's metadata describes each input.
     """
-    if not find_spec("onnx"):
-        raise InputError("Export needs onnx, which is not installed. Run: pip install onnx")
+    from hetk_cli.export.saving import require_onnx
+
+    require_onnx()
     from hetk_cli.export.model import as_onnx
-    from hetk_cli.files import replacing
     from hetk_cli.models.files.archive import read_model
 
-    options.check_output(out, lambda old: old.suffix == ".onnx", model_path)
+    output = options.output_file(out, "export", model_path)
     model = read_model(model_path).fitted
     graph = as_onnx(model)
-    with replacing(out) as scratch:
+    with output.replacing() as scratch:
         scratch.write_bytes(graph.SerializeToString())
     outputs = " and ".join(each.name for each in graph.graph.output)
     log.info(f"Wrote {out}, with {len(graph.graph.input):,} inputs. It gives {outputs}.")

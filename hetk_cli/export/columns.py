@@ -1,42 +1,68 @@
 """From raw columns to the sum that enters a network, as `FeatureMap` and `Embedding` do it."""
 
-from collections.abc import Iterator
-
 import numpy as np
-import pandas as pd
 
-from hetk_cli.data.columns.cells import BLANKS
 from hetk_cli.data.table import Column
-from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING, UNSEEN
+from hetk_cli.export import levels, text
+from hetk_cli.export.calendar import date_parts
 from hetk_cli.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph
 from hetk_cli.models.features import KNOTS, FeatureMap
 from hetk_cli.models.network.predictor import Network
 from hetk_cli.models.validation.columns import Inputs, marked_numbers
+from hetk_cli.models.words import Words
 
 
 def embedded(graph: Graph, inputs: Inputs, feature_map: FeatureMap, network: Network) -> str:
     """Float32, of shape (rows, width)."""
-    schema, values = inputs.schema, {}
-    for column in inputs.columns:
-        if (levels := schema.levels.get(column.name)) is None:
-            values[column.name] = _number(graph, column)
-        else:
-            values[column.name] = _code(graph, column, levels, bool(inputs.typed))
+    schema = inputs.schema
+    values, texts = _read(graph, inputs)
     numbers = [values[name] for name in schema.numeric]
     codes = [values[name] for name in schema.levels]
     codes += [graph.Cast(graph.IsNaN(numbers[k]), to=INT64) for k in feature_map.gaps]
-    numbers += [
-        part for name in feature_map.layout.dates for part in _calendar(graph, values[name])
-    ]
+    for name in feature_map.layout.dates:
+        parts = date_parts(graph, values[name])
+        numbers += [parts[part] for part in feature_map.date_parts]
+    numbers += [text.leading_number(graph, texts[schema.text[k]]) for k in feature_map.measured]
 
-    table, terms = graph.Cast(network.table, to=FLOAT), []
+    table = graph.Cast(network.table, to=FLOAT)
+    terms = []
     if numbers:
         hats = _hats(graph, graph.columns(numbers), feature_map)
         lines = sum(len(each.knots) for each in feature_map.knots)
         terms.append(graph.MatMul(hats, graph.Slice(table, [0], [lines])))
     for code, slots in zip(codes, network.embedding.slots, strict=True):
         terms.append(graph.Gather(table, graph.Gather(slots, graph.Min(code, len(slots) - 1))))
+    for position, name in enumerate(schema.text):
+        words = feature_map.tfidfs[position]
+        assert isinstance(words, Words)
+        of_words = _lines_of_words(network, position, len(words.vocabulary))
+        terms.append(text.embedded_words(graph, texts[name], words, of_words))
     return graph.Sum(*terms)
+
+
+def _read(graph: Graph, inputs: Inputs) -> tuple[dict[str, str], dict[str, str]]:
+    """Adds the inputs. Gives each column's raw numbers or codes, and each text's strings."""
+    values, texts = {}, {}
+    for column in inputs.columns:
+        name = column.name
+        if (own_levels := inputs.schema.levels.get(name)) is None:
+            values[name] = _number(graph, column)
+            continue
+        cells = levels.trimmed(graph, graph.input(name, STRING), own_levels)
+        values[name] = levels.codes(graph, cells, inputs, name)
+        if name in inputs.schema.text:
+            texts[name] = text.as_read(graph, cells, values[name], own_levels)
+    return values, texts
+
+
+def _lines_of_words(network: Network, position: int, word_count: int) -> np.ndarray:
+    """The table's line for each word of the text at `position`; zeros for one that has none."""
+    vocabularies = network.embedding.vocabularies
+    start = len(network.table) - sum(map(len, vocabularies[position:]))
+    known = vocabularies[position]
+    lines = np.zeros((word_count, network.table.shape[1]), network.table.dtype)
+    lines[known] = network.table[start : start + len(known)]
+    return lines
 
 
 def _number(graph: Graph, column: Column) -> str:
@@ -44,17 +70,6 @@ def _number(graph: Graph, column: Column) -> str:
     for mark in sorted(marked_numbers(column)):
         value = graph.Where(graph.Equal(value, mark), np.nan, value)
     return value
-
-
-def _code(graph: Graph, column: Column, levels: pd.Index, is_from_file: bool) -> str:
-    codes = dict.fromkeys([*(sorted(BLANKS) if is_from_file else [""]), *column.missing], MISSING)
-    codes |= {level: code for code, level in enumerate(levels, FIRST_LEVEL)}
-    return graph.LabelEncoder(
-        graph.input(column.name, STRING),
-        keys_strings=list(codes),
-        values_int64s=list(codes.values()),
-        default_int64=UNSEEN,
-    )
 
 
 def _hats(graph: Graph, numbers: str, feature_map: FeatureMap) -> str:
@@ -67,26 +82,3 @@ def _hats(graph: Graph, numbers: str, feature_map: FeatureMap) -> str:
     of_lines = graph.Gather(places, np.arange(len(counts)).repeat(counts), axis=1)
     offsets = graph.Sub(of_lines, np.concatenate([np.arange(n, dtype="f4") for n in counts]))
     return graph.Relu(graph.Sub(np.float32(1), graph.Abs(offsets)))
-
-
-def _calendar(graph: Graph, days: str) -> Iterator[str]:
-    """The weekday, the month and the hour. Years start in March, so that leap days come last."""
-
-    def quotient(value: str, divisor: float) -> str:
-        return graph.Floor(graph.Div(value, float(divisor)))
-
-    def remainder(value: str, divisor: float) -> str:
-        return graph.Sub(value, graph.Mul(quotient(value, divisor), float(divisor)))
-
-    def linear(value: str, slope: float, offset: float) -> str:
-        return graph.Add(graph.Mul(value, float(slope)), float(offset))
-
-    midnight = graph.Floor(days)
-    yield remainder(linear(midnight, 1, 3), 7)
-    # Neri and Schneider, Euclidean affine functions and their application to calendar algorithms,
-    # 2022. There are 146,097 days in four centuries, 1,461 in four years, and 153 in five months.
-    day = linear(midnight, 1, 719_468)
-    for cycle in 146_097, 1461:
-        day = quotient(remainder(linear(day, 4, 3), cycle), 4)
-    yield remainder(linear(quotient(linear(day, 5, 2), 153), 1, 2), 12)
-    yield graph.Mul(graph.Sub(days, midnight), 24.0)

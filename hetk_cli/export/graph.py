@@ -12,7 +12,8 @@ from hetk_cli import __version__
 DOUBLE, FLOAT, INT64, STRING = (
     getattr(TensorProto, n) for n in ("DOUBLE", "FLOAT", "INT64", "STRING")
 )
-_IR_VERSION, _OPSETS = 8, {"": 17, "ai.onnx.ml": 3}  # onnxruntime 1.13 has them
+_IR_VERSION = 9
+_OPSETS = {"": 20, "ai.onnx.ml": 3}  # 20 is the first that can split a string
 
 
 class Graph:
@@ -44,6 +45,16 @@ class Graph:
     def output(self, name: str, value: str, kind: int, *width: int) -> None:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, kind, ["rows", *width]))
+
+    def strings(self, texts: Sequence[str]) -> str:
+        """A constant vector. As a plain operand, a string would be taken for a name."""
+        return self._constant(np.array(texts, object))
+
+    def split(self, texts: str, **attributes: Any) -> str:
+        """The pieces of each string along one more axis, padded with empty strings."""
+        outputs = [next(self._names), next(self._names)]  # the second counts the pieces
+        self._nodes.append(helper.make_node("StringSplit", [texts], outputs, **attributes))
+        return outputs[0]
 
     def columns(self, vectors: Sequence[str]) -> str:
         return self.Concat(*(self.Unsqueeze(each, [1]) for each in vectors), axis=1)

@@ -7,12 +7,14 @@ from onnx import ModelProto
 
 from hetk_cli.errors import InputError
 from hetk_cli.export.columns import embedded
+from hetk_cli.export.description import described_inputs
 from hetk_cli.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph
 from hetk_cli.models.features import FeatureMap
 from hetk_cli.models.fitted import Fitted
 from hetk_cli.models.network.predictor import Network
 from hetk_cli.models.postprocessing.calibration import Calibrated, Calibration
 from hetk_cli.models.predictors import LogLink, NotNegative, Predictor
+from hetk_cli.models.words import Words
 
 _OUTPUTS = "prediction", "probabilities", "scores"
 
@@ -21,7 +23,10 @@ def as_onnx(model: Fitted) -> ModelProto:
     _require_exportable(model)
     graph = Graph(model.inputs.schema.layout.names)
     scores = _scores(graph, model, model.predictor)
-    metadata = {"dates": json.dumps(model.inputs.date_names)}
+    metadata = {
+        "inputs": json.dumps(described_inputs(model.inputs), ensure_ascii=False),
+        "dates": json.dumps(model.inputs.date_names),
+    }
     if (labels := model.classes) is None:
         rates, exposure = graph.Squeeze(scores, [1]), model.inputs.exposure
         graph.output("prediction", graph.Mul(rates, exposure) if exposure else rates, DOUBLE)
@@ -50,12 +55,17 @@ def as_onnx(model: Fitted) -> ModelProto:
 def _require_exportable(model: Fitted) -> None:
     schema = model.inputs.schema
     if not model.is_compact:
-        raise InputError("Only a compact model can be exported. Fit it again with --compact.")
-    if schema.text:
         raise InputError(
-            f"ONNX cannot read the spelling of text, which the model does in "
-            f"{', '.join(map(repr, schema.text))}. Fit it again with --categorical for each such "
-            "column, so that only its common values count, or with --drop."
+            "Only a compact model can be exported, and this one holds its training rows. "
+            "Fit it again with --compact; in Python, with compact=True."
+        )
+    assert isinstance(model.encoder, FeatureMap)
+    readers = zip(schema.text, model.encoder.tfidfs, strict=True)
+    if spelt := [name for name, reader in readers if not isinstance(reader, Words)]:
+        raise InputError(
+            f"ONNX cannot read runs of characters, as the model does in "
+            f"{', '.join(map(repr, spelt))}. Fit it again without --text (in Python, text=), so "
+            "that it reads whole words."
         )
     if clashes := [name for name in schema.layout.names if name in _OUTPUTS or not name]:
         raise InputError(

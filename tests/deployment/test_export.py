@@ -79,12 +79,12 @@ def test_what_cannot_be_exported_is_refused_by_name_and_the_advice_works(hetk, l
     loans.rename(columns={"debt": "prediction"}).to_csv("clash.csv", index=False)
     for flags, message in [
         ("t.csv", "--compact"),
-        ("t.csv --compact", "'remark'. Fit it again with --categorical"),
+        ("t.csv --compact --text remark", "'remark'. Fit it again without --text"),
         ("clash.csv --compact --drop remark", "called 'prediction'"),
     ]:
-        hetk(f"fit {flags} --target default --out m")
+        hetk(f"fit {flags} --target default --model svm --out m")
         assert message in hetk("export m --out m.onnx", 2).stderr
-    hetk("fit t.csv --compact --categorical remark --target default --out m")
-    assert "not what this command writes" in hetk("export m --out t.csv", 2).stderr
+    hetk("fit t.csv --compact --model svm --target default --out m")
+    assert "is there already" in hetk("export m --out t.csv", 2).stderr
     hetk("export m --out m.onnx")
     assert set(run("m.onnx", loans)["prediction"]) == {"yes", "no"}
