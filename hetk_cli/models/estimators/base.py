@@ -168,7 +168,13 @@ class TableEstimator(BaseEstimator):
         if names is not None:
             frame = self._to_learn_from(frame, values, declared=set().union(*declared.values()))
         inputs, raw = learn_inputs(
-            frame, declared["categorical"], declared["text"], target, number_labels(X)
+            frame,
+            categorical=declared["categorical"],
+            text=declared["text"],
+            target=target,
+            labels=number_labels(X),
+            date=declared["date"],
+            numeric=declared["numeric"],
         )
         require_unmarked_arrays(
             inputs.schema.numeric,
