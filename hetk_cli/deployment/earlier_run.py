@@ -49,7 +49,7 @@ class EarlierRun:
 
     def _merged_spec(self) -> TableSpec:
         """The run's target, dropped columns and types, under whatever the user gave now."""
-        given = self._given.model_dump(exclude_unset=True)
+        given = self._given.model_dump(exclude_defaults=True)
         retyping = ("categorical", "numeric", "date", "drop")
         retyped = {name for key in retyping for name in given.get(key, ())}
         kinds = {name: kind for name, kind in self._about["columns"].items() if name not in retyped}

@@ -54,7 +54,6 @@ def test_times_may_be_written_in_other_ways_and_be_dropped(search, walk, style):
         ("--time branch", "needs dates or numbers"),
         ("--time income", "has no time"),
         ("--time debt --repeats 2", "allows no --repeats"),
-        ("--time debt --group region", "either --time or --group"),
         ("--time default", "is the target"),
     ],
 )

@@ -9,7 +9,6 @@ import numpy as np
 _KNOWN_PAIRS = {
     ("0", "1"),
     ("-1", "1"),
-    ("-", "+"),
     ("no", "yes"),
     ("n", "y"),
     ("false", "true"),

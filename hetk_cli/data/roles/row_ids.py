@@ -133,7 +133,7 @@ def _are_id_texts(name: str, levels: pd.Index) -> bool:
         return bool(np.mean([level.count(" ") for level in sample]) < 2)  # or else it is prose
     if not are_serials(sample) or 2 * sum(map(_is_reading, sample)) > len(sample):
         return False
-    # The words of shirt-red-0012 recur, and a model that reads spelling can learn from them.
+    # The words of 0012-shirt-red recur, and a model that reads spelling can learn from them.
     stems = {re.sub(r"\d+", "", level) for level in sample}
     return not (reads_as_text(sample) and 1 < len(stems) < len(sample) / 4)
 

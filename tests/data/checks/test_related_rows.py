@@ -44,7 +44,8 @@ def walks(shops, order):
 
 def test_copies_are_counted_and_draw_no_other_warning():
     frame = oversampled()
-    (warning,) = table_warnings(table(frame))
+    assert table_warnings(table(frame)) == []
+    (warning,) = table_warnings(table(frame, group_copies=False))
     assert warning.startswith(f"{len(frame) - 200} of {len(frame)} rows are copies")
     assert "--group-copies" in warning
     assert table_warnings(table(frame, group_copies=True)) == []
@@ -56,7 +57,8 @@ def test_keeping_copies_in_one_fold_brings_noise_back_to_chance(search):
         "table": {"path": "copies.csv", "target": "y"},
         "grid": [{"model": "ridge", "gamma": 30}],
     }
-    assert search("--metric auc", **keys).cv.test_auc.mean() > 0.9
+    assert search("--metric auc --no-group-copies", **keys).cv.test_auc.mean() > 0.9
+    assert search("--metric auc", **keys).cv.test_auc.mean() < 0.65
     assert search("--metric auc --group-copies", **keys).cv.test_auc.mean() < 0.65
 
 
@@ -80,10 +82,23 @@ def test_copies_join_the_groups_that_they_are_in():
 )
 def test_repeated_subjects_draw_the_advice_to_group(name, ids, regression):
     frame = visits(name, ids, regression)
-    for flags in {}, {"drop": [name]}:
-        (warning,) = table_warnings(table(frame, **flags))
-        assert warning.endswith(f"--group {name}.")
+    (warning,) = table_warnings(table(frame))
+    assert warning.endswith(f"--group {name}.")
     assert table_warnings(table(frame, group=name)) == []
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_a_subject_that_is_dropped_still_keeps_its_rows_together(regression):
+    frame = visits("patient_id", range(101, 141), regression)
+    dropped = table(frame, drop=["patient_id"])
+    assert dropped.checksum == table(frame, group="patient_id").checksum
+    assert "stay in one fold" in dropped.notes[-1] and table_warnings(dropped) == []
+    assert table(frame.assign(y=noise(240, 5).y), drop=["patient_id"]).groups is None
+
+
+def test_a_dropped_column_that_may_be_a_leak_only_draws_the_advice():
+    dropped = table(visits("animal", [f"cow {k}" for k in range(40)]), drop=["animal"])
+    assert dropped.groups is None and table_warnings(dropped)[0].endswith("--group animal.")
 
 
 def test_an_id_that_says_nothing_of_the_target_draws_no_such_advice():
