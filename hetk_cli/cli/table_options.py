@@ -57,7 +57,7 @@ _ROLES: dict[str, dict[str, Any]] = {
     "--group": {"metavar": "COLUMN", "help": "Keep rows that share this value in one fold."},
     "--group-copies/--no-group-copies": {
         "default": None,
-        "help": "Keep all equal rows in one fold, or none. By default, copies but not coincidences.",
+        "help": "Keep all equal rows in one fold, or none. By default, only true copies.",
     },
     "--time": {"metavar": "COLUMN", "help": "Validate in this order: train on earlier rows only."},
     "--weight": {"metavar": "COLUMN", "help": "Count each row this many times."},

@@ -35,10 +35,6 @@ def about_columns(features: pd.DataFrame, columns: Sequence[Column]) -> Iterator
     return one_for_each_cause(by_cause)
 
 
-def warnings(column: Column, values: pd.Series) -> Iterator[str]:
-    return about_columns(values.to_frame(column.name), [column])
-
-
 def _finding(column: Column, values: pd.Series) -> tuple[str, str] | None:
     """The cause of a doubt about a column, and the warning."""
     if column.reason in (DECLARED, "--categorical"):

@@ -60,7 +60,7 @@ class Marks:
 
 
 def require_unmarked(table: Table, spec: TableSpec) -> None:
-    """Raises if the target or a feature holds marks. `--numeric` or `--date` says that it has none."""
+    """Raises if the target or a feature holds marks. `--numeric` and `--date` overrule this."""
     confirmed = {loose(name) for name in (*spec.numeric, *spec.date)}
     columns = {
         column.name: table.features[column.name].to_numpy()

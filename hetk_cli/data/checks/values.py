@@ -106,10 +106,6 @@ def suspects(numbers: np.ndarray) -> np.ndarray:
     return np.union1d(np.flatnonzero(is_wide), marked_suspects(numbers))
 
 
-def about_dates(column: Column, dates: pd.Series) -> Iterator[str]:
-    yield from about_numbers(column.name, dates.to_numpy())
-
-
 def _about_outliers(name: str, values: np.ndarray, advice: Advice) -> str | None:
     ordered = np.sort(values[~np.isnan(values)])
     are_dates = values.dtype.kind == "M"

@@ -53,7 +53,7 @@ _USUAL_STAMP = _stamp(*_SPELLINGS)
 
 
 def read_dates(cells: Cells, form: str = "") -> Readings:
-    """Dates in a usual spelling, or in a `form` of `digits`. `centuries` settles two-digit years."""
+    """Dates in a usual spelling, or in a `form` of `digits`. See `centuries` for short years."""
     if cells.series.dtype.kind == "M":
         return _stored(cells)
     if cells.series.dtype == object and pd.api.types.infer_dtype(cells.series) == "datetime":

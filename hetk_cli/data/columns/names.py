@@ -8,9 +8,10 @@ from difflib import get_close_matches
 
 from hetk_cli.errors import InputError, suggestion
 
-_QUANTITY_WORDS = frozenset(
-    ["amount", "balance", "cost", "dose", "fee", "height", "income", "length", "price", "rate", "revenue", "salary", "sales", "size", "temperature", "total", "volume", "weight", "width"]
-)
+_QUANTITY_WORDS = {
+    *("amount", "balance", "cost", "fee", "income", "price", "revenue", "salary", "sales", "total"),
+    *("dose", "height", "length", "rate", "size", "temperature", "volume", "weight", "width"),
+}
 
 
 def words_of(name: str) -> set[str]:

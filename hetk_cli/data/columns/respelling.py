@@ -38,7 +38,7 @@ def respelt(values: pd.Series, levels: Sequence[str], by_value: bool = False) ->
 
 
 def require_one_level(values: pd.Series, levels: Sequence[str]) -> None:
-    """Raises if `values` are floats, and one could be either of two levels, such as 3.1 and 3.10."""
+    """Raises if `values` are floats, and one could be either of two levels, like 3.1 and 3.10."""
     if values.dtype.kind != "f":
         return
     alike = defaultdict(list)

@@ -7,7 +7,6 @@ cell of text has a later one. The converted cells are known by their spelling, 2
 
 import logging
 
-import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
@@ -20,6 +19,7 @@ _LATE = r"(1[3-9]|2\d|3[01])"
 _REST = r"[-/.]\d\d(\d\d)?([ T,].*)?"
 _CONVERTED = r"\d{4}-\d\d-\d\d([ T].*)?"
 _CONVERTED_EARLY = rf"\d{{4}}-\d\d-{_EARLY}([ T].*)?"
+_SAME_EITHER_WAY = "|".join(rf"\d{{4}}-{each:02}-{each:02}.*" for each in range(1, 13))
 _LEFT_AS_TEXT = rf"({_LATE}[-/.]{_EARLY}|{_EARLY}[-/.]{_LATE}){_REST}"
 _ANY_TEXT = rf"\d\d?[-/.]\d\d?{_REST}"
 
@@ -45,8 +45,7 @@ def unswapped(cells: Cells) -> Cells:
     if not is_parted_at_12:
         return cells
 
-    swapped = pc.replace_substring_regex(cells.text, r"^(\d{4})-(\d\d)-(\d\d)", r"\1-\3-\2")
-    rows = cells.by_row(pc.not_equal(swapped, cells.text).to_numpy(zero_copy_only=False))
+    rows = cells.by_row(converted & ~matches(cells.text, _SAME_EITHER_WAY))
     if not rows.any():
         return cells
     chance = _EARLY_SHARE ** converted.sum() * (1 - _EARLY_SHARE) ** left.sum()
@@ -60,10 +59,8 @@ def unswapped(cells: Cells) -> Cells:
         f"A spreadsheet had swapped the day and the month in {rows.sum():,} row(s) of "
         f"'{cells.series.name}', such as {cells.first(rows)}: they were swapped back."
     )
-    mended = cells.by_row(swapped.to_numpy(zero_copy_only=False), None)
-    series = cells.series
-    return Cells(
-        pd.Series(
-            np.where(rows, mended, series.to_numpy(object)), series.index, object, series.name
-        )
-    )
+    # With slashes, a cell no longer passes for converted, and is never swapped twice.
+    swapped = pc.replace_substring_regex(cells.text, r"^(\d{4})-(\d\d)-(\d\d)", r"\1/\3/\2")
+    values = cells.series.to_numpy(object, copy=True)
+    values[rows] = cells.by_row(swapped.to_numpy(zero_copy_only=False), None)[rows]
+    return Cells(pd.Series(values, index=cells.series.index, dtype=object, name=cells.series.name))

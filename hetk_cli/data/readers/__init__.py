@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from hetk_cli.data.readers import arff, delimited, libsvm, parquet, text, workbook
+from hetk_cli.data.readers.comments import is_comment
 from hetk_cli.data.readers.containers import STANDARD_INPUT, unwrapped
 from hetk_cli.data.readers.raw import RawTable, Request
 from hetk_cli.data.spec import ReadOptions
@@ -18,6 +19,7 @@ from hetk_cli.errors import InputError
 __all__ = ["RawTable", "read_file", "stream_file"]
 
 _HEAD = 2**16  # characters that are looked at to find the format and the separator
+_LONGEST_PREAMBLE = 2**22
 _CONVERT = "Convert it in Python: pandas.{}(FILE).to_parquet('table.parquet')."
 _NOT_READ = {  # how a file begins: what it is, and the way out
     rb"\$FL[23]": ("an SPSS file", _CONVERT.format("read_spss")),
@@ -73,11 +75,7 @@ def _read(path: Path, request: Request) -> Iterator[RawTable]:
 def _read_text(path: Path, request: Request) -> Iterator[RawTable]:
     length = text.measure(path) if request.limited else 0
     with closing(text.read_lines(path, request.options.charset, request.usual_charset)) as rest:
-        head: list[str] = []
-        size = 0
-        while (size < _HEAD or len(head) < 10) and (line := next(rest, "")):
-            head.append(line)
-            size += len(line)
+        head = _head(rest, request.options.header_row)
         if arff.begins(head):
             batches = arff.read(chain(head, rest), request.rows)
         elif libsvm.begins(head, request.options):
@@ -87,6 +85,27 @@ def _read_text(path: Path, request: Request) -> Iterator[RawTable]:
         for batch in batches:
             request.check_size(rows=length, columns=batch.cells.shape[1])
             yield batch
+
+
+def _head(lines: Iterator[str], header_row: int | None) -> list[str]:
+    """The first lines, with enough of the table below any comments to tell how it is written."""
+    head: list[str] = []
+    size = 0
+    table_size = 0
+    table_lines = 0
+    for line in lines:
+        head.append(line)
+        size += len(line)
+        if table_lines or (
+            len(head) >= (header_row or 0) and not is_comment(line) and line.strip()
+        ):
+            table_size += len(line)
+            table_lines += 1
+        if table_size >= _HEAD and table_lines >= 10:
+            break
+        if size - table_size >= _LONGEST_PREAMBLE:
+            break
+    return head
 
 
 @contextmanager

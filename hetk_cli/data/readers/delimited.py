@@ -15,6 +15,7 @@ from pathlib import Path
 
 from hetk_cli.data.limits import MAX_LINE
 from hetk_cli.data.readers.body import Unended
+from hetk_cli.data.readers.comments import MOST_COMMENTS, is_comment, is_prose
 from hetk_cli.data.readers.layout import find_table
 from hetk_cli.data.readers.raw import RawTable, Request, Row, batched, text_frame, tidy
 from hetk_cli.data.readers.text import CHARSET_ADVICE
@@ -31,16 +32,37 @@ def read(head: list[str], lines: Iterator[str], request: Request, path: Path) ->
     if _JSON_OR_MARKUP.match("".join(head)):
         raise InputError("This is JSON, XML or a web page. Save the table as CSV.")
     announced = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None  # a hint for Excel
-    separator = request.options.separator or (announced[1] if announced else _guess(head, path))
+    above = max((request.options.header_row or 0) - 1, 0)
+    table = list(dropwhile(_is_preamble, head[above:])) or head
+    separator = request.options.separator or (announced[1] if announced else _guess(table, path))
     separator = _NAMED.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator takes one character, 'tab' or 'space', not {separator!r}.")
+    lines = _with_harmless_preamble(lines, above, separator)
     records = islice(_records(lines, separator), 1 if announced else 0, None)
     heading, body = find_table(records, request)
     for numbers, cells in batched(body, request.rows, len(heading)):
         frame = text_frame(tidy(cells), list(heading), numbers)
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
         yield RawTable(frame, decimal=None if separator == ";" else ".", subheads=heading)
+
+
+def _is_preamble(line: str) -> bool:
+    return is_comment(line) or not line.strip()
+
+
+def _with_harmless_preamble(lines: Iterator[str], above: int, separator: str) -> Iterator[str]:
+    """The lines `above` a header become blank, and a comment loses quotes that do not pair up.
+
+    Free text is not CSV, and a quote in it must neither stop the reading nor swallow rows.
+    """
+    preamble = ["\n" for _ in islice(lines, above)]
+    for line in lines:
+        if not _is_preamble(line) or len(preamble) >= above + MOST_COMMENTS:
+            return chain(preamble, [line], lines)
+        is_free_text = '"' in line and is_prose(line) and not _widths([line], separator)
+        preamble.append(line.replace('"', "") if is_free_text else line)
+    return iter(preamble)
 
 
 def _guess(head: list[str], path: Path) -> str:
@@ -108,7 +130,8 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Row]:
             fault = error
     raise InputError(
         f"Row {number} has a stray or unclosed quote ({fault}). "
-        'Inside a quoted field, write a quote as "". Or check --separator.'
+        'Inside a quoted field, write a quote as "". Or check --separator, '
+        "or pass --header-row if the table begins further down."
     )
 
 

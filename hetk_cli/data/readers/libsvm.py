@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import pandas as pd
 
@@ -19,7 +20,8 @@ def begins(head: list[str], options: ReadOptions) -> bool:
     """Whether these are its first lines. A flag for delimited text says that they are not."""
     if options.header_row is not None or options.separator:
         return False
-    rows = [row for line in head[:20] if (row := line.partition("#")[0].strip())]
+    uncommented = (line.partition("#")[0].strip() for line in head)
+    rows = list(islice(filter(None, uncommented), 20))
     return any(":" in row for row in rows) and all(map(_ROW.fullmatch, rows[:3]))
 
 

@@ -5,7 +5,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -14,7 +14,9 @@ import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.names import loose
+from hetk_cli.data.columns.swapped_days import unswapped
 from hetk_cli.data.limits import check_size
 from hetk_cli.data.readers.layout import find_table
 from hetk_cli.data.readers.raw import PADDING, RawTable, Request, Row, batched
@@ -34,9 +36,24 @@ def read(path: Path, request: Request) -> Iterator[RawTable]:
         check_size(rows=sheet.height, columns=sheet.width)
         heading, body = find_table(enumerate(sheet.iter_rows(), 1), request)
         names = list(heading)
+        frames = []
         for numbers, cells in batched(_unmerged(body, sheet), request.rows, len(names)):
             grid = np.array([_plain(cell) for cell in cells], object).reshape(-1, len(names))
-            yield RawTable(pd.DataFrame(grid, numbers, names, dtype=object), subheads=heading)
+            frames.append(pd.DataFrame(grid, numbers, names, dtype=object))
+    if len(frames) > 1:
+        _unswap_dates(frames)
+    for frame in frames:
+        yield RawTable(frame, subheads=heading)
+
+
+def _unswap_dates(frames: list[pd.DataFrame]) -> None:
+    """Swapped days and months show only in a whole column, which no one batch has."""
+    for name in frames[0]:
+        column = pd.concat([frame[name] for frame in frames])
+        if any(isinstance(cell, date) for cell in column):
+            mended = unswapped(Cells(column)).series
+            for frame in frames:
+                frame[name] = mended.loc[frame.index]
 
 
 def _unmerged(body: Iterator[Row], sheet: CalamineSheet) -> Iterator[Row]:

@@ -29,7 +29,7 @@ _FEW_LEVELS = 12  # so few values make a fair category, whatever they look like
 _ROWS_OF_A_CODE = 4  # on average. Amounts seldom recur so often
 _LONG_CODE = 1000
 _SMALLEST_DATE = 180_001  # in digits: January 1800
-_SAMPLED_LEVELS = 200
+_SAMPLE = 200
 # Text without digits, or a word and a short counter such as "v12": no number, date or time.
 _LABEL = re.compile(r"\D*|[^\W\d]+[-_ ]?\d{1,3}")
 
@@ -114,6 +114,7 @@ def _by_dtype(given: pd.DataFrame, name: str, dtype: np.dtype, schema: Schema) -
 
 def _to_read(frame: pd.DataFrame, schema: Schema, declared: Mapping[str, str]) -> list[str]:
     """The columns whose dtype may not be their type. The others are spared the slow readers."""
+    long = _with_long_whole_numbers(frame)
     names = []
     for name, dtype in frame.dtypes.items():
         kind = declared.get(name)
@@ -121,7 +122,7 @@ def _to_read(frame: pd.DataFrame, schema: Schema, declared: Mapping[str, str]) -
             is_open = kind is None and dtype != "category"
             is_read = kind in ("date", "numeric") or (is_open and _may_hold_values(schema, name))
         elif dtype.kind in "iuf":
-            is_read = kind == "date" or (kind is None and _may_be_dates_in_digits(frame[name]))
+            is_read = kind == "date" or (kind is None and name in long)
         else:
             is_read = False
         names += [name] if is_read else []
@@ -130,14 +131,17 @@ def _to_read(frame: pd.DataFrame, schema: Schema, declared: Mapping[str, str]) -
 
 def _may_hold_values(schema: Schema, name: str) -> bool:
     levels = schema.levels[name].to_numpy()
-    sample = levels[sample_positions(len(levels), at_most=_SAMPLED_LEVELS)]
+    sample = levels[sample_positions(len(levels), at_most=_SAMPLE)]
     labels = sum(bool(_LABEL.fullmatch(level)) for level in sample)
     return 2 * labels < len(sample)
 
 
-def _may_be_dates_in_digits(values: pd.Series) -> bool:
-    largest = np.fmax.reduce(values.to_numpy(np.float64, na_value=np.nan))
-    return bool(largest >= _SMALLEST_DATE and largest.is_integer())
+def _with_long_whole_numbers(frame: pd.DataFrame) -> set[str]:
+    """The numeric columns that may be dates in digits, judged from a few rows of all at once."""
+    positions = [k for k, dtype in enumerate(frame.dtypes) if dtype.kind in "iuf"]
+    sample = frame.take(sample_positions(len(frame), at_most=_SAMPLE)).iloc[:, positions]
+    largest = np.fmax.reduce(sample.to_numpy(np.float64, na_value=np.nan))
+    return set(sample.columns[(largest >= _SMALLEST_DATE) & (largest == np.floor(largest))])
 
 
 def _read_as_in_a_file(
