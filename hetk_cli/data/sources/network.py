@@ -10,12 +10,15 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
 from hetk_cli.errors import InputError, WorkError
+
+if TYPE_CHECKING:
+    import requests
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +27,7 @@ T = TypeVar("T")
 SLOWEST_BYTES_PER_SECOND = 2_000
 ATTEMPTS = 4
 FIRST_PAUSE = 0.5  # seconds; each later one is twice as long
+LONGEST_PAUSE = 60  # seconds; a server that asks for more is given up
 
 
 class Unreachable(WorkError):
@@ -35,7 +39,11 @@ class Refused(WorkError):
 
 
 class Busy(Refused):
-    """An error that may pass, so that the request is worth repeating."""
+    """An error that may pass. The server may have asked for a `pause`, in seconds."""
+
+    def __init__(self, message: str, pause: float = 0.0) -> None:
+        super().__init__(message)
+        self.pause = pause
 
 
 def patience() -> float:
@@ -55,16 +63,47 @@ def server(variable: str, default: str) -> str:
 
 
 def retrying(ask: Callable[[], T]) -> T:
-    """The answer to `ask`, which is repeated a few times while it raises `Busy`."""
+    """The answer to `ask`, which is repeated a few times while it raises `Busy`.
+
+    A server is never asked again, for this or any other table, sooner than it said.
+    """
     import tenacity
 
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(Busy),
-        stop=tenacity.stop_after_attempt(ATTEMPTS),
-        wait=tenacity.wait_exponential(FIRST_PAUSE),
-        before_sleep=lambda _: log.info("The server is busy. Trying again."),
-        reraise=True,
-    )(ask)
+    backoff = tenacity.wait_exponential(FIRST_PAUSE)
+
+    def is_worth_repeating(error: BaseException) -> bool:
+        return isinstance(error, Busy) and error.pause <= LONGEST_PAUSE
+
+    def pause(state: Any) -> float:
+        return max(backoff(state), state.outcome.exception().pause)
+
+    def announce(state: Any) -> None:
+        log.info(f"The server is busy. Trying again in {state.next_action.sleep:.2g} s.")
+
+    try:
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception(is_worth_repeating),
+            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            wait=pause,
+            before_sleep=announce,
+            reraise=True,
+        )(ask)
+    except Busy as error:
+        if error.pause:
+            raise Unreachable(
+                f"{error} The server asks for a pause of {error.pause:,.0f} s. Try again after it."
+            ) from error
+        raise
+
+
+def asked_pause(reply: "requests.Response") -> float:
+    """The seconds that `Retry-After` asks for, as a number or a date (RFC 9110, 10.2.3); or 0."""
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    with suppress(InvalidHeader, ValueError, OverflowError):
+        return Retry().parse_retry_after(reply.headers.get("Retry-After", "0"))
+    return 0.0
 
 
 def get(url: str, label: str) -> bytes:
@@ -79,8 +118,10 @@ def _get_once(url: str, label: str) -> bytes:
     body, seconds, start = io.BytesIO(), patience(), time.monotonic()
     with translated(url), requests.get(url, stream=True, timeout=seconds) as reply:
         if not reply.ok:
-            kind = Busy if reply.status_code >= 500 or reply.status_code == 429 else Refused
-            raise kind(f"{url} answered HTTP {reply.status_code} {reply.reason}.")
+            message = f"{url} answered HTTP {reply.status_code} {reply.reason}."
+            if reply.status_code >= 500 or reply.status_code == 429:
+                raise Busy(message, pause=asked_pause(reply))
+            raise Refused(message)
         size = reply.raw.length_remaining
         with tqdm(
             desc=label, total=size, unit="B", unit_scale=True, leave=False, disable=None

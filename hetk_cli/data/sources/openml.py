@@ -5,7 +5,9 @@ checksum, to ARFF, which has.
 """
 
 import logging
-from collections.abc import Iterator
+import threading
+import traceback
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
@@ -25,6 +27,7 @@ from hetk_cli.errors import WorkError
 log = logging.getLogger(__name__)
 
 _DATABASE_BUSY = 107
+_settings_lock = threading.Lock()  # the client's settings are the whole process's
 
 
 def download_entry(entry: CatalogEntry, number: int) -> Published:
@@ -138,17 +141,30 @@ def _ask_client(number: int) -> Element:
                 f"OpenML's data set {number} is private. Download it and pass it as --dataset FILE."
             ) from error
         except errors.OpenMLServerException as error:
-            kind = network.Busy if error.code == _DATABASE_BUSY else network.Refused
-            raise kind(f"OpenML says: {error.message} (code {error.code}).") from error
+            message = f"OpenML says: {error.message} (code {error.code})."
+            if (pause := _asked_pause(error)) or error.code == _DATABASE_BUSY:
+                raise network.Busy(message, pause) from error
+            raise network.Refused(message) from error
         except OSError:
             raise
         except Exception as error:  # on a page that is not its XML, the client may raise anything
             raise network.Busy(
-                f"{url} sent an error page, not a description. Try later."
+                f"{url} sent an error page, not a description. Try later.", _asked_pause(error)
             ) from error
         # The client's object leaves out the status, which is only in the reply that it saved.
         (saved,) = Path(openml.config.get_cache_directory()).rglob("description.xml")
         return ElementTree.fromstring(saved.read_text(encoding="utf-8"))
+
+
+def _asked_pause(error: Exception) -> float:
+    """The client's errors leave out the server's reply, but the call that raised one holds it."""
+    import requests
+
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        for value in frame.f_locals.values():
+            if isinstance(value, requests.Response):
+                return network.asked_pause(value)
+    return 0.0
 
 
 @contextmanager
@@ -156,15 +172,30 @@ def _client(url: str) -> Iterator[Any]:
     """The `openml` module, set to ask `url` once, quietly, and to keep nothing."""
     import openml
 
-    openml.config.server = url
-    openml.config.apikey = ""  # public data needs none, and the client would send it to any host
-    openml.config.set_retry_policy("human", 1)
     quiet = logging.NullHandler()  # without one, the client gives the root logger a loud one
     # The client's cache is not safe for parallel processes, so each call has one of its own.
-    with TemporaryDirectory(prefix="hetk-", ignore_cleanup_errors=True) as scratch:
-        openml.config.set_root_cache_directory(scratch)
+    with _settings_lock, TemporaryDirectory(prefix="hetk-", ignore_cleanup_errors=True) as scratch:
+        # The client's own `overwrite_config_context` restores nothing after an error.
+        users_settings = openml.config.get_config_as_dict()
+        own_settings = {
+            "server": url,
+            "apikey": "",  # public data needs none, and the client would send it to any host
+            "retry_policy": "human",
+            "connection_n_retries": 1,
+            "cachedir": scratch,
+        }
         logging.root.addHandler(quiet)
         try:
+            _configure(openml.config, own_settings)
             yield openml
         finally:
+            _configure(openml.config, users_settings)
             logging.root.removeHandler(quiet)
+
+
+def _configure(config: Any, settings: Mapping[str, Any]) -> None:
+    config.server = settings["server"]
+    config.apikey = settings["apikey"]
+    config.retry_policy = settings["retry_policy"]
+    config.connection_n_retries = settings["connection_n_retries"]
+    config.set_root_cache_directory(settings["cachedir"])

@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from urllib.parse import urljoin
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
@@ -53,7 +54,7 @@ def download_entry(entry: CatalogEntry, number: int) -> Published:
 
 def download_id(number: int) -> Published:
     record = _describe(number)
-    content = network.get(f"{_server()}/static/public/{number}/data.csv", f"uci:{number}")
+    content = network.get(_csv_url(record, number), f"uci:{number}")
     cells = contents.parse(f"uci-{number}.csv", content).cells
     variables = [variable for variable in record.variables if variable.name in cells]
     if record.variables and not variables:
@@ -89,12 +90,19 @@ def _describe(number: int) -> _Description:
         raise WorkError(f"{url} sent an error page, not a description. Try later.") from error
     if reply.status != 200 or reply.data is None:
         raise WorkError(f"UCI has no data set {number} ({reply.message}). Check the id.")
-    if not reply.data.data_url:
+    return reply.data
+
+
+def _csv_url(record: _Description, number: int) -> str:
+    """Where the description says that the table is. A mirror of UCI's site serves its files too."""
+    if not record.data_url:
         raise WorkError(
             f"UCI has no standard CSV for data set {number}. Download it from "
             f"{HOME}/dataset/{number} and give the file's path to --dataset."
         )
-    return reply.data
+    if record.data_url.startswith(f"{HOME}/"):
+        return _server() + record.data_url.removeprefix(HOME)
+    return urljoin(f"{_server()}/", record.data_url)
 
 
 def _unzip(url: str, entry: CatalogEntry) -> dict[str, bytes]:
