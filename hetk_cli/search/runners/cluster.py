@@ -1,19 +1,21 @@
 """Running batches of tasks on an existing `dask.distributed` cluster."""
 
+import asyncio
 import logging
 import pickle
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from concurrent.futures import wait
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
-from hetk_cli import __version__
 from hetk_cli.errors import InputError, WorkError
 from hetk_cli.machine import DEFAULT_MEMORY_SHARE, format_bytes, memory_budget
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.search.runners.base import PULSE_SECONDS, Batch, Finished, worker_limits
+from hetk_cli.search.runners.cluster_checks import WorkerWatch, require_versions, version_checked
 from hetk_cli.search.task import Outcome, SplitTable, failure, run_tasks
 
 log = logging.getLogger(__name__)
@@ -30,7 +32,10 @@ class ClusterRunner:
         memory: str | None,
         fit_timeout: float,
     ) -> None:
-        self._client, self._split_tables, self._fit_timeout = client, split_tables, fit_timeout
+        self._client = client
+        self._split_tables = split_tables
+        self._fit_timeout = fit_timeout
+        self._watch = WorkerWatch(client)
         self.cores = max(1, sum(client.nthreads().values()))
         self._share = memory and memory_budget(memory) / self.cores
         self._tables: dict[str, Any] = {}
@@ -41,23 +46,26 @@ class ClusterRunner:
         waiting = enumerate(batches)
         flying: dict[Any, Batch] = {}
         finished = as_completed(loop=self._client.loop)
-        settings = self._share, least_memory, self._fit_timeout, __version__
+        settings = self._share, least_memory, self._fit_timeout
+        advice = "Finished fits are kept: see to the cluster, then repeat the command."
         while True:
             for position, batch in islice(waiting, _IN_FLIGHT - len(flying)):
                 arguments = self._table(batch[0].table), pickle.dumps(batch), *settings
-                future = self._client.submit(_work, *arguments, pure=False, priority=-position)
+                future = self._submit(_work, *arguments, priority=-position)
                 flying[future] = batch
                 finished.add(future)
             if not flying:
                 return
             if not finished.has_ready():
+                with self._failures(advice):
+                    self._watch.check()
                 time.sleep(PULSE_SECONDS / 10)
                 yield (), []
                 continue
             batch = flying.pop(future := next(finished))
-            with _failures("Finished fits are kept: see to the cluster, then repeat the command."):
+            with self._failures(advice):
                 try:
-                    results = future.result()
+                    (results,) = self._results([future])
                 except KilledWorker:
                     cause = "It killed every worker that tried it."
                     results = [failure(task, cause) for task in batch]
@@ -68,11 +76,33 @@ class ClusterRunner:
         there = self._sent(shared)
         with _sending():
             futures = [
-                self._client.submit(_run, run, there, piece, __version__, pure=False, priority=-at)
-                for at, piece in enumerate(pieces)
+                self._submit(run, there, piece, priority=-at) for at, piece in enumerate(pieces)
             ]
-        with _failures("See to the cluster, or leave out --scheduler."):
-            return self._client.gather(futures)
+        with self._failures("See to the cluster, or leave out --scheduler."):
+            return self._results(futures)
+
+    def _results(self, futures: Sequence[Any]) -> list[Any]:
+        """Dask itself would wait for good for a worker, even for a finished result that it lost."""
+        gathering = asyncio.run_coroutine_threadsafe(
+            self._client.gather(futures, asynchronous=True), self._client.loop.asyncio_loop
+        )
+        while not wait([gathering], timeout=PULSE_SECONDS).done:
+            self._watch.check()
+        return gathering.result()
+
+    @contextmanager
+    def _failures(self, advice: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except WorkError as error:
+            raise WorkError(f"{error} {advice}") from error
+        except Exception as error:
+            # The cause may be a worker that joined late, with another hetk or none.
+            with suppress(OSError, RuntimeError):  # the scheduler is gone
+                require_versions(self._client)
+            raise WorkError(f"The cluster failed: {error!r:.200}. {advice}") from error
 
     def _table(self, name: str) -> Any:
         if name not in self._tables:
@@ -82,7 +112,11 @@ class ClusterRunner:
     def _sent(self, value: Any) -> Any:
         """A task, not scattered data, so that the scheduler can make it again if workers die."""
         with _sending():
-            return self._client.submit(pickle.loads, pickle.dumps(value), pure=False)
+            return self._submit(pickle.loads, pickle.dumps(value))
+
+    def _submit(self, function: Callable[..., Any], *arguments: Any, priority: int = 0) -> Any:
+        task = version_checked(function)
+        return self._client.submit(task, *arguments, pure=False, priority=priority)
 
 
 @contextmanager
@@ -90,16 +124,6 @@ def _sending() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         yield
-
-
-@contextmanager
-def _failures(advice: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, WorkError):
-        raise
-    except Exception as error:
-        raise WorkError(f"The cluster failed: {error!r:.200}. {advice}") from error
 
 
 @contextmanager
@@ -111,13 +135,6 @@ def connect(address: str) -> Iterator[Any]:
     except ImportError:
         raise InputError("--scheduler needs Dask. Install hetk with its dask extra.") from None
 
-    def installed_version() -> str | None:  # sent by value, so that it runs without hetk
-        try:
-            import hetk_cli
-        except ImportError:
-            return None
-        return hetk_cli.__version__
-
     with dask.config.set({"distributed.comm.timeouts.connect": f"{_CONNECT_SECONDS}s"}):
         try:
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -127,25 +144,12 @@ def connect(address: str) -> Iterator[Any]:
                 "or leave --scheduler out to run on this machine."
             ) from error
     with client:
-        # The scheduler unpickles each task on its way to a worker, and so imports its function.
-        _require_version("The scheduler", client.run_on_scheduler(installed_version), __version__)
         if not client.nthreads():
+            require_versions(client)  # the scheduler's, before what may be a long wait
             log.info(f"Waiting for a worker to join {address}.")
             client.wait_for_workers(1)
-        for worker, version in client.run(installed_version).items():
-            _require_version(f"Worker {worker}", version, __version__)
+        require_versions(client)
         yield client
-
-
-def _require_version(machine: str, found: str | None, wanted: str) -> None:
-    if found != wanted:
-        has = f"hetk {found}" if found else "no hetk"
-        raise InputError(f"{machine} has {has}. Install hetk {wanted} there, as it is here.")
-
-
-def _run(run: Callable[[Any, Any], Any], shared: Any, piece: Any, version: str) -> Any:
-    _require_version("A worker", __version__, version)  # it may have joined late
-    return run(shared, piece)
 
 
 def _work(
@@ -154,13 +158,11 @@ def _work(
     share: float | None,
     least_memory: float,
     fit_timeout: float,
-    version: str,
 ) -> list[list[Outcome]]:
     """A task takes one of its worker's threads, and that thread's part of the worker's memory."""
     from distributed import get_worker
 
     worker = get_worker()
-    _require_version(f"Worker {worker.address}", __version__, version)  # it may have joined late
     limit = worker.memory_manager.memory_limit
     own = (DEFAULT_MEMORY_SHARE * limit if limit else memory_budget(None)) / worker.state.nthreads
     if (memory := min(own, share or own)) < least_memory:
