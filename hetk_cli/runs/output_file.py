@@ -45,13 +45,18 @@ class OutputFile:
     @contextmanager
     def replacing(self) -> Iterator[Path]:
         """Yield a scratch path whose content, if the block succeeds, becomes the file's."""
+        if is_stream(self.path):
+            with replacing(self.path) as scratch:
+                yield scratch
+            return
         with replacing(self.path) as scratch:
             yield scratch
-            if not is_stream(self.path):
-                self.check()  # the work may have taken long enough for an edit
-                # Both are listed, since the command may be stopped before the file is in place.
-                checksums = [checksum(self._file), checksum(scratch)]
-                self._manifest.update({self._file.name: checksums})
+            self.check()  # the work may have taken long enough for an edit
+            written = checksum(scratch)
+            if listed := self._listed():
+                # Old and new are both listed meanwhile, so that a stopped command can be repeated.
+                self._manifest.update({self._file.name: [*listed, written]})
+        self._manifest.update({self._file.name: [written]})
 
     def write_table(self, frames: Iterable[pd.DataFrame]) -> int:
         """Write the rows in the format that the suffix names. Returns their number."""
