@@ -28,6 +28,7 @@ from hetk_cli.learnt.members import Member
 from hetk_cli.learnt.neural_network import NeuralNetwork
 from hetk_cli.learnt.trees import BoostedTrees
 from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.models.course import Course
 from hetk_cli.models.lasting_trend import along_trend
 from hetk_cli.models.learners.base import Fit, Job, Learner, breadth
 from hetk_cli.parameters import Count
@@ -36,6 +37,7 @@ from hetk_cli.solvers.limits import Limits
 _ROWS_WARPED_AT_ONCE = 5000
 _BYTES_OF_A_CHARACTER = 32  # two n-grams, each with a hash and a weight, and a copy of those
 _CHARACTERS_OF_A_FIT = 300  # in each row, that take as long as all the rest
+_FLAT_SHARE_UNDER_A_TREND = 0.05  # of the prior
 
 # A short length scale finds interactions. With a long one, a kernel is nearly a sum over columns.
 _ADDITIVE = ComponentPrior(amplitude=4.0, inverse_length=0.15)
@@ -109,8 +111,14 @@ class Auto(Learner):
         with_trend = [replace(m, clock=clock, name=f"{m.name} with trend") for m in chosen]
         if job.targets.times is None:  # the trend was tested, and shuffled folds cannot judge it
             return with_trend
-        # The held-out periods say which kind is right.
-        return [replace(m, prior_count=m.prior_count / 2) for m in [*chosen, *with_trend]]
+        # The held-out periods say which kind is right. But they are few, and a small share left
+        # to the flat kind loses that share of a trend, however far ahead.
+        is_lasting = Course.of(job.rows, job.targets, clock).lasting_rise() != 0
+        flat_share = _FLAT_SHARE_UNDER_A_TREND if is_lasting else 0.5
+        return [
+            *(replace(m, prior_count=m.prior_count * flat_share) for m in chosen),
+            *(replace(m, prior_count=m.prior_count * (1 - flat_share)) for m in with_trend),
+        ]
 
     def approximation(self, size: Size, memory: float) -> object:
         first = Approximation.within(size, memory, seconds=np.inf)

@@ -9,13 +9,17 @@ import scipy
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
 from hetk_cli.encoding.units import periods
+from hetk_cli.models.metrics import robust_deviation
 from hetk_cli.sampling import sample_positions
 
 _SAMPLE = 3000
 _FEWEST_ROWS = 12
 _PERIODS = 8
 _FEWEST_PERIODS = 4
+_STARTS = 0, 0.5, 0.75  # the shares of the rows after which a trend may have begun
 _CONFIDENCE = 0.99  # one-sided
+_STANDARD_ERRORS = 4.5  # of a fitted line's slope
+_WILDEST = 5  # robust deviations from its period's median, at which a value is cut off
 _LEAST_RISE = 1.0  # over the periods, in standard deviations of the noise
 _LEAST_LATE_SLOPE = 0.3  # of the mean slope. A trend that has slowed further has ended
 _MOST_COVARIATES = 40
@@ -58,18 +62,60 @@ class Course:
             covariates = np.hstack([covariates, _calendar(times)])
         unit = float(np.ptp(values))
         times = standardised(times)
-        return cls(times, _beside_covariates(values / unit, times, covariates), unit)
+
+        def beside_covariates(period_count: int) -> Course:
+            rest = _beside_covariates(values / unit, times, covariates, period_count)
+            return cls(times=times, values=_tamed(rest, times), unit=unit)
+
+        # A level for each period makes slow effects, such as seasons, less sure. So those levels
+        # are fitted only where a straight line will not do.
+        straight = beside_covariates(1)
+        return beside_covariates(_PERIODS) if straight.wander(around_trend=True) else straight
 
     def lasting_rise(self) -> float:
         """How far the target rose, in deviations of its noise; or 0, if no trend lasts.
 
-        A trend lasts if it holds over all periods or over the later half, and has not died away.
+        A trend lasts if it holds over all rows, or over the latest of them, and has not died away.
         """
         if not len(self.times):
             return 0.0
-        is_late = self.times > np.median(self.times)
-        whole = _steady_rise(self.values, self.times)
-        return whole or _steady_rise(self.values[is_late], self.times[is_late])
+        for start in np.quantile(self.times, _STARTS):
+            is_late = self.times >= start
+            if rise := _steady_rise(self.values[is_late], self.times[is_late]):
+                return rise
+        return self._straight_rise()
+
+    def prevailing_rise(self) -> float:
+        """As `lasting_rise`, or else that of a line that outweighs the swings around it.
+
+        It finds a trend under cycles of unknown length, and takes more random walks for trends.
+        """
+        if rise := self.lasting_rise():
+            return rise
+        quarters = _levels(self.values, self.times, most=4)
+        if quarters is None:
+            return 0.0
+        slope, standard_error, noise = _line(self.values, self.times)
+        last_slope = np.diff(quarters.values)[-1] / np.diff(quarters.times)[-1]
+        outweighs = abs(slope) > max(noise, _STANDARD_ERRORS * standard_error)
+        if not outweighs or last_slope / slope < 0.5:
+            return 0.0
+        return float(slope * np.ptp(self.times) / (noise + 1e-9))
+
+    def _straight_rise(self) -> float:
+        """That of a fitted line, which finds a weaker trend, but only where nothing else drifts."""
+        if self.wander(around_trend=True):
+            return 0.0
+        slope, standard_error, noise = _line(self.values, self.times)
+        if abs(slope) <= _STANDARD_ERRORS * standard_error:
+            return 0.0
+        is_late = self.times >= np.quantile(self.times, 0.6, method="lower")
+        if np.ptp(self.times[is_late]):
+            late_slope, late_error, _ = _line(self.values[is_late], self.times[is_late])
+            if np.sign(slope) * late_slope + 2 * late_error < 0.7 * abs(slope):  # it has slowed
+                return 0.0
+        rise = float(slope * np.ptp(self.times) / (noise + 1e-9))
+        return rise if abs(rise) > _LEAST_RISE else 0.0
 
     def wander(self, *, around_trend: bool) -> float:
         """How far the level strays in the whole span of time, as a random walk's deviation.
@@ -92,6 +138,26 @@ class Course:
         if moved <= by_noise * scipy.special.chdtri(freedom, 1 - _CONFIDENCE) / freedom:
             return 0.0
         return self.unit * float(np.sqrt(1.5 * (moved - by_noise) / lengths.sum()))
+
+    def bend(self) -> float:
+        """How far the latest slope is from the overall one, over the whole span of time.
+
+        It is in the target's units, and is 0 where a straight line will do.
+        """
+        levels = _levels(self.values, self.times, most=_PERIODS)
+        if levels is None or not self.wander(around_trend=True):
+            return 0.0
+        latest = (levels.values[-1] - levels.values[-3]) / (levels.times[-1] - levels.times[-3])
+        overall = _line(self.values, self.times)[0]
+        return self.unit * float(abs(latest - overall) * np.ptp(self.times))
+
+
+def _line(values: np.ndarray, times: np.ndarray) -> tuple[float, float, float]:
+    """The least-squares slope, its standard error, and the deviation around the line."""
+    centred = times - times.mean()
+    slope = centred @ values / (centred @ centred)
+    noise = np.std(values - slope * centred, ddof=min(2, len(values) - 1))
+    return float(slope), float(noise / np.sqrt(centred @ centred)), float(noise)
 
 
 def _steady_rise(values: np.ndarray, times: np.ndarray) -> float:
@@ -128,11 +194,16 @@ def _levels(values: np.ndarray, times: np.ndarray, *, most: int) -> _Levels | No
     return _Levels(times=middles, values=means, sizes=sizes, noise=float(noise))
 
 
-def _beside_covariates(values: np.ndarray, times: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-    """The values less the linear effects of the strongest covariates. Time keeps its own."""
+def _beside_covariates(
+    values: np.ndarray, times: np.ndarray, covariates: np.ndarray, period_count: int
+) -> np.ndarray:
+    """The values less the linear effects of the strongest covariates.
+
+    Those are fitted beside the effect of time: a line, and a level for each of so many periods.
+    """
     covariates = standardised(covariates)
     covariates = covariates[:, np.abs(times @ covariates) < _COLLINEAR * len(times)]
-    count = min(_PERIODS, len(np.unique(times)))
+    count = min(period_count, len(np.unique(times)))
     of_time = np.column_stack([times, np.eye(count)[_periods(times, count)]])
     unexplained = values - of_time @ np.linalg.lstsq(of_time, values, rcond=None)[0]
     most = min(_MOST_COVARIATES, len(values) // _ROWS_OF_A_COVARIATE)
@@ -143,6 +214,18 @@ def _beside_covariates(values: np.ndarray, times: np.ndarray, covariates: np.nda
     ridge = np.diag(np.where(np.arange(design.shape[1]) < strongest.shape[1], 0.1, 1e-6))
     effects = np.linalg.solve(design.T @ design + ridge, design.T @ values)
     return values - strongest @ effects[: strongest.shape[1]]
+
+
+def _tamed(values: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The values, with wild ones drawn in towards the median of their period."""
+    count = min(_PERIODS, len(np.unique(times)))
+    period = _periods(times, count)
+    tamed = values.copy()
+    for rows in (period == each for each in range(count)):
+        median = np.median(values[rows])
+        reach = _WILDEST * robust_deviation(values[rows] - median)
+        tamed[rows] = np.clip(values[rows], median - reach, median + reach)
+    return tamed
 
 
 def _periods(times: np.ndarray, count: int) -> np.ndarray:

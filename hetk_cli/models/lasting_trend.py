@@ -62,7 +62,8 @@ def check_trend(raw: Rows, targets: Targets, recipe: Recipe) -> None:
     clock = clock_position(raw, targets)
     if clock is not None and _is_linear(recipe) and not stand_ins(raw, clock):
         return
-    if not (rise := Course.of(raw, targets, clock).lasting_rise()):
+    # The user has said that later rows will come, so a likely trend is enough to refuse.
+    if not (rise := Course.of(raw, targets, clock).prevailing_rise()):
         return
 
     name = targets.clock or "time"

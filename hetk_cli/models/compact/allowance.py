@@ -17,7 +17,8 @@ _FEWEST_MADE_UP_ROWS = 5000  # with fewer, a student strays far from its teacher
 _LINES_OF_A_TEXT = 2000
 _WHITENED_ROWS, _WHITENED_CELLS = 5000, 10**6  # at most, as `whitening.sample_of` takes them
 _COPIES_OF_A_WEIGHT = 8  # itself, its gradient, Adam's two averages, bounds, and tables
-_WORKING_BYTES_OF_A_CELL = 64  # while a row is made up, or searched for its neighbours
+_BYTES_OF_A_CELL_IN_THE_MAKING = 64
+_BYTES_OF_A_TRAINING_CELL = 32  # its copy in a fold, its place, and the search for neighbours
 _BYTES_OF_A_WHITENED_CELL = 32
 _BYTES_OF_A_CHARACTER = 16  # as an entry of a sparse vector, and its copy
 
@@ -32,7 +33,8 @@ class Allowance:
     @classmethod
     def of(cls, raw: Rows, *, outputs: int, budget: float, threads: int) -> "Allowance":
         """The rows do not depend on `threads`, so neither does the model."""
-        shared = _WORKING_BYTES_OF_A_CELL * (CELLS_AT_ONCE + len(raw) * _inputs(raw))
+        shared = _BYTES_OF_A_CELL_IN_THE_MAKING * CELLS_AT_ONCE
+        shared += _BYTES_OF_A_TRAINING_CELL * len(raw) * _inputs(raw)
         of_a_student = _bytes_of_a_student(raw)
         # The first student keeps its rows to the end, so those of one more are held.
         of_a_kept_row = _kept_bytes_of_a_row(raw)

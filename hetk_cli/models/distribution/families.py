@@ -16,6 +16,7 @@ _Z = np.linspace(-4, 4, 65)  # a table has the quantiles at these normal scores
 _MASSES = np.exp(-np.square(_Z) / 2) * (np.abs(_Z) <= 3)
 _MASSES /= _MASSES.sum()
 _MOST_EXCESS = 2.0
+_FEWEST_PERIODS = 4  # that held-out periods count as, however alike their errors
 _ROWS_OF_A_KNOT, _MOST_KNOTS = 100, 12
 # Imagined rows: at each knot, with the errors of all predictions; and with those mirrored.
 _POOLED_ROWS, _MIRRORED_ROWS = 100, 40
@@ -47,6 +48,17 @@ class FamilyOfMeans(Family):
     def at_means(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """The quantiles, where `means` and `levels` are broadcast together."""
 
+    @abstractmethod
+    def widened(self, factor: float) -> "FamilyOfMeans":
+        """With so many times the spread, in the part of it that held-out errors had to show."""
+
+    def allowing_for_periods(self, predicted: np.ndarray, targets: Targets) -> "FamilyOfMeans":
+        """Wider, as far as the held-out errors of one period were alike, and so vouch for less."""
+        if targets.times is None:
+            return self
+        size = _effective_size(targets.values - predicted, targets)
+        return self.widened(_reach(size) / _reach(len(targets)))
+
     def quantiles(self, raw: Rows, predicted: np.ndarray, levels: np.ndarray) -> np.ndarray:
         return self.at_means(predicted[:, None], levels)
 
@@ -74,8 +86,7 @@ class LocationScale(Family):
     def fit(
         cls, scale: ErrorScale, ratios: np.ndarray, predicted: np.ndarray, targets: Targets
     ) -> "LocationScale":
-        ranks = (each.argsort().argsort()[:, None] / len(each) for each in (ratios, np.abs(ratios)))
-        size = min(map(targets.units.effective_size, ranks))
+        size = _effective_size(ratios, targets)
         count = int(np.clip(size // _ROWS_OF_A_KNOT, 1, _MOST_KNOTS))
         knots = np.unique(np.quantile(predicted, (np.arange(count) + 0.5) / count))
         places, both, tables = np.interp(predicted, knots, range(len(knots))), [ratios, -ratios], []
@@ -122,6 +133,9 @@ class NegativeBinomial(FamilyOfMeans):
 
     def at_means(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
         return scipy.stats.nbinom.ppf(levels, *self._parameters(means))
+
+    def widened(self, factor: float) -> "NegativeBinomial":
+        return NegativeBinomial(self.linear * factor**2, self.quadratic * factor**2)
 
     def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
         return np.sqrt(np.maximum(predicted, 0) / self._parameters(predicted)[1])
@@ -182,6 +196,10 @@ class Hurdle(FamilyOfMeans):
         logs = np.interp(scipy.special.ndtri(np.maximum(among_paid, 0)), _Z, self.table)
         return (among_paid > 0) * self._sizes(means) * np.exp(logs)
 
+    def widened(self, factor: float) -> "Hurdle":
+        median = np.interp(0, _Z, self.table)
+        return replace(self, table=median + factor * (self.table - median))
+
     def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
         p, (first, second) = (
             self._chances(predicted),
@@ -209,6 +227,20 @@ def _table(values: np.ndarray, weights: np.ndarray, rows: int) -> np.ndarray:
     median, inside = np.interp(0, z, values), np.clip(_Z, min(z[0], -0.1), max(z[-1], 0.1))
     stretch = np.divide(_Z, inside, out=np.ones(len(_Z)), where=inside != 0)
     return median + (np.interp(inside, z, values) - median) * stretch
+
+
+def _effective_size(errors: np.ndarray, targets: Targets) -> float:
+    """How many independent rows would show the errors' middle, and their size, as well."""
+    ranks = (each.argsort().argsort()[:, None] / len(each) for each in (errors, np.abs(errors)))
+    size = min(map(targets.units.effective_size, ranks))
+    if targets.clock is None or not targets.units.are_periods or size <= _FEWEST_PERIODS:
+        return size
+    # An error of the level lasts from one period into the next. With the correlation ρ between
+    # neighbours, n periods count as n·(1 − ρ)/(1 + ρ), as in an autoregression of order 1.
+    labels = targets.units.labels
+    means = np.bincount(labels, np.sign(errors)) / np.bincount(labels)
+    correlation = max(means[1:] @ means[:-1] / (means @ means or 1), 0)
+    return max(size * (1 - correlation) / (1 + correlation), _FEWEST_PERIODS)
 
 
 def _reach(size: float) -> float:

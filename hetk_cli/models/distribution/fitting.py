@@ -29,6 +29,7 @@ _MOST_ROWS = 10_000
 _REFERENCE_ROWS = 4000
 _PROBES = 20_000
 _PROBING_NANOSECONDS = 3e8
+_FURTHER_BEND = 1.5  # a curve that has left a straight trend is likely to go on bending
 _TIME_SHARE = 0.05  # of a time limit, for each of: the swaps, the blanks and the neighbours
 
 
@@ -72,7 +73,7 @@ def fit_distribution(
     extrapolation = Extrapolation.fit(training.raw, swaps, typical_error, endless | exposure)
     growth = np.ones(len(rows))
     if clock is None:
-        extrapolation = replace(extrapolation, wander=_wander(model, training, everything))
+        extrapolation = _along_dates(extrapolation, model, training, everything)
     else:
         times = training.raw.numbers[:, clock]
         horizons = np.fmax(times - _latest_seen(times, splits), 0)[rows]
@@ -83,9 +84,11 @@ def fit_distribution(
     family: Family
     has_amounts = np.count_nonzero(targets.values) >= FEWEST_ROWS
     if targets.likelihood == "poisson" and not (everything.values % 1).any():
-        family = NegativeBinomial.fit(predicted, targets, growth)
+        family = NegativeBinomial.fit(predicted, targets, growth).allowing_for_periods(
+            predicted, targets
+        )
     elif targets.likelihood in ("poisson", "tweedie") and has_amounts:
-        family = Hurdle.fit(predicted, targets, growth)
+        family = Hurdle.fit(predicted, targets, growth).allowing_for_periods(predicted, targets)
     else:
         errors = errors / growth
         reference = rng.permutation(len(training))[: _reference_rows(model, len(rows), seconds)]
@@ -132,17 +135,23 @@ def _likeliest_first(raw: Rows, predicted: np.ndarray) -> list[str]:
     return [names[k] for k in np.argsort(shares)[::-1]]
 
 
-def _wander(model: Fitted, training: TrainingSet, targets: Targets) -> np.ndarray:
-    """For each number: how far the level strays along it, if it is a date. See `Extrapolation`."""
+def _along_dates(
+    extrapolation: Extrapolation, model: Fitted, training: TrainingSet, targets: Targets
+) -> Extrapolation:
+    """With what the level may do past the end of each date, which shuffled folds never show."""
     raw = training.raw
     carries_trend = model.recipe.learner.carries_trend
     carried = trend_column(raw, training.learnable) if carries_trend else None
-    wander = np.zeros(len(raw.layout.numbers))
+    effects = extrapolation.effects.copy()
+    wander = np.zeros(len(effects))
     for name in raw.layout.dates:
         k = raw.layout.numbers.index(name)
-        is_allowed_for = k == carried or name in model.inputs.trends
-        wander[k] = Course.of(raw, targets, k).wander(around_trend=is_allowed_for)
-    return wander
+        course = Course.of(raw, targets, k)
+        # A trend that the model leaves behind is among the effects already.
+        wander[k] = course.wander(around_trend=k == carried or name in model.inputs.trends)
+        if k == carried:
+            effects[k] = _FURTHER_BEND * course.bend()
+    return replace(extrapolation, effects=effects, wander=wander)
 
 
 def _reference_rows(model: Fitted, held_out: int, seconds: float) -> int:
