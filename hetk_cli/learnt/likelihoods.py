@@ -25,6 +25,7 @@ _BIAS_STEP = 0.3
 _LOG_SCALE = 0.5  # of log μ, for each unit of f
 _FARTHEST = 1e4  # in robust deviations, so that a float32 can hold the square
 _HIGHEST = 700.0  # logarithm of a float
+_MEAN_OF_ZEROS = 1e-9  # which has a logarithm
 _NEWTON_STEPS, _SCALE_STEPS = 8, 30
 
 
@@ -90,6 +91,10 @@ class Likelihood(ABC):
 
     def update_sites(self, rows: Index, cavity: Normal) -> None:
         """One step of expectation propagation, which fixed sites do without."""
+        return
+
+    def learn_dispersion(self, rows: Index, cavity: Normal) -> None:
+        """Only the optimiser calls this, as `theta` and the kernel are tuned to the dispersion."""
         return
 
 
@@ -189,7 +194,8 @@ class Tweedie(Likelihood):
     size, has_fixed_sites, power = 1, False, TWEEDIE_POWER
 
     def __init__(self, targets: Targets) -> None:
-        self.mean, rows = float(targets.average(targets.values)) or 1e-9, len(targets)
+        self.mean = positive_mean(targets)
+        rows = len(targets)
         self.values, self.weights = targets.values / self.mean, targets.row_weights
         self._pearson, self._sites = np.empty(rows), Normal(np.empty((rows, 1)), np.empty(rows))
         self.update_sites(slice(None), Normal(np.zeros((rows, 1)), np.ones(rows)))
@@ -233,6 +239,11 @@ class Tweedie(Likelihood):
 
 class Poisson(Tweedie):
     power = 1.0
+
+
+def positive_mean(targets: Targets) -> float:
+    """The mean count or amount, however small. Only where all are 0 does another stand in."""
+    return float(targets.average(targets.values)) or _MEAN_OF_ZEROS
 
 
 def tweedie_losses(y: np.ndarray, logs: np.ndarray, power: float) -> np.ndarray:

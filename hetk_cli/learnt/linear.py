@@ -1,7 +1,7 @@
-"""The member that is a penalised linear model: the best for many columns of small effect."""
+"""The member that is a penalised linear model: the best for many small effects or few rows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -40,16 +40,23 @@ class LinearModel(Predictor):
 
 @dataclass(frozen=True)
 class Linear(Member):
-    """The held-out rows choose its ridge penalty, along a falling path. All rows then refit it."""
+    """On many columns, the held-out rows choose its ridge penalty. All rows then refit it.
+
+    It also serves a few hundred rows of classes on any columns. Those say too little to shape a
+    kernel or to choose a penalty, so the penalty is a prior's, and the stack leans on this member.
+    """
 
     def suits(self, job: MemberJob) -> bool:
-        columns = job.features.numbers.shape[1] + job.features.codes.shape[1]
-        has_room = _BYTES_OF_A_CELL * columns * len(job.targets) <= job.memory
-        return columns >= TUNING.many_columns and has_room and can_stop_early(job)
+        has_room = _BYTES_OF_A_CELL * _columns(job) * len(job.targets) <= job.memory
+        is_wide = _columns(job) >= TUNING.many_columns and can_stop_early(job)
+        return has_room and (is_wide or _has_few_labels(job))
+
+    def prior_count_on(self, job: MemberJob) -> float:
+        return TUNING.linear_prior_count if _has_few_labels(job) else self.prior_count
 
     def fit(self, job: MemberJob) -> MemberFit:
         objective, trend, start = starting_point(job, self.clock)
-        (train, test), codes = job.split, job.features.codes.T.astype(np.intp)
+        codes = job.features.codes.T.astype(np.intp)
         numbers = warped_by_prior(job.feature_map.rises, job.features).T.astype(np.float32)
         centres, scales = numbers.mean(axis=0), np.maximum(numbers.std(axis=0), _LEAST_DEVIATION)
         ends = np.cumsum([0, *(codes.max(axis=1, initial=1) + 1)])
@@ -57,27 +64,65 @@ class Linear(Member):
         levels = scipy.sparse.csr_array((np.ones(codes.size, "f4"), at), (len(numbers), ends[-1]))
         design = _Design((numbers - centres) / scales, levels)
 
-        stopping, known, held_out = (
-            EarlyStopping(job, objective, start),
-            design[train],
-            design[test],
-        )
-        path = [np.zeros((1 + numbers.shape[1] + ends[-1], len(start)))]
-        penalties = [np.inf, *(_PENALTIES * (numbers.shape[1] + len(codes)) * objective.unit)]
-        for step, penalty in enumerate(penalties[1:], 1):
-            if job.deadline.passed or step > stopping.best_step + 2:
-                break
-            path.append(known.solved(objective[train], start[:, train], penalty, path[-1]))
-            stopping.is_best(step, start[:, test] + held_out.outputs(path[-1]))
-        weights = path[best := stopping.best_step]
-        if best and not job.deadline.passed:
-            weights = design.solved(objective, start, penalties[best], weights)
+        fit_on_split = _under_prior if _has_few_labels(job) else _along_path
+        penalty, weights, held_out = fit_on_split(job, design, objective, start)
+        if np.isfinite(penalty) and not job.deadline.passed:
+            weights = design.solved(objective, start, penalty, weights)
 
         bias, slopes, *effects = np.split(weights, [1, *(1 + len(scales) + ends[:-1])])
         slopes = slopes / scales[:, None]
         model = LinearModel(job.feature_map.rises, slopes, tuple(effects), bias - centres @ slopes)
         predictor = Linked(model, objective.link, trend)
-        return MemberFit(predictor, predictor.of(stopping.held_out))
+        return MemberFit(predictor, predictor.of(held_out))
+
+
+class _SplitFit(NamedTuple):
+    """A fit on a split's training rows, and its outputs for the test rows: (rows, outputs)."""
+
+    penalty: float
+    weights: np.ndarray
+    held_out: np.ndarray
+
+
+def _columns(job: MemberJob) -> int:
+    return job.features.numbers.shape[1] + job.features.codes.shape[1]
+
+
+def _has_few_labels(job: MemberJob) -> bool:
+    """Whether the table is one of classes, and neither long nor wide."""
+    targets = job.targets
+    has_few_classes = 0 < targets.classes <= TUNING.most_outputs
+    is_narrow = 0 < _columns(job) < TUNING.many_columns
+    return has_few_classes and is_narrow and len(targets) <= TUNING.few_labelled_rows
+
+
+def _under_prior(
+    job: MemberJob, design: "_Design", objective: Objective, start: np.ndarray
+) -> _SplitFit:
+    """Each weight has a prior variance of 1 / columns, so that a logit has one of about 1."""
+    train, test = job.split
+    penalty = float(_columns(job))
+    zeros = design.zero_weights(outputs=len(start))
+    weights = design[train].solved(objective[train], start[:, train], penalty, zeros)
+    return _SplitFit(penalty, weights, (start[:, test] + design[test].outputs(weights)).T)
+
+
+def _along_path(
+    job: MemberJob, design: "_Design", objective: Objective, start: np.ndarray
+) -> _SplitFit:
+    """The penalty falls from infinity, until the held-out rows gain no more."""
+    train, test = job.split
+    known = design[train]
+    held_out = design[test]
+    stopping = EarlyStopping(job, objective, start)
+    path = [design.zero_weights(outputs=len(start))]
+    penalties = [np.inf, *(_PENALTIES * _columns(job) * objective.unit)]
+    for step, penalty in enumerate(penalties[1:], 1):
+        if job.deadline.passed or step > stopping.best_step + 2:
+            break
+        path.append(known.solved(objective[train], start[:, train], penalty, path[-1]))
+        stopping.is_best(step, start[:, test] + held_out.outputs(path[-1]))
+    return _SplitFit(penalties[stopping.best_step], path[stopping.best_step], stopping.held_out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +134,9 @@ class _Design:
 
     def __getitem__(self, rows: np.ndarray) -> "_Design":
         return _Design(self.numbers[rows], self.levels[rows])
+
+    def zero_weights(self, outputs: int) -> np.ndarray:
+        return np.zeros((1 + self.numbers.shape[1] + self.levels.shape[1], outputs))
 
     def outputs(self, weights: np.ndarray) -> np.ndarray:
         bias, slopes, effects = np.split(weights.astype("f4"), [1, 1 + self.numbers.shape[1]])

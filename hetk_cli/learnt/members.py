@@ -65,6 +65,10 @@ class Member(ABC):
     def suits(self, job: MemberJob) -> bool:
         return True
 
+    def prior_count_on(self, job: MemberJob) -> float:
+        """The `prior_count`, which a member may raise on a kind of table that favours it."""
+        return self.prior_count
+
     def final(self, fits: Sequence[MemberFit], job: MemberJob) -> Sequence[MemberFit]:
         """Unless it `is_bagged`: any fits to take the place of the splits'. `job` has all rows."""
         return ()

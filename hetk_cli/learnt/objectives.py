@@ -18,6 +18,7 @@ from hetk_cli.learnt.likelihoods import (
     LogGaussian,
     Normal,
     Student,
+    positive_mean,
     student_weights,
     tweedie_losses,
 )
@@ -139,7 +140,8 @@ def objective_for(targets: Targets) -> Objective:
         rates = np.bincount(targets.values, targets.weights) / len(targets)
         return made(LogLoss, y, Link(scores_of(rates), one), 4 * np.mean(rates * (1 - rates)))
     if targets.likelihood in WITH_LOG_LINK:
-        y, mean = y / (mean := np.maximum(targets.average(y), 1e-9)), mean
+        mean = np.array([positive_mean(targets)])
+        y = y / mean
         power = 1.0 if targets.likelihood == "poisson" else TWEEDIE_POWER
         dispersion = max(1.0, float(targets.average(np.square(y - 1))[0]))
         return made(Deviance, y, Link(np.log(mean), one), dispersion, power)

@@ -12,12 +12,16 @@ from hetk_cli.learnt.likelihoods import LogGaussian, student_weights
 from hetk_cli.learnt.tuning import TUNING
 from hetk_cli.models.metrics import TWEEDIE_POWER
 from hetk_cli.models.postprocessing.calibration import Calibration, calibrate
-from hetk_cli.models.predictors import LogLink, scores_of
+from hetk_cli.models.predictors import LogLink, probabilities, scores_of
 
 
 class Blend(NamedTuple):
-    """calibration(bias + Σ weight·member)"""
+    """calibration(bias + Σ weight·member)
 
+    The members' `shares` sum to 1. A weight is a share times any factor on the member's scale.
+    """
+
+    shares: np.ndarray
     weights: np.ndarray
     bias: np.ndarray
     calibration: Calibration | None = None
@@ -31,7 +35,8 @@ def best_blend(scores: np.ndarray, targets: Targets, prior_counts: np.ndarray) -
     """For `scores` of shape (members, rows, outputs), which are NaN in rows never held out."""
     known = np.flatnonzero(np.isfinite(scores[0, :, 0]))
     if not len(known):
-        return Blend(prior_counts / prior_counts.sum(), np.zeros(targets.outputs))
+        shares = prior_counts / prior_counts.sum()
+        return Blend(shares, weights=shares, bias=np.zeros(targets.outputs))
     if not targets.classes:
         held_out = scores[:, known, 0]
         working = _working(np.average(held_out, 0, prior_counts), targets[known])
@@ -41,9 +46,31 @@ def best_blend(scores: np.ndarray, targets: Targets, prior_counts: np.ndarray) -
         )
     # The curve acts on the evidence for each class, apart from how common it is.
     base_rates = scores_of(np.bincount(targets.values, targets.weights) / len(targets))
-    prior = prior_counts, base_rates, TUNING.class_bias_std
-    calibration, shares = calibrate(scores[:, known] - base_rates, targets[known], *prior)
-    return Blend(shares, -base_rates, calibration)
+    evidence = scores[:, known] - base_rates
+    factors = _tempering(scores[:, known], targets[known])
+    calibration, shares = calibrate(
+        factors[:, None, None] * evidence,
+        targets[known],
+        prior_counts=prior_counts,
+        base_rates=base_rates,
+        bias_std=TUNING.class_bias_std,
+    )
+    weights = shares * factors
+    return Blend(shares, weights, bias=-base_rates * weights.sum(), calibration=calibration)
+
+
+def _tempering(logits: np.ndarray, targets: Targets) -> np.ndarray:
+    """A factor of at most 1 for each member, which holds its logits near the best member's scale.
+
+    On few rows a kernel's logits can be ten times too wide. They would then drown the other members
+    at any share that the prior allows.
+    """
+    rows = np.arange(len(targets))
+    of_truth = np.array([probabilities(each)[rows, targets.values] for each in logits])
+    log_losses = -targets.average(np.log(np.maximum(of_truth, 1e-12)).T)
+    deviations = np.sqrt(logits.var(axis=1).mean(axis=1))
+    widest = TUNING.boldest_member * max(deviations[log_losses.argmin()], TUNING.modest_logits)
+    return widest / np.maximum(deviations, widest)
 
 
 def _working(scores: np.ndarray, targets: Targets) -> Targets:
@@ -95,7 +122,8 @@ def _least_squares(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12
     )
     weights = weights_at(found.x)
-    return Blend(weights, np.array([pivot * (1 - weights.sum()) - weights @ centres]))
+    bias = np.array([pivot * (1 - weights.sum()) - weights @ centres])
+    return Blend(shares=weights / weights.sum(), weights=weights, bias=bias)
 
 
 def _effective_size(errors: np.ndarray, targets: Targets) -> float:

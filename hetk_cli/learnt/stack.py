@@ -19,6 +19,7 @@ class Stack(Predictor):
     bias: np.ndarray
     is_calibrated: bool = False
     names: tuple[str, ...] = ()  # of the members; one that has a fit for each split recurs
+    named_shares: tuple[tuple[str, float], ...] = ()  # if empty, the shares follow the weights
 
     def scores(self, rows: Rows) -> np.ndarray:
         scores = np.tile(self.bias, (len(rows), 1, 1))
@@ -39,6 +40,8 @@ class Stack(Predictor):
         return within + (shares * means.T) @ means
 
     def shares(self) -> dict[str, float]:
+        if self.named_shares:
+            return dict(self.named_shares)
         shares = dict.fromkeys(self.names, 0.0)
         for name, weight in zip(self.names, self.weights, strict=False):
             shares[name] += float(weight / self.weights.sum())

@@ -14,7 +14,9 @@ from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
 from hetk_cli.encoding.units import Split
 from hetk_cli.learnt.approximation import Approximation
 from hetk_cli.learnt.kernel import LearntKernel
+from hetk_cli.learnt.likelihoods import positive_mean
 from hetk_cli.learnt.members import Member, MemberFit, MemberJob
+from hetk_cli.learnt.repeats import with_repeats
 from hetk_cli.learnt.shares import Blend, best_blend
 from hetk_cli.learnt.stack import Stack
 from hetk_cli.learnt.tuning import TUNING
@@ -104,9 +106,19 @@ class Stacking:
             strict=True,
         )
         predictors = tuple(each.predictor for each in fits)
-        predictor, held_out = self._answering(
-            Stack(predictors, np.array(weights), self.blend.bias, names=names)
+        shares = zip(self.fits, self.blend.shares, strict=True)
+        stack = Stack(
+            predictors,
+            weights=np.array(weights),
+            bias=self.blend.bias,
+            names=names,
+            named_shares=tuple((member.name, float(share)) for member, share in shares),
         )
+        predictor, held_out = self._answering(stack)
+        if self.targets.groups is not None:
+            # As new rows get them: the splits' features have level means from other rows.
+            features = self._map.transform(self._job.rows)
+            predictor = with_repeats(predictor, features, self.targets, held_out)
         components = (
             replace(component, amplitude=float(weight * component.amplitude))
             for each, weight in zip(fits, weights, strict=True)
@@ -129,11 +141,10 @@ class Stacking:
     def _settle_shares(self) -> None:
         """The best kernel stays whatever its share: variances and precedents come from it."""
         while True:
-            scores, counts = self._scores(), np.array([each.prior_count for each in self.fits])
+            scores = self._scores()
+            counts = np.array([each.prior_count_on(self._job_of(each, 0)) for each in self.fits])
             self.blend: Blend = best_blend(scores, self.targets, counts)
-            shares = dict(
-                zip(self.fits, self.blend.weights / self.blend.weights.sum(), strict=True)
-            )
+            shares = dict(zip(self.fits, self.blend.shares, strict=True))
             kept = max(shares, key=lambda each: (bool(self.fits[each][0].kernel), shares[each]))
             idle = [m for m, share in shares.items() if share < TUNING.least_share and m != kept]
             if not idle:
@@ -161,9 +172,7 @@ class Stacking:
         if targets.likelihood in WITH_LOG_LINK:  # the training total comes out true, as a GLM's
             some = sample_positions(len(targets), at_most=_BALANCED_ROWS)
             means = LogLink(stack).scores(self._by_split[0][some])[:, 0, 0]
-            shift = np.log(
-                max(targets.average(targets.values), 1e-9) / targets[some].average(means)
-            )
+            shift = np.log(positive_mean(targets) / targets[some].average(means))
             return LogLink(replace(stack, bias=stack.bias + shift)), LogLink.undo(held_out + shift)
         if not targets.classes and targets.values.min() >= 0:
             return NotNegative(stack), np.maximum(held_out, 0)

@@ -98,6 +98,10 @@ class Tuning:
     most_outputs: int = 30  # likewise: classes
     many_columns: int = 50  # from which a linear model is tried
     class_bias_std: float = 0.3
+    few_labelled_rows: int = 400  # up to which a linear model of classes is tried on any columns
+    linear_prior_count: float = 15.0  # which it then has
+    modest_logits: float = 0.5  # a deviation that stands in for the best member's, if that is less
+    boldest_member: float = 1.5  # the most by which logits may spread wider than the best member's
 
     def growth(self, rows: int) -> float:
         return max(1, rows / self.many_rows) ** 0.5

@@ -21,6 +21,7 @@ _QUANTILES = (0.1, 0.5, 0.9)
 _SLOPE, _BEND, _BIAS = 2.0, 0.4, 10.0
 _PRIOR_ROWS = 1.0  # imagined, and shared evenly by the classes, so that no slope grows without end
 _FLOOR_ROWS = 0.1  # likewise, mixed into every prediction
+_ODDS_OF_A_SIGNAL = 2.0  # before any row is seen
 _MOST_SCORES = 400_000
 
 
@@ -112,13 +113,26 @@ def calibrate(
     start, bounds = np.zeros(len(precision)), [(-30, 30)] * len(precision)
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-9).x
     _, heights, bias, shares = unpacked(best)
-    # The rival hypothesis is that every class is as likely. Its posterior probability comes from
-    # the BIC (Schwarz, 1978), in which a slope and a base rate cost the curve log(size).
+    # The rival hypothesis is that every class is as likely. The curve is mixed with it.
     p = probabilities(Calibration(knots, heights, bias)(np.tensordot(shares, held_out, 1)))
     gain = weights @ np.log(targets.classes * p[np.arange(len(p)), targets.values] + 1e-300)
-    rival = scipy.special.expit(np.log1p(size) - gain)
+    rival = scipy.special.expit(_cost_of_curve(size, targets.units.are_rows) - gain)
     floor = float(np.clip(rival, _FLOOR_ROWS / (size + 1), 0.999))  # or ranks would be lost
     return Calibration(knots, heights, bias, floor), shares
+
+
+def _cost_of_curve(size: float, are_independent: bool) -> float:
+    """The nats that a slope and a base rate must gain on `size` rows to weigh as much as even odds.
+
+    For independent rows it is half their penalty in the corrected AIC (Hurvich and Tsai, 1989),
+    which aims at prediction, less the prior's favour. The size of groups or periods is itself an
+    estimate, and they get the sterner BIC (Schwarz, 1978), which would erase a weak signal in rows.
+    """
+    if not are_independent:
+        return float(np.log1p(size))
+    parameters = 2
+    correction = parameters * (parameters + 1) / max(size - parameters - 1, 1)
+    return float(parameters + correction - np.log(_ODDS_OF_A_SIGNAL))
 
 
 def _knots(scores: np.ndarray, is_true: np.ndarray) -> tuple[np.ndarray, float]:
