@@ -14,7 +14,7 @@ from hetk_cli.config.search import SearchConfig
 from hetk_cli.config.yaml_file import parse_yaml
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -48,6 +48,12 @@ def test_the_tutorial_runs(hetk):
     assert (said.stdout.split() == loans.prediction).mean() > 0.85
     exec(*blocks("docs/tutorial.md", "python"), names := {})
     assert names["ranges"] == pytest.approx(homes[["lower", "upper"]].to_numpy())
+
+
+def test_the_example_in_the_readme_runs():
+    exec(*blocks("README.md", "python"), names := {})
+    has_defaulted = (names["outcome"][400:] == "default").to_numpy()
+    assert names["risk"][has_defaulted].mean() > names["risk"][~has_defaulted].mean() + 0.1
 
 
 def test_the_python_examples_run(hetk, capsys):
