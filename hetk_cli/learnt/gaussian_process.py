@@ -133,7 +133,6 @@ def _sweep(job: MemberJob, kernel: LearntKernel, likelihood: Likelihood, sites: 
                     yield among[chosen], Normal(means[chosen], variances[chosen])
 
     cells = cut_up(kernel, job.features, size, job.rng)[1]
-    # The updates keep to one order, as a likelihood may learn its dispersion from them.
     for found in on_threads(lambda rows: list(cavities(rows)), cells, 1e4 * len(job.targets)):
         for rows, cavity in found:
             likelihood.update_sites(rows, cavity)

@@ -198,21 +198,26 @@ class Tweedie(Likelihood):
         rows = len(targets)
         self.values, self.weights = targets.values / self.mean, targets.row_weights
         self._pearson, self._sites = np.empty(rows), Normal(np.empty((rows, 1)), np.empty(rows))
-        self.update_sites(slice(None), Normal(np.zeros((rows, 1)), np.ones(rows)))
+        prior = Normal(np.zeros((rows, 1)), np.ones(rows))
+        self.learn_dispersion(slice(None), prior)
+        self.update_sites(slice(None), prior)
 
     def sites(self, rows: Index, theta: np.ndarray) -> Normal:
-        variances = self._sites.variances[rows] * self._dispersion * math.exp(theta[0])
+        variances = self._sites.variances[rows] * self.dispersion * math.exp(theta[0])
         return Normal(self._sites.means[rows], variances)
 
     def through_sites(self, by_log_variances: np.ndarray) -> np.ndarray:
         return by_log_variances.sum(keepdims=True)
 
+    def learn_dispersion(self, rows: Index, cavity: Normal) -> None:
+        logs = self._logarithms(cavity)
+        squares = np.square(self.values[rows] - np.exp(logs)) * np.exp(-self.power * logs)
+        self._pearson[rows] = self.weights[rows] * squares
+        self.dispersion = max(float(self._pearson.mean()), 1e-6)
+
     def update_sites(self, rows: Index, cavity: Normal) -> None:
         y, mode = self.values[rows], (prior := self._logarithms(cavity))
-        squares = np.square(y - np.exp(prior)) * np.exp(-self.power * prior)
-        self._pearson[rows] = self.weights[rows] * squares
-        self._dispersion = max(float(self._pearson.mean()), 1e-6)
-        trust = self.weights[rows] * cavity.variances * _LOG_SCALE**2 / self._dispersion
+        trust = self.weights[rows] * cavity.variances * _LOG_SCALE**2 / self.dispersion
         for _ in range(_NEWTON_STEPS):
             slopes, curvatures = self._derivatives(y, mode)
             mode = mode + np.clip((trust * slopes + prior - mode) / (trust * curvatures + 1), -1, 1)
@@ -222,7 +227,7 @@ class Tweedie(Likelihood):
 
     def loss(self, rows: Index, weights: np.ndarray, cavity: Normal, theta: np.ndarray) -> Loss:
         y, logs = self.values[rows], self._logarithms(cavity)
-        own, weights = tweedie_losses(y, logs, self.power), weights / self._dispersion
+        own, weights = tweedie_losses(y, logs, self.power), weights / self.dispersion
         return Loss(weights @ own, -(weights * _LOG_SCALE * self._derivatives(y, logs)[0])[:, None])
 
     def link(self, theta: np.ndarray) -> Link:

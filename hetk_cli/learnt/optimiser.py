@@ -51,6 +51,7 @@ def optimise(
         except np.linalg.LinAlgError:  # rounding outweighed a tiny noise, so the batch is lost
             jitters *= 4
             continue
+        likelihood.learn_dispersion(batch.rows, cavity)
         likelihood.update_sites(batch.rows, cavity)
         gradient *= batches.rows / batch.weights.sum()
         gradient += parameters.vector / parameters.prior_std**2  # the Gaussian prior

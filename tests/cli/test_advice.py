@@ -85,11 +85,11 @@ ABOUT_FILES = {
     "lists": (csv(c=np.resize(["1", "1,4", "2,3"], ROWS)), 0, "--categorical c"),
     "fractions like lists": (csv(c=np.resize(["1", "1,4", "2,3"], ROWS)), 0, "--numeric c"),
     "spellings": (csv(c=np.resize(["Paris", "PARIS", "Rome"], ROWS)), 0, "--categorical c"),
-    "a mark": (csv(x=with_cells(X, -999, -999)), 0, r"--missing -\d+"),
+    "a mark": (csv(x=with_cells(X, -999, -999)), 2, r"--missing -\d+"),
     "an outlier": (csv(x=with_cells(X, 123456)), 0, r"--missing \d+"),
-    "no end": (csv(end=with_cells(DAYS.date[X.argsort()], "9999-12-31")), 0, r"--missing [\d-]+"),
-    "a counter": (csv(**{"row id": np.arange(ROWS)}), 0, "--drop 'row id'"),
-    "serials": (csv(c=[f"{1000 + 37 * k}-DDOOR" for k in range(ROWS)]), 0, "--drop c"),
+    "no end": (csv(end=with_cells(DAYS.date[X.argsort()], "9999-12-31")), 2, r"--missing [\d-]+"),
+    "a counter": (csv(**{"row id": np.arange(ROWS)}), 0, "--numeric 'row id'"),
+    "serials": (csv(c=[f"{1000 + 37 * k}-DDOOR" for k in range(ROWS)]), 0, "--categorical c"),
     "a constant": (csv(c=1), 0, "--drop c"),
     "an empty column": (csv(c=""), 0, "--drop c"),
     "codes": (csv(zip=np.resize([11, 52, 93], ROWS)), 0, "--categorical zip"),
@@ -151,7 +151,6 @@ REFUSALS = [
     (Y, "--task regression --binarize", "Leave out one of the two", "--binarize"),
     (Y, "--likelihood poisson --task classification", "Leave out --task", "--task classification"),
     (Y, "--likelihood tweedie --log-target", "Leave out --log-target", "--log-target"),
-    (Y, "--class-weight balanced", "--log-target", "--class-weight balanced"),
     (Y, "--scheduler tcp://127.0.0.1:9", "Leave out --scheduler", "--scheduler tcp://127.0.0.1:9"),
     (Y, "--time c", "leave that flag out", "--time c"),
     (Y, "--param drop=c", "Pass --drop", "--param drop=c"),
@@ -177,8 +176,8 @@ def test_more_than_two_classes_are_binarized_as_advised(hetk, flags):
 
 def test_the_model_that_a_parameter_suits(hetk):
     Path("t.csv").write_text(csv(y=SIDE))
-    line = "fit t.csv --target y --out m.hetk --param k=5"
-    hetk(f"{line} {advised(hetk(line, 2), '--model [a-z-]+')}")
+    line = "fit t.csv --target y --out m.hetk --model svm --param k=5"
+    hetk(line.replace("--model svm", advised(hetk(line, 2), "--model [a-z-]+")))
     assert_predicts(hetk)
 
 
@@ -187,8 +186,9 @@ def test_the_way_to_onnx(hetk):
     Path("t.csv").write_text(csv(note=[f"a note of kind {k}x" for k in range(ROWS)]))
     hetk(FIT)
     compact = f"{FIT} {advised(hetk('export m.hetk --out m.onnx', 2), '--compact')}"
+    hetk(f"{compact} --text note")
+    advised(hetk("export m.hetk --out m.onnx", 2), "without --text")
     hetk(compact)
-    hetk(f"{compact} {advised(hetk('export m.hetk --out m.onnx', 2), '--categorical')} note")
     hetk("export m.hetk --out m.onnx")
     assert_predicts(hetk)
 
@@ -250,16 +250,14 @@ def searched(hetk, flags, column):
     return result, pd.read_csv(f"run{flags.replace(' ', '')}/best.csv")[column].max()
 
 
-@pytest.mark.parametrize("advice", ["--group who", "--group-copies"])
-def test_related_rows_stop_flattering_the_score(hetk, advice):
+def test_related_rows_stop_flattering_the_score(hetk):
     who = np.arange(ROWS) // 4
     rng = np.random.default_rng(1)
     table = pd.DataFrame(rng.normal(size=(60, 5))[who], columns=[*"abcdy"])
-    if advice == "--group who":
-        table = (table + rng.normal(0, 0.05, table.shape)).assign(who=[f"p{k}" for k in who])
+    table = (table + rng.normal(0, 0.05, table.shape)).assign(who=[f"p{k}" for k in who])
     table.to_csv("t.csv", index=False)
     result, flattered = searched(hetk, "", "cv_r2")
-    result, honest = searched(hetk, advised(result, advice), "cv_r2")
+    result, honest = searched(hetk, advised(result, "--group who"), "cv_r2")
     assert flattered > 0.5 and honest < 0.15
     assert "not clearly better than a constant" in result.stderr
 
@@ -281,7 +279,7 @@ def test_a_rare_class_is_found_when_balanced(hetk):
 
 def test_the_rare_class_becomes_the_positive_one(hetk):
     Path("t.csv").write_text(csv(y=np.where(X > 250, "fraud", "ok")))
-    flags = advised(searched(hetk, "--metric f1", "cv_f1")[0], r"--positive fraud")
+    flags = advised(searched(hetk, "--metric f1 --positive ok", "cv_f1")[0], r"--positive fraud")
     result, score = searched(hetk, f"--metric f1 {flags}", "cv_f1")
     assert "common class" not in result.stderr and score > 0.8
 

@@ -186,7 +186,7 @@ def test_a_model_that_has_months_as_levels_takes_them_from_read_table(hetk):
     (table := pd.DataFrame({"month": MONTHS, "y": np.arange(60) + 0.5})).to_csv(
         "t.csv", index=False
     )
-    hetk(f"{FIT} ridge --categorical month")  # as the first releases read them
+    hetk(f"{FIT} ridge --categorical month --keep-rows")  # as the first releases stored them
     wanted = predicted(hetk, table)[0]
     np.testing.assert_allclose(load_model("m.hetk").predict(read_table("t.csv")), wanted)
     model = KernelRidge(categorical=["month"]).fit(table[["month"]], table.y)
@@ -252,7 +252,7 @@ def test_a_date_for_no_end_can_be_explained(hetk):
     ends = [datetime(9999, 12, 31) if k % 3 else datetime(2020, 1, 1 + k // 3) for k in range(60)]
     rows = {"end": [str(each.date()) for each in ends], "y": [e.year > 3000 for e in ends]}
     pd.DataFrame(rows).to_csv("t.csv", index=False)
-    hetk(f"{FIT} ridge")
+    hetk(f"{FIT} ridge --date end")
     hetk("explain m.hetk t.csv --row 1 --out why")
     assert "9999-12-31" in next(Path("why").glob("*.html")).read_text()
 
@@ -307,7 +307,7 @@ def test_a_unit_that_training_lacked_draws_a_warning(hetk):
 def test_times_pass_between_python_and_the_commands(hetk):
     table = pd.DataFrame({"at": [f"{k:02}:30" for k in range(24)], "y": np.arange(24) + 0.5})
     table.to_csv("t.csv", index=False)
-    hetk(f"{FIT} ridge --categorical at")  # as the first releases read them
+    hetk(f"{FIT} ridge --categorical at --keep-rows")  # as the first releases stored them
     wanted = predicted(hetk, table)[0]
     np.testing.assert_allclose(load_model("m.hetk").predict(read_table("t.csv")), wanted)
 

@@ -39,9 +39,8 @@ def test_planted_values_are_in_the_full_file_and_not_in_the_compact_one(hetk, cu
     table.loc[:3, ["shop", "note", "seldom"]] = "Zebulon", "paid by Quixotic", 0.577215664
     table.loc[4:8, "shop"] = "Fivefold"
     table.to_csv("t.csv", index=False)
-    said = hetk(
-        f"fit t.csv --target y --model auto --param metric_steps=2 --out m {'--compact' * compact}"
-    )
+    flag = "--compact" if compact else "--keep-rows"
+    said = hetk(f"fit t.csv --target y --param metric_steps=2 --out m {flag}")
     text, numbers = contents("m")
     secret = np.setdiff1d(*(TfIdf.fit(np.array(s, object)).seen for s in (["Quixotic"], notes)))
     found = [word in text for word in ("Zebulon", "Quixotic")] + [np.isin(secret, numbers).any()]

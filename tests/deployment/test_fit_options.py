@@ -40,7 +40,7 @@ def test_the_positive_class_is_printed_set_and_carried_over(search, hetk, loans)
 
 def test_f1_of_the_common_class_draws_a_warning(search, loans):
     loans.assign(default=np.where(loans.debt > 12, "fraud", "ok")).to_csv("loans.csv", index=False)
-    assert "Consider --positive fraud" in search("--metric f1").stderr
+    assert "Consider --positive fraud" in search("--metric f1 --positive ok").stderr
 
 
 def test_binarize_sets_the_positive_class_against_the_rest(hetk, homes):
@@ -80,9 +80,9 @@ def test_log_target_is_suggested_scored_in_own_units_and_carried_over(search, he
 def test_a_time_limit_caps_each_fit_and_gives_up_the_intervals(hetk, homes, monkeypatch):
     caps, fit = [], TrainingSet.fit
     monkeypatch.setattr(TrainingSet, "fit", lambda *args: caps.append(args[-1]) or fit(*args))
-    hetk("fit homes.csv --target price --time-limit 100 --out m.hetk")
+    hetk("fit homes.csv --target price --model svm --time-limit 100 --out m.hetk")
     assert len(caps) == 6 and max(caps) < 100
-    said = hetk("fit homes.csv --target price --time-limit 0.001 --out m.hetk").stderr
+    said = hetk("fit homes.csv --target price --model svm --time-limit 0.001 --out m.hetk").stderr
     assert len(caps) == 7 and "no intervals" in said
     assert "Fit it again" in hetk("predict m.hetk homes.csv --interval 0.9 --out o.csv", 2).stderr
 
@@ -102,7 +102,7 @@ def test_a_time_limit_reaches_the_learnt_encoding(hetk, homes, monkeypatch):
         ("fit homes.csv --target price --calibrate", "--interval 0.9"),
         ("fit homes.csv --target price --threshold 0.2", "--interval 0.9"),
         ("fit homes.csv --target price --positive 1", "--task classification"),
-        ("fit homes.csv --target price --centres 9", "--model ridge or logistic"),
+        ("fit homes.csv --target price --model svm --centres 9", "--model ridge or logistic"),
         ("fit homes.csv --target price --param log_target=true", "Pass --log-target"),
         ("fit homes.csv --target price --weight price", "is the target"),
         ("fit homes.csv --target station_km --log-target", "'0.0' has no logarithm"),

@@ -140,7 +140,7 @@ def test_fit_names_a_bad_request(hetk, loans, flags, message):
 
 
 def test_the_column_of_predictions_can_be_named(hetk, loans):
-    hetk("fit loans.csv --target default --out m.hetk")
+    hetk("fit loans.csv --target default --model svm --out m.hetk")
     for _ in range(2):  # the second time, over its own output
         hetk("predict m.hetk loans.csv --name risk --keep debt --out p.csv")
     assert list(pd.read_csv("p.csv")) == ["debt", "risk", "score"]

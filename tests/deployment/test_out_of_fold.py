@@ -22,7 +22,7 @@ def test_they_equal_those_of_scikit_learn(customers):
 def test_a_group_does_not_see_its_own_label_and_a_row_of_no_weight_has_none():
     rng, groups = np.random.default_rng(0), np.arange(600) // 6
     X, y = rng.normal(size=(100, 5))[groups], rng.choice(["a", "b"], 100)[groups]
-    model = KernelLogisticRegression(C=100, gamma=3.0, positive="a")
+    model = KernelLogisticRegression(C=100, gamma=3.0, positive="a", group_copies=False)
     assert roc_auc_score(y, model.fit(X, y).oof_predictions_[:, 1]) > 0.95
     found = model.fit(X, y, groups=groups, sample_weight=np.arange(600) > 0).oof_predictions_
     assert np.isnan(found[0]).all() and roc_auc_score(y[1:], found[1:, 1]) < 0.62

@@ -117,8 +117,8 @@ def test_groups_are_resampled_whole(hetk, search, loans):
     frame[400:].to_csv("new.csv", index=False)
     run = search("--group shop --test new.csv", table={"path": "train.csv", "target": "y"})
     hetk("fit train.csv --from-run run --out m.hetk")
-    hetk("evaluate m.hetk new.csv --out rows")
-    assert "40 groups" in hetk("evaluate m.hetk new.csv --group shop --out out").stdout
+    hetk("evaluate m.hetk new.csv --group '' --out rows")
+    assert "40 groups" in hetk("evaluate m.hetk new.csv --out out").stdout
     by_row, by_group = written("rows").loc["auc"], written().loc["auc"]
     assert by_group.high - by_group.low > 3 * (by_row.high - by_row.low)
     searched = run.best.loc[0, ["holdout_auc_low", "holdout_auc_high"]].to_numpy(float)

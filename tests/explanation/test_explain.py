@@ -130,7 +130,7 @@ def test_precedents_are_the_nearest_rows_of_the_training_file(hetk, sales, undra
     train.to_csv("train.csv", index=False)
     train[40:42].drop(columns="price").assign(noise=[train.noise[40], 1e4]).to_csv("new.csv")
     hetk("fit train.csv --target price --model ridge --no-intervals --out m.hetk")
-    hetk("explain m.hetk new.csv --row 0 --row 1 --out out")
+    hetk("explain m.hetk new.csv --row 0 --row 1 --training train.csv --out out")
     found = pd.read_csv("out/precedents.csv")
     cells = found.drop(columns="row").rename(columns={"row (cell)": "row"})[list(train)]
     pd.testing.assert_frame_equal(cells, train.loc[found.training_row].reset_index(drop=True))

@@ -31,7 +31,7 @@ def drawn(page):
     ],
 )
 def test_evaluate_draws_what_suits_the_model(hetk, files, flags, plots):
-    hetk(f"fit train.csv --out m.hetk --target {flags}")
+    hetk(f"fit train.csv --model svm --out m.hetk --target {flags}")
     hetk("evaluate m.hetk new.csv --out out")
     html, names = drawn("evaluation")
     assert names == plots and "on 150 rows" in html

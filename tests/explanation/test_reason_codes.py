@@ -46,7 +46,7 @@ def test_reasons_are_the_columns_that_push_most_towards_the_answer(hetk, few_val
     y = pd.qcut(worth, classes, list("abc")[:classes]) if classes else worth
     frame.assign(y=y).to_csv("train.csv", index=False)
     flags = {0: "ridge", 2: "logistic --threshold 0.3 --positive a", 3: "logistic"}[classes]
-    hetk(f"fit train.csv --target y --model {flags} --out m.hetk")
+    hetk(f"fit train.csv --target y --model {flags} --keep-rows --out m.hetk")
     hetk("predict m.hetk new.csv --reasons 3 --out p.parquet")
     model, found = load_model("m.hetk"), pd.read_parquet("p.parquet")
     if classes:

@@ -102,6 +102,7 @@ def test_the_cells_of_a_long_table_give_one_answer_on_any_threads(likelihood):
 def test_with_groups_a_subjects_own_rows_do_not_flatter_it():
     rng, subjects = np.random.default_rng(0), np.arange(300) // 3
     X, y = rng.normal(size=(100, 3))[subjects], (np.arange(100) % 2)[subjects]
+    X = X + rng.normal(0, 0.001, X.shape)  # or they would be found as copies
     leaky, fair = (quick(AutoKernelClassifier).fit(X, y, groups=g) for g in (None, subjects))
     assert roc_auc_score(y, leaky.fitted_.held_out) > 0.95
     assert roc_auc_score(y, fair.fitted_.held_out) < 0.7

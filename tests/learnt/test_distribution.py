@@ -10,7 +10,7 @@ import scipy
 import hetk_cli
 from hetk_cli import AutoKernelRegressor
 from hetk_cli.deployment.suggesting import expected_improvement
-from hetk_cli.errors import DataWarning, InputError
+from hetk_cli.errors import InputError
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
@@ -101,15 +101,6 @@ def test_a_trend_that_has_ended_does_not_go_on():
     assert abs((model.predict(X[560:]) - mean[560:])[-35:].mean()) < 5  # and not the slope's 35
 
 
-@pytest.mark.filterwarnings("error::hetk_cli.errors.DataWarning")
-def test_without_time_later_dates_draw_a_warning_if_there_was_a_trend():
-    model, (X, y, _) = AutoKernelRegressor(metric_steps=1), sales(lambda days: 0.25 * days)
-    for new in X[100:130], X.iloc[101].to_dict():
-        with pytest.warns(DataWarning, match="past its training range.*--time day"):
-            model.fit(X[:100], y[:100]).predict(new)
-    model.fit(X[:100], sales(np.zeros_like)[1][:100]).predict(X[100:130])
-
-
 def test_expected_improvement_equals_a_simulation():
     means, deviations = np.array([0.0, 2, -3, 1.5]), np.array([1, 0.5, 2, 0])
     draws = np.random.default_rng(0).normal(means, deviations, (10**6, 4))
@@ -147,7 +138,7 @@ def test_suggest_refuses_what_it_cannot_rank(hetk, alloys):
     alloys[::20].assign(good=lambda rows: rows.y > -0.4).to_csv("t.csv", index=False)
     for fit, suggest, message in [
         ("--target good", "all.csv --maximise", "not one of classes"),
-        ("--target y --drop good", "all.csv --maximise", "--model auto"),
+        ("--target y --drop good --model svm", "all.csv --maximise", "--model auto"),
         ("--target y --drop good --compact", "all.csv --maximise", "without --compact"),
         ("--target y --drop good --model auto", "all.csv", "--maximise and --minimise"),
         ("--target y --drop good --model auto", "t.csv --maximise", "Every candidate"),

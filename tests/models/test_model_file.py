@@ -58,7 +58,7 @@ def test_every_model_survives_its_file(kind, encoding, path):
         assert assert_survives(model.fit(TRAIN, y), path).get_params() == model.get_params()
     with np.load(path, allow_pickle=False) as archive:
         assert json.loads(archive["model.json"])["version"] == 4
-        assert all(archive[n].dtype.kind in "fiu" for n in archive if n != "model.json")
+        assert all(archive[n].dtype.kind in "bfiu" for n in archive if n != "model.json")
 
 
 @pytest.mark.parametrize(

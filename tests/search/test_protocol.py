@@ -77,7 +77,8 @@ def test_nothing_is_learnt_from_held_out_rows(search, loans):
     keys = {"encodings": ["hetero", "ohe", "target"], "grid": [{"kernel": "rbf"}]}
     before = search(**keys)
     held_out = (before.splits.fold == -1).to_numpy()
-    loans.loc[held_out, ["income", "branch"]] = 1e4, "new"
+    loans.loc[held_out, "income"] += 1e4
+    loans.loc[held_out, "branch"] = "new"
     loans.to_csv("loans.csv", index=False)
     after = search(**keys, out="after")
     assert_allclose(after.cv[[*SCORES, "gamma"]], before.cv[[*SCORES, "gamma"]], rtol=1e-12)

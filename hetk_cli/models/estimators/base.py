@@ -174,7 +174,7 @@ class TableEstimator(BaseEstimator):
             target=target,
             labels=number_labels(X),
             date=declared["date"],
-            numeric=declared["numeric"],
+            numeric=[name for name in declared["numeric"] if name != "y" or name in frame],
         )
         require_unmarked_arrays(
             inputs.schema.numeric,

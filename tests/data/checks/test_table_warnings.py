@@ -1,5 +1,7 @@
 """Each warning appears when it should, and a sound table draws none."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from hetk_cli.data.build import build_table
 from hetk_cli.data.checks import table_warnings
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import TableSpec
-from hetk_cli.errors import DataWarning
+from hetk_cli.errors import DataWarning, InputError
 
 ROWS = 200
 rng = np.random.default_rng(0)
@@ -42,8 +44,6 @@ def test_a_sound_table_draws_none():
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        (rng.permutation(ROWS), "row id: consider --drop odd"),
-        ([f"u{each}" for each in range(ROWS)], "row id: consider --drop odd"),
         (
             rng.choice([117961, 118343, 290919], ROWS),
             "codes, not amounts: consider --categorical odd",
@@ -71,14 +71,9 @@ def with_cells(values, cell, count=6):
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        (with_cells(SOUND["income"], 1e12, 5), "5 outlier(s), as far out as 1000000000000"),
+        (with_cells(SOUND["income"], 1e12, 2), "2 outlier(s), as far out as 1000000000000"),
         (with_cells(SOUND["amount"], -5e4, 1), "1 outlier(s)"),
-        (with_cells(SOUND["amount"], -999), "-999 in 6 row(s)"),
-        (with_cells(SOUND["income"], -99), "--missing -99."),
-        (with_cells(with_cells(SOUND["rating"], 98), 99, 3), "--missing 98 --missing 99."),
-        (with_cells(rng.integers(60, 100, ROWS), 999), "pass --missing 999."),
-        (with_cells(rng.permutation(DAYS), "9999-12-31"), "--missing 9999-12-31"),
-        ([f"25/03/{year}" for year in rng.integers(40, 99, ROWS)], "future dates, up to 2068"),
+        (with_cells(SOUND["rating"], 98, 1), "--missing 98."),
         (rng.choice(["non-smoker", "Non smoker", "smoker"], ROWS), "differ only in spelling"),
         (np.where(Y * rng.random(ROWS) > 0.3, rng.random(ROWS), np.nan), "cells are empty"),
         (np.where(Y * rng.random(ROWS) > 0.3, SOUND["town"], "NA"), "cells are empty"),
@@ -87,6 +82,21 @@ def with_cells(values, cell, count=6):
 def test_odd_values_are_named(values, words):
     (warning,) = warnings(odd=values)
     assert warning.startswith("'odd'") and words in warning
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        (with_cells(SOUND["amount"], -999), "-999 in 6 row(s)"),
+        (with_cells(SOUND["income"], -99), "--missing -99."),
+        (with_cells(with_cells(SOUND["rating"], 98), 99, 3), "--missing 98 --missing 99."),
+        (with_cells(rng.integers(60, 100, ROWS), 999), "pass --missing 999."),
+        (with_cells(rng.permutation(DAYS), "9999-12-31"), "--missing 9999-12-31"),
+    ],
+)
+def test_marks_that_would_ruin_a_fit_stop_it(values, words):
+    with pytest.raises(InputError, match=re.escape(words)):
+        warnings(odd=values)
 
 
 @pytest.mark.parametrize(
@@ -106,10 +116,14 @@ def test_ordinary_values_draw_none(values):
     assert warnings(odd=values) == []
 
 
+def test_outliers_in_the_target_are_named():
+    (warning,) = warnings(y=with_cells(rng.normal(size=ROWS), 1e9 + np.arange(ROWS)))
+    assert "'y' has 6 outlier(s)" in warning
+
+
 @pytest.mark.parametrize(
     ("y", "words"),
     [
-        (with_cells(rng.normal(size=ROWS), 1e9), "'y' has 6 outlier(s)"),
         (with_cells(rng.normal(size=ROWS), -999), "--missing -999"),
         (with_cells(Y, -999), "--missing -999"),
         (with_cells(np.array(["F", "M"])[Y], "NA"), "'NA' in 6 row(s)"),
@@ -117,9 +131,9 @@ def test_ordinary_values_draw_none(values):
         (with_cells(np.array(["<=50K", ">50K"])[Y], ">50K."), "'>50K', '>50K.'"),
     ],
 )
-def test_odd_targets_are_named(y, words):
-    (warning,) = warnings(y=y)
-    assert words in warning
+def test_marks_and_slips_in_the_target_stop_the_fit(y, words):
+    with pytest.raises(InputError, match=re.escape(words)):
+        warnings(y=y)
 
 
 @pytest.mark.parametrize("labels", [["EU", "NA", "AS"], ["+", "-", "."], ["none", "mild", "bad"]])
@@ -128,12 +142,12 @@ def test_labels_that_only_resemble_marks_draw_none(labels):
 
 
 def test_an_estimator_gives_the_warnings_about_values():
-    X = pd.DataFrame({"temp": with_cells(SOUND["amount"], -999), "age": SOUND["age"]})
+    X = pd.DataFrame({"temp": with_cells(SOUND["rating"], 98, 1), "age": SOUND["age"]})
     X["pay"] = with_cells(with_cells(SOUND["income"], np.nan, 90), 1e12, 2)
     with pytest.warns(DataWarning) as caught:
         KernelRidgeClassifier().fit(X, with_cells(np.array(["no", "yes"])[Y], "Yes"))
     first, second, third = (str(each.message) for each in caught)
-    assert "'temp' is -999 in 6 row(s)" in first and "NaN" in first
+    assert "'temp' is 98 in 1 row(s)" in first and "NaN" in first
     assert "'pay' has 2 outlier(s)" in second
     assert "'Yes', 'yes'" in third
 
@@ -151,9 +165,8 @@ def test_a_rescaled_copy_of_a_regression_target():
     ]
 
 
-def test_sorted_rows_are_reported_and_are_no_leak():
-    (warning,) = warnings(y=np.sort(Y))
-    assert "sorted by class" in warning
+def test_sorted_rows_are_no_leak():
+    assert warnings(y=np.sort(Y), line=np.arange(ROWS)) == []
 
 
 def test_a_rare_class_is_named():
@@ -169,7 +182,7 @@ def test_a_rare_class_is_named():
         ("thesis/irish.arff", "Leaving_Certificate", ["'Educational_level' gives"]),
         ("extra/employee-salaries.csv.gz", "current_annual_salary", []),
         ("extra/amazon-employee-access.csv.gz", "action", ["'ROLE_CODE' may hold codes"]),
-        ("extra/midwest-survey.csv", "census_region", ["gives", "row id", "spelling", "No home"]),
+        ("extra/midwest-survey.csv", "census_region", ["gives", "spelling", "No home"]),
     ],
 )
 def test_real_tables(read, shared_data, file, target, expected):

@@ -85,7 +85,7 @@ def test_auto_keeps_true_shares_while_class_weights_tilt_its_choice(classes, tmp
 def test_groups_keep_copies_of_a_row_from_vouching_for_each_other():
     rng = np.random.default_rng(0)
     noise, y, groups = rng.normal(size=(60, 8)), np.arange(60) % 2, np.arange(60).repeat(5)
-    model, new = KernelSVC(C=100, calibrate=True), rng.normal(size=(200, 8))
+    model, new = KernelSVC(C=100, calibrate=True, group_copies=False), rng.normal(size=(200, 8))
     apart = model.fit(noise[groups], y[groups]).predict_proba(new).max(axis=1)
     together = model.fit(noise[groups], y[groups], groups=groups).predict_proba(new).max(axis=1)
     assert apart.mean() > 0.85 and together.mean() < 0.65

@@ -50,7 +50,8 @@ def test_a_later_date_alone_makes_no_row_strange():
 
 
 def test_a_model_that_memorises_its_groups_is_not_believed():
-    groups, model = np.arange(200).repeat(4), KernelRidge(gamma=300, alpha=1e-3)
+    groups = np.arange(200).repeat(4)
+    model = KernelRidge(gamma=300, alpha=1e-3, group_copies=False)
     apart = model.fit(X[groups], Y[groups]).predict_interval(X[200:])
     together = model.fit(X[groups], Y[groups], groups=groups).predict_interval(X[200:])
     assert covered(apart, Y[200:]).mean() < 0.7 and covered(together, Y[200:]).mean() > 0.85
@@ -83,8 +84,8 @@ def test_fit_does_not_pay_for_intervals_and_files_keep_them(monkeypatch, tmp_pat
     fits, fit = [], TrainingSet.fit
     monkeypatch.setattr(TrainingSet, "fit", lambda *args: fits.append(1) or fit(*args))
     model = KernelRidge().fit(X[:100], Y[:100])
-    copy = pickle.loads(pickle.dumps(model))
     assert len(fits) == 1
+    copy = pickle.loads(pickle.dumps(model))
     save_model(model, tmp_path / "m.hetk")
     ends = load_model(tmp_path / "m.hetk").predict_interval(NEW)
     assert_allclose(ends, model.predict_interval(NEW))
@@ -113,12 +114,12 @@ def test_an_interval_that_cannot_be_given_says_why(model, rows, level, message):
 
 def test_intervals_in_time_order_know_that_the_future_is_harder(hetk):
     day = np.arange(500)
-    rising = pd.DataFrame({"day": day, "step": day, "y": day / 10 + Y[:500]})
-    rising[:400].to_csv("past.csv", index=False)
+    swinging = pd.DataFrame({"day": day, "y": 10 * np.sin(day / 16) + Y[:500]})
+    swinging[:400].to_csv("past.csv", index=False)
     shares = []
-    for flag in ("--drop day", "--time day"):
+    for flag in ("", "--time day"):
         hetk(f"fit past.csv --target y --model knn {flag} --out m.hetk")
-        ends = load_model("m.hetk").predict_interval(rising[400:])
-        shares.append(covered(ends, rising.y[400:]))
+        ends = load_model("m.hetk").predict_interval(swinging[400:])
+        shares.append(covered(ends, swinging.y[400:]))
     # Without --time, only rows well outside the training range get wider intervals.
     assert shares[0][:25].mean() < 0.8 and shares[1].mean() >= 0.9

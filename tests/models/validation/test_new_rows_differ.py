@@ -124,7 +124,7 @@ def test_a_file_gives_the_same_predictions_whoever_reads_it(hetk, levels):
 
 def test_a_level_that_pandas_takes_for_missing_is_put_back(hetk):
     Path("train.csv").write_text("garage,y\n" + "None,1.5\nAttached,2.5\n" * 20)
-    hetk("fit train.csv --target y --model ridge --out a.hetk")
+    hetk("fit train.csv --target y --task regression --model ridge --out a.hetk")
     model = load_model("a.hetk")
     predicted, warnings = in_python(model, pd.read_csv("train.csv"))
     assert_close(predicted, model.predict(pd.read_csv("train.csv", keep_default_na=False)))
