@@ -1,6 +1,7 @@
 """Which model `fit` trains, and whether that model takes the parameters that were asked for."""
 
 from collections.abc import Collection, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from hetk_cli.config.fit import FLAGGED, SETTINGS
@@ -47,7 +48,9 @@ def require_known(
         return
     if name in parameters_of(learner) or name in parameters_of(Postprocessing):
         raise unsuited(name, table)
-    hint = suggestion(name, known)
+    # A slip may be meant for another model, which the right spelling would have chosen.
+    of_others = get_close_matches(name, all_parameters(), n=1)
+    hint = suggestion(name, [*known, *of_others])
     if owners := [other for other, each in LEARNERS.items() if name in parameters_of(each)]:
         hint = f"It suits --model {' or '.join(owners)}."
     elif name in TableSpec.model_fields:

@@ -31,7 +31,7 @@ def suggestions(
     `features` are the typed cells from which `raw` was made. They tell unseen levels apart.
     """
     trials = _trials_of(model)
-    untried = _untried(fingerprints(raw, model.inputs.schema, features), trials)
+    untried = _untried(fingerprints(raw, features), trials)
     candidates = raw[untried]
     scores = model.scores(candidates)
     std = model.std(candidates, scores)

@@ -37,7 +37,7 @@ from hetk_cli.solvers.limits import Limits
 _ROWS_WARPED_AT_ONCE = 5000
 _BYTES_OF_A_CHARACTER = 32  # two n-grams, each with a hash and a weight, and a copy of those
 _CHARACTERS_OF_A_FIT = 300  # in each row, that take as long as all the rest
-_FLAT_SHARE_UNDER_A_TREND = 0.05  # of the prior
+_UNLIKELY_SHARE = 0.05  # of the prior, for the members whose kind the past speaks against
 
 # A short length scale finds interactions. With a long one, a kernel is nearly a sum over columns.
 _ADDITIVE = ComponentPrior(amplitude=4.0, inverse_length=0.15)
@@ -111,10 +111,7 @@ class Auto(Learner):
         with_trend = [replace(m, clock=clock, name=f"{m.name} with trend") for m in chosen]
         if job.targets.times is None:  # the trend was tested, and shuffled folds cannot judge it
             return with_trend
-        # The held-out periods say which kind is right. But they are few, and a small share left
-        # to the flat kind loses that share of a trend, however far ahead.
-        is_lasting = Course.of(job.rows, job.targets, clock).lasting_rise() != 0
-        flat_share = _FLAT_SHARE_UNDER_A_TREND if is_lasting else 0.5
+        flat_share = _prior_share_without_trend(Course.of(job.rows, job.targets, clock))
         return [
             *(replace(m, prior_count=m.prior_count * flat_share) for m in chosen),
             *(replace(m, prior_count=m.prior_count * (1 - flat_share)) for m in with_trend),
@@ -134,6 +131,17 @@ class Auto(Learner):
         seconds = min(1 + 1.5e-3 * size.rows, 15 + 1.5e-4 * size.rows)
         seconds *= breadth(size) + size.characters / size.rows / _CHARACTERS_OF_A_FIT
         return seconds if self.effort == "standard" else 6 * seconds
+
+
+def _prior_share_without_trend(course: Course) -> float:
+    """The held-out periods say whether a trend goes on, but they are few.
+
+    Any share that they leave to the wrong kind of member is an error that grows with the horizon.
+    So the whole course of the target has a say too.
+    """
+    if course.lasting_rise():
+        return _UNLIKELY_SHARE
+    return 1 - _UNLIKELY_SHARE if course.has_levelled_off() else 0.5
 
 
 def _likelihoods(targets: Targets) -> tuple[Any, Any]:

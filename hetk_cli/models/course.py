@@ -67,8 +67,8 @@ class Course:
             rest = _beside_covariates(values / unit, times, covariates, period_count)
             return cls(times=times, values=_tamed(rest, times), unit=unit)
 
-        # A level for each period makes slow effects, such as seasons, less sure. So those levels
-        # are fitted only where a straight line will not do.
+        # A piece for each period makes slow effects, such as seasons, less sure. So those pieces
+        # are fitted only where one straight line will not do.
         straight = beside_covariates(1)
         return beside_covariates(_PERIODS) if straight.wander(around_trend=True) else straight
 
@@ -101,6 +101,18 @@ class Course:
         if not outweighs or last_slope / slope < 0.5:
             return 0.0
         return float(slope * np.ptp(self.times) / (noise + 1e-9))
+
+    def has_levelled_off(self) -> bool:
+        """Whether the target rose or fell at first, and has been still in the later half."""
+        if self.lasting_rise() or not self.wander(around_trend=True):
+            return False
+        is_late = self.times >= np.quantile(self.times, 0.5, method="lower")
+        late = Course(times=self.times[is_late], values=self.values[is_late], unit=self.unit)
+        if not np.ptp(late.times) or late.wander(around_trend=False):
+            return False
+        overall_slope, _, _ = _line(self.values, self.times)
+        late_slope, late_error, _ = _line(late.values, late.times)
+        return abs(late_slope) + 2 * late_error < _LEAST_LATE_SLOPE * abs(overall_slope)
 
     def _straight_rise(self) -> float:
         """That of a fitted line, which finds a weaker trend, but only where nothing else drifts."""
@@ -199,12 +211,12 @@ def _beside_covariates(
 ) -> np.ndarray:
     """The values less the linear effects of the strongest covariates.
 
-    Those are fitted beside the effect of time: a line, and a level for each of so many periods.
+    Those are fitted beside the effect of time, a straight piece in each of so many periods.
     """
     covariates = standardised(covariates)
     covariates = covariates[:, np.abs(times @ covariates) < _COLLINEAR * len(times)]
-    count = min(period_count, len(np.unique(times)))
-    of_time = np.column_stack([times, np.eye(count)[_periods(times, count)]])
+    joints = np.unique(np.quantile(times, np.linspace(0, 1, period_count + 1)))
+    of_time = np.column_stack([np.interp(times, joints, hat) for hat in np.eye(len(joints))])
     unexplained = values - of_time @ np.linalg.lstsq(of_time, values, rcond=None)[0]
     most = min(_MOST_COVARIATES, len(values) // _ROWS_OF_A_COVARIATE)
     strongest = covariates[:, np.argsort(-np.abs(unexplained @ covariates))[:most]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 from collections import deque
 from dataclasses import dataclass, replace
@@ -13,8 +14,9 @@ import pandas as pd
 from hetk_cli.data.batches import typed_frame
 from hetk_cli.data.columns.levels import level_text
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.schema import FIRST_LEVEL, Schema
+from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.errors import InputError
+from hetk_cli.models.examples import digests_of
 from hetk_cli.models.validation.columns import Inputs, InputValidator
 from hetk_cli.storable import storable
 
@@ -49,7 +51,7 @@ class Trials:
         leaders = np.union1d(by_target[:_LEADERS], by_target[-_LEADERS:])
         predictions = model.scores(raw[leaders])
         return cls(
-            finished=np.unique(fingerprints(raw, model.inputs.schema)),
+            finished=np.unique(fingerprints(raw)),
             failed=np.empty(0, np.uint64),
             lowest=float(predictions.min()),
             highest=float(predictions.max()),
@@ -76,28 +78,30 @@ def with_failed_trials(model: Fitted, cells: pd.DataFrame | None) -> Fitted:
     return replace(model, trials=replace(model.trials, failed=np.unique(failed)))
 
 
-def fingerprints(raw: Rows, schema: Schema, features: pd.DataFrame | None = None) -> np.ndarray:
+def fingerprints(raw: Rows, features: pd.DataFrame | None = None) -> np.ndarray:
     """A 64-bit hash of each row, which is the same for rows with the same cells.
 
     `raw` has one code for all unseen levels. Give the `features` that it was made from to tell
     those apart.
     """
-    columns: list[np.ndarray | pd.Categorical] = [_rounded(column) for column in raw.numbers.T]
-    for (name, levels), codes in zip(schema.levels.items(), raw.codes.T, strict=True):
-        if features is None:
-            places = np.maximum(codes.astype(np.int64) - FIRST_LEVEL, -1)
-            columns.append(pd.Categorical.from_codes(places, levels))
-        else:
-            columns.append(level_text(features[name]).array)
-    cells = pd.DataFrame(dict(enumerate(columns)), index=range(len(raw)), copy=False)
-    return pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    codes = raw.codes.astype(np.uint64)
+    if features is not None:
+        for name, column in zip(raw.layout.codes, codes.T, strict=True):
+            unseen = np.flatnonzero(column == UNSEEN)
+            which, levels = pd.factorize(level_text(features[name].iloc[unseen]))
+            column[unseen] = np.array([_code_of(level) for level in levels], np.uint64)[which]
+    return digests_of(Rows(numbers=_rounded(raw.numbers), codes=codes, layout=raw.layout))
+
+
+def _code_of(unseen_level: str) -> int:
+    digest = hashlib.blake2b(unseen_level.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
 
 
 def _rounded(numbers: np.ndarray) -> np.ndarray:
-    """To `_BITS` significant bits, and with one bit pattern each for zero and for missing."""
+    """To `_BITS` significant bits."""
     fractions, exponents = np.frexp(numbers)
-    rounded = np.ldexp(np.round(fractions * 2.0**_BITS), exponents - _BITS) + 0.0
-    return np.where(np.isnan(rounded), np.nan, rounded)
+    return np.ldexp(np.round(fractions * 2.0**_BITS), exponents - _BITS)
 
 
 def _readable_fingerprints(cells: pd.DataFrame, inputs: Inputs) -> np.ndarray:
@@ -119,5 +123,5 @@ def _readable_fingerprints(cells: pd.DataFrame, inputs: Inputs) -> np.ndarray:
             if middle := len(part) // 2:
                 parts += [part.iloc[:middle], part.iloc[middle:]]
         else:
-            found.append(fingerprints(raw, inputs.schema, features))
+            found.append(fingerprints(raw, features))
     return np.concatenate(found)

@@ -252,7 +252,7 @@ def test_a_date_for_no_end_can_be_explained(hetk):
     ends = [datetime(9999, 12, 31) if k % 3 else datetime(2020, 1, 1 + k // 3) for k in range(60)]
     rows = {"end": [str(each.date()) for each in ends], "y": [e.year > 3000 for e in ends]}
     pd.DataFrame(rows).to_csv("t.csv", index=False)
-    hetk(f"{FIT} ridge --date end")
+    hetk(f"{FIT} ridge --date end --keep-rows")
     hetk("explain m.hetk t.csv --row 1 --out why")
     assert "9999-12-31" in next(Path("why").glob("*.html")).read_text()
 

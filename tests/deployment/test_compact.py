@@ -48,7 +48,7 @@ def test_planted_values_are_in_the_full_file_and_not_in_the_compact_one(hetk, cu
     assert found == [not compact] * len(found)
     assert "Fivefold" in text
     for output in said.stdout, hetk("inspect m").stdout:
-        assert ("holds training rows" in output) != compact
+        assert ("cells of training rows" in output) != compact
         assert ("not differential privacy" in output) == compact
         assert ("held-out rows, the student has rmse" in output) == compact
 

@@ -27,15 +27,15 @@ def labelled(rows, strength, seed):
 
 
 def log_losses(rows, strength):
-    """Of `auto` and of logistic regression on new rows, with a line for each of six draws."""
+    """Of `auto` and of logistic regression on new rows, with a line for each draw."""
     new, truth = labelled(4000, strength, seed=99)
     return np.array(
         [
             [
                 log_loss(truth, model.fit(*labelled(rows, strength, seed)).predict_proba(new))
-                for model in (AutoKernelClassifier(), LogisticRegression())
+                for model in (AutoKernelClassifier(metric_steps=20), LogisticRegression())
             ]
-            for seed in range(6)
+            for seed in range(1000 // rows)  # one draw of few rows says little
         ]
     )
 

@@ -208,7 +208,8 @@ def test_groups_reach_the_target_encoding():
     groups = np.arange(200).repeat(4)
     frame, y = pd.DataFrame({"patient": groups.astype(str)}), np.sin(groups**2)
     model = KernelRidge(kernel="linear", encoding="target", smoothing=0, scaling="none")
-    model.set_params(group_copies=False)  # or each patient's rows would be a group already
+    # Without the second, each patient's rows would be a group already.
+    model.set_params(categorical="patient", group_copies=False)
     assert model.fit(frame, y).score(frame, y) > 0.9
     assert model.fit(frame, y, groups=frame["patient"]).score(frame, y) < 0.1
 

@@ -86,7 +86,7 @@ def estimator(case):
         return {
             "svm": hetk_cli.KernelSVC(calibrate=True),
             "ridge": hetk_cli.KernelRidgeClassifier(calibrate=True),
-            "logistic": hetk_cli.KernelLogisticRegression(C=10),
+            "logistic": hetk_cli.KernelLogisticRegression(C=3),
             "knn": hetk_cli.KernelKNeighborsClassifier(),
         }[case.model]
     return {
@@ -201,7 +201,9 @@ def test_the_unit_of_the_target_only_rescales_predictions_and_intervals(case, un
 @pytest.mark.parametrize("case", SMALL, ids=str)
 def test_the_names_of_the_levels_change_only_noise(case):
     training, new, model = baseline(case)
-    names = dict(zip(SHOPS, np.random.default_rng(3).permutation(list("ABCDEFGHIJKL")), strict=True))
+    names = dict(
+        zip(SHOPS, np.random.default_rng(3).permutation(list("ABCDEFGHIJKL")), strict=True)
+    )
 
     def renamed(table):
         return replace(table, X=table.X.assign(shop=table.X["shop"].map(names)))

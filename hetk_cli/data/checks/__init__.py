@@ -1,6 +1,6 @@
 """Warnings about a table. Each names the column, and the flag that deals with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -43,11 +43,21 @@ def column_warnings(features: pd.DataFrame, columns: Sequence[Column]) -> list[s
 
 
 def array_warnings(
-    names: Sequence[str], numbers: np.ndarray, target: np.ndarray, labels: np.ndarray | None
+    names: Sequence[str],
+    numbers: np.ndarray,
+    target: np.ndarray,
+    labels: np.ndarray | None,
+    dates: Collection[str],
 ) -> Iterator[str]:
-    """For an estimator: the warnings about values. Its user makes the folds, and has no flags."""
+    """For an estimator: the warnings about values. Its user makes the folds, and has no flags.
+
+    The columns of `numbers` that are among the `dates` count days since 1970.
+    """
     for at in values.suspects(numbers):
-        yield from values.about_numbers(names[at], numbers[:, at], lambda _: "make those cells NaN")
+        cells = numbers[:, at]
+        if names[at] in dates:
+            cells = np.rint(cells * 86_400).astype("M8[s]")
+        yield from values.about_numbers(names[at], cells, lambda _: "make those cells NaN")
     if labels is None:
         yield from values.about_numbers("y", target, lambda _: "drop those rows")
     else:

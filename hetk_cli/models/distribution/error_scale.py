@@ -157,10 +157,13 @@ class RidgeScale(ErrorScale):
         features, distance = surroundings.describe(
             raw, predicted, units[:, None] != units[:landmarks]
         )
-        clues, more = Clues.fit(raw, predicted, neighbours, endless)
         errors = np.abs(targets.values - predicted)
         logs = np.log(errors + least_error(errors))
+        clues, more = Clues.fit(raw, predicted, neighbours, endless)
         coefficients, bias, left_out = _ridge(np.hstack([features, more]), logs, units % _FOLDS)
+        if neighbours and Neighbourhood.is_misread(coefficients):
+            clues, more = Clues.fit(raw, predicted, None, endless)
+            coefficients, bias, left_out = _ridge(np.hstack([features, more]), logs, units % _FOLDS)
         middle = float(left_out.mean())
         stretch = min(_STRETCHES, key=lambda by: _misfit(errors, np.exp(by * (left_out - middle))))
         coefficients, bias = stretch * coefficients, middle + stretch * (bias - middle)

@@ -25,6 +25,16 @@ class Neighbourhood:
     targets: np.ndarray
     least: float
 
+    @staticmethod
+    def is_misread(coefficients: np.ndarray) -> bool:
+        """Whether a fit whose last `coefficients` are those of `describe` has found a leak.
+
+        Neighbours that disagree never make a row surer. But among a few alike rows, the others'
+        errors are smaller where a row's own is left out and large, which new rows will not repeat.
+        """
+        of_gaps, _, of_spreads = coefficients[-3 * len(_COUNTS) :].reshape(3, -1)
+        return bool(of_gaps.sum() + of_spreads.sum() < 0)
+
     def describe(
         self, raw: Rows, predicted: np.ndarray, may_meet: np.ndarray | None = None
     ) -> np.ndarray:

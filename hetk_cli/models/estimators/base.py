@@ -182,7 +182,8 @@ class TableEstimator(BaseEstimator):
             target=values if classes is None else None,
             confirmed=declared["numeric"],
         )
-        for message in array_warnings(inputs.schema.numeric, raw.numbers, values, classes):
+        dates = inputs.schema.dates
+        for message in array_warnings(inputs.schema.numeric, raw.numbers, values, classes, dates):
             warnings.warn(message, DataWarning, stacklevel=3)
         if positions is not None and is_classifier(self):  # a class of no weight keeps its place
             values, classes = self._targets(all_labels)

@@ -27,7 +27,6 @@ from hetk_cli.sampling import sample_positions
 
 _FEW_LEVELS = 12  # so few values make a fair category, whatever they look like
 _ROWS_OF_A_CODE = 4  # on average. Amounts seldom recur so often
-_LONG_CODE = 1000
 _SMALLEST_DATE = 180_001  # in digits: January 1800
 _SAMPLE = 200
 # Text without digits, or a word and a short counter such as "v12": no number, date or time.
@@ -149,12 +148,11 @@ def _read_as_in_a_file(
 ) -> tuple[dict[Column, pd.Series], list[str]]:
     """Those of the named columns whose cells show another type than their dtype; and any doubts."""
     read, codes = {}, []
-    beside_numbers = len(schema.numeric) > len(schema.dates)
     for column, values in _typed_together(frame, names, declared).items():
         was_text = column.name in schema.levels
         if column.kind == "categorical" or (column.kind == "numeric" and not was_text):
             continue
-        if column.name in declared or not _are_codes(column, values, beside_numbers=beside_numbers):
+        if column.name in declared or not _are_codes(column, values):
             read[column] = values
         elif len(schema.levels[column.name]) > _FEW_LEVELS:
             codes.append(column.name)
@@ -186,21 +184,15 @@ def _typed_together(
         ) from error
 
 
-def _are_codes(column: Column, values: pd.Series, *, beside_numbers: bool) -> bool:
-    """Whether numbers were made text on purpose, as `astype(str)` does to shops and zip codes.
-
-    In a frame that holds no number as such, text shows no purpose, and only long numbers count.
-    """
+def _are_codes(column: Column, values: pd.Series) -> bool:
+    """Whether numbers were made text on purpose, as `astype(str)` does to shops and zip codes."""
     if column.kind != "numeric" or column.style:
         return False
     numbers = values.dropna()
     if (numbers % 1).any():
         return False
     distinct = numbers.nunique()
-    if distinct <= _FEW_LEVELS:
-        return True
-    recur = len(numbers) >= _ROWS_OF_A_CODE * distinct
-    return recur and (beside_numbers or numbers.median() >= _LONG_CODE)
+    return distinct <= _FEW_LEVELS or len(numbers) >= _ROWS_OF_A_CODE * distinct
 
 
 def _is_number(value: object) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 from hetk_cli import KernelKNeighborsRegressor, KernelRidge, KernelSVR, load_model, save_model
 from hetk_cli.errors import InputError
@@ -114,12 +115,14 @@ def test_an_interval_that_cannot_be_given_says_why(model, rows, level, message):
 
 def test_intervals_in_time_order_know_that_the_future_is_harder(hetk):
     day = np.arange(500)
-    swinging = pd.DataFrame({"day": day, "y": 10 * np.sin(day / 16) + Y[:500]})
-    swinging[:400].to_csv("past.csv", index=False)
-    shares = []
-    for flag in ("", "--time day"):
-        hetk(f"fit past.csv --target y --model knn {flag} --out m.hetk")
-        ends = load_model("m.hetk").predict_interval(swinging[400:])
-        shares.append(covered(ends, swinging.y[400:]))
-    # Without --time, only rows well outside the training range get wider intervals.
-    assert shares[0][:25].mean() < 0.8 and shares[1].mean() >= 0.9
+    shares = {"": [], "--time day": []}
+    for seed in range(4):
+        shocks = np.random.default_rng(seed).normal(size=500)
+        wandering = pd.DataFrame({"day": day, "y": lfilter([1], [1, -0.95], shocks)})
+        wandering[:400].to_csv("past.csv", index=False)
+        for flag, own in shares.items():
+            hetk(f"fit past.csv --target y --model knn {flag} --out m.hetk")
+            ends = load_model("m.hetk").predict_interval(wandering[400:])
+            own.append(covered(ends, wandering.y[400:]).mean())
+    assert np.mean(shares[""]) < 0.8
+    assert np.mean(shares["--time day"]) > 0.85

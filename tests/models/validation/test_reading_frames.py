@@ -39,7 +39,7 @@ def kind_of(values, beside=None, **declared):
         (DAYS.dt.strftime("%Y%m%d").astype(int), DAYS),
         (AMOUNTS.astype(str), AMOUNTS),
         (AMOUNTS.map("{:,.2f}".format), AMOUNTS),
-        (AGES.astype(str), AGES),
+        (AMOUNTS.astype(int).astype(str), AMOUNTS.astype(int)),
         (pd.to_timedelta(AGES, "min").astype(str), 60 * AGES),
         (pd.to_timedelta(AGES, "min"), 60 * AGES),
     ],
@@ -57,7 +57,7 @@ def test_what_is_meant_as_a_category_stays_one():
     assert kind_of((AGES % 5).astype(str)) == "categorical"
     assert kind_of(AGES.astype(str).str.zfill(4)) == "categorical"
     assert kind_of(["01/02/2024", "01/03/2024"] * 9) == "categorical"
-    for codes, beside in (AGES, {"x": AMOUNTS}), (AGES + 90_000, None):
+    for codes, beside in (AGES, {"x": AMOUNTS}), (AGES, None), (AGES + 90_000, None):
         with pytest.warns(DataWarning, match=r"taken for codes.*numeric=\['c'\]"):
             assert kind_of(codes.astype(str), beside) == "categorical"
         assert kind_of(codes.astype(str), beside, numeric="c") == "numeric"
