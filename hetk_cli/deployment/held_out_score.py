@@ -78,4 +78,9 @@ def _constant_guess(training: TrainingSet, is_held_out: np.ndarray) -> np.ndarra
 
 
 def _listed(metrics: dict[str, float]) -> str:
-    return ", ".join(f"{name} {value:.4g}" for name, value in metrics.items())
+    return ", ".join(f"{name} {_figure(value)}" for name, value in metrics.items())
+
+
+def _figure(value: float) -> str:
+    """Four digits, but a price such as 51860 in full and not as 5.186e+04."""
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
