@@ -7,8 +7,8 @@ __version__ = "0.4.0"
 
 _EXPORTS = {
     "data.frames": ["read_table"],
-    "models.estimators.transformer": ["HeterogeneousKernel"],
-    "models.estimators.kernel_models": [
+    "estimators.transformer": ["HeterogeneousKernel"],
+    "estimators.kernel_models": [
         "KernelSVC",
         "KernelSVR",
         "KernelRidge",
@@ -17,8 +17,8 @@ _EXPORTS = {
         "KernelKNeighborsClassifier",
         "KernelKNeighborsRegressor",
     ],
-    "models.estimators.auto": ["AutoKernelClassifier", "AutoKernelRegressor"],
-    "models.estimators.saving": ["load_model", "save_model"],
+    "estimators.auto": ["AutoKernelClassifier", "AutoKernelRegressor"],
+    "estimators.saving": ["load_model", "save_model"],
     "export.saving": ["export_model"],
     "notebook": ["gridsearch"],
     "evaluation.results": ["evaluate"],

@@ -23,15 +23,15 @@ from hetk_cli.data.roles.settled import NOTHING_SETTLED
 from hetk_cli.data.table import Table
 from hetk_cli.deployment.fitting import fit_table
 from hetk_cli.errors import DataWarning, InputError, WorkError
-from hetk_cli.models.estimators.saving import as_estimator
-from hetk_cli.models.files.archive import Saved
-from hetk_cli.models.inputs import as_frame
+from hetk_cli.estimators.inputs import as_frame
+from hetk_cli.estimators.saving import as_estimator
+from hetk_cli.persistence.archive import Saved
 from hetk_cli.report import terminal
 from hetk_cli.runs.tables import HOLDOUT_COLUMNS, read_result
+from hetk_cli.runtime.limits import Deadline
 from hetk_cli.search.resuming import settled_earlier
 from hetk_cli.search.whole import Searched, search
 from hetk_cli.search.winner import can_be_saved, standings
-from hetk_cli.solvers.limits import Deadline
 
 _FRAME = "frame"  # what results call a table that has no file
 # The shares of a time limit by which the search, and then the fit on all rows, must end.

@@ -45,7 +45,7 @@ ENCODINGS = Parts(
     hetero="hetk_cli.encoding.base:Hetero",
     ohe="hetk_cli.encoding.one_hot:OneHot",
     target="hetk_cli.encoding.target_means:TargetMeans",
-    learnt="hetk_cli.learnt.encoding:Learnt",
+    learnt="hetk_cli.auto.gp.encoding:Learnt",
 )
 LEARNERS = Parts(
     "model",
@@ -54,7 +54,7 @@ LEARNERS = Parts(
     logistic="hetk_cli.models.learners.smooth:Logistic",
     knn="hetk_cli.models.learners.neighbours:KNN",
     boosting="hetk_cli.models.learners.boosting:Boosting",
-    auto="hetk_cli.learnt.auto:Auto",
+    auto="hetk_cli.auto.learner:Auto",
 )
 KERNELS = Parts(
     "kernel",

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from hetk_cli.encoding.schema import Schema
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.parts import ENCODINGS
+from hetk_cli.targets.targets import Targets
 
 # Relative to the largest expected value.
 PRECISION = {np.float64: 1e-12, np.float32: 1e-5}

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hetk_cli import gridsearch, load_model, notebook, save_model
 from hetk_cli.errors import InputError
-from hetk_cli.solvers.limits import Deadline
+from hetk_cli.runtime.limits import Deadline
 
 KEYS = {"encodings": "hetero", "grid": [{"kernel": "rbf", "C": [1, 10], "gamma": [0.03, 0.3]}]}
 SCORES = ["C", "gamma", "fold", "test_auc"]
@@ -65,7 +65,7 @@ def test_the_time_limit_covers_the_last_fit(loans, monkeypatch):
         return fit_table(table, parameters, resources, Deadline(0))
 
     monkeypatch.setattr(notebook, "fit_table", late)
-    monkeypatch.setattr("hetk_cli.models.final_fit._MOMENT", 1e-9)
+    monkeypatch.setattr("hetk_cli.fitting.final_fit._MOMENT", 1e-9)
     with pytest.warns(ConvergenceWarning, match="Raise time_limit"):
         found = gridsearch(loans, "default", time_limit=100, jobs=1, **KEYS)
     assert 0 < left[0] < 100 and len(found.model.predict(loans)) == 300

@@ -18,7 +18,7 @@ from hetk_cli.bench.routes.ours import fit_ours
 from hetk_cli.bench.routes.peers import GRAM, Peer, fit_peer
 from hetk_cli.config.base import Many, RunConfig
 from hetk_cli.data.table import Table
-from hetk_cli.models.estimators.transformer import HeterogeneousKernel
+from hetk_cli.estimators.transformer import HeterogeneousKernel
 from hetk_cli.runs.folder import RunFolder
 
 ROUTES = ("hetero", "ohe-numpy", "ohe-sklearn")

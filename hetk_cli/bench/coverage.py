@@ -11,13 +11,13 @@ from tqdm import tqdm
 
 from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.config.base import ModelName, RunConfig
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.models.final_fit import FinalFit
-from hetk_cli.models.inputs import learn_inputs
+from hetk_cli.estimators.inputs import learn_inputs
+from hetk_cli.fitting.final_fit import FinalFit
+from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import TrainingSet
 from hetk_cli.parameters import Count
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.targets.targets import Targets
 
 LEVEL, _NEW_ROWS, _GROUP_ROWS = 0.9, 2000, 25
 Design = Literal["plain", "grouped", "weighted", "timed"]

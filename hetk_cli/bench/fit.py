@@ -24,8 +24,8 @@ from hetk_cli.data.load import load_table, table_name
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
 from hetk_cli.errors import InputError
-from hetk_cli.machine import memory_budget
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.machine import memory_budget
 
 COLUMNS = """case dataset rows model kernel library input approximate
     seconds peak_mb accuracy auc r2 objective gap solver status note"""

@@ -14,8 +14,8 @@ from hetk_cli.bench.harness.shapes import AXES, GramCase
 from hetk_cli.bench.harness.worker import measure_afresh
 from hetk_cli.bench.routes.grams import ROUTES, RouteName, Sample
 from hetk_cli.config.base import Many
-from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.threads import limit_threads
 
 COLUMNS = """case kernel rows numeric columns cardinality dtype route
     growth_mb gram_mb peak_mb seconds status note"""

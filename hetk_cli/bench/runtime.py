@@ -20,8 +20,8 @@ from hetk_cli.bench.routes.ours import fit_ours
 from hetk_cli.bench.routes.peers import GRAM, Peer, fit_peer
 from hetk_cli.config.base import Many
 from hetk_cli.data.table import Table
-from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.threads import limit_threads
 
 GRAM_COLUMNS = "case kernel rows numeric columns cardinality route seconds difference status note"
 FIT_COLUMNS = "dataset kernel route rows seconds auc r2 objective status note"

@@ -24,13 +24,13 @@ from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.load import table_name
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.errors import InputError
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.runs.folder import RunFolder, open_run
 from hetk_cli.search.grid import candidates
 from hetk_cli.search.plan import Plan
 from hetk_cli.search.running import run_search, runner_for
+from hetk_cli.targets.units import HELD_OUT
 
 COLUMNS = """case dataset clock candidates folds library input
     seconds peak_mb cv_score holdout_score status note"""

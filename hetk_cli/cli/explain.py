@@ -12,7 +12,7 @@ from hetk_cli.cli.table_options import reading_options
 from hetk_cli.errors import InputError
 
 if TYPE_CHECKING:
-    from hetk_cli.models.fitted import Fitted
+    from hetk_cli.fitting.fitted import Fitted
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def explain(
 def _with_training_file(model: "Fitted", path: Path, table_flags: dict[str, Any]) -> "Fitted":
     from hetk_cli.data.batches import read_whole
     from hetk_cli.data.spec import ReadOptions
-    from hetk_cli.models.training_cells import with_cells
+    from hetk_cli.fitting.training_cells import with_cells
 
     try:
         features, _ = read_whole(path, model.inputs.columns, ReadOptions(**table_flags))

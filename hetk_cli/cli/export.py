@@ -25,7 +25,7 @@ def export(model_path: Path, out: Path) -> None:
 
     require_onnx()
     from hetk_cli.export.model import as_onnx
-    from hetk_cli.models.files.archive import read_model
+    from hetk_cli.persistence.archive import read_model
 
     output = options.output_file(out, "export", model_path)
     model = read_model(model_path).fitted

@@ -101,10 +101,10 @@ def fit(
     from hetk_cli.deployment import fitting
     from hetk_cli.deployment.description import describe_postprocessing
     from hetk_cli.deployment.held_out_score import HeldOutScore
-    from hetk_cli.kernels.cpu.threads import limit_threads
-    from hetk_cli.models.files.archive import Saved, write_model
-    from hetk_cli.models.files.members import is_model_file
-    from hetk_cli.models.training_cells import without_cells
+    from hetk_cli.fitting.training_cells import without_cells
+    from hetk_cli.persistence.archive import Saved, write_model
+    from hetk_cli.persistence.members import is_model_file
+    from hetk_cli.runtime.threads import limit_threads
 
     options.check_output(out, is_model_file, Path(dataset))
     fold_output = _out_of_fold_file(out_of_fold, out, Path(dataset)) if out_of_fold else None

@@ -23,7 +23,7 @@ def inspect(dataset: str, config_path: Path | None, table_flags: dict[str, Any])
     With --config, DATASET gets the settings that a search's config gives it.
     Given a saved model, it describes that.
     """
-    from hetk_cli.models.files.members import is_model_file
+    from hetk_cli.persistence.members import is_model_file
 
     if (file := Path(dataset).expanduser()).suffix == ".hetk" or is_model_file(file):
         from hetk_cli.deployment.description import describe_model

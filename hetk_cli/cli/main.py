@@ -94,7 +94,7 @@ def hetk() -> None:
 
     To try it with no data: hetk gridsearch --dataset demo
     """
-    from hetk_cli.machine import collect_garbage_seldom
+    from hetk_cli.runtime.machine import collect_garbage_seldom
 
     collect_garbage_seldom()
     logger = logging.getLogger("hetk_cli")

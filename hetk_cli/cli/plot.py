@@ -48,7 +48,7 @@ def plot(
     """
     import numpy as np
 
-    from hetk_cli.models.estimators.saving import load_model
+    from hetk_cli.estimators.saving import load_model
     from hetk_cli.report.plots.examples import EXAMPLES
     from hetk_cli.report.plots.model import model_figure
     from hetk_cli.report.plots.style import save

@@ -71,9 +71,9 @@ def predict(
     from hetk_cli.data.spec import ReadOptions
     from hetk_cli.deployment.predicting import Spread, predictions
     from hetk_cli.explanation.reason_codes import ReasonCodes
-    from hetk_cli.kernels.cpu.threads import limit_threads
-    from hetk_cli.kernels.forms import one_off
-    from hetk_cli.models.files.archive import read_model
+    from hetk_cli.persistence.archive import read_model
+    from hetk_cli.runtime.one_off import one_off
+    from hetk_cli.runtime.threads import limit_threads
 
     output = options.output_file(out, "predict", model_path, file)
     model = read_model(model_path).fitted

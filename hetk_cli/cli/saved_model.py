@@ -51,8 +51,8 @@ def opened_cases(
     """The rows of FILE for MODEL, and a heading that names both. Within, `jobs` cores are used."""
     from hetk_cli.data.spec import ReadOptions
     from hetk_cli.evaluation.cases import from_file
-    from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
-    from hetk_cli.models.files.archive import read_model
+    from hetk_cli.persistence.archive import read_model
+    from hetk_cli.runtime.threads import limit_threads, thread_count
 
     model = read_model(model_path).fitted
     cases = from_file(model, file, ReadOptions(**table_flags), target, weight, group, by)

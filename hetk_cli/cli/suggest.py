@@ -44,9 +44,9 @@ def suggest(
     from hetk_cli.data.batches import read_whole
     from hetk_cli.data.spec import ReadOptions
     from hetk_cli.deployment.suggesting import COLUMNS, suggestions
-    from hetk_cli.kernels.cpu.threads import limit_threads
-    from hetk_cli.models.files.archive import read_model
-    from hetk_cli.models.validation.columns import InputValidator
+    from hetk_cli.fitting.validation.columns import InputValidator
+    from hetk_cli.persistence.archive import read_model
+    from hetk_cli.runtime.threads import limit_threads
 
     if maximise == minimise:
         raise InputError("Say which way is better, with one of --maximise and --minimise.")

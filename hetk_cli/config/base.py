@@ -20,9 +20,9 @@ from hetk_cli.data.spec import TableSpec
 from hetk_cli.encoding.scaling import Scaling
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.files import bundled
-from hetk_cli.machine import available_cores, memory_budget
 from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
-from hetk_cli.solvers.limits import DEFAULT_SECONDS
+from hetk_cli.runtime.limits import DEFAULT_SECONDS
+from hetk_cli.runtime.machine import available_cores, memory_budget
 
 T = TypeVar("T")
 ConfigT = TypeVar("ConfigT", bound="RunConfig")

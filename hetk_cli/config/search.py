@@ -20,10 +20,10 @@ from hetk_cli.config.base import (
 from hetk_cli.config.grid import GridEntry, Values
 from hetk_cli.data.sources.catalog import is_catalog_name
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.models.metrics import METRICS
 from hetk_cli.models.recipe import all_parameters
 from hetk_cli.parameters import Count, NotNegative, Positive, Use
 from hetk_cli.parts import LEARNERS
+from hetk_cli.targets.metrics import METRICS
 
 
 def _metric(name: Any) -> Any:

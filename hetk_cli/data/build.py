@@ -25,7 +25,6 @@ from hetk_cli.data.roles.copies import (
 )
 from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.likelihood import require_exposures, settled_likelihood
-from hetk_cli.data.roles.panel import in_lasting_groups
 from hetk_cli.data.roles.row_ids import row_id_notice, row_ids
 from hetk_cli.data.roles.settled import NOTHING_SETTLED, Settled
 from hetk_cli.data.roles.subjects import dropped_subjects
@@ -35,6 +34,7 @@ from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
 from hetk_cli.errors import InputError
+from hetk_cli.targets.panel import in_lasting_groups
 
 
 def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTLED) -> Table:

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
+from hetk_cli.compact.blurring import FEWEST_ROWS
 from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.table import Column
 from hetk_cli.encoding.hidden_levels import is_hidden
 from hetk_cli.encoding.schema import day_text
-from hetk_cli.machine import format_bytes
-from hetk_cli.models.compact.blurring import FEWEST_ROWS
-from hetk_cli.models.files.archive import read_model
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.validation.columns import Inputs
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.validation.columns import Inputs
+from hetk_cli.persistence.archive import read_model
+from hetk_cli.runtime.machine import format_bytes
 
 _MOST_CLASSES, _LEVELS_WIDTH = 20, 48
 

@@ -17,15 +17,15 @@ from hetk_cli.data.table import Table
 from hetk_cli.deployment.earlier_run import EarlierRun
 from hetk_cli.deployment.model_choice import default_model, require_known
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.cpu.threads import limit_threads
-from hetk_cli.models.final_fit import FinalFit
-from hetk_cli.models.fitted import Fitted
+from hetk_cli.fitting.final_fit import FinalFit
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.fitting.trials import with_failed_trials
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import TrainingSet
-from hetk_cli.models.trials import with_failed_trials
 from hetk_cli.models.warm_up import warm_up_for
 from hetk_cli.parts import LEARNERS
-from hetk_cli.solvers.limits import NEVER, Deadline
+from hetk_cli.runtime.limits import NEVER, Deadline
+from hetk_cli.runtime.threads import limit_threads
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def _workers(config: FitConfig, recipe: Recipe) -> Iterator[None]:
             f"Only auto has members to send to a cluster, and {recipe.model} is one fit. "
             "Leave out --scheduler, or use --model auto."
         )
-    from hetk_cli.learnt.workers import on_cluster
+    from hetk_cli.auto.stack.workers import on_cluster
     from hetk_cli.search.runners.cluster import ClusterRunner, connect
 
     with connect(config.scheduler) as client:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.metrics import DEVIANCES, evaluate, sign_of
-from hetk_cli.models.predictors import scores_of
-from hetk_cli.models.training import TrainingSet
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.targets.metrics import DEVIANCES, evaluate, sign_of
+from hetk_cli.targets.scores import scores_of
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from hetk_cli.config.fit import FLAGGED, SETTINGS
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.models.postprocessing.options import Postprocessing
+from hetk_cli.models.postprocessing import Postprocessing
 from hetk_cli.models.recipe import all_parameters
 from hetk_cli.parameters import parameters_of
 from hetk_cli.parts import LEARNERS

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.deployment.predicting import scored
-from hetk_cli.models.final_fit import FinalFit
-from hetk_cli.models.fitted import Fitted
+from hetk_cli.fitting.final_fit import FinalFit
+from hetk_cli.fitting.fitted import Fitted
 
 log = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from hetk_cli.data.spec import ReadOptions
 from hetk_cli.deployment.chosen_columns import chosen_from
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.predictors import probabilities
-from hetk_cli.models.validation.columns import InputValidator
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.validation.columns import InputValidator
+from hetk_cli.targets.scores import probabilities
 
 # The columns beside the prediction.
 _ADDED = re.compile(

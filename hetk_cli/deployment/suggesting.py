@@ -12,8 +12,8 @@ import scipy
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.trials import Trials, fingerprints
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.trials import Trials, fingerprints
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ import numpy as np
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.scaling import Scaler, Scaling
 from hetk_cli.encoding.schema import UNSEEN
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.parameters import Checked, Use
 from hetk_cli.storable import storable
+from hetk_cli.targets.targets import Targets
 
 ScalingParameter = Annotated[Scaling, Use.UNSEARCHED]
 

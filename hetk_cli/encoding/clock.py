@@ -3,8 +3,8 @@
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.sampling import sample_positions
+from hetk_cli.targets.targets import Targets
 
 _SAMPLE = 2000
 _FEWEST_MOMENTS = 10

@@ -9,8 +9,8 @@ from hetk_cli.encoding.base import Encoder, Hetero, look_up
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import FIRST_LEVEL, UNSEEN
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.storable import storable
+from hetk_cli.targets.targets import Targets
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from hetk_cli.encoding.base import Encoder, Encoding, Hetero, look_up
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import FIRST_LEVEL
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.parameters import NotNegative, Use
 from hetk_cli.storable import storable
+from hetk_cli.targets.targets import Targets
 
 _CROSS_FIT_FOLDS = 5
 

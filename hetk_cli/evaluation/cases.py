@@ -19,14 +19,14 @@ from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.encoding.rows import Index, Rows
 from hetk_cli.encoding.schema import day_text
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
+from hetk_cli.estimators.base import Model
+from hetk_cli.estimators.inputs import as_frame, as_vector, as_weights
 from hetk_cli.evaluation.training_roles import groups_as_in_training, weights_as_in_training
-from hetk_cli.models.estimators.base import Model
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.inputs import as_frame, as_vector, as_weights
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.validation.columns import InputValidator
 from hetk_cli.models.predictors import Predictor, Wrapper
-from hetk_cli.models.validation.columns import InputValidator
+from hetk_cli.targets.targets import Targets
 
 
 @dataclass(frozen=True, eq=False)

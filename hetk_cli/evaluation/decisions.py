@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hetk_cli.encoding.targets import Targets
+from hetk_cli.targets.targets import Targets
 
 
 def at_cut(targets: Targets, is_called: np.ndarray, costs: np.ndarray | None) -> dict[str, float]:

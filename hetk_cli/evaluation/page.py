@@ -10,10 +10,10 @@ from tabulate import tabulate
 from hetk_cli.evaluation import subgroups
 from hetk_cli.evaluation.plots import plots_for
 from hetk_cli.evaluation.scoring import Scored
-from hetk_cli.models.bootstrap import CONFIDENCE
 from hetk_cli.report import wording
 from hetk_cli.report.sections import Plot, Section
 from hetk_cli.report.sheets import Sheet
+from hetk_cli.uncertainty.bootstrap import CONFIDENCE
 
 _KEY_METRICS = ("auc", "average_precision", "accuracy", "f1", "r2", "rmse", "mae")
 

@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hetk_cli.evaluation.scoring import Scored
-from hetk_cli.models.metrics import ranked
-from hetk_cli.models.predictors import predicted_classes, probabilities
 from hetk_cli.report.plots.holdout import draw_confusion, draw_errors
 from hetk_cli.report.plots.style import INK, MUTED, PALETTE, label, new_panel
+from hetk_cli.targets.metrics import ranked
+from hetk_cli.targets.scores import predicted_classes, probabilities
 
 _MOST_CURVES, _BINS = 6, 10
 

@@ -11,8 +11,8 @@ from hetk_cli.evaluation.cases import from_python
 from hetk_cli.evaluation.page import page, summary
 from hetk_cli.evaluation.saving import Folder, save_results
 from hetk_cli.evaluation.scoring import Scored, score_cases
-from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.runs.manifest import OutputFolder
+from hetk_cli.runtime.threads import limit_threads
 
 _SUBGROUP_COLUMNS = ["subgroup", "rows", "metric", "value", "low", "high"]
 

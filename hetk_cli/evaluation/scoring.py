@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.roles.subgroups import subgroups
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.evaluation.cases import Cases
 from hetk_cli.evaluation.decisions import at_cut
-from hetk_cli.models import bootstrap
-from hetk_cli.models.examples import digests_of
-from hetk_cli.models.metrics import QUANTILE_LEVELS, pinball_losses
-from hetk_cli.models.predictors import predicted_classes
+from hetk_cli.fitting.examples import digests_of
+from hetk_cli.targets.metrics import QUANTILE_LEVELS, pinball_losses
+from hetk_cli.targets.scores import predicted_classes
+from hetk_cli.targets.targets import Targets
+from hetk_cli.uncertainty import bootstrap
 
 _FEWEST_DRAWS, _MOST_DRAWS = 200, 1000
 _SCORES_IN_ALL_DRAWS = 2e7

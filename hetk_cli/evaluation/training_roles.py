@@ -13,7 +13,7 @@ from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError
-from hetk_cli.models.fitted import Fitted
+from hetk_cli.fitting.fitted import Fitted
 
 log = logging.getLogger(__name__)
 

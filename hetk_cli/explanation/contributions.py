@@ -14,7 +14,7 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.evaluation.cases import Cases
 from hetk_cli.explanation.model_output import ModelOutput
 from hetk_cli.explanation.screening import differs, worth_probing
-from hetk_cli.models.predictors import predicted_classes
+from hetk_cli.targets.scores import predicted_classes
 
 _SECONDS = 1
 _FEWEST_ROWS, _MOST_ROWS = 50, 1000

@@ -12,7 +12,7 @@ from hetk_cli.errors import InputError, suggestion
 from hetk_cli.evaluation.cases import Cases
 from hetk_cli.explanation.model_output import ModelOutput
 from hetk_cli.explanation.screening import differs, worth_probing
-from hetk_cli.models.metrics import sign_of
+from hetk_cli.targets.metrics import sign_of
 
 _SECONDS = 3
 _FEWEST_DRAWS, _MOST_DRAWS = 1000, 20_000  # shuffled rows for each column

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.predictors import probabilities
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.targets.scores import probabilities
 
 
 @dataclass(frozen=True, eq=False)

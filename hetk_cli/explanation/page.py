@@ -10,7 +10,7 @@ from tabulate import tabulate
 from hetk_cli.explanation import plots
 from hetk_cli.explanation.model_output import ModelOutput
 from hetk_cli.explanation.reasons import Reasons, RowReasons
-from hetk_cli.models.fitted import Fitted
+from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.report import wording
 from hetk_cli.report.sections import Plot, Section
 from hetk_cli.report.sheets import Sheet

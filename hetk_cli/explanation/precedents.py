@@ -7,9 +7,9 @@ import pandas as pd
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.evaluation.cases import Cases, from_training
+from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Radial
-from hetk_cli.models.fitted import Fitted
 
 COUNT = 5
 

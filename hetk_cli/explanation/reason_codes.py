@@ -12,8 +12,8 @@ import pandas as pd
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.explanation.model_output import ModelOutput
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.predictors import predicted_classes
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.targets.scores import predicted_classes
 
 _STAND_INS, _BACKGROUND_ROWS = 5, 2000
 _ROUNDING = 1e-6  # of the answers' spread: a smaller contribution is none

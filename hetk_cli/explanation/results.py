@@ -11,8 +11,8 @@ from hetk_cli.evaluation.cases import from_python
 from hetk_cli.evaluation.saving import Folder, save_results
 from hetk_cli.explanation.page import page, summary
 from hetk_cli.explanation.reasons import Reasons, RowReasons, find_reasons
-from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.runs.manifest import OutputFolder
+from hetk_cli.runtime.threads import limit_threads
 
 ROW_TABLES = "contributions", "baselines", "precedents"
 _HEADERS = {

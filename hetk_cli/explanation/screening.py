@@ -8,7 +8,7 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.explanation.model_output import ModelOutput
-from hetk_cli.kernels.cpu.threads import slices
+from hetk_cli.runtime.threads import slices
 
 _LEADERS, _KEPT = 30, 0.15
 _SECONDS = 20  # of probing all columns, beyond which they are screened

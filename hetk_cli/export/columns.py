@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from hetk_cli.auto.features.feature_map import KNOTS, FeatureMap
+from hetk_cli.auto.features.words import Words
 from hetk_cli.data.table import Column
 from hetk_cli.export import levels, text
 from hetk_cli.export.calendar import date_parts
 from hetk_cli.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph
-from hetk_cli.models.features import KNOTS, FeatureMap
-from hetk_cli.models.network.predictor import Network
-from hetk_cli.models.validation.columns import Inputs, marked_numbers
-from hetk_cli.models.words import Words
+from hetk_cli.fitting.validation.columns import Inputs, marked_numbers
+from hetk_cli.network.predictor import Network
 
 
 def embedded(graph: Graph, inputs: Inputs, feature_map: FeatureMap, network: Network) -> str:

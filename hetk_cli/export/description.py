@@ -6,7 +6,7 @@ from hetk_cli.data.columns import digits
 from hetk_cli.data.columns.cells import BLANKS, PLACEHOLDERS
 from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.table import Column
-from hetk_cli.models.validation.columns import Inputs
+from hetk_cli.fitting.validation.columns import Inputs
 
 # For dates that are counts: the count on 1970-01-01, and how much it grows in a day.
 _COUNTS = {

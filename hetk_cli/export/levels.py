@@ -10,8 +10,8 @@ from hetk_cli.data.columns.casing import casings
 from hetk_cli.data.columns.cells import BLANKS
 from hetk_cli.encoding.schema import MISSING, UNSEEN
 from hetk_cli.export.graph import Graph
-from hetk_cli.models.validation.columns import Inputs
-from hetk_cli.models.validation.levels import MISSING_TO_PANDAS, NO_AND_YES
+from hetk_cli.fitting.validation.columns import Inputs
+from hetk_cli.fitting.validation.levels import MISSING_TO_PANDAS, NO_AND_YES
 
 _NUMBER = re.compile(r"([-+]?)0*(\d{1,15})(?:\.(\d*?)0*)?")
 _MOST_DIGITS = 15

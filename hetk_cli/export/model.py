@@ -5,16 +5,16 @@ import json
 import numpy as np
 from onnx import ModelProto
 
+from hetk_cli.auto.features.feature_map import FeatureMap
+from hetk_cli.auto.features.words import Words
 from hetk_cli.errors import InputError
 from hetk_cli.export.columns import embedded
 from hetk_cli.export.description import described_inputs
 from hetk_cli.export.graph import DOUBLE, FLOAT, INT64, STRING, Graph
-from hetk_cli.models.features import FeatureMap
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.network.predictor import Network
-from hetk_cli.models.postprocessing.calibration import Calibrated, Calibration
+from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.models.predictors import LogLink, NotNegative, Predictor
-from hetk_cli.models.words import Words
+from hetk_cli.network.predictor import Network
+from hetk_cli.uncertainty.calibration import Calibrated, Calibration
 
 _OUTPUTS = "prediction", "probabilities", "scores"
 

@@ -17,8 +17,8 @@ def export_model(model: Any, path: str | os.PathLike[str]) -> None:
     require_onnx()
     from sklearn.utils.validation import check_is_fitted
 
+    from hetk_cli.estimators.base import Model
     from hetk_cli.export.model import as_onnx
-    from hetk_cli.models.estimators.base import Model
 
     if not isinstance(model, Model):
         raise InputError(

@@ -5,9 +5,9 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
+from hetk_cli.auto.features.words import SEPARATORS, Words
 from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.export.graph import DOUBLE, FLOAT, Graph
-from hetk_cli.models.words import SEPARATORS, Words
 
 _WHOLE_DIGITS = 15
 _DECIMALS = 9

@@ -1,53 +1,18 @@
-"""The kernel interface that serves every solver, encoding and command."""
+"""The kernel interface, and the sums, products and multiples that its operators make."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, ClassVar
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.cpu.blas import limit_blas
-from hetk_cli.kernels.cpu.lanes import padded
-from hetk_cli.kernels.cpu.threads import on_threads, slices, spread_with_blas, thread_count
+from hetk_cli.errors import InputError
+from hetk_cli.kernels.tiling import TILE_WIDTH, BandProducts, sum_of_bands, tiles
+from hetk_cli.runtime.threads import slices, spread_with_blas, thread_count
 
-_TILE_WIDTH = 512
-_PARTS_BYTES = 8e6  # of a symmetric product's partial sums, unless the threads need more
 _BAND = 4096  # rows of a product's long side in one pass, so that each thread's slice stays tall
-_PER_VECTOR = 0.1  # nanoseconds that each adds to a value of a symmetric product
-
-# For a band of rows of a symmetric matrix: what its part of the upper triangle, and the mirror
-# image of that, add to a product. The result is (rows from the band's first on, vectors).
-BandProducts = Callable[[slice], np.ndarray]
-
-
-def tiles(rows: int, columns: int, threads: int) -> Iterator[tuple[slice, slice]]:
-    """Slices that cover a matrix, in pieces of up to 4 MB, and of about 16 MB for all `threads`."""
-    width = max(1, min(columns, _TILE_WIDTH))
-    height = min(1024, max(64, 4096 // threads)) * _TILE_WIDTH // width
-    for left in range(0, columns, width):
-        for top in range(0, rows, height):
-            yield slice(top, top + height), slice(left, left + width)
-
-
-def bands_of(count: int) -> list[slice]:
-    """The bands of rows by which a symmetric matrix is multiplied."""
-    return slices(count, min(padded(65 + count // 32), _TILE_WIDTH))
-
-
-def sum_of_bands(run: BandProducts, v: np.ndarray, cost: float) -> np.ndarray:
-    """A symmetric matrix times `v`. Bands are summed in order, so threads change no bit."""
-    count, bands = len(v), bands_of(len(v))
-    out = np.zeros((count, math.prod(v.shape[1:])), order="F")
-    cost += _PER_VECTOR * out.shape[1]
-    with limit_blas(1):
-        for wave in slices(len(bands), max(thread_count(), int(_PARTS_BYTES / max(out.nbytes, 1)))):
-            values = sum((band.stop - band.start) * (count - band.start) for band in bands[wave])
-            for part in on_threads(run, bands[wave], values * cost):
-                out[count - len(part) :] += part
-    return out.reshape(v.shape)
 
 
 class Kernel(ABC):
@@ -85,7 +50,7 @@ class Kernel(ABC):
 
         def run(band: slice) -> np.ndarray:
             sums, height = np.zeros((len(v) - band.start, vectors.shape[1])), band.stop - band.start
-            for part in slices(len(sums), 2 * _TILE_WIDTH):
+            for part in slices(len(sums), 2 * TILE_WIDTH):
                 columns = slice(band.start + part.start, band.start + part.stop)
                 tile = self.block(rows[band], rows[columns], dtype)
                 sums[part] = tile.T @ vectors[band]
@@ -109,13 +74,81 @@ class Kernel(ABC):
         return self
 
     def __add__(self, other: "Kernel") -> "Kernel":
-        from hetk_cli.kernels.combined import Sum
-
         return Sum((self, other)) if isinstance(other, Kernel) else NotImplemented
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
-        from hetk_cli.kernels.combined import Multiple, Product
-
         return Product((self, other)) if isinstance(other, Kernel) else Multiple(self, other)
 
     __rmul__ = __mul__
+
+
+@dataclass(frozen=True)
+class Combination(Kernel):
+    operation: ClassVar[np.ufunc]
+    parts: tuple[Kernel, ...]
+
+    def block(self, a: Rows, b: Rows, dtype: Any = np.float64) -> np.ndarray:
+        out = self.parts[0].block(a, b, dtype)
+        for part in self.parts[1:]:
+            self.operation(out, part.block(a, b, dtype), out=out)
+        return out
+
+    def diagonal(self, a: Rows) -> np.ndarray:
+        return reduce(self.operation, (part.diagonal(a) for part in self.parts))
+
+    def cost(self, rows: Rows) -> float:
+        return sum(part.cost(rows) + 2 for part in self.parts)
+
+    def scaled_to(self, rows: Rows, gamma_scale: float = 1.0) -> Kernel:
+        return replace(self, parts=tuple(part.scaled_to(rows, gamma_scale) for part in self.parts))
+
+
+class Sum(Combination):
+    operation = np.add
+
+    def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+        return reduce(np.add, (part.product(a, b, v, dtype) for part in self.parts))
+
+    def band_products(self, rows: Rows, v: np.ndarray, dtype: Any) -> BandProducts:
+        runs = [part.band_products(rows, v, dtype) for part in self.parts]
+        return lambda band: reduce(np.add, (run(band) for run in runs))
+
+
+class Product(Combination):
+    operation = np.multiply
+
+
+@dataclass(frozen=True)
+class Multiple(Kernel):
+    kernel: Kernel
+    factor: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.factor < np.inf:
+            raise InputError(f"A kernel's factor must be above zero, not {self.factor}.")
+
+    def block(self, a: Rows, b: Rows, dtype: Any = np.float64) -> np.ndarray:
+        out = self.kernel.block(a, b, dtype)
+        out *= self.factor
+        return out
+
+    def diagonal(self, a: Rows) -> np.ndarray:
+        return self.factor * self.kernel.diagonal(a)
+
+    def product(self, a: Rows, b: Rows, v: np.ndarray, dtype: Any = np.float64) -> np.ndarray:
+        return self.factor * self.kernel.product(a, b, v, dtype)
+
+    def band_products(self, rows: Rows, v: np.ndarray, dtype: Any) -> BandProducts:
+        return self.kernel.band_products(rows, self.factor * v, dtype)
+
+    def cost(self, rows: Rows) -> float:
+        return self.kernel.cost(rows)
+
+    def scaled_to(self, rows: Rows, gamma_scale: float = 1.0) -> Kernel:
+        return replace(self, kernel=self.kernel.scaled_to(rows, gamma_scale))
+
+
+def elementary_parts(kernel: Kernel) -> list[Kernel]:
+    if isinstance(kernel, Combination):
+        return [each for part in kernel.parts for each in elementary_parts(part)]
+    return elementary_parts(kernel.kernel) if isinstance(kernel, Multiple) else [kernel]

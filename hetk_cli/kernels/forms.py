@@ -1,19 +1,14 @@
 """A kernel's formula as plain data, and in plain NumPy: for a few rows, no compiler need load."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import NamedTuple
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.runtime.one_off import is_little_work
 
 DOT, SQUARED, ABSOLUTE = range(3)
 IDENTITY, POWER, DECAY, IS_ZERO = range(4)
-
-_FEW_ROWS, _FEW_TERMS = 64, 3e7  # that NumPy gets through sooner than the compiled loops load
-_is_one_off = ContextVar("is_one_off", default=False)
 
 
 class Form(NamedTuple):
@@ -26,22 +21,8 @@ class Form(NamedTuple):
     degree: int = 1
 
 
-@contextmanager
-def one_off() -> Iterator[None]:
-    """Within, a few rows are worked out in NumPy. For a process that may need no more than that."""
-    token = _is_one_off.set(True)
-    try:
-        yield
-    finally:
-        _is_one_off.reset(token)
-
-
 def suits_numpy(a: Rows, b: Rows) -> bool:
     return is_little_work(len(a), len(a) * len(b) * len(a.layout.names))
-
-
-def is_little_work(rows: int, terms: int) -> bool:
-    return _is_one_off.get() and rows <= _FEW_ROWS and terms <= _FEW_TERMS
 
 
 def numpy_block(form: Form, runs: np.ndarray, a: Rows, b: Rows) -> np.ndarray:

@@ -16,10 +16,11 @@ import scipy
 
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.kernels.base import BandProducts, Kernel
-from hetk_cli.kernels.cpu.threads import spread
+from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.forms import ABSOLUTE, DECAY, DOT, Form, numpy_block, suits_numpy
+from hetk_cli.kernels.tiling import BandProducts
 from hetk_cli.parameters import Checked, NotNegative
+from hetk_cli.runtime.threads import spread
 
 _WIDE = 40  # numeric columns from which BLAS beats the fused loop
 _MOST_FUSED_VECTORS = 16  # for more, BLAS is quicker on tiles of the matrix

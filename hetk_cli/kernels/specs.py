@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.combined import Combination, Multiple, Product, Sum
+from hetk_cli.kernels.base import Combination, Kernel, Multiple, Product, Sum
 from hetk_cli.parameters import changed_parameters, parameters_of
 from hetk_cli.parts import KERNELS
 

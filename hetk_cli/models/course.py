@@ -7,10 +7,10 @@ import numpy as np
 import scipy
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import periods
-from hetk_cli.models.metrics import robust_deviation
 from hetk_cli.sampling import sample_positions
+from hetk_cli.targets.metrics import robust_deviation
+from hetk_cli.targets.targets import Targets
+from hetk_cli.targets.units import periods
 
 _SAMPLE = 3000
 _FEWEST_ROWS = 12

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from hetk_cli.encoding.clock import clock_position, stand_ins
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.elementary import Linear
 from hetk_cli.models.course import Course
 from hetk_cli.models.recipe import Recipe
+from hetk_cli.targets.targets import Targets
 
 log = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Radial
 from hetk_cli.storable import storable
+from hetk_cli.targets.scores import log_softmax, scores_of
 
 _VALUES_AT_ONCE = 2**20
 _NEVER = -1e3  # the score of a class that the training rows lack
-_SUREST = 100.0  # log-odds whose probability rounds to 1
 _TIE = 1e-12  # the relative difference within which two distances are equal
 
 
@@ -65,31 +65,6 @@ class OnBasis(Predictor):
 
     def cost_per_row(self) -> float:
         return len(self.basis) * self.kernel.cost(self.basis)
-
-
-def predicted_classes(scores: np.ndarray, cut: float | np.ndarray = 0.0) -> np.ndarray:
-    """Of two classes, the second where the score is above `cut`; of more, the furthest above."""
-    scores = scores - cut
-    return (scores[..., 0] > 0).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(-1)
-
-
-def probabilities(scores: np.ndarray) -> np.ndarray:
-    if scores.shape[-1] > 1:
-        return np.exp(log_softmax(scores))
-    odds = np.exp(np.minimum(np.concatenate([-scores, scores], axis=-1), _SUREST))
-    return odds / (1 + odds)
-
-
-def log_softmax(scores: np.ndarray) -> np.ndarray:
-    """Along the last axis. Importing SciPy's would add a quarter to a short `hetk predict`."""
-    shifted = scores - scores.max(axis=-1, keepdims=True)
-    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-    return shifted
-
-
-def scores_of(probabilities: np.ndarray) -> np.ndarray:
-    logs = np.log(np.maximum(probabilities, 1e-300))
-    return np.diff(logs) if logs.shape[-1] == 2 else logs
 
 
 @storable

@@ -11,12 +11,11 @@ from pydantic import Field
 from hetk_cli.encoding.base import Encoding, Native
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.combined import elementary_parts
+from hetk_cli.kernels.base import Kernel, elementary_parts
 from hetk_cli.kernels.elementary import Delta, Laplace, Radial
 from hetk_cli.kernels.specs import from_spec, to_spec
 from hetk_cli.models.learners.base import Learner
-from hetk_cli.models.postprocessing.options import Postprocessing
+from hetk_cli.models.postprocessing import Postprocessing
 from hetk_cli.parameters import Parameter, Positive, changed_parameters, parameters_of
 from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
 

@@ -8,17 +8,17 @@ from scipy import sparse
 
 from hetk_cli.encoding.one_hot import OneHot
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.kernels.cpu.lanes import LANES
 from hetk_cli.kernels.cpu.stored import both_ways
 from hetk_cli.kernels.elementary import RBF
 from hetk_cli.models.learners.base import Learner
 from hetk_cli.parts import LEARNERS
+from hetk_cli.runtime.lanes import LANES
+from hetk_cli.runtime.limits import Limits
 from hetk_cli.solvers.gram import Gram, StoredGram
-from hetk_cli.solvers.limits import Limits
 from hetk_cli.solvers.svm.pairs import one_against_one
 from hetk_cli.solvers.svm.smo import smo
 from hetk_cli.solvers.systems import FeatureSystem
+from hetk_cli.targets.targets import Targets
 
 
 @cache

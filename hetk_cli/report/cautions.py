@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.sources.catalog import is_catalog_name
-from hetk_cli.models.metrics import NEEDS_POSITIVE
 from hetk_cli.report import wording
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Search
+from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
 _WIDENABLE = ("C", "alpha", "gamma_scale", "gamma", "k", "trees", "cat_weight")
 _WORTH_A_SEARCH = 0.005  # of AUC, R² and their like; of an error with units, as a share of it

@@ -12,12 +12,12 @@ from tqdm import tqdm
 
 from hetk_cli.data.output import write_csv
 from hetk_cli.files import write_text
-from hetk_cli.machine import available_cores
 from hetk_cli.report import wording
 from hetk_cli.report.plots.style import PRINT_SCALE, at_print_size, save
 from hetk_cli.report.run import Run
 from hetk_cli.report.sections import Plot, Section
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.machine import available_cores
 
 FORMATS = "png", "svg"
 _PLOTS_PER_PROCESS = 50  # starting a process costs as much as 15 plots

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from hetk_cli.models.metrics import sign_of
 from hetk_cli.report import wording
 from hetk_cli.report.evidence import rank_methods
 from hetk_cli.report.run import Run
 from hetk_cli.report.sheets import Sheet
 from hetk_cli.search.winner import TIE
+from hetk_cli.targets.metrics import sign_of
 
 
 class Score(NamedTuple):

@@ -10,10 +10,10 @@ import pandas as pd
 from hetk_cli.data.load import table_name
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.errors import InputError
-from hetk_cli.models.metrics import METRICS, sign_of
 from hetk_cli.report.evidence import Difference, paired_difference
 from hetk_cli.runs.tables import PARAMETERS, STATUSES
 from hetk_cli.search.winner import standings
+from hetk_cli.targets.metrics import METRICS, sign_of
 
 _RANKED_BY = ("encoding", "model", "candidate", "repeat", "fold", "status")
 

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from hetk_cli.models.metrics import NEEDS_POSITIVE
 from hetk_cli.report.cautions import of_run
 from hetk_cli.report.run import Run
 from hetk_cli.report.wording import kernel_name
 from hetk_cli.runs.tables import PARAMETERS
 from hetk_cli.search.whole import Searched
 from hetk_cli.search.winner import can_be_saved, standings, worst_status
+from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
 _SIDE_METRICS = {"auc": ("accuracy", "kappa"), "r2": ("rmse",)}
 

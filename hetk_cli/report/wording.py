@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from hetk_cli.machine import format_bytes
-from hetk_cli.models.metrics import NEEDS_POSITIVE
 from hetk_cli.report.evidence import LEVEL, Difference, Ranking
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Entry, Search
 from hetk_cli.runs.tables import PARAMETERS
+from hetk_cli.runtime.machine import format_bytes
 from hetk_cli.search.winner import TIE
+from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
 _METRICS = {"auc": "AUC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "f1": "F1", "brier": "Brier"}
 _IN_WORDS = {

@@ -21,9 +21,9 @@ from hetk_cli.data.output import write_csv
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 from hetk_cli.files import write_text
-from hetk_cli.machine import processor
 from hetk_cli.runs import ownership
 from hetk_cli.runs.rewritten_files import RewrittenFiles
+from hetk_cli.runtime.machine import processor
 
 log = logging.getLogger(__name__)
 

@@ -11,15 +11,15 @@ from hetk_cli.config.grid import MOST_CANDIDATES, GridEntry, serves
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
-from hetk_cli.models.metrics import (
+from hetk_cli.models.recipe import is_radial, kernel_parameters
+from hetk_cli.parameters import parameters_of
+from hetk_cli.parts import ENCODINGS, LEARNERS
+from hetk_cli.targets.metrics import (
     CLASS_METRICS,
     DEVIANCES,
     PROBABILITY_METRICS,
     REGRESSION_METRICS,
 )
-from hetk_cli.models.recipe import is_radial, kernel_parameters
-from hetk_cli.parameters import parameters_of
-from hetk_cli.parts import ENCODINGS, LEARNERS
 
 Candidate = dict[str, Any]  # one value for each grid key that applies to it
 

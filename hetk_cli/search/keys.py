@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.kernels.elementary import Linear
 from hetk_cli.kernels.specs import to_spec
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import TrainingSet
 from hetk_cli.parameters import changed_parameters
 
 # Raise it when a change makes all stored results wrong. A learner or an encoding has a `revision`.

@@ -11,19 +11,19 @@ import numpy as np
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.checks.scales import about_skew
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.errors import InputError
+from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.fitting.validation.columns import InputValidator
 from hetk_cli.kernels.elementary import Polynomial, Radial
 from hetk_cli.kernels.specs import to_spec
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import TrainingSet
-from hetk_cli.models.validation.columns import InputValidator
 from hetk_cli.parts import LEARNERS
 from hetk_cli.search.grid import Candidate, candidates, metric_for
 from hetk_cli.search.keys import recipe_key, split_key
 from hetk_cli.search.splits import holdout_warnings, repeat_seed, split
 from hetk_cli.search.task import SplitTable, Task
+from hetk_cli.targets.targets import Targets
+from hetk_cli.targets.units import HELD_OUT
 
 MOST_FITS = 5_000_000
 

@@ -11,8 +11,7 @@ from typing import Any
 import pandas as pd
 
 from hetk_cli.config.search import SearchConfig
-from hetk_cli.encoding.units import HELD_OUT
-from hetk_cli.models.training import too_little_memory
+from hetk_cli.fitting.training import too_little_memory
 from hetk_cli.models.warm_up import warm_up_for
 from hetk_cli.runs.folder import RunFolder
 from hetk_cli.runs.recipes import write_recipes
@@ -27,6 +26,7 @@ from hetk_cli.search.schedule import fold_by_fold, promising_first
 from hetk_cli.search.task import Task
 from hetk_cli.search.winner import worst_status
 from hetk_cli.solvers.gram import MOST_STORED
+from hetk_cli.targets.units import HELD_OUT
 
 log = logging.getLogger(__name__)
 

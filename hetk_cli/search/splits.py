@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import HELD_OUT, periods
 from hetk_cli.errors import InputError
+from hetk_cli.targets.targets import Targets
+from hetk_cli.targets.units import HELD_OUT, periods
 
 _NEAR = 0.2  # a held-out share may miss the one asked for by this part of it
 

@@ -9,16 +9,16 @@ from functools import partial
 import numpy as np
 
 from hetk_cli.encoding.rows import Size
-from hetk_cli.encoding.units import HELD_OUT, Split
-from hetk_cli.kernels.cpu.threads import limit_threads
-from hetk_cli.models.bootstrap import intervals
-from hetk_cli.models.metrics import evaluate
-from hetk_cli.models.predictors import predicted_classes
+from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import TrainingSet
 from hetk_cli.runs.store import Outcome
+from hetk_cli.runtime.limits import Limits
+from hetk_cli.runtime.threads import limit_threads
 from hetk_cli.search.peak_memory import sampled, traced
-from hetk_cli.solvers.limits import Limits
+from hetk_cli.targets.metrics import evaluate
+from hetk_cli.targets.scores import predicted_classes
+from hetk_cli.targets.units import HELD_OUT, Split
+from hetk_cli.uncertainty.bootstrap import intervals
 
 # Below this, threads gain nothing, and one thread makes results the same to the bit for any --jobs.
 _ROWS_WORTH_THREADS = 3000

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from hetk_cli.models.metrics import sign_of
 from hetk_cli.parts import LEARNERS
 from hetk_cli.runs.tables import STATUSES
+from hetk_cli.targets.metrics import sign_of
 
 TIE = 1e-6
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.blas import limit_blas
-from hetk_cli.kernels.cpu.threads import slices
-from hetk_cli.solvers.limits import Deadline, OutOfTime
+from hetk_cli.runtime.blas import limit_blas
+from hetk_cli.runtime.limits import Deadline, OutOfTime
+from hetk_cli.runtime.threads import slices
 from hetk_cli.solvers.preconditioner import Inverses, Preconditioned, can_be_rough
 from hetk_cli.solvers.tiled import TiledGram
 

@@ -8,10 +8,10 @@ import numpy as np
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.blas import limit_blas
-from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.simd import compiled, like, load, prefetch, store
-from hetk_cli.kernels.cpu.threads import on_threads, slices, spread
+from hetk_cli.runtime.blas import limit_blas
+from hetk_cli.runtime.lanes import LANES, aligned, padded
+from hetk_cli.runtime.threads import on_threads, slices, spread
 
 MOST_STORED = 2048  # rows; a larger matrix is hardly quicker to read than to compute
 _WORTH_CACHING = 5.5  # nanoseconds a value

@@ -11,7 +11,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.solvers.limits import Deadline, Limits, OutOfTime
+from hetk_cli.runtime.limits import Deadline, Limits, OutOfTime
 from hetk_cli.solvers.newton_steps import DualSteps, PrimalSteps, Steps, values_of, with_sum
 from hetk_cli.solvers.nystrom import Nystrom
 from hetk_cli.solvers.preconditioner import can_be_rough

@@ -12,8 +12,8 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.blas import limit_blas
-from hetk_cli.solvers.limits import Deadline
+from hetk_cli.runtime.blas import limit_blas
+from hetk_cli.runtime.limits import Deadline
 from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE, Nystrom, guiding_centres
 from hetk_cli.solvers.preconditioner import Inverses, Preconditioned
 from hetk_cli.solvers.systems import damped_inverse

@@ -7,10 +7,10 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.lanes import padded
-from hetk_cli.kernels.cpu.threads import slices
+from hetk_cli.runtime.lanes import padded
+from hetk_cli.runtime.limits import NEVER, Deadline
+from hetk_cli.runtime.threads import slices
 from hetk_cli.solvers.gram import checked_diagonal
-from hetk_cli.solvers.limits import NEVER, Deadline
 from hetk_cli.solvers.systems import LARGEST_AT_ONCE, inverse_root
 
 _CHUNK = 2**21  # kernel values at a time

@@ -11,13 +11,13 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows, squared_norms
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.blas import limit_blas
-from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.stored import both_ways
-from hetk_cli.kernels.cpu.threads import on_threads, slices, thread_count
+from hetk_cli.runtime.blas import limit_blas
+from hetk_cli.runtime.lanes import LANES, aligned, padded
+from hetk_cli.runtime.limits import NEVER, Deadline
+from hetk_cli.runtime.threads import on_threads, slices, thread_count
 from hetk_cli.sampling import sample_positions
 from hetk_cli.solvers.gram import checked_diagonal
-from hetk_cli.solvers.limits import NEVER, Deadline
 from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE, Nystrom, guiding_centres
 from hetk_cli.solvers.systems import Solve, damped_inverse, inverse_root
 from hetk_cli.solvers.tiled import TiledGram

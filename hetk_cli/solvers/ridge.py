@@ -8,9 +8,9 @@ from scipy.linalg import lapack
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.runtime.limits import Deadline, Limits, OutOfTime
 from hetk_cli.solvers.conjugate_gradients import Solved, conjugate_gradients
 from hetk_cli.solvers.gram import checked_diagonal
-from hetk_cli.solvers.limits import Deadline, Limits, OutOfTime
 from hetk_cli.solvers.nystrom import Nystrom
 from hetk_cli.solvers.preconditioner import can_be_rough
 from hetk_cli.solvers.solution import Report, Solution

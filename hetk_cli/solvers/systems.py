@@ -10,8 +10,8 @@ from scipy.linalg import lapack
 
 from hetk_cli.encoding.rows import squared_norms
 from hetk_cli.kernels.cpu.simd import compiled
-from hetk_cli.kernels.cpu.threads import slices
-from hetk_cli.solvers.limits import Deadline
+from hetk_cli.runtime.limits import Deadline
+from hetk_cli.runtime.threads import slices
 
 Solve = Callable[[np.ndarray], np.ndarray]
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.base import Kernel, bands_of, sum_of_bands
-from hetk_cli.kernels.cpu.lanes import padded
+from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.cpu.stored import both_ways
-from hetk_cli.kernels.cpu.threads import slices
-from hetk_cli.solvers.limits import NEVER, Deadline
+from hetk_cli.kernels.tiling import bands_of, sum_of_bands
+from hetk_cli.runtime.lanes import padded
+from hetk_cli.runtime.limits import NEVER, Deadline
+from hetk_cli.runtime.threads import slices
 
 _VECTORS_AT_ONCE = 64
 

@@ -116,7 +116,7 @@ def test_the_lock_of_a_killed_command_is_broken(tmp_path, monkeypatch):
 
 def test_export_spares_a_graph_that_it_did_not_write(hetk):
     pytest.importorskip("onnx")
-    shutil.copy(Path(__file__).parents[1] / "models/format-3/members/compact.hetk", "m.hetk")
+    shutil.copy(Path(__file__).parents[1] / "persistence/format-3/members/compact.hetk", "m.hetk")
     for _ in range(2):
         hetk("export m.hetk --out ours.onnx")
     Path("theirs.onnx").write_bytes(b"another program's graph")

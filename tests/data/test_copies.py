@@ -7,8 +7,8 @@ import pytest
 from hetk_cli.data.build import build_table
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import TableSpec
-from hetk_cli.encoding.units import HELD_OUT
 from hetk_cli.search.splits import split
+from hetk_cli.targets.units import HELD_OUT
 
 
 def table(frame, **flags):

@@ -12,10 +12,10 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 import hetk_cli
 from hetk_cli import AutoKernelClassifier, AutoKernelRegressor, KernelRidge, KernelSVC
+from hetk_cli.auto.features.ngrams import TfIdf
+from hetk_cli.compact.blurring import blurred
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.forms import one_off
-from hetk_cli.models.compact.blurring import blurred
-from hetk_cli.models.ngrams import TfIdf
+from hetk_cli.runtime.one_off import one_off
 
 pytestmark = pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")
 PLANTED = {"income": 987654.321, "tenure": 7.123456789, "y": 31.41592653}

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from hetk_cli.encoding.schema import Schema
-from hetk_cli.models import examples
-from hetk_cli.models.trials import fingerprints
+from hetk_cli.fitting import examples
+from hetk_cli.fitting.trials import fingerprints
 
 SETTINGS = ["degrees", "salt", "catalyst"]
 FIT = "fit t.csv --target y --param metric_steps=2 --jobs 1 --out m.hetk"

@@ -7,8 +7,8 @@ import pytest
 from references import assert_close, mixed_frame, response
 
 from hetk_cli import HeterogeneousKernel
-from hetk_cli.kernels.forms import one_off
 from hetk_cli.parts import KERNELS
+from hetk_cli.runtime.one_off import one_off
 
 LISTING_MODULES = """
 import sys

@@ -103,7 +103,7 @@ def test_a_busy_machine_gives_the_same_model_or_says_so_first(monkeypatch, free_
 def test_the_clock_plays_no_part_unless_a_cap_is_asked_for(hetk, loans, monkeypatch):
     hours = iter(range(0, 10**12, 3600))
     monkeypatch.setattr(
-        "hetk_cli.solvers.limits.time", SimpleNamespace(perf_counter=hours.__next__)
+        "hetk_cli.runtime.limits.time", SimpleNamespace(perf_counter=hours.__next__)
     )
     assert "not converge" not in hetk(f"{FIT} --param metric_steps=2").output
     assert "Raise --fit-timeout" in hetk(f"{FIT} --param metric_steps=2 --fit-timeout 600").stderr

@@ -6,10 +6,10 @@ from sklearn.base import clone
 from sklearn.metrics import average_precision_score, f1_score, r2_score
 
 from hetk_cli import load_model
+from hetk_cli.auto.gp import encoding
 from hetk_cli.data.generated import homes_frame
-from hetk_cli.learnt import encoding
-from hetk_cli.models.training import TrainingSet
-from hetk_cli.solvers.limits import Deadline
+from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.runtime.limits import Deadline
 
 
 @pytest.fixture

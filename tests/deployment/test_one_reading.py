@@ -142,8 +142,8 @@ def assert_the_graph_gives(labels, expected):
 @pytest.fixture
 def quick_students(monkeypatch):
     """How a row is read does not depend on how long a student has learnt."""
-    monkeypatch.setattr("hetk_cli.models.compact.student._STEPS", 200)
-    monkeypatch.setattr("hetk_cli.models.compact.student._MADE_UP_ROWS", 3000)
+    monkeypatch.setattr("hetk_cli.compact.student._STEPS", 200)
+    monkeypatch.setattr("hetk_cli.compact.student._MADE_UP_ROWS", 3000)
 
 
 @pytest.mark.parametrize("fitted_on", ["file", "read_csv", "text", "objects"])
@@ -208,7 +208,7 @@ FITS = {
 def test_every_learner_and_likelihood_reads_a_row_in_one_way(
     hetk, quick_students, monkeypatch, flags, target
 ):
-    monkeypatch.setattr("hetk_cli.models.final_fit._FOLDS", 2)
+    monkeypatch.setattr("hetk_cli.fitting.final_fit._FOLDS", 2)
     write_table("train.csv", FEW, rows=80, seed=len(flags), target=target)
     write_table("new.csv", FEW, rows=30, seed=0)
     learner = LEARNERS[flags.split()[1]]

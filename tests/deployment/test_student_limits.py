@@ -12,9 +12,9 @@ from sklearn.metrics import root_mean_squared_error
 
 import hetk_cli
 from hetk_cli import AutoKernelRegressor, KernelRidge, export_model
+from hetk_cli.auto.features.words import Words
 from hetk_cli.errors import InputError
-from hetk_cli.models.training import TrainingSet
-from hetk_cli.models.words import Words
+from hetk_cli.fitting.training import TrainingSet
 
 pytestmark = pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")
 
@@ -71,8 +71,8 @@ def wide_table():
 
 
 def test_a_student_keeps_to_the_memory_budget(monkeypatch):
-    monkeypatch.setattr("hetk_cli.models.compact.student._STEPS", 20)
-    monkeypatch.setattr("hetk_cli.models.compact.student._MADE_UP_ROWS", 400_000)
+    monkeypatch.setattr("hetk_cli.compact.student._STEPS", 20)
+    monkeypatch.setattr("hetk_cli.compact.student._MADE_UP_ROWS", 400_000)
     X, y = wide_table()
     model = KernelRidge(compact=True, intervals=False, memory="100MB", n_jobs=1)
     model.fit(X[:, :2], y)  # so that compiling is not counted

@@ -10,8 +10,8 @@ from hetk_cli.encoding.one_hot import OneHot
 from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.target_means import TargetMeans
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
+from hetk_cli.targets.targets import Targets
 
 
 def target_encoded(train, targets, new=None, scaling="none", seed=0, **settings):

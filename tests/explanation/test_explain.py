@@ -12,10 +12,10 @@ from sklearn.inspection import permutation_importance
 
 from hetk_cli import KernelLogisticRegression, KernelRidge, explain, load_model
 from hetk_cli.errors import InputError
+from hetk_cli.estimators.kernel_models import ESTIMATORS
 from hetk_cli.evaluation.cases import from_python
 from hetk_cli.explanation.effects import effect
 from hetk_cli.explanation.reasons import find_reasons
-from hetk_cli.models.estimators.kernel_models import ESTIMATORS
 
 COLUMNS = ["noise", "area", "town", "age"]
 

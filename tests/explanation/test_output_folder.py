@@ -26,7 +26,7 @@ def model(hetk, sales, monkeypatch):
 def test_an_input_is_refused_before_any_work(hetk, monkeypatch):
     hetk("explain m.hetk rows.csv --row 0 --out why")
     before = Path("why/precedents.csv").read_bytes()
-    monkeypatch.delattr("hetk_cli.models.files.archive._restored")
+    monkeypatch.delattr("hetk_cli.persistence.archive._restored")
     assert "its own input" in hetk("explain m.hetk why/precedents.csv --out why", 2).stderr
     assert Path("why/precedents.csv").read_bytes() == before
 

@@ -8,7 +8,7 @@ import pytest
 
 from hetk_cli import KernelRidge, explain, load_model, save_model
 from hetk_cli.explanation.reason_codes import ReasonCodes
-from hetk_cli.models.fitted import Fitted
+from hetk_cli.fitting.fitted import Fitted
 
 RANKS = (1, 2, 3)
 

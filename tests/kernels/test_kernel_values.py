@@ -18,9 +18,9 @@ from hetk_cli import RBF, Delta, Laplace, Linear, Polynomial
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu import threads
 from hetk_cli.kernels.specs import from_spec, to_spec
 from hetk_cli.parts import KERNELS
+from hetk_cli.runtime import threads
 
 PARAMETERS = {
     "poly": {"degree": 3, "gamma": 0.5, "coef0": 1.5},

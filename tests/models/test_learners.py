@@ -18,13 +18,13 @@ from references import (
 from sklearn.svm import SVC
 
 from hetk_cli import RBF
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.models.learners.base import Job
 from hetk_cli.models.learners.boosting import Boosting
 from hetk_cli.models.learners.neighbours import KNN
 from hetk_cli.models.learners.smooth import Logistic, Ridge
 from hetk_cli.models.learners.svm import SVM
-from hetk_cli.solvers.limits import Limits
+from hetk_cli.runtime.limits import Limits
+from hetk_cli.targets.targets import Targets
 
 KERNEL, SPEC = RBF(gamma=0.2), {"kernel": "rbf", "gamma": 0.2}
 LEARNERS = {
@@ -116,7 +116,7 @@ import os, signal, sys
 import numpy as np
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.targets import Targets
-from hetk_cli.kernels.cpu.threads import limit_threads
+from hetk_cli.runtime.threads import limit_threads
 from hetk_cli.models.learners.base import Job, Limits
 from hetk_cli.models.learners.boosting import Boosting
 

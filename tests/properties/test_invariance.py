@@ -15,7 +15,7 @@ import pytest
 import scipy
 
 import hetk_cli
-from hetk_cli.learnt.tuning import TUNING
+from hetk_cli.auto.tuning import TUNING
 from hetk_cli.parts import LEARNERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")

@@ -7,7 +7,7 @@ import pytest
 from sklearn.svm import SVC
 
 from hetk_cli import KernelRidge, KernelSVC
-from hetk_cli.models.estimators.saving import save_model
+from hetk_cli.estimators.saving import save_model
 from hetk_cli.report.plots.examples import EXAMPLES
 from hetk_cli.report.plots.model import Sweep, model_figure, partial_dependence
 from hetk_cli.report.plots.style import literal, new_figure, save

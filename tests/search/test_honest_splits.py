@@ -9,9 +9,9 @@ from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
 from hetk_cli import KernelSVC
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import EARLIEST, HELD_OUT
 from hetk_cli.search.splits import held_out
+from hetk_cli.targets.targets import Targets
+from hetk_cli.targets.units import EARLIEST, HELD_OUT
 
 RIDGE = [{"model": "ridge", "kernel": "laplace", "alpha": 0.1}]
 

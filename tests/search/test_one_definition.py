@@ -10,7 +10,7 @@ from references import DIRECT, assert_close, labels, mixed_frame, one_hot, respo
 from sklearn.kernel_ridge import KernelRidge as ReferenceRidge
 
 from hetk_cli import KernelRidge, KernelSVC, load_model
-from hetk_cli.models.estimators.kernel_models import ESTIMATORS
+from hetk_cli.estimators.kernel_models import ESTIMATORS
 from hetk_cli.models.recipe import ALIASES
 from hetk_cli.parts import LEARNERS
 

@@ -22,12 +22,12 @@ from sklearn.metrics import log_loss
 
 from hetk_cli import RBF, Linear
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.kernels.specs import from_spec
-from hetk_cli.solvers.limits import Limits
+from hetk_cli.runtime.limits import Limits
 from hetk_cli.solvers.logistic import logistic_path
 from hetk_cli.solvers.nystrom import Nystrom
 from hetk_cli.solvers.ridge import ridge_path
+from hetk_cli.targets.targets import Targets
 
 LINEAR = {"kernel": "linear"}
 POLY = {"kernel": "poly", "degree": 2, "gamma": 0.3, "coef0": 1}

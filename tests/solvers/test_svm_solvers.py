@@ -19,10 +19,10 @@ from references import (
 )
 from sklearn.svm import SVC, SVR
 
-from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.kernels.specs import from_spec
+from hetk_cli.runtime.limits import Deadline, Limits
+from hetk_cli.runtime.threads import limit_threads
 from hetk_cli.solvers.gram import CachedGram, Gram, StoredGram
-from hetk_cli.solvers.limits import Deadline, Limits
 from hetk_cli.solvers.svm.decomposition import Decomposition
 from hetk_cli.solvers.svm.dual import Dual
 from hetk_cli.solvers.svm.interior_point import interior_point

@@ -24,8 +24,8 @@ from hetk_cli.bench.harness.worker import Worker
 from hetk_cli.config.base import RunConfig
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.threads import limit_threads
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from hetk_cli.bench.accuracy.libraries import numbers_and_codes
 from hetk_cli.data.table import Table
 from hetk_cli.deployment.suggesting import expected_improvement
-from hetk_cli.models.metrics import QUANTILE_LEVELS, TWEEDIE_POWER
+from hetk_cli.targets.metrics import QUANTILE_LEVELS, TWEEDIE_POWER
 
 _LOSSES = {"poisson": "Poisson", "tweedie": f"Tweedie:variance_power={TWEEDIE_POWER}"}
 _POWERS = {"poisson": 1, "tweedie": TWEEDIE_POWER}

@@ -18,13 +18,13 @@ from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.data.table import Table
 from hetk_cli.deployment.suggesting import suggestions
 from hetk_cli.errors import InputError
-from hetk_cli.kernels.cpu.threads import limit_threads
-from hetk_cli.models.final_fit import FinalFit
-from hetk_cli.models.fitted import Fitted
-from hetk_cli.models.metrics import DEVIANCES, QUANTILE_LEVELS, evaluate, pinball_losses
+from hetk_cli.fitting.final_fit import FinalFit
+from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.models.training import TrainingSet
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.threads import limit_threads
+from hetk_cli.targets.metrics import DEVIANCES, QUANTILE_LEVELS, evaluate, pinball_losses
 
 _FIGURES = "loss seconds total coverage least_coverage most_coverage trials_for_half"
 _FIRST_TRIALS, _BATCH, _BEST_SHARE, _MOST_TRIALS = 10, 5, 0.05, 200

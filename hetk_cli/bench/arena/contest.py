@@ -23,8 +23,8 @@ from hetk_cli.bench.harness.clock import Row, timed
 from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.bench.harness.worker import Worker
 from hetk_cli.data.spec import TableSpec
-from hetk_cli.kernels.cpu.threads import limit_threads
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.threads import limit_threads
 
 PEER = "catboost"
 _COLUMNS = "dataset method train_rows error seconds predict_us peak_mb status note"

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import psutil
 
 from hetk_cli.errors import InputError, WorkError
-from hetk_cli.machine import collect_garbage_seldom, format_bytes
+from hetk_cli.runtime.machine import collect_garbage_seldom, format_bytes
 
 Row = dict[str, Any]
 MB = 1e6

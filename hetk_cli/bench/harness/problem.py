@@ -11,10 +11,10 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from hetk_cli.bench.harness.clock import Row
 from hetk_cli.config.base import RunConfig, Strict
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.errors import InputError
-from hetk_cli.models.metrics import evaluate
 from hetk_cli.search.splits import held_out
+from hetk_cli.targets.metrics import evaluate
+from hetk_cli.targets.targets import Targets
 
 KernelName = Literal["linear", "poly", "rbf"]
 SVR_EPSILON = 0.1

@@ -8,12 +8,12 @@ from tabulate import tabulate
 
 from hetk_cli.bench.study import StudyConfig
 from hetk_cli.errors import InputError
-from hetk_cli.models.metrics import sign_of
 from hetk_cli.report import paper, wording
 from hetk_cli.report.evidence import paired_difference
 from hetk_cli.report.sheets import Sheet
 from hetk_cli.runs.folder import read_record
 from hetk_cli.runs.tables import read_result
+from hetk_cli.targets.metrics import sign_of
 
 _COLUMNS = ["dataset", "metric", "hetero", "step", "encoding", "splits", "lead", "low", "high"]
 

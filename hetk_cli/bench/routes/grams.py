@@ -18,8 +18,8 @@ from sklearn.utils import gen_batches
 from sklearn.utils.extmath import safe_sparse_dot
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.cpu.threads import limit_threads, thread_count
 from hetk_cli.kernels.elementary import RBF, Linear
+from hetk_cli.runtime.threads import limit_threads, thread_count
 
 GAMMA = 0.1
 _TILE = 512

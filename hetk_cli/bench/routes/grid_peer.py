@@ -18,8 +18,8 @@ from hetk_cli.bench.routes.onehot import one_hot
 from hetk_cli.bench.routes.peers import RIDGE_MATRICES, Peer
 from hetk_cli.config.base import RunConfig
 from hetk_cli.data.table import Table
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import HELD_OUT
+from hetk_cli.targets.targets import Targets
+from hetk_cli.targets.units import HELD_OUT
 
 Split = tuple[np.ndarray, np.ndarray]
 

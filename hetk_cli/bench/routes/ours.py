@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from hetk_cli.bench.harness.clock import Row, timed
 from hetk_cli.bench.harness.problem import SVR_EPSILON, Problem
-from hetk_cli.models.estimators.kernel_models import ESTIMATORS
+from hetk_cli.estimators.kernel_models import ESTIMATORS
 from hetk_cli.models.warm_up import warm_up
 
 

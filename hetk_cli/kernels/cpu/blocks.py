@@ -6,11 +6,11 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.cpu import loops
-from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.onehot import empty_panel, sliced, sparse_part
 from hetk_cli.kernels.cpu.products import common_codes, loop_runs, padded_norms, panels
-from hetk_cli.kernels.cpu.threads import spread, spread_with_blas
 from hetk_cli.kernels.forms import Form
+from hetk_cli.runtime.lanes import LANES, aligned, padded
+from hetk_cli.runtime.threads import spread, spread_with_blas
 
 
 def compiled_block(

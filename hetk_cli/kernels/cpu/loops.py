@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hetk_cli.kernels.cpu.lanes import LANES
 from hetk_cli.kernels.cpu.onehot import Panel, Sparse, clear, dots, scatter
 from hetk_cli.kernels.cpu.simd import (
     compiled,
@@ -23,6 +22,7 @@ from hetk_cli.kernels.cpu.simd import (
     where,
 )
 from hetk_cli.kernels.forms import ABSOLUTE, DECAY, DOT, IS_ZERO, POWER, SQUARED, Form
+from hetk_cli.runtime.lanes import LANES
 
 _OVERLAP = ABSOLUTE + 1  # one more measure, for these loops alone
 STRIP = 8  # rows of a block written together: few, so that a fresh page is filled while in cache

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.kernels.cpu.lanes import LANES, aligned
 from hetk_cli.kernels.cpu.simd import inlined, like, load
+from hetk_cli.runtime.lanes import LANES, aligned
 
 
 class Sparse(NamedTuple):

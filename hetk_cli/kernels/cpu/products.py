@@ -6,10 +6,10 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.cpu import loops
-from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.loops import SHORT_SUM, Runs, Side, Work
 from hetk_cli.kernels.cpu.onehot import empty_panel, sliced, sparse_part
 from hetk_cli.kernels.forms import DECAY, DOT, SQUARED, Form
+from hetk_cli.runtime.lanes import LANES, aligned, padded
 
 # The largest gamma·size at which an expanded distance keeps a kernel value within its tolerance.
 _EXPANSION_LIMITS = {np.dtype(np.float32): 20, np.dtype(np.float64): 200}

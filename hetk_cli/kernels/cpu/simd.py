@@ -19,8 +19,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from hetk_cli.kernels.cpu.compile_cache import cached
-from hetk_cli.kernels.cpu.lanes import LANES
+from hetk_cli.runtime.compile_cache import cached
+from hetk_cli.runtime.lanes import LANES
 
 _INT32 = ir.IntType(32)
 intrinsic: Any = numba.extending.intrinsic  # its stubs take the typing context for an argument

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hetk_cli.kernels.cpu.lanes import LANES, aligned
 from hetk_cli.kernels.cpu.simd import compiled, like, load, prefetch, store, summed
+from hetk_cli.runtime.lanes import LANES, aligned
 
 _STRIP = 16  # rows that stay in the cache for all vectors
 _MOST_VECTORS = 12  # for more, BLAS is quicker

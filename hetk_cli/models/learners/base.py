@@ -9,13 +9,13 @@ import numpy as np
 
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows, Size
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.encoding.units import Split
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.models.predictors import Expansion, Predictor
 from hetk_cli.parameters import Checked, Positive, Use
-from hetk_cli.solvers.limits import Limits
+from hetk_cli.runtime.limits import Limits
 from hetk_cli.solvers.solution import Report, Solution
+from hetk_cli.targets.targets import Targets
+from hetk_cli.targets.units import Split
 
 _TILES_AND_BLOCKS = 40e6
 ClassWeight = Literal["balanced"] | dict[Any, Positive] | None

@@ -15,13 +15,13 @@ from threadpoolctl import threadpool_limits
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.encoding.target_means import TargetMeans
-from hetk_cli.encoding.targets import Targets
-from hetk_cli.kernels.cpu.threads import thread_count
 from hetk_cli.models.learners.base import Fit, Job, Learner
 from hetk_cli.models.predictors import Predictor
 from hetk_cli.parameters import Count, Positive
-from hetk_cli.solvers.limits import Deadline
+from hetk_cli.runtime.limits import Deadline
+from hetk_cli.runtime.threads import thread_count
 from hetk_cli.solvers.solution import Report
+from hetk_cli.targets.targets import Targets
 
 _MOST_LEVELS = 254  # that it can split on; columns with more are target-encoded
 _MOST_COPIED = 100_000  # rows that whole weights may add

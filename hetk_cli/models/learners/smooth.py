@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from hetk_cli.encoding.rows import Size
-from hetk_cli.encoding.targets import Targets
 from hetk_cli.models.learners.base import Fit, Job, Learner, breadth, expansion
-from hetk_cli.models.predictors import Multinomial, log_softmax
+from hetk_cli.models.predictors import Multinomial
 from hetk_cli.parameters import Count, Positive, Use
-from hetk_cli.solvers.limits import Deadline, Limits
+from hetk_cli.runtime.limits import Deadline, Limits
+from hetk_cli.targets.scores import log_softmax
+from hetk_cli.targets.targets import Targets
 
 if TYPE_CHECKING:  # a saved model needs no solver, so each is imported when it is used
     from hetk_cli.solvers.nystrom import Nystrom

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from hetk_cli.models.estimators.kernel_models import (
+from hetk_cli.estimators.kernel_models import (
     KernelKNeighborsClassifier,
     KernelKNeighborsRegressor,
     KernelRidge,

@@ -3,8 +3,8 @@
 from collections.abc import Generator, Sequence
 from typing import Protocol
 
+from hetk_cli.runtime.limits import Limits
 from hetk_cli.search.task import Outcome, Task
-from hetk_cli.solvers.limits import Limits
 
 Batch = tuple[Task, ...]  # tasks that share a table, fold and encoding
 Finished = Generator[tuple[Batch, list[list[Outcome]]], None, None]

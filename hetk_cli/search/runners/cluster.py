@@ -12,8 +12,8 @@ from itertools import islice
 from typing import Any
 
 from hetk_cli.errors import InputError, WorkError
-from hetk_cli.machine import DEFAULT_MEMORY_SHARE, format_bytes, memory_budget
 from hetk_cli.models.warm_up import warm_up
+from hetk_cli.runtime.machine import DEFAULT_MEMORY_SHARE, format_bytes, memory_budget
 from hetk_cli.search.runners.base import PULSE_SECONDS, Batch, Finished, worker_limits
 from hetk_cli.search.runners.cluster_checks import WorkerWatch, require_versions, version_checked
 from hetk_cli.search.task import Outcome, SplitTable, failure, run_tasks

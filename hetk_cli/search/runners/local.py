@@ -17,9 +17,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from hetk_cli.runtime.limits import Limits
 from hetk_cli.search.runners.base import PULSE_SECONDS, Batch, Finished, worker_limits
 from hetk_cli.search.task import Outcome, SplitTable, failure, run_tasks
-from hetk_cli.solvers.limits import Limits
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from hetk_cli.solvers.limits import Deadline
+from hetk_cli.runtime.limits import Deadline
 from hetk_cli.solvers.svm.active_set import ActiveSet
 from hetk_cli.solvers.svm.dual import TOLERANCE, Dual
 from hetk_cli.solvers.svm.interior_point import STEP_OVERHEAD, TYPICAL_STEPS, interior_point

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hetk_cli.solvers.limits import Deadline
+from hetk_cli.runtime.limits import Deadline
 from hetk_cli.solvers.svm.dual import extremes
 from hetk_cli.solvers.systems import System
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
-from hetk_cli.kernels.cpu.lanes import LANES, aligned, padded
 from hetk_cli.kernels.cpu.simd import compiled, inlined
-from hetk_cli.kernels.cpu.threads import on_threads
+from hetk_cli.runtime.lanes import LANES, aligned, padded
+from hetk_cli.runtime.limits import Deadline, Limits
+from hetk_cli.runtime.threads import on_threads
 from hetk_cli.solvers.gram import checked_diagonal
-from hetk_cli.solvers.limits import Deadline, Limits
 from hetk_cli.solvers.solution import Report
 from hetk_cli.solvers.svm.dual import TOLERANCE, aim_for
 from hetk_cli.solvers.svm.paths import svc_path

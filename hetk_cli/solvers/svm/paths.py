@@ -7,8 +7,8 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.runtime.limits import Deadline, Limits
 from hetk_cli.solvers.gram import gram_for
-from hetk_cli.solvers.limits import Deadline, Limits
 from hetk_cli.solvers.solution import Report, Solution
 from hetk_cli.solvers.svm.decomposition import Decomposition
 from hetk_cli.solvers.svm.dual import TINY, TOLERANCE, Dual, aim_for

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hetk_cli.kernels.cpu.lanes import LANES, aligned
 from hetk_cli.kernels.cpu.simd import compiled, first, inlined, largest, load, store, where
+from hetk_cli.runtime.lanes import LANES, aligned
 
 _OVER_RELAXATION = 1.3  # a step past the pair's optimum shortens the zigzag at a large C
 

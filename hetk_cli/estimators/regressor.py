@@ -1,0 +1,59 @@
+"""What every regressor shares: a logarithm of the target, and intervals."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_array
+
+from hetk_cli.errors import InputError
+from hetk_cli.estimators.base import Model
+from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.parameters import parameters_of
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Regressor(RegressorMixin, Model):
+    """
+    log_target : bool, default=False
+        Fit on the logarithm of y. Predictions and intervals are in y's own units.
+    intervals : bool, default=True
+        Keep the training rows, so that `predict_interval` or `save_model` can learn intervals.
+    """
+
+    log_target: bool = False
+    intervals: bool = True
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """Lower and upper ends, of shape (rows, 2), that hold this share of the true values.
+
+        They are wider where errors were larger in training, and far from the training rows.
+        The first call refits the model on up to five folds, unless it tuned itself on some.
+        """
+        raw, fitted = self._raw_rows(X), self.finished()
+        with self._threads():
+            return fitted.interval(raw, fitted.scores(raw), level)
+
+    def predict_quantiles(self, X: Any, levels: Any) -> np.ndarray:
+        """Of shape (rows, levels): the values that the truth lies below with these chances."""
+        raw, fitted = self._raw_rows(X), self.finished()
+        with self._threads():
+            return fitted.quantiles(raw, fitted.scores(raw), levels)
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """With `return_std`, also the standard deviation of each true value, noise included."""
+        if not return_std:
+            return super().predict(X)
+        raw, fitted = self._raw_rows(X), self.finished()
+        with self._threads():
+            return (scores := fitted.scores(raw))[:, 0], fitted.std(raw, scores)
+
+    def _targets(self, y: np.ndarray) -> tuple[np.ndarray, None]:
+        return check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y"), None
+
+    def _arranged(self, training: TrainingSet) -> TrainingSet:
+        log_target = parameters_of(Regressor)["log_target"].checked(self.log_target)
+        if log_target and (least := training.targets.values.min()) <= 0:
+            raise InputError(f"log_target needs every y above 0, but one is {least:g}.")
+        return replace(training, log_target=log_target)

@@ -1,0 +1,193 @@
+"""A trained model. Estimators, a search's tasks and `hetk predict` all predict through it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hetk_cli.encoding.base import Encoder
+from hetk_cli.encoding.rows import Rows
+from hetk_cli.errors import InputError
+from hetk_cli.fitting.examples import Examples, Marginals
+from hetk_cli.fitting.trials import Trials
+from hetk_cli.fitting.validation.columns import Inputs
+from hetk_cli.fitting.validation.one_row import RowReader
+from hetk_cli.kernels.base import Kernel
+from hetk_cli.models.predictors import Exponential, Predictor
+from hetk_cli.models.recipe import Recipe
+from hetk_cli.solvers.solution import Report
+from hetk_cli.storable import UNSTORED, storable
+from hetk_cli.targets.metrics import METRICS, evaluate
+from hetk_cli.targets.scores import predicted_classes, probabilities
+from hetk_cli.targets.targets import Targets
+from hetk_cli.targets.units import Split
+from hetk_cli.uncertainty.predictive import FEWEST_ROWS, Distribution
+
+
+@storable
+class Comparison(NamedTuple):
+    """Every metric of a full model and of its compact form, on so many held-out `rows`."""
+
+    rows: int
+    full: dict[str, float]
+    compact: dict[str, float]
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`classes` holds the labels, or is `None` for a regression. `kernel` has no open gamma.
+
+    A search fits a whole path of penalties at once, so there is a report for each of its points.
+    Of two classes, the second is the positive one, and `is_reversed` says that they changed places
+    for that. It is predicted where its probability is above any `threshold`.
+    """
+
+    recipe: Recipe
+    inputs: Inputs
+    classes: np.ndarray | None
+    encoder: Encoder
+    kernel: Kernel | None
+    predictor: Predictor
+    reports: tuple[Report, ...]
+    examples: Examples | None = None
+    is_reversed: bool = False
+    threshold: float | None = None
+    distribution: Distribution | None = None
+    logit_offset: np.ndarray | None = None  # what class weights add to scores, in `predictions`
+    marginals: Marginals | None = None  # in place of the examples' cells
+    comparison: Comparison | None = None
+    likelihood: str = "gaussian"
+    # The roles of these columns in the training table. The model itself reads neither.
+    group_column: str | None = None
+    weight_column: str | None = None
+    trials: Trials | None = None  # what was tried, for `hetk suggest`
+    # What the learner handed over in its `Fit`. A model file leaves them out.
+    held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
+    splits: Sequence[Split] = field(default=(), metadata=UNSTORED)
+    similarity: Kernel | None = field(default=None, metadata=UNSTORED)
+
+    @property
+    def positive(self) -> Any:
+        """The positive class's label, or `None` unless there are two classes."""
+        return None if self.classes is None or len(self.classes) > 2 else self.classes.tolist()[1]
+
+    @property
+    def cut(self) -> float | np.ndarray:
+        """The score above which a row is positive; or one for each class, to measure from."""
+        if self.threshold is None:
+            return 0.0 if self.logit_offset is None else -self.logit_offset
+        return math.log(self.threshold / (1 - self.threshold))
+
+    @property
+    def probability_cut(self) -> float:
+        """`cut`, for a model of two classes that has probabilities."""
+        return self.threshold or float(probabilities(np.atleast_1d(self.cut))[1])
+
+    @property
+    def log_target(self) -> bool:
+        return isinstance(self.predictor, Exponential)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.predictor.is_calibrated
+
+    @property
+    def has_probabilities(self) -> bool:
+        is_own = self.classes is not None and self.recipe.learner.has_probabilities
+        return is_own or self.is_calibrated
+
+    @property
+    def is_approximate(self) -> bool:
+        return any(report.is_approximate for report in self.reports)
+
+    @property
+    def is_compact(self) -> bool:
+        return self.marginals is not None and self.examples is None
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether it holds training rows as they were given."""
+        return self.examples is not None and self.examples.has_cells
+
+    @cached_property
+    def row_reader(self) -> RowReader:
+        return RowReader(self.inputs)
+
+    def typical_cells(self) -> pd.DataFrame | None:
+        """Rows that stand for the training rows, if the model has kept anything of those."""
+        if self.examples and self.examples.has_cells:
+            return self.examples.cells(self.inputs.schema)
+        return self.marginals.cells(self.inputs.schema) if self.marginals else None
+
+    def encoded_examples(self) -> Rows:
+        """The rows of `examples` as the kernel and the predictor read them."""
+        assert self.examples is not None
+        if self.examples.encoded is not None:
+            return self.examples.encoded
+        schema = self.inputs.schema
+        return self.encoded(schema.rows(self.examples.cells(schema)))
+
+    def path_scores(self, raw: Rows) -> np.ndarray:
+        """Of shape (rows, points, outputs); `predictors.py` says what they mean."""
+        return self.inputs.exposed(self.predictor.scores(self.encoded(raw)), raw)
+
+    def encoded(self, raw: Rows) -> Rows:
+        return self.encoder.transform(self.inputs.at_unit_exposure(raw))
+
+    def scores(self, raw: Rows) -> np.ndarray:
+        """Of shape (rows, outputs)."""
+        return self.path_scores(raw)[:, 0]
+
+    def measure(self, targets: Targets, scores: np.ndarray) -> dict[str, float]:
+        """Every metric that applies, for scores of shape (rows, outputs)."""
+        if targets.likelihood != self.likelihood:
+            targets = replace(targets, likelihood=self.likelihood)
+        found = evaluate(targets, scores[:, None], self.has_probabilities, self.cut)
+        return {name: float(found[name][0]) for name in METRICS if name in found}
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """The number, or the label, that each row's scores stand for."""
+        if self.classes is None:
+            return scores[:, 0]
+        return self.classes[predicted_classes(scores, self.cut)]
+
+    def require_distribution(self) -> Distribution:
+        if self.classes is not None:
+            raise InputError(
+                "An interval, a quantile or a spread needs a regression, and this model predicts "
+                "classes. For how sure it is, fit it with --calibrate and read the probabilities."
+            )
+        if self.distribution is None:
+            raise InputError(
+                "This model has no intervals. Fit it again: without --no-intervals, with time to "
+                f"spare, and on at least {FEWEST_ROWS} rows in two groups or more. "
+                "With --time, it takes 25 rows."
+            )
+        return self.distribution
+
+    def interval(self, raw: Rows, scores: np.ndarray, level: float) -> np.ndarray:
+        """Lower and upper ends, of shape (rows, 2), that hold this share of the true values."""
+        return self.quantiles(raw, scores, self.require_distribution().ends_of(level))
+
+    def quantiles(self, raw: Rows, scores: np.ndarray, levels: Any) -> np.ndarray:
+        """Of shape (rows, levels)."""
+        distribution = self.require_distribution()
+        found = distribution.quantiles(raw, self.as_learnt(scores[:, 0]), levels)
+        found[self.inputs.exposures(raw) == 0] = 0
+        return Exponential.undo(found) if self.log_target else found
+
+    def std(self, raw: Rows, scores: np.ndarray) -> np.ndarray:
+        """The standard deviation of each row's true value."""
+        found = self.require_distribution().std(raw, self.as_learnt(scores[:, 0]))
+        if self.log_target:  # that of a log-normal
+            variance = np.minimum(np.square(found), 300)
+            return scores[:, 0] * np.sqrt(np.expm1(variance) * np.exp(variance))
+        return found * (self.inputs.exposures(raw) > 0)
+
+    def as_learnt(self, scores: np.ndarray) -> np.ndarray:
+        return np.log(scores) if self.log_target else scores

@@ -1,1 +1,0 @@
-"""The distribution of a true value around its prediction, learnt from held-out errors."""

@@ -1,0 +1,1 @@
+"""The model file, pickles, and the migrations of both. docs/formats.md describes them."""
