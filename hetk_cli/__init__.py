@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from hetk_cli.persistence.earlier_pickles import install_finder
+
 __version__ = "0.4.0"
+
+install_finder()
 
 _EXPORTS = {
     "data.frames": ["read_table"],
@@ -33,6 +37,11 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'hetk_cli' has no attribute '{name}'")
     return getattr(import_module(f"hetk_cli.{_HOMES[name]}"), name)
+
+
+def _blank_estimator(name: str) -> Any:
+    """Pickles name this function and an export, so that they depend on no module's name."""
+    return object.__new__(__getattr__(name))
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-"""The encodings, models and kernels, each listed once, under the name that users call it by.
+"""The encodings, models, kernels and likelihoods, each listed once, under its users' name.
 
 Configs, flags, result tables, model files and tests all read these lists. A part is imported when
 it is first used, so `--help` stays quick.
@@ -18,7 +18,8 @@ class Parts(Mapping[str, Any]):
     """Classes by name. `homes` says where each one is, as `module:Class`."""
 
     def __init__(self, what: str, **homes: str) -> None:
-        self.what, self.homes = what, homes
+        self.what = what
+        self.homes = homes
 
     def __getitem__(self, name: str) -> Any:
         return _imported(self.homes[name])
@@ -36,6 +37,7 @@ class Parts(Mapping[str, Any]):
         return name
 
     def name_of(self, part: object) -> str | None:
+        """The name under which the part's class is listed, if it is."""
         home = f"{type(part).__module__}:{type(part).__qualname__}"
         return next((name for name, each in self.homes.items() if each == home), None)
 
@@ -55,6 +57,13 @@ LEARNERS = Parts(
     knn="hetk_cli.models.learners.neighbours:KNN",
     boosting="hetk_cli.models.learners.boosting:Boosting",
     auto="hetk_cli.auto.learner:Auto",
+)
+LIKELIHOODS = Parts(
+    "likelihood",
+    gaussian="hetk_cli.targets.numbers:Number",
+    poisson="hetk_cli.targets.numbers:Count",
+    tweedie="hetk_cli.targets.numbers:Amount",
+    student="hetk_cli.targets.numbers:NumberWithOutliers",
 )
 KERNELS = Parts(
     "kernel",

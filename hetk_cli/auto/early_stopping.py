@@ -6,39 +6,45 @@ for the other. Without that, a member that stops early would win more than its s
 
 import numpy as np
 
-from hetk_cli.auto.members import MemberJob
-from hetk_cli.auto.objectives import Objective
+from hetk_cli.auto.members import MemberTask
+from hetk_cli.auto.starting_point import StartingPoint
 from hetk_cli.auto.tuning import TUNING
+
+_BOTH_HALVES = 2  # the position of their joint loss, after each half's own
 
 
 class EarlyStopping:
-    """`start` has the outputs for all rows before the first step."""
+    """Follows the loss of a split's test rows from step to step. Step 0 is the `start`."""
 
-    def __init__(self, job: MemberJob, objective: Objective, start: np.ndarray) -> None:
-        test = job.split.test
-        self._objective, self._halves = objective[test], job.targets[test].units.turns(2, 0)
+    def __init__(self, task: MemberTask, start: StartingPoint) -> None:
+        test = task.split.test
+        self._objective = start.objective[test]
+        self._halves = task.targets[test].units.turns(2, seed=0)
         if not self._halves.any():  # a lone unit has to be cut
             self._halves = 2 * np.arange(len(test)) // len(test)
-        self._least, self._outputs, self.best_step = np.full(3, np.inf), start[:, test], 0
-        self.is_best(0, self._outputs.copy())
+        self._least_losses = np.full(3, np.inf)
+        self._kept = start.f[:, test]
+        self.best_step = 0
+        self.record(0, self._kept.copy())
 
-    def is_best(self, step: int, outputs: np.ndarray) -> bool:
-        """Take note of the held-out rows' outputs."""
-        errors = self._objective.errors(outputs) * self._objective.weights
-        losses = np.append(np.bincount(self._halves, errors, 2), errors.sum(dtype=np.float64))
-        is_better, self._least = losses < self._least, np.fmin(losses, self._least)
-        np.copyto(self._outputs, outputs, where=is_better[1 - self._halves])
-        self.best_step = step if is_better[2] else self.best_step
-        return bool(is_better[2])
+    def record(self, step: int, f: np.ndarray) -> None:
+        """Take note of the test rows' f after this step, which has the shape (outputs, rows)."""
+        errors = self._objective.errors(f) * self._objective.weights
+        of_halves = np.bincount(self._halves, errors, minlength=2)
+        losses = np.append(of_halves, errors.sum(dtype=np.float64))
+        is_better = losses < self._least_losses
+        self._least_losses = np.fmin(losses, self._least_losses)
+        np.copyto(self._kept, f, where=is_better[1 - self._halves])
+        if is_better[_BOTH_HALVES]:
+            self.best_step = step
 
     @property
     def held_out(self) -> np.ndarray:
-        """Of shape (rows, outputs)."""
-        return self._outputs.T
+        """The test rows' honest f, of shape (rows, outputs)."""
+        return self._kept.T
 
 
-def can_stop_early(job: MemberJob) -> bool:
+def can_stop_early(task: MemberTask) -> bool:
     """Whether there are enough rows, and few enough classes, for trees or a network."""
-    targets = job.targets
-    is_modest = len(targets) >= TUNING.fewest_rows and targets.outputs <= TUNING.most_outputs
-    return is_modest and len(job.split.test) > 1
+    has_enough_rows = len(task.targets) >= TUNING.fewest_rows and len(task.split.test) > 1
+    return has_enough_rows and task.targets.outputs <= TUNING.most_outputs

@@ -16,59 +16,57 @@ from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import Split
 
 
-@dataclass(frozen=True, eq=False)
-class MemberJob:
-    """The `targets` have weights with a mean of 1. `steps` is the user's `metric_steps`."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MemberTask:
+    """All that a member needs for one fit, on one split of the training table."""
 
     feature_map: FeatureMap
-    features: Features
-    targets: Targets
+    features: Features  # of all rows
+    targets: Targets  # of all rows, with weights whose mean is 1
     split: Split
     approximation: Approximation
-    steps: int | None
+    steps: int | None  # the user's `metric_steps`
     memory: float
     deadline: Deadline
     rng: np.random.Generator
 
 
 class MemberFit(NamedTuple):
-    """The `predictor` takes `Features`, and may use all rows. Its scores for classes are logits.
+    """The result of one task. For classes, all its scores are logits."""
 
-    `held_out` has its scores for the split's test rows, from the split's training rows alone.
-    `state` is whatever the member wants back in `final`.
-    """
-
-    predictor: Predictor
-    held_out: np.ndarray
+    predictor: Predictor  # of `Features`. It may have learnt from all rows
+    held_out: np.ndarray  # (test rows, outputs), from the split's training rows alone
     kernel: LearntKernel | None = None
-    state: Any = None
+    state: Any = None  # whatever the member wants back in `final`
 
 
 @dataclass(frozen=True, kw_only=True)
 class Member(ABC):
-    """`prior_count` is that of the Dirichlet prior on its share: the nats that vouch for it.
+    """A model with fixed settings, which the stack fits once for each split."""
 
-    Its `cost` is that of a fit, beside a Gaussian process's 1. With a `clock`, its mean has a
-    trend along that number.
-    """
-
-    is_bagged: ClassVar[bool] = True  # whether it predicts better for having more splits
+    # Whether its fits on several splits are averaged, so that more splits predict better.
+    is_bagged: ClassVar[bool] = True
 
     name: str = "other"
-    prior_count: float = 2.0
-    cost: float = 1.0
-    clock: int | None = None
+    prior_count: float = 2.0  # in the Dirichlet prior on the shares: the nats that vouch for it
+    cost: float = 1.0  # the time of a fit, beside a Gaussian process's 1
+    clock: int | None = None  # the position of the number along which its mean has a trend
 
     @abstractmethod
-    def fit(self, job: MemberJob) -> MemberFit: ...
+    def fit(self, task: MemberTask) -> MemberFit:
+        """Learn from the split's training rows, and predict its test rows."""
 
-    def suits(self, job: MemberJob) -> bool:
+    def suits(self, task: MemberTask) -> bool:
+        """Whether it is worth fitting on this table."""
         return True
 
-    def prior_count_on(self, job: MemberJob) -> float:
+    def prior_count_on(self, task: MemberTask) -> float:
         """The `prior_count`, which a member may raise on a kind of table that favours it."""
         return self.prior_count
 
-    def final(self, fits: Sequence[MemberFit], job: MemberJob) -> Sequence[MemberFit]:
-        """Unless it `is_bagged`: any fits to take the place of the splits'. `job` has all rows."""
+    def final(self, fits: Sequence[MemberFit], task: MemberTask) -> Sequence[MemberFit]:
+        """Fits on all rows to replace the splits' `fits`; or none, if those will do.
+
+        It is called only for a member that is not bagged.
+        """
         return ()

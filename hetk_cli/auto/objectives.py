@@ -1,4 +1,4 @@
-"""What trees and networks minimise: a loss for each row, of its outputs f.
+"""What trees, networks and linear models minimise: a loss for each row, of its outputs f.
 
 Arrays have the shape (outputs, rows) and are float32. f = 0 predicts the mean.
 """
@@ -11,179 +11,164 @@ import numpy as np
 
 from hetk_cli.auto.gp.likelihoods import (
     Gaussian,
-    Link,
     LogGaussian,
-    Normal,
-    Student,
+    StudentT,
     positive_mean,
     student_weights,
     tweedie_losses,
 )
-from hetk_cli.auto.members import MemberJob
-from hetk_cli.auto.trend import Trend
-from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
+from hetk_cli.auto.link import Link
 from hetk_cli.encoding.rows import Index
-from hetk_cli.models.predictors import Predictor, Wrapper
-from hetk_cli.storable import storable
-from hetk_cli.targets.metrics import TWEEDIE_POWER
-from hetk_cli.targets.scores import log_softmax, scores_of
+from hetk_cli.targets.numbers import Amount
+from hetk_cli.targets.scores import scores_of
 from hetk_cli.targets.targets import Targets
 
 _HIGHEST = 30  # of a logit or a logarithm, so that a float32 can hold its exponential's square
-_TREND_STEPS = 4
+_NO_THETA = np.empty(0)  # the links of the likelihoods of numbers have no parameters
 
 
 @dataclass(frozen=True, eq=False)
 class Objective(ABC):
-    """A penalty of `unit` weighs about as much as one row's evidence."""
+    """The targets `y` in the terms of the loss, and the `link` that turns f into scores."""
 
     y: np.ndarray
     weights: np.ndarray
     link: Link
-    unit: float = 1.0
+    unit: float = 1.0  # a penalty of this size weighs about as much as one row's evidence
+
+    @classmethod
+    def on(cls, columns: np.ndarray, targets: Targets, **fields: Any) -> "Objective":
+        """The objective of these `columns`, of shape (rows, outputs), with the targets' weights."""
+        y = np.ascontiguousarray(columns.T, np.float32)
+        return cls(y=y, weights=targets.row_weights.astype(np.float32), **fields)
 
     def __getitem__(self, rows: Index) -> "Objective":
         y = np.ascontiguousarray(self.y[:, rows])
         return replace(self, y=y, weights=self.weights[rows])
 
     def derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The weighted loss's gradient and curvature."""
-        gradients, curvatures = self._derivatives(f)
+        """The weighted loss's gradients and curvatures."""
+        gradients, curvatures = self._unweighted_derivatives(f)
         return gradients * self.weights, curvatures * self.weights
 
     def fill(self, f: np.ndarray, gradients: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
-        """With the `derivatives`. Returns the sums of their sizes, of shape (2, outputs)."""
+        """Write the `derivatives` in place. Returns their absolute sums, of shape (2, outputs)."""
         gradients[:], curvatures[:] = self.derivatives(f)
         return np.array([np.abs(gradients).sum(axis=1), curvatures.sum(axis=1)], np.float64)
 
     @abstractmethod
-    def _derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def errors(self, f: np.ndarray) -> np.ndarray:
+        """One error for each row, by which held-out rows say when to stop."""
 
     @abstractmethod
-    def errors(self, f: np.ndarray) -> np.ndarray:
-        """One for each row, by which held-out rows say when to stop."""
+    def _unweighted_derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
 
 
 class Squares(Objective):
-    def _derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return f - self.y, np.ones_like(f)
+    """(f − y)² / 2, on standardised targets."""
 
     def errors(self, f: np.ndarray) -> np.ndarray:
         return np.square(f - self.y)[0]
 
+    def _unweighted_derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return f - self.y, np.ones_like(f)
 
-class Robust(Objective):
-    """Student's t, as reweighted squares."""
 
-    def _derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        weights = student_weights(residuals := f - self.y)
-        return weights * residuals, weights
+class RobustSquares(Objective):
+    """The loss of Student's t, as squares that weigh less the larger they are."""
+
+    @classmethod
+    def of(cls, targets: Targets) -> Objective:
+        standardised = StudentT(targets)
+        return cls.on(standardised.values, targets, link=standardised.link(_NO_THETA))
 
     def errors(self, f: np.ndarray) -> np.ndarray:
         return np.abs(f - self.y)[0]
 
+    def _unweighted_derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        residuals = f - self.y
+        weights = student_weights(residuals)
+        return weights * residuals, weights
+
 
 @dataclass(frozen=True, eq=False)
 class Deviance(Objective):
-    """Tweedie's, for the mean exp(f). The curvature is one under which no step exceeds 2."""
+    """Tweedie's deviance of the mean exp(f), for targets whose mean is 1."""
 
     power: float = 1.0
 
-    def _derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        f = np.clip(f, -_HIGHEST, _HIGHEST)
-        expected = np.exp((2 - self.power) * f)
-        seen = self.y if self.power == 1 else self.y * np.exp((1 - self.power) * f)
-        return expected - seen, (expected + seen) / 2
+    @classmethod
+    def of(cls, targets: Targets) -> Objective:
+        assert isinstance(targets.kind, Amount)
+        mean = np.array([positive_mean(targets)])
+        y = targets.columns / mean
+        dispersion = max(1.0, float(targets.average(np.square(y - 1))[0]))
+        link = Link(centre=np.log(mean), scale=np.ones(1))
+        return cls.on(y, targets, link=link, unit=dispersion, power=targets.kind.variance_power)
 
     def errors(self, f: np.ndarray) -> np.ndarray:
         return tweedie_losses(self.y[0], np.clip(f[0], -_HIGHEST, _HIGHEST), self.power)
 
+    def _unweighted_derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        f = np.clip(f, -_HIGHEST, _HIGHEST)
+        expected = np.exp((2 - self.power) * f)
+        seen = self.y if self.power == 1 else self.y * np.exp((1 - self.power) * f)
+        curvatures = (expected + seen) / 2  # under which no Newton step exceeds 2
+        return expected - seen, curvatures
+
 
 class Skewed(Deviance):
-    """For a long upper tail. Unlike squares of logarithms, it aims at the mean."""
+    """For a number with a long upper tail. Unlike squares of logarithms, it aims at the mean."""
 
     def errors(self, f: np.ndarray) -> np.ndarray:
         return np.square(np.exp(np.minimum(f, _HIGHEST)) - self.y)[0]
 
 
+def squares_or_skewed(targets: Targets) -> Objective:
+    """The objective for a plain number, going by the length of its upper tail."""
+    link = LogGaussian(targets).link(_NO_THETA)
+    if link.origin is None:
+        standardised = Gaussian(targets)
+        return Squares.on(standardised.values, targets, link=standardised.link(_NO_THETA))
+    above_origin = targets.columns - link.origin
+    mean = targets.average(above_origin)
+    link = replace(link, centre=np.log(mean), scale=np.ones(1))
+    return Skewed.on(above_origin / mean, targets, link=link)
+
+
 class LogLoss(Objective):
+    """The log loss of classes. f is what a row's logits add to those of the base rates."""
+
+    @classmethod
+    def of(cls, targets: Targets) -> Objective:
+        rates = np.bincount(targets.values, targets.weights) / len(targets)
+        link = Link(centre=scores_of(rates), scale=np.ones(1))
+        return cls.on(targets.columns, targets, link=link, unit=4 * np.mean(rates * (1 - rates)))
+
     def fill(self, f: np.ndarray, gradients: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
-        """For two classes in one loop: threads would queue for the GIL between NumPy's steps."""
         if len(f) > 1:
             return super().fill(f, gradients, curvatures)
+        # Two classes take one compiled loop: threads would queue for the GIL between NumPy's steps.
         from hetk_cli.auto.trees.loops import logistic_derivatives
 
         with np.errstate(over="ignore"):
-            odds, (base, most) = np.exp(f[0]), np.exp([self.link.centre[0], _HIGHEST], dtype="f4")
-        given = odds, base, most, self.y[0], self.weights, gradients[0], curvatures[0]
-        return np.array(logistic_derivatives(*given))[:, None]
-
-    def _derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        p = self._probabilities(f)
-        return p - self.y, p * (1 - p)
+            odds = np.exp(f[0])
+            base_odds, most_odds = np.exp([self.link.centre[0], _HIGHEST], dtype=np.float32)
+        sums = logistic_derivatives(
+            odds, base_odds, most_odds, self.y[0], self.weights, gradients[0], curvatures[0]
+        )
+        return np.array(sums)[:, None]
 
     def errors(self, f: np.ndarray) -> np.ndarray:
         """Brier's score. Log loss would stop at overconfidence, which the stack mends anyway."""
         return np.square(self._probabilities(f) - self.y).sum(axis=0)
 
+    def _unweighted_derivatives(self, f: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        p = self._probabilities(f)
+        return p - self.y, p * (1 - p)
+
     def _probabilities(self, f: np.ndarray) -> np.ndarray:
         logits = f + self.link.centre.astype(np.float32)[:, None]
-        odds = np.exp(np.clip(logits, -_HIGHEST, _HIGHEST, out=logits), out=logits)
+        np.clip(logits, -_HIGHEST, _HIGHEST, out=logits)
+        odds = np.exp(logits, out=logits)
         return odds / (1 + odds if len(f) == 1 else odds.sum(axis=0))
-
-
-def objective_for(targets: Targets) -> Objective:
-    def made(kind: Any, y: np.ndarray, *more: Any) -> Objective:
-        return kind(np.ascontiguousarray(y.T, "f4"), targets.row_weights.astype("f4"), *more)
-
-    y, one = targets.columns, np.ones(1)
-    if targets.classes:
-        rates = np.bincount(targets.values, targets.weights) / len(targets)
-        return made(LogLoss, y, Link(scores_of(rates), one), 4 * np.mean(rates * (1 - rates)))
-    if targets.likelihood in WITH_LOG_LINK:
-        mean = np.array([positive_mean(targets)])
-        y = y / mean
-        power = 1.0 if targets.likelihood == "poisson" else TWEEDIE_POWER
-        dispersion = max(1.0, float(targets.average(np.square(y - 1))[0]))
-        return made(Deviance, y, Link(np.log(mean), one), dispersion, power)
-    if targets.likelihood == "student":
-        return made(Robust, (own := Student(targets)).values, own.link(one))
-    if (link := LogGaussian(targets).link(one)).origin is None:
-        return made(Squares, (plain := Gaussian(targets)).values, plain.link(one))
-    mean = targets.average(y - link.origin)
-    return made(Skewed, (y - link.origin) / mean, replace(link, centre=np.log(mean), scale=one))
-
-
-@storable
-@dataclass(frozen=True, eq=False)
-class Linked(Wrapper):
-    """Scores, from a `predictor` of f less any `trend`."""
-
-    predictor: Predictor
-    link: Link
-    trend: Trend | None = None
-
-    def scores(self, rows: Any) -> np.ndarray:
-        f = self.predictor.scores(rows)[:, 0]
-        return self.of(f + self.trend(rows) if self.trend else f)[:, None]
-
-    def of(self, f: np.ndarray) -> np.ndarray:
-        """For f of shape (rows, outputs)."""
-        scores = self.link(f.astype(np.float64))
-        return log_softmax(scores) if f.shape[1] > 1 else scores
-
-
-def starting_point(job: MemberJob, clock: int | None) -> tuple[Objective, Trend | None, np.ndarray]:
-    """The objective; any trend along the `clock`, by Newton's method; and each row's f by that."""
-    objective, train = objective_for(job.targets), job.split.train
-    trend, f = None, np.zeros_like(objective.y)
-    for _ in range(0 if clock is None else _TREND_STEPS):
-        assert clock is not None
-        gradients, curvatures = objective[train].derivatives(f[:, train])
-        variances = 1 / (curvatures[0] + 1e-9)
-        sites = Normal((f[:, train] - gradients * variances).T, variances)
-        trend = Trend.fit(clock, job.feature_map, job.features[train], sites)
-        f = trend(job.features).T.astype(np.float32)
-    if trend:
-        objective = replace(objective, link=objective.link.without_ceiling())
-    return objective, trend, f

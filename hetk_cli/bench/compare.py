@@ -37,7 +37,7 @@ class CompareConfig(RunConfig):
     ridge: dict[KernelName, Parameters] = {}
 
     def settings(self, table: Table, kernel: KernelName) -> Settings:
-        model = "svm" if table.classes else "ridge"
+        model = "svm" if table.kind.has_classes else "ridge"
         given = getattr(self, model).get(kernel, Parameters())
         return Settings.model_validate({**dict(given), "model": model, "kernel": kernel})
 

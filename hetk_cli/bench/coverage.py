@@ -17,6 +17,7 @@ from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.parameters import Count
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.targets.classes import TwoClasses
 from hetk_cli.targets.targets import Targets
 
 LEVEL, _NEW_ROWS, _GROUP_ROWS = 0.9, 2000, 25
@@ -57,7 +58,7 @@ def simulated(design: Design, rows: int, seed: int) -> tuple[TrainingSet, Traini
     y = np.sin(2 * x[:, 0]) + x[:, 1] / 2 + level % 3 / 2 + noise
     frame = pd.DataFrame(x).add_prefix("x").assign(level=level)
     inputs, raw = learn_inputs(frame, ["level"], None, None, ())
-    whole = TrainingSet(inputs, raw, Targets(y, 0, groups, weights=weights, times=times))
+    whole = TrainingSet(inputs, raw, Targets(y, groups=groups, weights=weights, times=times))
     return whole[:rows], whole[rows:], (shocks[1] > 0).astype(np.intp)
 
 
@@ -70,10 +71,10 @@ def trial(design: Design, rows: int, model: str, seed: int, **settings: int) -> 
     lower, upper = fitted.interval(new.raw, fitted.scores(new.raw), LEVEL).T
     found = {"coverage": float(new.targets.average((lower <= y) & (y <= upper)))}
     if recipe.learner.is_calibrated and np.ptp(flips[:rows]):
-        before = replace(training.targets, values=flips[:rows], classes=2)
+        before = replace(training.targets, values=flips[:rows], kind=TwoClasses())
         coins = replace(training, targets=before, classes=np.arange(2))
         fitted = replace(final_fit, training=coins).fit()
-        after = replace(new.targets, values=flips[rows:], classes=2)
+        after = replace(new.targets, values=flips[rows:], kind=TwoClasses())
         found["noise_log_loss"] = fitted.measure(after, fitted.scores(new.raw))["log_loss"]
     return found
 

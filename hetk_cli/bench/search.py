@@ -147,7 +147,7 @@ class _Contest:
 
 
 def _peer_grid(config: SearchConfig, table: Table) -> list[Settings]:
-    if table.problem == "multiclass":
+    if table.kind.class_count > 2:
         raise InputError(f"{table.name} has more than two classes. Pass --binarize.")
     grid = []
     for candidate in candidates(config, table):

@@ -89,7 +89,11 @@ def _export(name: str, path: Path) -> None:
     from hetk_cli.data.spec import TableSpec
 
     table = load_table(TableSpec(path=name))
-    target = np.array(table.classes)[table.target.astype(int)] if table.classes else table.target
+    target = (
+        np.array(table.classes)[table.target.astype(int)]
+        if table.kind.has_classes
+        else table.target
+    )
     frame = table.features.assign(**{table.target_name: target})
     frame = frame.convert_dtypes()  # whole numbers lose their ".0"
     frame = frame.astype(dict.fromkeys(frame.select_dtypes("datetime"), "string"))  # and days 00:00

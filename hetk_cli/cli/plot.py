@@ -117,7 +117,7 @@ def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:
         return marked_utc(features, columns), None
     table = load_table(spec)
     target = pd.Series(table.target, name=table.target_name)
-    if table.classes:
+    if table.kind.has_classes:
         target = target.map(dict(enumerate(table.classes)))
         if not target.isin(known := [str(each) for each in getattr(model, "classes_", [])]).any():
             raise InputError(

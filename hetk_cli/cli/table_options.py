@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from hetk_cli.parts import LIKELIHOODS
+
 Command = Callable[..., Any]
 
 _READING: dict[str, dict[str, Any]] = {
@@ -67,7 +69,7 @@ _ROLES: dict[str, dict[str, Any]] = {
         "help": "Fit on the target's logarithm. Answers and scores stay in its own units.",
     },
     "--likelihood": {
-        "type": click.Choice(["gaussian", "student", "poisson", "tweedie"]),
+        "type": click.Choice(list(LIKELIHOODS)),
         "help": "The kind of number: plain, with outliers, a count, or an amount that is often 0.",
     },
     "--exposure": {"metavar": "COLUMN", "help": "Time at risk. Predictions are in proportion."},

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hetk_cli.auto.features.date_parts import DATE_PARTS
-from hetk_cli.auto.features.feature_map import KNOTS
+from hetk_cli.auto.features.knots import KNOTS
 from hetk_cli.compact.blurring import FEWEST_ROWS
 from hetk_cli.compact.made_up import CELLS_AT_ONCE
 from hetk_cli.compact.student import MANY_LINES, WIDTH, made_up_rows_for
@@ -15,7 +15,8 @@ from hetk_cli.runtime.machine import format_bytes
 
 _FEWEST_MADE_UP_ROWS = 5000  # with fewer, a student strays far from its teacher
 _LINES_OF_A_TEXT = 2000
-_WHITENED_ROWS, _WHITENED_CELLS = 5000, 10**6  # at most, as `whitening.sample_of` takes them
+_WHITENED_ROWS = 5000  # at most, as `whitening.sample_of` takes them
+_WHITENED_CELLS = 10**6
 _COPIES_OF_A_WEIGHT = 8  # itself, its gradient, Adam's two averages, bounds, and tables
 _BYTES_OF_A_CELL_IN_THE_MAKING = 64
 _BYTES_OF_A_TRAINING_CELL = 32  # its copy in a fold, its place, and the search for neighbours

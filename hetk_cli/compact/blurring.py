@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hetk_cli.auto.features.feature_map import FeatureMap, QuantileKnots
+from hetk_cli.auto.features.feature_map import FeatureMap
+from hetk_cli.auto.features.knots import QuantileKnots
 from hetk_cli.auto.features.words import Words
 from hetk_cli.encoding.base import Encoder, look_up
 from hetk_cli.encoding.clock import clock_position
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING, UNSEEN, Schema
-from hetk_cli.fitting.validation.columns import Inputs
-from hetk_cli.fitting.validation.drift import TrainingStatistics
 from hetk_cli.targets.targets import Targets
 
 FEWEST_ROWS = 5
@@ -28,36 +27,33 @@ class CommonLevels(Encoder):
 
     @classmethod
     def of(cls, schema: Schema, raw: Rows) -> "CommonLevels":
-        levels, lookups, text = {}, [], []
+        levels = {}
+        lookups = []
+        text = []
         for (name, own), codes in zip(schema.levels.items(), raw.codes.T, strict=True):
             counts = np.bincount(codes, minlength=FIRST_LEVEL + len(own))[FIRST_LEVEL:]
-            levels[name] = own[is_common := counts >= FEWEST_ROWS]
+            is_common = counts >= FEWEST_ROWS
+            levels[name] = own[is_common]
             recoded = np.where(is_common, is_common.cumsum() - 1 + FIRST_LEVEL, UNSEEN)
             lookups.append(np.append([MISSING, UNSEEN], recoded))
-            has_rare = counts[~is_common].sum() > _NEEDS_SPELLING * len(raw)
-            text += [name] if name in schema.text and schema.declared.get(name, has_rare) else []
-        return cls(replace(schema, levels=levels, text=tuple(text)), tuple(lookups))
+            has_many_rare = counts[~is_common].sum() > _NEEDS_SPELLING * len(raw)
+            if name in schema.text and schema.declared.get(name, has_many_rare):
+                text.append(name)
+        return cls(schema=replace(schema, levels=levels, text=tuple(text)), lookups=tuple(lookups))
 
     def transform(self, raw: Rows) -> Rows:
-        codes, text = np.empty_like(raw.codes), None
-        for k, own in enumerate(look_up(self.lookups, raw.codes)):
-            codes[:, k] = own
+        codes = np.empty_like(raw.codes)
+        for column, recoded in enumerate(look_up(self.lookups, raw.codes)):
+            codes[:, column] = recoded
+        text = None
         if raw.text is not None and self.schema.text:
             text = raw.text[:, [raw.layout.text.index(name) for name in self.schema.text]]
         return Rows(raw.numbers, codes, self.schema.layout, text=text)
 
     def blurred_rows(self, raw: Rows) -> Rows:
+        """The rows recoded, and with their numbers `blurred`."""
         numbers = np.reshape([blurred(each) for each in raw.numbers.T], raw.numbers.shape[::-1])
         return replace(self.transform(raw), numbers=numbers.T)
-
-    def inputs(self, whole: Inputs, rows: Rows) -> Inputs:
-        """From `blurred_rows`. Rare levels count as lone ones: new rows will bring as many."""
-        rare = (rows.codes == UNSEEN).sum(axis=0)
-        statistics = replace(TrainingStatistics.of(rows), lone_levels=rare)
-        typed = tuple(replace(each, reason="") for each in whole.typed)  # a reason may quote a cell
-        return replace(
-            whole, schema=self.schema, typed=typed, statistics=statistics, fewest_rows=FEWEST_ROWS
-        )
 
 
 def blurred(values: np.ndarray) -> np.ndarray:
@@ -71,7 +67,8 @@ def blurred(values: np.ndarray) -> np.ndarray:
         return out
     ordered = np.sort(values[known])
     distinct, which = np.unique(values[known], return_inverse=True)
-    firsts, ends = ordered.searchsorted(distinct), ordered.searchsorted(distinct, "right")
+    firsts = ordered.searchsorted(distinct)
+    ends = ordered.searchsorted(distinct, "right")
     margin = min(FEWEST_ROWS - 1, (len(known) - FEWEST_ROWS) // 2)
     lows = np.clip(firsts - FEWEST_ROWS // 2, margin, len(known) - margin - FEWEST_ROWS)
     rounded = _roundest(ordered[lows], ordered[lows + FEWEST_ROWS - 1])

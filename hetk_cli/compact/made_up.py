@@ -9,7 +9,9 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.runtime.threads import slices
 
 CELLS_AT_ONCE = 100_000
-_NEIGHBOURS, _CELL_ROWS, _LEVEL_AXES = 11, 512, 4
+_NEIGHBOURS = 11
+_LEAF_ROWS = 512
+_LEVEL_AXES = 4  # of the random point that stands for a level
 _NEAR = 0.9  # the share of partners that are neighbours
 _WHOLE = 0.4  # the share of rows that move in all columns, and so keep the ties between columns
 _STEPS = -0.3, 1  # of the way to the partner
@@ -62,11 +64,14 @@ def _neighbours(features: Features, rng: np.random.Generator) -> np.ndarray:
     places = features.numbers - features.numbers.mean(axis=0)
     levels = [rng.normal(0, 0.4, (int(c.max()) + 1, _LEVEL_AXES))[c] for c in features.codes.T]
     points = np.hstack([places / (places.std(axis=0) + 1e-9), *levels], dtype=np.float32)
-    found, waiting = np.empty((len(points), _NEIGHBOURS), np.intp), [np.arange(len(points))]
+    found = np.empty((len(points), _NEIGHBOURS), np.intp)
+    waiting = [np.arange(len(points))]
     while waiting:
-        own = points[rows := waiting.pop()]
-        if len(rows) > _CELL_ROWS:
-            along = own @ np.subtract(*own[rng.integers(len(rows), size=2)])
+        rows = waiting.pop()
+        own = points[rows]
+        if len(rows) > _LEAF_ROWS:  # halve them along the line through two of them
+            first, second = own[rng.integers(len(rows), size=2)]
+            along = own @ (first - second)
             waiting += np.array_split(rows[np.argsort(along)], 2)
             continue
         distances = np.square(own).sum(axis=1) - 2 * own @ own.T

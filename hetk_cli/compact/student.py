@@ -12,23 +12,34 @@ from hetk_cli.compact.blurring import FEWEST_ROWS, CommonLevels, blurred_feature
 from hetk_cli.compact.made_up import CELLS_AT_ONCE, carry_on, made_up_rows
 from hetk_cli.encoding.clock import clock_position
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.network.predictor import Embedding, Network
-from hetk_cli.network.training import Shape, Trainer, embedding_for
+from hetk_cli.network.embedding import Embedding
+from hetk_cli.network.predictor import Network
+from hetk_cli.network.training import Shape, Trainer
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.runtime.threads import slices
 from hetk_cli.targets.scores import probabilities
 from hetk_cli.targets.targets import Targets
 
 # Chosen by experiment. The made-up rows and the steps grow as the root of the training rows.
-_USUAL_ROWS, _MADE_UP_ROWS, _STEPS = 5000, 50_000, 2000
-_BATCH_ROWS, _RATE, _DECAY = 256, 0.015, 0.04
+_USUAL_ROWS = 5000
+_MADE_UP_ROWS = 50_000
+_STEPS = 2000
+_BATCH_ROWS = 256
+_RATE = 0.015
+_DECAY = 0.04
 WIDTH = 128
 MANY_LINES = 6000  # a first layer with more is half as wide
-_RIDGE, _AXIS_RATE, _LEAST_DEVIATION = 0.03, 0.3, 0.3  # of the whitened numbers
+# Of the whitened numbers, along whose axes the network learns sooner.
+_RIDGE = 0.03
+_AXIS_RATE = 0.3
+_LEAST_DEVIATION = 0.3
+
 _TEACHER_NANOSECONDS = 2e10  # that may go into labelling more rows than the table has
 _FEWEST_AT_ONCE = 512  # rows for a teacher to score, below which it would be slow
 _SUREST = 12  # in logits
 _LOGIT_SHARE = 0.05  # of a squared error on logits, which orders the rows of a sure class
+
+_Derivatives = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from some rows and their outputs
 
 
 def made_up_rows_for(training_rows: int, teacher_cost: float = 1) -> int:
@@ -69,7 +80,7 @@ class Student:
         spelt = [name for name, is_text in common.schema.declared.items() if is_text]
         feature_map = blurred_feature_map(own, targets, plain=monotone, spelt=spelt)
         features = feature_map.transform(own)
-        embedding = embedding_for(feature_map, features, FEWEST_ROWS)
+        embedding = Embedding.of(features, knots=feature_map.knots, least_rows=FEWEST_ROWS)
         readers = (
             reader.only(kept) if isinstance(reader, TfIdf) else reader
             for reader, kept in zip(feature_map.tfidfs, embedding.vocabularies, strict=True)
@@ -95,43 +106,74 @@ class Student:
         return slices(len(self.rows), size)
 
     def learn(
-        self, wanted: np.ndarray, are_logits: bool, deadline: Deadline, is_rough: bool = False
+        self,
+        wanted: np.ndarray,
+        *,
+        deadline: Deadline,
+        are_logits: bool = False,
+        is_rough: bool = False,
     ) -> Network:
-        """`wanted` has scores for the `rows`. A rough network is a small one, soon learnt."""
+        """Train a network to give the `wanted` scores, of shape (rows, outputs), for the `rows`.
+
+        A rough network is a small one, soon learnt, and never monotone.
+        """
         if are_logits:
-            if wanted.shape[1] > 1:
-                wanted = np.maximum(wanted - wanted.max(axis=1, keepdims=True), -_SUREST)
-                wanted -= wanted.mean(axis=1, keepdims=True)
-            wanted = np.clip(wanted, -_SUREST, _SUREST)
+            wanted = _moderated(wanted)
         span = np.ptp(wanted) or 1.0  # so that no square overflows
         centre = span * (wanted / span).mean(axis=0)
         scale = float(span * ((wanted - centre) / span).std())
         wanted = ((wanted - centre) / (scale or 1)).astype(np.float32)
-        errors = (
-            _log_loss(wanted, centre, scale) if are_logits else lambda at, own: own - wanted[at]
-        )
+        by_output = _log_loss(wanted, centre, scale) if are_logits else _squares(wanted)
 
-        is_narrow = is_rough or self.embedding.lines > MANY_LINES
-        shape = Shape(WIDTH // (1 + is_narrow), int(not is_rough), len(centre))
-        features = self.feature_map.transform(self.common.transform(self.rows))
-        given = self.feature_map, self.embedding, features
-        warped = warped_by_prior(self.feature_map.rises, sample_of(features, len(self.directions)))
-        axes = _AXIS_RATE * whitening(warped, _RIDGE) / np.maximum(warped.std(1), _LEAST_DEVIATION)
-        trainer = Trainer(*given, shape, self.rng, self.directions * (not is_rough), axes=axes)
-        steps = int(_STEPS * self.effort / (1 + 4 * is_rough))
+        outputs = wanted.shape[1]
+        trainer = self._trainer(outputs, is_rough)
+        steps = int(_STEPS * self.effort / (5 if is_rough else 1))
         for step in range(steps):
             if deadline.passed:
                 break
-            if (done := max(step / steps, deadline.used)) > max(step / steps, 0.5):
+            done = max(step / steps, deadline.used)  # so that the rate falls before time is up
+            if done > max(step / steps, 0.5):
                 deadline.miss()
             rate = _RATE * min(0.02 + 20 * done, 1, 1.5 * (1 - done))
-            trainer.step(self.rng.integers(len(wanted), size=_BATCH_ROWS), errors, rate, _DECAY)
-        return replace(trainer.network(centre, scale), is_softmax=are_logits and len(centre) > 1)
+            batch = self.rng.integers(len(wanted), size=_BATCH_ROWS)
+            trainer.step(batch, by_output, rate=rate, decay=_DECAY)
+        return replace(trainer.network(centre, scale), is_softmax=are_logits and outputs > 1)
+
+    def _trainer(self, outputs: int, is_rough: bool) -> Trainer:
+        features = self.feature_map.transform(self.common.transform(self.rows))
+        warped = warped_by_prior(self.feature_map.rises, sample_of(features, len(self.directions)))
+        deviations = np.maximum(warped.std(axis=1), _LEAST_DEVIATION)
+        is_narrow = is_rough or self.embedding.lines > MANY_LINES
+        shape = Shape(
+            width=WIDTH // 2 if is_narrow else WIDTH,
+            hidden_layers=0 if is_rough else 1,
+            outputs=outputs,
+        )
+        return Trainer(
+            features,
+            knots=self.feature_map.knots,
+            embedding=self.embedding,
+            shape=shape,
+            rng=self.rng,
+            directions=None if is_rough else self.directions,
+            axes=_AXIS_RATE * whitening(warped, _RIDGE) / deviations,
+        )
 
 
-def _log_loss(
-    wanted: np.ndarray, centre: np.ndarray, scale: float
-) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+def _moderated(logits: np.ndarray) -> np.ndarray:
+    """Centred, and with no more certainty than matters."""
+    if logits.shape[1] > 1:
+        logits = np.maximum(logits - logits.max(axis=1, keepdims=True), -_SUREST)
+        logits -= logits.mean(axis=1, keepdims=True)
+    return np.clip(logits, -_SUREST, _SUREST)
+
+
+def _squares(wanted: np.ndarray) -> _Derivatives:
+    """The derivatives of half the squared error."""
+    return lambda rows, outputs: outputs - wanted[rows]
+
+
+def _log_loss(wanted: np.ndarray, centre: np.ndarray, scale: float) -> _Derivatives:
     """The derivatives of the cross-entropy with the teacher, by standardised outputs."""
 
     def chances(outputs: np.ndarray) -> np.ndarray:
@@ -139,4 +181,8 @@ def _log_loss(
 
     taught = chances(wanted)
     unit = scale * (taught * (1 - taught)).mean() or 1.0
-    return lambda at, own: (chances(own) - taught[at]) / unit + _LOGIT_SHARE * (own - wanted[at])
+
+    def derivatives(rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return (chances(outputs) - taught[rows]) / unit + _LOGIT_SHARE * (outputs - wanted[rows])
+
+    return derivatives

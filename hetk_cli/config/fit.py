@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from hetk_cli.config.base import EncodingName, ModelName, RunConfig, validated
-from hetk_cli.models.postprocessing import Threshold
+from hetk_cli.models.postprocessing_options import Threshold
 from hetk_cli.models.recipe import ALIASES
 from hetk_cli.parameters import Count, Positive
 

@@ -23,7 +23,7 @@ from hetk_cli.errors import InputError, suggestion
 from hetk_cli.models.recipe import all_parameters
 from hetk_cli.parameters import Count, NotNegative, Positive, Use
 from hetk_cli.parts import LEARNERS
-from hetk_cli.targets.metrics import METRICS
+from hetk_cli.targets.registry import METRICS
 
 
 def _metric(name: Any) -> Any:

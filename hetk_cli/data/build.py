@@ -23,8 +23,8 @@ from hetk_cli.data.roles.copies import (
     groups_with_copies,
     joined_groups,
 )
+from hetk_cli.data.roles.exposure import require_exposures
 from hetk_cli.data.roles.groups import read_groups
-from hetk_cli.data.roles.likelihood import require_exposures, settled_likelihood
 from hetk_cli.data.roles.row_ids import row_id_notice, row_ids
 from hetk_cli.data.roles.settled import NOTHING_SETTLED, Settled
 from hetk_cli.data.roles.subjects import dropped_subjects
@@ -35,6 +35,7 @@ from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
 from hetk_cli.errors import InputError
 from hetk_cli.targets.panel import in_lasting_groups
+from hetk_cli.targets.registry import kind_of_numbers
 
 
 def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTLED) -> Table:
@@ -95,15 +96,15 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
         weights=weights,
         earlier_positive=settled.positive,
     )
-    likelihood = settled_likelihood(
-        spec.likelihood,
+    kind = kind_of_numbers(
         target.values,
+        likelihood=spec.likelihood,
         has_exposure=bool(exposure),
         log_target=bool(spec.log_target),
         blame=target_cells.error,
     )
     if exposure and not spec.likelihood:
-        notes.append(f"The likelihood is {likelihood}; --likelihood sets it.")
+        notes.append(f"The likelihood is {kind.likelihood}; --likelihood sets it.")
 
     is_whole = len(raw.cells) == len(all_cells)
     table = Table(
@@ -123,7 +124,7 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
         time_name=time,
         is_reversed=target.is_reversed,
         log_target=bool(spec.log_target),
-        likelihood=likelihood,
+        likelihood=kind.likelihood,
         exposure=exposure,
         dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},
         finds_groups=settled.finds_groups,
@@ -213,7 +214,9 @@ def _exposed_rows(
 
 
 def _is_panel(groups: np.ndarray | None, times: np.ndarray | None) -> bool:
-    return groups is not None and times is not None and in_lasting_groups(groups, times).any()
+    if groups is None or times is None:
+        return False
+    return bool(in_lasting_groups(groups, times).any())
 
 
 def _typed_as_settled(
@@ -262,7 +265,7 @@ def _with_copies_grouped(table: Table, ids: list[str], spec: TableSpec, settled:
     if spec.group_copies is False or not table.finds_groups or table.times is not None:
         return table
     features = table.features.drop(columns=ids)
-    copies = find_copies_in(features, table.target, has_classes=bool(table.classes))
+    copies = find_copies_in(features, table.target, has_classes=table.kind.has_classes)
     groups = groups_with_copies(copies, table.groups, table.times)
     if copies is None or groups is table.groups:
         return table

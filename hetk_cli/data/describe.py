@@ -73,7 +73,7 @@ def _values(values: pd.Series) -> str:
 
 
 def _target_summary(table: Table) -> str:
-    if not table.classes:
+    if not table.kind.has_classes:
         low, median, high = np.quantile(table.target, [0, 0.5, 1])
         return f"Target: {low:.10g} to {high:.10g}, median {median:.10g}"
     counts = [f"{c} ({n:,})" for c, n in zip(table.classes, np.bincount(table.target), strict=True)]

@@ -2,11 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, NonNegativeInt, field_validator
 
-LikelihoodName = Literal["gaussian", "student", "poisson", "tweedie"]
+from hetk_cli.parts import LIKELIHOODS
+
+LikelihoodName = Annotated[str, AfterValidator(LIKELIHOODS.known)]
 
 
 class ReadOptions(BaseModel):

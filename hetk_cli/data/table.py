@@ -9,8 +9,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from hetk_cli.targets.kinds import TargetKind
+from hetk_cli.targets.numbers import Number
+from hetk_cli.targets.registry import kind_of
+from hetk_cli.targets.targets import Targets
+
 TEXT = "--text"  # the reason of a column that the user declared so
-Problem = Literal["binary", "multiclass", "regression"]
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Table:
     log_target: bool = False
     times: np.ndarray | None = None  # each row's rank in time
     time_name: str | None = None
-    likelihood: str = "gaussian"
+    likelihood: str = Number.name
     exposure: str | None = None  # among the features, and above zero
     test: "Table | None" = None  # rows from elsewhere, on which a search scores its winners
     group_name: str | None = None
@@ -69,10 +73,20 @@ class Table:
     unused_rows: pd.DataFrame | None = None  # raw; those with no target, weight or exposure
 
     @property
-    def problem(self) -> Problem:
-        if not self.classes:
-            return "regression"
-        return "binary" if len(self.classes) == 2 else "multiclass"
+    def kind(self) -> TargetKind:
+        return kind_of(len(self.classes), self.likelihood)
+
+    @property
+    def targets(self) -> Targets:
+        """The target column, with all that says how its rows count."""
+        return Targets(
+            self.target.astype(np.intp if self.kind.has_classes else np.float64),
+            self.kind,
+            groups=self.groups,
+            weights=self.weights,
+            times=self.times,
+            clock=self.time_name,
+        )
 
     @property
     def declared_text(self) -> list[str]:
@@ -93,7 +107,7 @@ class Table:
             digest.update(b"times" + self.times.astype(np.int64).tobytes())
         if self.log_target:
             digest.update(b"log_target")
-        if self.likelihood != "gaussian" or self.exposure:
+        if not self.kind.is_default or self.exposure:
             digest.update(repr((self.likelihood, self.exposure)).encode())
         if self.declared_text:
             digest.update(repr(self.declared_text).encode())

@@ -16,19 +16,20 @@ from hetk_cli.fitting.validation.columns import Inputs
 from hetk_cli.persistence.archive import read_model
 from hetk_cli.runtime.machine import format_bytes
 
-_MOST_CLASSES, _LEVELS_WIDTH = 20, 48
+_MOST_CLASSES = 20
+_LEVELS_WIDTH = 48
 
 
 def describe_model(path: Path) -> str:
     saved = read_model(path)
     model = saved.fitted
-    inputs, (report,) = model.inputs, model.reports
-    task = "regression" if model.classes is None else "classification"
+    inputs = model.inputs
+    (report,) = model.reports
     target = f" of '{inputs.target}'" if inputs.target else ""
     rows = f", trained on {inputs.statistics.rows:,} rows" if inputs.statistics else ""
     exactness = "approximate" if model.is_approximate else "exact"
     lines = [
-        f"{path.name} ({format_bytes(path.stat().st_size)}): {task}{target}{rows}",
+        f"{path.name} ({format_bytes(path.stat().st_size)}): {model.kind.task}{target}{rows}",
         *_about_target(model),
         str(model.recipe),
         f"{exactness}, by {report.solver}{'' if report.converged else '; it did not converge'}",
@@ -55,13 +56,13 @@ def describe_postprocessing(fitted: Fitted) -> list[str]:
         lines.append(f"the positive class is '{fitted.positive}'{cut}")
     if fitted.is_calibrated:
         lines.append("probabilities are calibrated")
-    elif fitted.recipe.learner.is_calibrated and fitted.classes is not None:
+    elif fitted.recipe.learner.is_calibrated and fitted.kind.has_classes:
         lines.append("probabilities are not calibrated: no rows could be held out for that")
     if fitted.logit_offset is not None and fitted.threshold is None:
         lines.append("the predicted class has the highest probability times class weight")
     if fitted.log_target:
         lines.append("fitted on the target's logarithm, and answers in its own units")
-    if fitted.likelihood != "gaussian":
+    if not fitted.kind.is_default:
         lines.append(f"the likelihood is {fitted.likelihood}")
     if fitted.inputs.exposure:
         lines.append(f"predictions are in proportion to '{fitted.inputs.exposure}'")
@@ -87,7 +88,7 @@ def _about_rows(fitted: Fitted) -> Iterator[str]:
         yield "no rows were held out, so what the student lost is unknown"
         return
     rows, full, compact = fitted.comparison
-    names = ("rmse", "mae") if fitted.classes is None else ("auc", "accuracy", "log_loss")
+    names = fitted.kind.summary_metrics
     changes = (
         f"{name} {compact[name]:.4g} (full {full[name]:.4g})" for name in names if name in full
     )
@@ -104,7 +105,9 @@ def _about_target(model: Fitted) -> Iterator[str]:
 
 
 def _about_column(inputs: Inputs, column: Column) -> list[str]:
-    statistics, at, values = inputs.statistics, inputs.schema.layout.names.index(column.name), ""
+    statistics = inputs.statistics
+    at = inputs.schema.layout.names.index(column.name)
+    values = ""
     if (levels := inputs.schema.levels.get(column.name)) is not None:
         readable = [level for level in levels if not is_hidden(level)][:_LEVELS_WIDTH]
         listed = " ".join(", ".join(readable).split()) or "all rare, and not stored as text"

@@ -17,6 +17,7 @@ from hetk_cli.data.table import Table
 from hetk_cli.deployment.earlier_run import EarlierRun
 from hetk_cli.deployment.model_choice import default_model, require_known
 from hetk_cli.errors import InputError
+from hetk_cli.estimators.inputs import column_names
 from hetk_cli.fitting.final_fit import FinalFit
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.training import TrainingSet
@@ -76,13 +77,13 @@ def fit_table(
         asked["monotone"] = {find(name, "--monotone"): way for name, way in directions.items()}
     if "gamma_scale" in asked:  # or the gamma that a run settled would overrule it
         given = {name: value for name, value in given.items() if name != "gamma"}
-    recipe = Recipe.of({**given, **asked}, bool(table.classes))
+    recipe = Recipe.of({**given, **asked}, table.kind.has_classes)
     for name in recipe.ignored(flagged):
         log.warning(f"{recipe.method} does not use --{name.replace('_', '-')}, so it is ignored.")
     if recipe.model != "auto":  # which takes logarithms itself
         for warning in scales.about_skew(table):
             log.warning(warning)
-    if table.likelihood != "gaussian" and not recipe.learner.has_likelihoods:
+    if not table.kind.is_default and not recipe.learner.has_likelihoods:
         log.warning(
             f"{recipe.model} keeps its own loss, so --likelihood shapes only its intervals and "
             "metrics. --model auto learns under it."
@@ -90,7 +91,7 @@ def fit_table(
     recipe.postprocessing.require_room_for_rows(config.keep_rows)
     warm_up_for([recipe.learner], rough=len(table.target) > 1000)
     with limit_threads(config.threads), _workers(config, recipe):
-        training = TrainingSet.of(table, asked.get("categorical"))
+        training = TrainingSet.of(table, column_names(asked.get("categorical"), table.features))
         deadline = deadline.share(max(0.5, 1 - _saving_seconds(training) / deadline.left))
         final_fit = FinalFit(training, recipe, config.memory, config.fit_timeout, deadline)
         if caution := final_fit.about_busy_machine():

@@ -6,8 +6,7 @@ import numpy as np
 
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.training import TrainingSet
-from hetk_cli.targets.metrics import DEVIANCES, evaluate, sign_of
-from hetk_cli.targets.scores import scores_of
+from hetk_cli.targets.metrics import evaluate, sign_of
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,9 @@ class HeldOutScore:
         of_model = fitted.measure(targets, fitted.held_out[rows])
         guessed = _constant_guess(training, is_held_out)
         of_guess = evaluate(targets, guessed[:, None], has_probabilities=True)
-        names = [name for name in _metrics(fitted) if np.isfinite(of_model.get(name, np.nan))]
+        names = [
+            name for name in fitted.kind.summary_metrics if np.isfinite(of_model.get(name, np.nan))
+        ]
         if not names:
             return None
         return cls(
@@ -55,13 +56,6 @@ class HeldOutScore:
         return lines
 
 
-def _metrics(fitted: Fitted) -> list[str]:
-    if fitted.classes is not None:
-        return ["log_loss", "auc", "accuracy"]
-    deviance = [DEVIANCES[fitted.likelihood]] if fitted.likelihood in DEVIANCES else []
-    return [*deviance, "rmse", "r2"]
-
-
 def _constant_guess(training: TrainingSet, is_held_out: np.ndarray) -> np.ndarray:
     """Scores for the held-out rows: the classes' shares, the mean, or the mean rate.
 
@@ -69,11 +63,8 @@ def _constant_guess(training: TrainingSet, is_held_out: np.ndarray) -> np.ndarra
     """
     others = np.flatnonzero(is_held_out if is_held_out.all() else ~is_held_out)
     targets = training.targets[others]
-    if targets.classes:
-        totals = np.bincount(targets.values, targets.row_weights, minlength=targets.classes)
-        return np.tile(scores_of(totals / totals.sum()), (is_held_out.sum(), 1))
-    exposures = training.inputs.exposures(training.raw)
-    rate = targets.average(targets.values) / targets.average(exposures[others])
+    exposures = training.inputs.exposures(training.raw)  # ones, if there are none
+    rate = targets.kind.constant_scores(targets) / targets.average(exposures[others])
     return rate * exposures[is_held_out, None]
 
 

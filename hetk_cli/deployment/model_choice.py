@@ -8,7 +8,7 @@ from hetk_cli.config.fit import FLAGGED, SETTINGS
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.models.postprocessing import Postprocessing
+from hetk_cli.models.postprocessing_options import Postprocessing
 from hetk_cli.models.recipe import all_parameters
 from hetk_cli.parameters import parameters_of
 from hetk_cli.parts import LEARNERS
@@ -32,7 +32,9 @@ def default_model(asked: Collection[str], table: Table) -> str:
     def taken_by(model: str) -> int:
         return len(set(asked) & set(_known_parameters(model, table)))
 
-    suited = [name for name in _IN_ORDER_OF_CHOICE if table.classes or LEARNERS[name].regresses]
+    suited = [
+        name for name in _IN_ORDER_OF_CHOICE if table.kind.has_classes or LEARNERS[name].regresses
+    ]
     return max(suited, key=taken_by)
 
 
@@ -61,7 +63,7 @@ def require_known(
 def _known_parameters(model: str, table: Table) -> list[str]:
     learner = LEARNERS[model]
     declared = {**parameters_of(learner), **parameters_of(Postprocessing)}
-    known = [name for name, each in declared.items() if each.suits(bool(table.classes))]
+    known = [name for name, each in declared.items() if each.suits(table.kind.has_classes)]
     if not learner.own_encoding:
         of_learners = {name for each in LEARNERS.values() for name in parameters_of(each)}
         known += ["kernel", "encoding", *sorted(all_parameters().keys() - of_learners)]
@@ -71,7 +73,9 @@ def _known_parameters(model: str, table: Table) -> list[str]:
 def unsuited(name: str, table: Table) -> InputError:
     """For a parameter of the other task."""
     option = f"--{name.replace('_', '-')}" if name in FLAGGED else name
-    needs, has = ("a regression", "classes") if table.classes else ("classes", "a regression")
+    needs, has = (
+        ("a regression", "classes") if table.kind.has_classes else ("classes", "a regression")
+    )
     default = "Leave it out, or check --task."
     return InputError(
         f"{option} is for {needs}, not for {has} such as '{table.target_name}'. "

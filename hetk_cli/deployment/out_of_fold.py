@@ -5,7 +5,6 @@ import logging
 import numpy as np
 import pandas as pd
 
-from hetk_cli.deployment.predicting import scored
 from hetk_cli.fitting.final_fit import FinalFit
 from hetk_cli.fitting.fitted import Fitted
 
@@ -22,7 +21,7 @@ def out_of_fold_table(final_fit: FinalFit, fitted: Fitted) -> pd.DataFrame:
             f"{len(folds) - len(known):,} rows have no out-of-fold prediction: they come first in "
             "time, or the other rows hold only one class or group."
         )
-    table = scored(fitted, scores[known]).set_axis(known)
+    table = pd.DataFrame(fitted.output_columns(scores[known]), index=known)
     table.insert(0, "fold", folds[known])
     whole = dict.fromkeys(table.select_dtypes("integer").columns, "Int64")
     table = table.astype(whole).reindex(range(len(folds)))

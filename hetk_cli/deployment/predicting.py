@@ -16,12 +16,12 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.validation.columns import InputValidator
-from hetk_cli.targets.scores import probabilities
 
 # The columns beside the prediction.
 _ADDED = re.compile(
     r"lower|upper|std|q[\d.e-]+|score|(score|probability)_.*|(reason|contribution)_\d+", re.S
 )
+_BATCH_ROWS = 20_000
 _SCORES = 500_000  # in one batch, however many classes there are
 
 
@@ -37,7 +37,8 @@ class Spread(NamedTuple):
     ) -> "Spread | None":
         if interval is None and quantiles is None and not std:
             return None
-        distribution, levels = model.require_distribution(), dict[str, float]()
+        distribution = model.require_distribution()
+        levels: dict[str, float] = {}
         if interval is not None:
             levels |= dict(zip(["lower", "upper"], distribution.ends_of(interval), strict=True))
         if quantiles is not None:
@@ -67,11 +68,12 @@ def predictions(
     if not name.strip() or _ADDED.fullmatch(name):
         raise InputError(f"The output cannot call its predictions '{name}'. Choose another --name.")
     validator = InputValidator(model.inputs)
-    rows = 20_000 if model.classes is None else min(20_000, 1 + _SCORES // len(model.classes))
+    rows = min(_BATCH_ROWS, 1 + _SCORES // model.kind.outputs)
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
         for features, kept in read_batches(path, model.inputs.columns, options, keep, rows):
             _, raw = validator.from_file(features)
-            frame = scored(model, scores := model.scores(raw)).rename(columns={"prediction": name})
+            scores = model.scores(raw)
+            frame = pd.DataFrame(model.output_columns(scores)).rename(columns={"prediction": name})
             if spread:
                 frame = frame.assign(**spread.columns(model, raw, scores))
             if reasons:
@@ -87,17 +89,3 @@ def predictions(
             yield kept.reset_index(drop=True).join(frame)
             progress.update(len(features))
     validator.log()
-
-
-def scored(model: Fitted, scores: np.ndarray) -> pd.DataFrame:
-    if (classes := model.classes) is None:
-        frame = pd.DataFrame(index=range(len(scores)))
-    elif model.has_probabilities:
-        frame = pd.DataFrame(probabilities(scores), columns=[f"probability_{c}" for c in classes])
-        if model.is_calibrated and len(classes) == 2:
-            frame.insert(0, "score", scores[:, 0])
-    else:
-        names = ["score"] if len(classes) == 2 else [f"score_{label}" for label in classes]
-        frame = pd.DataFrame(scores, columns=names)
-    frame.insert(0, "prediction", model.predictions(scores))
-    return frame

@@ -75,8 +75,8 @@ def _batch(
 
 def _trials_of(model: Fitted) -> Trials:
     """The model's record of what was tried, or else one made from the training rows it holds."""
-    if model.classes is not None or model.is_compact or model.examples is None:
-        kind = "one of classes" if model.classes is not None else "one without its training rows"
+    if model.kind.has_classes or model.is_compact or model.examples is None:
+        kind = "one of classes" if model.kind.has_classes else "one without its training rows"
         raise InputError(f"suggest needs a full regression model, not {kind}. {_WAY_OUT}")
     if model.trials:
         return model.trials

@@ -10,7 +10,6 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.scaling import Scaler, Scaling
 from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.parameters import Checked, Use
-from hetk_cli.storable import storable
 from hetk_cli.targets.targets import Targets
 
 ScalingParameter = Annotated[Scaling, Use.UNSEARCHED]
@@ -54,7 +53,6 @@ class Encoding(Checked, ABC):
         return self
 
 
-@storable
 @dataclass(frozen=True)
 class Native(Encoding, Encoder):
     """Raw rows as they are, for a learner that encodes them in its own way."""
@@ -77,7 +75,6 @@ class Hetero(Encoding):
         return encoder, encoder.transform(raw)
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class HeteroEncoder(Encoder):
     scaler: Scaler

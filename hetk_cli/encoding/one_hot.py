@@ -1,6 +1,7 @@
 """The `ohe` encoding: categories become a real, sparse one-hot matrix."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
@@ -9,7 +10,6 @@ from hetk_cli.encoding.base import Encoder, Hetero, look_up
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import FIRST_LEVEL, UNSEEN
-from hetk_cli.storable import storable
 from hetk_cli.targets.targets import Targets
 
 
@@ -23,7 +23,6 @@ class OneHot(Hetero):
         return encoder, encoder.transform(raw)
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class OneHotEncoder(Encoder):
     scaler: Scaler
@@ -43,7 +42,14 @@ class OneHotEncoder(Encoder):
         )
 
 
+def indicators(axes: np.ndarray, *, width: int) -> Any:
+    """A CSR array of shape (rows, width), with a 1 in each row at its entry of `axes`."""
+    starts = np.arange(len(axes) + 1)
+    return scipy.sparse.csr_array((np.ones(len(axes)), axes, starts), shape=(len(axes), width))
+
+
 def axis_of_each_code(codes: np.ndarray) -> np.ndarray:
+    """A lookup from a code to its one-hot axis. Codes that do not occur share that of `UNSEEN`."""
     seen = np.bincount(codes, minlength=FIRST_LEVEL) > 0
     seen[:FIRST_LEVEL] = True
     return np.where(seen, np.cumsum(seen) - 1, UNSEEN)

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hetk_cli.storable import storable
-
 Index = np.ndarray | slice
 LONGEST_TEXT = 400  # characters of a string that count
 
@@ -26,7 +24,6 @@ class Size(NamedTuple):
         return Size(rows, self.columns, share * self.nbytes, share * self.characters)
 
 
-@storable
 @dataclass(frozen=True)
 class Layout:
     """The table column behind each column of the arrays, so that kernels can go by name."""
@@ -43,7 +40,6 @@ class Layout:
         return tuple(dict.fromkeys(self.numbers + self.codes + self.onehot))
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Rows:
     """C-ordered float64 `numbers`, and categories as unsigned `codes` or as a `onehot` matrix."""

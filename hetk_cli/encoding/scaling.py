@@ -8,13 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from hetk_cli.storable import storable
-
 Scaling = Literal["standard", "minmax", "none"]
 _ROUNDING = 16 * np.finfo(np.float64).eps  # a column that varies less, for its size, is constant
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Scaler:
     mean: np.ndarray

@@ -13,13 +13,11 @@ from hetk_cli.data.columns.text import reads_as_text
 from hetk_cli.encoding.hidden_levels import find_hidden
 from hetk_cli.encoding.rows import Layout, Rows, code_type
 from hetk_cli.errors import InputError, suggestion
-from hetk_cli.storable import storable
 
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 _BAND = 2048
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Schema:
     """The names of the numeric columns, and the levels of each categorical one.

@@ -13,7 +13,6 @@ from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import FIRST_LEVEL
 from hetk_cli.parameters import NotNegative, Use
-from hetk_cli.storable import storable
 from hetk_cli.targets.targets import Targets
 
 _CROSS_FIT_FOLDS = 5
@@ -67,7 +66,6 @@ class TargetMeans(Hetero):
         return tuple(lookups)
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class MeansEncoder(Encoder):
     scaler: Scaler

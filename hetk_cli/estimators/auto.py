@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.roles.likelihood import by_position, require_exposures, settled_likelihood
+from hetk_cli.data.roles.exposure import by_position, require_exposures
 from hetk_cli.data.roles.stray_times import stray_note, stray_times
 from hetk_cli.data.spec import LikelihoodName
 from hetk_cli.encoding.schema import day_text
@@ -21,6 +21,7 @@ from hetk_cli.estimators.row_roles import without_row_ids
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.parameters import Positive, parameters_of
+from hetk_cli.targets.registry import kind_of_numbers
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -62,12 +63,7 @@ class AutoModel(Model):
 
     def _arranged(self, training: TrainingSet) -> TrainingSet:
         if self.time is not None:
-            if np.isnan(times := _column(training, self.time, "time")).any():
-                blame = by_position(self.time, times, training.positions)
-                raise blame(np.isnan(times), "is no time. Fill it in, or remove the row.")
-            ranks = np.unique(times, return_inverse=True)[1]
-            targets = replace(training.targets, times=ranks, clock=self.time)
-            training = _without_strays(replace(training, targets=targets), self.time, times)
+            training = _in_time_order(training, self.time)
         return super()._arranged(training)
 
 
@@ -123,38 +119,44 @@ class AutoKernelRegressor(AutoModel, Regressor):
 
     def _arranged(self, training: TrainingSet) -> TrainingSet:
         if self.exposure is not None:
-            exposures = _column(training, self.exposure, "exposure")
-            require_exposures(exposures, by_position(self.exposure, exposures, training.positions))
-            if not exposures.any():
-                raise InputError(
-                    f"Every exposure in '{self.exposure}' is 0. Choose another column."
-                )
-            inputs = replace(training.inputs, exposure=self.exposure)
-            positions = (
-                np.arange(len(training)) if training.positions is None else training.positions
-            )
-            training = replace(training, inputs=inputs, positions=positions)[
-                np.flatnonzero(exposures)
-            ]
+            training = _exposed(training, self.exposure)
         y = training.targets.values
-        asked = parameters_of(AutoKernelRegressor)["likelihood"].checked(self.likelihood)
-        blame = by_position("y", y, training.positions)
-        likelihood = settled_likelihood(asked, y, bool(self.exposure), self.log_target, blame)
-        return super()._arranged(
-            replace(training, targets=replace(training.targets, likelihood=likelihood))
+        kind = kind_of_numbers(
+            y,
+            likelihood=parameters_of(AutoKernelRegressor)["likelihood"].checked(self.likelihood),
+            has_exposure=bool(self.exposure),
+            log_target=self.log_target,
+            blame=by_position("y", y, training.positions),
         )
+        return super()._arranged(replace(training, targets=replace(training.targets, kind=kind)))
 
 
-def _without_strays(training: TrainingSet, name: str, times: np.ndarray) -> TrainingSet:
-    """Leaves out the few rows whose time lies far from all others, and says so."""
+def _exposed(training: TrainingSet, name: str) -> TrainingSet:
+    """The rows that were at risk for any time, with this column as their exposure."""
+    exposures = _column(training, name, role="exposure")
+    require_exposures(exposures, blame=by_position(name, exposures, training.positions))
+    if not exposures.any():
+        raise InputError(f"Every exposure in '{name}' is 0. Choose another column.")
+    return replace(training, inputs=replace(training.inputs, exposure=name)).keeping(exposures > 0)
+
+
+def _in_time_order(training: TrainingSet, name: str) -> TrainingSet:
+    """The rows with this column as their clock, less the few whose time lies far from the rest."""
+    times = _column(training, name, role="time")
+    if np.isnan(times).any():
+        blame = by_position(name, times, training.positions)
+        raise blame(np.isnan(times), "is no time. Fill it in, or remove the row.")
+    _, ranks = np.unique(times, return_inverse=True)
+    training = replace(training, targets=replace(training.targets, times=ranks, clock=name))
+
     is_stray = stray_times(times)
     if not is_stray.any():
         return training
-    positions = np.arange(len(training)) if training.positions is None else training.positions
     spelt = day_text if name in training.raw.layout.dates else "{:g}".format
-    cells = [spelt(each) for each in times[is_stray]]
-    warnings.warn(stray_note(name, positions[is_stray].tolist(), cells), DataWarning, stacklevel=4)
-    return replace(training, positions=positions)[np.flatnonzero(~is_stray)]
+    cells = [spelt(time) for time in times[is_stray]]
+    note = stray_note(name, training.row_positions[is_stray].tolist(), cells)
+    warnings.warn(note, DataWarning, stacklevel=4)
+    return training.keeping(~is_stray)
 
 
 def _column(training: TrainingSet, name: str, role: str) -> np.ndarray:

@@ -40,11 +40,34 @@ class Classifier(ClassifierMixin, Model):
     positive: Any = None
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """One value a row, positive for `classes_[1]`; with more classes, one for each."""
+        """Score the rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of dicts
+            Rows with the training columns.
+
+        Returns
+        -------
+        scores : array of shape (rows,) or (rows, classes)
+            For two classes, positive for `classes_[1]`. For more, the largest wins.
+        """
         scores = self._scores_by_class(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
+        """Classify the rows, under any `threshold` and `class_weight`.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of dicts
+            Rows with the training columns.
+
+        Returns
+        -------
+        labels : array of shape (rows,)
+            One of `classes_` for each row.
+        """
         self.require_known_cut()
         return super().predict(X)
 
@@ -68,7 +91,18 @@ class Classifier(ClassifierMixin, Model):
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
+        """Estimate the probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of dicts
+            Rows with the training columns.
+
+        Returns
+        -------
+        probabilities : array of shape (rows, classes)
+            A column for each of `classes_`.
+        """
         scores = self._scores_by_class(X)
         if not self.fitted_.has_probabilities:
             raise InputError("The model was fitted before calibrate was set. Fit it again.")

@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -58,11 +57,3 @@ class Deferred:
                 spread[slice(None) if positions is None else positions] = scores
                 self._out_of_fold = spread
             return self._out_of_fold.copy()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle takes no training row."""
-        return {"_final_fit": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's pickle has the rows, if its intervals were still to be learnt."""
-        Deferred.__init__(self, state["_final_fit"], state.get("_rows", 0))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.targets.scores import probabilities
@@ -20,21 +21,23 @@ def column_shares(model: Fitted) -> dict[str, float]:
             "The model was saved without its training texts, so it has none to shuffle. "
             "Use hetk.explain(model, X).importance, or save it with keep_rows=True."
         )
-    rng, schema = np.random.default_rng(0), model.inputs.schema
-    own, donors = (schema.rows(cells.iloc[at]) for at in rng.integers(len(cells), size=(2, _ROWS)))
+    own_rows, donor_rows = np.random.default_rng(0).integers(len(cells), size=(2, _ROWS))
+    own = model.inputs.schema.rows(cells.iloc[own_rows])
+    donors = model.inputs.schema.rows(cells.iloc[donor_rows])
     answers = probabilities if model.has_probabilities else np.asarray
-    intact, layout, moves = answers(model.scores(own)), own.layout, []
-    for name in layout.names:
-        mixed = {
-            part: np.where(
-                [each == name for each in names], getattr(donors, part), getattr(own, part)
-            )
-            for part, names in [
-                ("numbers", layout.numbers),
-                ("codes", layout.codes),
-                ("text", layout.text),
-            ]
-            if names
-        }
-        moves.append(np.abs(answers(model.scores(replace(own, **mixed))) - intact).mean())
-    return dict(zip(layout.names, np.divide(moves, sum(moves) or 1), strict=True))
+    intact = answers(model.scores(own))
+    moves = [
+        np.abs(answers(model.scores(_with_column_of(donors, own, name))) - intact).mean()
+        for name in own.layout.names
+    ]
+    return dict(zip(own.layout.names, np.divide(moves, sum(moves) or 1), strict=True))
+
+
+def _with_column_of(donors: Rows, own: Rows, name: str) -> Rows:
+    """The `own` rows, with the donors' cells in one column."""
+    mixed = {}
+    for part in "numbers", "codes", "text":
+        if names := getattr(own.layout, part):
+            is_taken = [each == name for each in names]
+            mixed[part] = np.where(is_taken, getattr(donors, part), getattr(own, part))
+    return replace(own, **mixed)

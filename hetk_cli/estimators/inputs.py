@@ -69,7 +69,7 @@ def learn_inputs(
     )
     typed = typed_for_training(frame, declared)
     for message in typed.doubts:
-        warnings.warn(message, DataWarning, stacklevel=4)
+        warnings.warn(message, DataWarning, stacklevel=5)
     raw = typed.schema.rows(typed.frame)
     inputs = Inputs(
         schema=typed.schema,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hetk_cli.estimators.base import KernelParameters
 from hetk_cli.estimators.classifier import Classifier
 from hetk_cli.estimators.docstrings import with_shared_parameters
+from hetk_cli.estimators.kernel_parameters import KernelParameters
 from hetk_cli.estimators.regressor import Regressor
 
 

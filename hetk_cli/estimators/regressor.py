@@ -25,29 +25,73 @@ class Regressor(RegressorMixin, Model):
     log_target: bool = False
     intervals: bool = True
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
-        """Lower and upper ends, of shape (rows, 2), that hold this share of the true values.
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predict the target.
 
-        They are wider where errors were larger in training, and far from the training rows.
-        The first call refits the model on up to five folds, unless it tuned itself on some.
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of dicts
+            Rows with the training columns.
+        return_std : bool, default=False
+            Whether to give the spread too.
+
+        Returns
+        -------
+        predictions : array of shape (rows,)
+            In the units of y.
+        std : array of shape (rows,)
+            Only with `return_std`: the standard deviation of each true value, noise included.
         """
-        raw, fitted = self._raw_rows(X), self.finished()
+        if not return_std:
+            return super().predict(X)
+        raw = self._raw_rows(X)
+        fitted = self.finished()
+        with self._threads():
+            scores = fitted.scores(raw)
+            return scores[:, 0], fitted.std(raw, scores)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """Give a range for each row's true value.
+
+        It is wider where errors were larger in training, and far from the training rows. The first
+        call refits the model on up to five folds, unless it tuned itself on some.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of dicts
+            Rows with the training columns.
+        level : float, default=0.9
+            The share of the true values that the ranges are to hold.
+
+        Returns
+        -------
+        ends : array of shape (rows, 2)
+            The lower and the upper end.
+        """
+        raw = self._raw_rows(X)
+        fitted = self.finished()
         with self._threads():
             return fitted.interval(raw, fitted.scores(raw), level)
 
     def predict_quantiles(self, X: Any, levels: Any) -> np.ndarray:
-        """Of shape (rows, levels): the values that the truth lies below with these chances."""
-        raw, fitted = self._raw_rows(X), self.finished()
+        """Give the values that the truth lies below with some chances.
+
+        Parameters
+        ----------
+        X : DataFrame, array, dict or list of dicts
+            Rows with the training columns.
+        levels : list of floats
+            The chances, each between 0 and 1.
+
+        Returns
+        -------
+        quantiles : array of shape (rows, levels)
+            A column for each chance.
+        """
+        raw = self._raw_rows(X)
+        fitted = self.finished()
         with self._threads():
             return fitted.quantiles(raw, fitted.scores(raw), levels)
-
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """With `return_std`, also the standard deviation of each true value, noise included."""
-        if not return_std:
-            return super().predict(X)
-        raw, fitted = self._raw_rows(X), self.finished()
-        with self._threads():
-            return (scores := fitted.scores(raw))[:, 0], fitted.std(raw, scores)
 
     def _targets(self, y: np.ndarray) -> tuple[np.ndarray, None]:
         return check_array(y, ensure_2d=False, dtype=np.float64, copy=True, input_name="y"), None

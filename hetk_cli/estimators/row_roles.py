@@ -24,11 +24,11 @@ def without_row_ids(frame: pd.DataFrame, target: np.ndarray, keep: Collection[st
 
 def with_copies_grouped(training: TrainingSet) -> TrainingSet:
     """With groups that keep the copies of a row in one fold, if the table has any."""
-    raw, targets = training.raw, training.targets
-    columns = [*raw.numbers.T, *raw.codes.T]
-    copies = find_copies(columns, targets.values, has_classes=bool(targets.classes))
+    targets = training.targets
+    columns = [*training.raw.numbers.T, *training.raw.codes.T]
+    copies = find_copies(columns, targets.values, has_classes=targets.kind.has_classes)
     groups = groups_with_copies(copies, targets.groups, targets.times)
     if copies is None or groups is targets.groups:
         return training
-    warnings.warn(copies_notice(copies, "group_copies=False"), DataWarning, stacklevel=4)
+    warnings.warn(copies_notice(copies, "group_copies=False"), DataWarning, stacklevel=3)
     return replace(training, targets=replace(targets, groups=groups))

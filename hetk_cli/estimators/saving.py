@@ -8,13 +8,25 @@ from hetk_cli.estimators.auto import AutoKernelClassifier, AutoKernelRegressor
 from hetk_cli.estimators.base import Model
 from hetk_cli.estimators.classifier import Classifier
 from hetk_cli.estimators.kernel_models import ESTIMATORS
+from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.persistence.archive import Saved, read_model, write_model
 
-_KINDS = ESTIMATORS | {("auto", True): AutoKernelClassifier, ("auto", False): AutoKernelRegressor}
+_ESTIMATORS = ESTIMATORS | {
+    ("auto", True): AutoKernelClassifier,
+    ("auto", False): AutoKernelRegressor,
+}
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to `path`, whole or not at all."""
+    """Write a model file, whole or not at all. Every later release opens it.
+
+    Parameters
+    ----------
+    model : estimator
+        One of hetk's classifiers or regressors, fitted.
+    path : str or Path
+        The file to write.
+    """
     if not isinstance(model, Model):
         raise InputError(
             f"A model file holds one of hetk's classifiers or regressors, not a "
@@ -29,25 +41,46 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
-    """The fitted estimator that `hetk fit` or `save_model` wrote to `path`."""
+    """Open a model file. That runs no code from the file, as a pickle would.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `hetk fit` or `save_model` wrote.
+
+    Returns
+    -------
+    model : estimator
+        The fitted classifier or regressor.
+    """
     return as_estimator(read_model(path))
 
 
 def as_estimator(saved: Saved) -> Any:
-    fitted, parameters, names = saved.fitted, saved.parameters, saved.feature_names
-    if (kind := _KINDS.get((fitted.recipe.model, fitted.classes is not None))) is None:
+    """The fitted estimator of a model, whether an estimator or a command made it."""
+    fitted = saved.fitted
+    estimator_class = _ESTIMATORS.get((fitted.recipe.model, fitted.kind.has_classes))
+    if estimator_class is None:
         raise InputError(f"{fitted.recipe.model} has no Python estimator. Use hetk predict.")
-    model = kind.following(fitted.recipe) if parameters is None else kind(**parameters)
-    if parameters is None and fitted.positive is not None:
-        model.positive = fitted.positive
-    if parameters is None and fitted.log_target:
-        model.log_target = True
-    if parameters is None and kind is AutoKernelRegressor:
-        model.exposure = fitted.inputs.exposure
-        model.likelihood = (
-            fitted.likelihood if model.exposure or fitted.likelihood != "gaussian" else None
-        )
+    names = saved.feature_names
+    if saved.parameters is None:
+        model = _like_the_command(estimator_class, fitted)
+        names = names or [column.name for column in fitted.inputs.typed] or None
+    else:
+        model = estimator_class(**saved.parameters)
     model.keep_rows = fitted.has_cells  # so that saving it again loses nothing
-    if parameters is None and not names:  # the command wrote it
-        names = [column.name for column in fitted.inputs.typed] or None
     return model.adopt(fitted, names)
+
+
+def _like_the_command(estimator_class: Any, fitted: Fitted) -> Any:
+    """An estimator, not fitted, whose parameters are those that `hetk fit` was given."""
+    model = estimator_class.following(fitted.recipe)
+    if fitted.positive is not None:
+        model.positive = fitted.positive
+    if fitted.log_target:
+        model.log_target = True
+    if isinstance(model, AutoKernelRegressor):
+        model.exposure = fitted.inputs.exposure
+        if model.exposure or not fitted.kind.is_default:
+            model.likelihood = fitted.likelihood
+    return model

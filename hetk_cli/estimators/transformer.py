@@ -8,8 +8,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.multiclass import type_of_target
 
 from hetk_cli.errors import InputError
-from hetk_cli.estimators.base import KernelParameters, TableEstimator
 from hetk_cli.estimators.docstrings import with_shared_parameters
+from hetk_cli.estimators.kernel_parameters import KernelParameters
+from hetk_cli.estimators.table import TableEstimator
 from hetk_cli.parameters import parameters_of
 
 
@@ -41,8 +42,23 @@ class HeterogeneousKernel(
 
     target_type: Literal["auto", "continuous"] = "auto"
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Only target encoding reads `y`, and `groups`, which its folds keep together."""
+    def fit(self, X: Any, y: Any = None, *, groups: Any = None) -> Self:
+        """Encode the training rows, and settle the kernel.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The training rows.
+        y : array of shape (rows,), default=None
+            The targets. Only the "target" and "learnt" encodings read them.
+        groups : array of shape (rows,), default=None
+            Rows that share a value stay together in the folds of those encodings.
+
+        Returns
+        -------
+        self : HeterogeneousKernel
+            This transformer, fitted.
+        """
         recipe = self._recipe("svm", classifies=False)  # any learner would do: it plays no part
         if recipe.encoding.reads_targets and y is None:
             raise InputError(
@@ -50,16 +66,30 @@ class HeterogeneousKernel(
             )
         training = self._training(X, y if recipe.encoding.reads_targets else None, groups)
         self.encoder_, self.rows_ = training.encoded(recipe.encoding, recipe.seed)
-        self.kernel_, self._n_features_out = recipe.settled(self.rows_).kernel, len(self.rows_)
+        self.kernel_ = recipe.settled(self.rows_).kernel
+        self._n_features_out = len(self.rows_)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
+        """The kernel between new rows and the training rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            Rows with the training columns.
+
+        Returns
+        -------
+        K : array of shape (rows, training rows)
+            The kernel's values.
+        """
         raw = self._raw_rows(X)
         with self._threads():
             return self.kernel_.block(self.encoder_.transform(raw), self.rows_)
 
-    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> np.ndarray:
-        self.fit(X, y, groups)
+    def fit_transform(self, X: Any, y: Any = None, *, groups: Any = None) -> np.ndarray:
+        """`fit`, and then the kernel among the training rows."""
+        self.fit(X, y, groups=groups)
         with self._threads():
             return self.kernel_.block(self.rows_, self.rows_)
 

@@ -49,12 +49,14 @@ class Cases:
         return len(self.cells)
 
     def __getitem__(self, index: Index) -> "Cases":
-        weights, groups = (
-            None if own is None else own[index] for own in (self.weights, self.groups)
+        return replace(
+            self,
+            cells=self.cells.iloc[index],
+            truth=self.truth[index],
+            weights=None if self.weights is None else self.weights[index],
+            groups=None if self.groups is None else self.groups[index],
+            by=None if self.by is None else self.by.iloc[index],
         )
-        cells, truth = self.cells.iloc[index], self.truth[index]
-        by = None if self.by is None else self.by.iloc[index]
-        return replace(self, cells=cells, truth=truth, weights=weights, groups=groups, by=by)
 
     @property
     def labelled(self) -> "Cases":
@@ -64,9 +66,9 @@ class Cases:
 
     @property
     def targets(self) -> Targets:
-        if (classes := self.model.classes) is None:
-            return Targets(self.truth, 0, self.groups, weights=self.weights)
-        return Targets(self.truth.astype(np.intp), len(classes), self.groups, weights=self.weights)
+        kind = self.model.kind
+        values = self.truth.astype(np.intp) if kind.has_classes else self.truth
+        return Targets(values, kind, groups=self.groups, weights=self.weights)
 
     @property
     def error_costs(self) -> np.ndarray | None:
@@ -94,15 +96,19 @@ class Cases:
         """The same rows and predictions, judged with `label` as the class of interest."""
         if label is None:
             return self
-        if (classes := (model := self.model).classes) is None or len(classes) > 2:
+        model = self.model
+        if not model.kind.has_positive_class:
             raise InputError("A positive class needs a model of two classes. Leave it out.")
-        if position_of(label, classes.tolist(), "--positive") == 1:
+        if position_of(label, model.labels.tolist(), "--positive") == 1:
             return self
-        examples = model.examples and replace(model.examples, targets=1 - model.examples.targets)
-        threshold = None if model.threshold is None else 1 - model.threshold
-        model = replace(model, classes=classes[::-1], threshold=threshold, examples=examples)
-        logit_offset = None if model.logit_offset is None else -model.logit_offset
-        model = replace(model, predictor=_Negated(model.predictor), logit_offset=logit_offset)
+        model = replace(
+            model,
+            classes=model.labels[::-1],
+            predictor=_Negated(model.predictor),
+            threshold=None if model.threshold is None else 1 - model.threshold,
+            logit_offset=None if model.logit_offset is None else -model.logit_offset,
+            examples=model.examples and replace(model.examples, targets=1 - model.examples.targets),
+        )
         return replace(self, model=model, truth=1 - self.truth)
 
     def sample(self, rows: int, rng: np.random.Generator) -> "Cases":
@@ -135,7 +141,7 @@ def from_file(
     truth = np.full(len(cells), np.nan)
     if target is not None:
         target = names.find(target, "--target")
-        truth = read_truth(table, target, model.classes, marked, model.likelihood)
+        truth = read_truth(table, target, kind=model.kind, classes=model.classes, options=marked)
     weights = None
     if weight is None:
         weights = weights_as_in_training(model, table, truth, options, way_out="--weight ''")
@@ -172,9 +178,8 @@ def from_python(
     truth, weights = np.full(len(cells), np.nan), None
     if y is not None:
         column = pd.DataFrame({name: as_vector(y, "y", len(cells))})
-        truth = read_truth(
-            RawTable(column, decimal="."), name, model.classes, ReadOptions(), model.likelihood
-        )
+        raw = RawTable(column, decimal=".")
+        truth = read_truth(raw, name, kind=model.kind, classes=model.classes, options=ReadOptions())
     if sample_weight is not None:
         weights = as_weights(sample_weight, len(cells))
     elif isinstance(X, pd.DataFrame):

@@ -73,8 +73,8 @@ def _at_cut(scored: Scored) -> str:
 
 def _findings(scored: Scored) -> Iterator[str]:
     cases, model, targets = scored.cases, scored.cases.model, scored.cases.targets
-    if model.classes is not None:
-        shares = np.bincount(targets.values, targets.row_weights, len(model.classes))
+    if model.kind.has_classes:
+        shares = np.bincount(targets.values, targets.row_weights, len(model.labels))
         shares = shares / shares.sum()
         if model.positive is not None:
             above = f"probability is above {model.probability_cut:.3g}"
@@ -84,7 +84,7 @@ def _findings(scored: Scored) -> Iterator[str]:
                 f"{_at_cut(scored)}"
             )
         yield (
-            f"Always answering '{model.classes[shares.argmax()]}' would have an accuracy of "
+            f"Always answering '{model.labels[shares.argmax()]}' would have an accuracy of "
             f"{wording.amount(shares.max())}."
         )
     elif scored.quantiles is not None:

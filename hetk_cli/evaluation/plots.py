@@ -21,7 +21,7 @@ _MOST_CURVES, _BINS = 6, 10
 def plots_for(scored: Scored) -> Iterator[tuple[str, str, Callable[[Scored], Figure]]]:
     """The name, description and function of each that applies."""
     model = scored.cases.model
-    if model.classes is None:
+    if not model.kind.has_classes:
         yield "predictions", "True values against predictions", partial(errors, as_residual=False)
         yield "residuals", "Errors against predictions", partial(errors, as_residual=True)
         if scored.quantiles is not None:
@@ -62,7 +62,7 @@ def calibration(scored: Scored) -> Figure:
     """Of the positive class; with more classes, of whichever is predicted."""
     figure, ax = new_panel()
     targets, each = scored.cases.targets, probabilities(scored.scores)
-    claims = np.ones(len(each), np.intp) if targets.classes == 2 else each.argmax(axis=1)
+    claims = np.ones(len(each), np.intp) if targets.kind.has_positive_class else each.argmax(axis=1)
     claimed, weights = each[np.arange(len(each)), claims], targets.row_weights
     edges = np.quantile(claimed, np.linspace(0, 1, int(np.clip(len(each) // 20, 2, _BINS)) + 1))
     bins = np.unique(edges[1:-1].searchsorted(claimed), return_inverse=True)[1]
@@ -87,11 +87,10 @@ def calibration(scored: Scored) -> Figure:
 def confusion(scored: Scored) -> Figure:
     figure, ax = new_panel()
     targets, model = scored.cases.targets, scored.cases.model
-    assert model.classes is not None
-    counts = np.zeros((targets.classes, targets.classes))
+    counts = np.zeros((targets.kind.class_count, targets.kind.class_count))
     pairs = targets.values, predicted_classes(scored.scores, model.cut)
     np.add.at(counts, pairs, targets.row_weights * len(targets) / targets.row_weights.sum())
-    draw_confusion(ax, pd.DataFrame(counts.round().astype(int), model.classes, model.classes))
+    draw_confusion(ax, pd.DataFrame(counts.round().astype(int), model.labels, model.labels))
     ax.set_xlabel("predicted class")
     ax.set_title("Counts" if targets.weights is None else "Weighted counts", size="medium")
     return figure
@@ -146,14 +145,13 @@ def by_size(scored: Scored) -> Figure:
 def _curves(scored: Scored) -> Iterator[tuple[str, np.ndarray, np.ndarray, int | None]]:
     """For a class against the rest: hits and false alarms as the cut falls, and the model's cut."""
     targets, model = scored.cases.targets, scored.cases.model
-    assert model.classes is not None
     commonest = pd.Series(targets.values).value_counts().index[:_MOST_CURVES]
-    for position in [1] if targets.classes == 2 else sorted(commonest):
-        column = scored.scores[:, 0 if targets.classes == 2 else position]
+    for position in [1] if targets.kind.has_positive_class else sorted(commonest):
+        column = scored.scores[:, 0 if targets.kind.has_positive_class else position]
         distinct, hits, alarms = ranked(column, targets.values == position, targets.row_weights)
-        cut = int((distinct > model.cut).sum()) if targets.classes == 2 else None
+        cut = int((distinct > model.cut).sum()) if targets.kind.has_positive_class else None
         yield (
-            label(model.classes[position], 18),
+            label(model.labels[position], 18),
             np.r_[0, hits.cumsum()],
             np.r_[0, alarms.cumsum()],
             cut,

@@ -78,7 +78,7 @@ def _metrics(
 ) -> pd.DataFrame:
     """With no `draws`, there are no intervals."""
     model, targets, costs = cases.model, cases.targets, cases.error_costs
-    is_called = predicted_classes(scores, model.cut) if targets.classes == 2 else None
+    is_called = predicted_classes(scores, model.cut) if targets.kind.has_positive_class else None
 
     def measure(drawn: Targets) -> dict[str, float]:
         found = model.measure(drawn, scores)
@@ -110,7 +110,7 @@ def _subgroups(
 def _warnings(cases: Cases) -> Iterator[str]:
     if warning := bootstrap.too_few(cases.targets, cases.model.classes):
         yield warning
-    if cases.model.classes is not None and not np.ptp(cases.truth):
+    if cases.model.kind.has_classes and not np.ptp(cases.truth):
         yield "All rows are of one class, so some metrics are undefined. Add rows of another."
     if examples := cases.model.examples:
         known = _labelled_digests(examples.row_digests(), examples.targets)

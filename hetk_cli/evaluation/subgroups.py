@@ -73,7 +73,7 @@ def _table(scored: Scored) -> pd.DataFrame:
 def _remarks(scored: Scored) -> str:
     targets, remarks = scored.cases.targets, []
     if any(part.is_small for part in scored.subgroups):
-        few = f"{targets.units.noun}{' of some class' if targets.classes else ''}"
+        few = f"{targets.units.noun}{' of some class' if targets.kind.has_classes else ''}"
         remarks.append(
             f"* Few {few}: the scores are less certain than their intervals say. "
             f"Under {FEWEST_UNITS} {targets.units.noun} there is no interval."

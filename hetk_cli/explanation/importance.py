@@ -78,7 +78,7 @@ def _harm(cases: Cases, intact: np.ndarray, metric: str | None) -> Callable[[np.
 
 def _keeping_rare_classes(cases: Cases, rows: int, rng: np.random.Generator) -> Cases:
     """A sample that takes classes evenly, with weights that restore their true shares."""
-    if cases.model.classes is None or len(cases) <= rows:
+    if not cases.model.kind.has_classes or len(cases) <= rows:
         return cases.sample(rows, rng)
     cases = cases.sample(len(cases), rng)
     turns = pd.Series(cases.truth).groupby(cases.truth).cumcount().to_numpy()

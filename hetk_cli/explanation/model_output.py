@@ -30,7 +30,7 @@ class ModelOutput:
 
     @property
     def noun(self) -> str:
-        if self.model.classes is None:
+        if not self.model.kind.has_classes:
             return "prediction"
         return "probability" if self.model.has_probabilities else "score"
 

@@ -34,7 +34,7 @@ def precedents(model: Fitted, rows: pd.DataFrame) -> list[Precedents | None]:
     known = model.encoded_examples()
     new = model.encoded(model.inputs.schema.rows(rows))
     training = from_training(model)
-    targets = examples.targets if model.classes is None else model.classes[examples.targets]
+    targets = model.labels[examples.targets] if model.kind.has_classes else examples.targets
     found: list[Precedents | None] = []
     for row in range(len(new)):
         similarities, remoteness = _alike(kernel, new[row : row + 1], known)

@@ -47,7 +47,7 @@ class ReasonCodes:
         """`reason_1, contribution_1, …`: empty where no further column pushes that way."""
         answers, rows = self._outputs.of_scores(scores), np.arange(len(raw))
         outputs, signs = np.zeros(len(raw), np.intp), np.ones(len(raw))
-        if self._model.classes is None:
+        if not self._model.kind.has_classes:
             towards = np.where(answers[:, 0] < self._baseline, -1, 1)
         elif answers.shape[1] == 1:  # what lowers the positive class raises the other
             towards, signs = signs, 2.0 * predicted_classes(scores, self._model.cut) - 1

@@ -53,7 +53,7 @@ def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: in
     crowd = typical if typical and len(counted) < FEWEST_ROWS else counted
     labelled = cases.labelled
     if len(labelled) >= FEWEST_ROWS and np.ptp(labelled.truth):
-        usual = "r2" if cases.model.classes is None else "auc"
+        usual = "r2" if not cases.model.kind.has_classes else "auc"
         ranking = importance(labelled, metric or usual, rng)
     elif metric:
         raise InputError(

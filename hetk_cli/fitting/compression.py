@@ -1,52 +1,47 @@
 """From a recipe to a student of its model, and from there to a model that holds no rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from hetk_cli.auto.features.feature_map import FeatureMap
 from hetk_cli.compact.allowance import Allowance
-from hetk_cli.compact.blurring import CommonLevels
+from hetk_cli.compact.blurring import FEWEST_ROWS, CommonLevels
+from hetk_cli.compact.scale import NetworkScale, power_law
 from hetk_cli.compact.student import Student, made_up_rows_for
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.encoding.schema import UNSEEN, Schema
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.fitting.examples import Marginals
 from hetk_cli.fitting.fitted import Comparison, Fitted
 from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.fitting.validation.columns import Inputs
+from hetk_cli.fitting.validation.drift import TrainingStatistics
 from hetk_cli.models.lasting_trend import along_trend
 from hetk_cli.models.predictors import Exponential, LogLink, NotNegative, Predictor
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.network.predictor import Network
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.runtime.machine import memory_budget
 from hetk_cli.runtime.threads import side_by_side, slices, thread_count
-from hetk_cli.storable import storable
 from hetk_cli.targets.units import Split
 from hetk_cli.uncertainty.error_scale import ErrorScale
 from hetk_cli.uncertainty.location_scale import LocationScale
 
-_FIRST_TEACHER = 0.3  # its share of a time limit
+# As shares of the time that is left.
+_TIME_OF_FIRST_TEACHER = 0.3
+_TIME_OF_NEXT_TEACHER = 0.4
+
+# Makes a teacher of some rows, within a share of the time that is left.
+_Fitter = Callable[[TrainingSet, float], Fitted]
 
 
-@storable
-@dataclass(frozen=True, eq=False)
-class NetworkScale(ErrorScale):
-    """exp(network(row)) · exposure^power. `exposure` is a position among the raw numbers."""
-
-    feature_map: FeatureMap
-    network: Network
-    exposure: int | None = None
-    power: float = 0.0
-
-    def __call__(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
-        scale = np.exp(self.network.scores(self.feature_map.transform(raw))[:, 0, 0])
-        return (
-            scale if self.exposure is None else scale * raw.numbers[:, self.exposure] ** self.power
-        )
+class _Teacher(NamedTuple):
+    training: TrainingSet
+    model: Fitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +56,16 @@ class _Recoded(Encoder):
 
 @dataclass(frozen=True, eq=False)
 class Compression:
+    """Makes the `student` of a recipe's model and, after any calibration, has it `finished`."""
+
     training: TrainingSet
     recipe: Recipe
     deadline: Deadline
     memory: int | str | None = None
 
     def __post_init__(self) -> None:
-        schema, classes = self.training.inputs.schema, self.training.targets.classes
+        schema = self.training.inputs.schema
+        classes = self.training.targets.kind.class_count
         if self._monotone and classes > 2:
             raise InputError(
                 f"A monotone effect needs a number or two classes, and there are {classes}. "
@@ -89,63 +87,51 @@ class Compression:
                     + suggestion(name, schema.numeric)
                 )
 
-    def student(
-        self, fit: Callable[[TrainingSet, float], Fitted], splits: Sequence[Split]
-    ) -> Fitted:
-        """Its held-out scores come from a teacher and a student of each split, as time allows.
-
-        `fit` makes a teacher of some rows, within a share of the time that is left.
-        """
-        training, targets = self.training, self.training.targets
+    def student(self, fit: _Fitter, splits: Sequence[Split]) -> Fitted:
+        """A student of all rows. A teacher and a student of each split give its held-out scores."""
         allowance = self._allowance  # which may refuse, so it comes before any fit
-        teacher = fit(training, _FIRST_TEACHER)
-        labelling = 1e-9 * self._row_count(training, teacher) * teacher.predictor.cost_per_row()
-        took = teacher.reports[0].seconds + labelling
-        teachers = [(training, teacher)]
-        held_out = np.full((2, len(training), targets.outputs), np.nan)  # teachers', students'
-        for train, test in splits:
-            if 2 * took + len(teachers) * labelling > self.deadline.left:
-                break
-            part = training.standing_in(train)
-            other = fit(part, 0.4)
-            held_out[0, test] = other.scores(training.raw[test])
-            teachers.append((replace(part), other))  # without the encoding that `part` keeps
+        teachers, by_teachers = self._teachers(fit, splits)
+        splits = splits[: len(teachers) - 1]
+        students = self._students(teachers, at_once=allowance.students)
+        student = next(students)
+        by_students = np.full_like(by_teachers, np.nan)
+        for split in splits:
+            by_students[split.test] = next(students).scores(self.training.raw[split.test])
 
-        student = None
-        rounds = slices(len(teachers), allowance.students)
-        for done, turns in enumerate(rounds):
-            taught = self._round(teachers, turns, share=0.9 / (len(rounds) - done))
-            for turn in range(turns.start, turns.stop):
-                if turn == 0:
-                    student = taught.pop(0)
-                else:
-                    _, test = splits[turn - 1]
-                    held_out[1, test] = taught.pop(0).scores(training.raw[test])
-        assert student is not None
-        comparison, known = None, np.flatnonzero(np.isfinite(held_out[1, :, 0]))
-        if len(known):
-            full, compact = (teacher.measure(targets[known], each[known]) for each in held_out)
-            comparison = Comparison(len(known), full, compact)
-        (report,) = teacher.reports
+        (report,) = teachers[0].model.reports
         report = report._replace(converged=report.converged and not self.deadline.was_missed)
-        student = replace(student, held_out=held_out[1], splits=splits[: len(teachers) - 1])
-        return replace(student, comparison=comparison, reports=(report,))
+        return replace(
+            student,
+            held_out=by_students,
+            splits=splits,
+            comparison=self._comparison(teachers[0].model, by_teachers, by_students),
+            reports=(report,),
+        )
 
     def finished(self, fitted: Fitted) -> Fitted:
         """A postprocessed `student`, without anything that fewer than five rows share."""
         assert isinstance(fitted.encoder, _Recoded)
-        student, rows = fitted.encoder.student, self._common.blurred_rows(self.training.raw)
-        inputs, distribution = self._common.inputs(fitted.inputs, rows), fitted.distribution
+        student = fitted.encoder.student
+        blurred = self._common.blurred_rows(self.training.raw)
+        inputs = _blurred_inputs(fitted.inputs, self._common.schema, blurred)
+        distribution = fitted.distribution
         if distribution and distribution.extrapolation and inputs.statistics:
-            family, ends = distribution.family, (inputs.statistics.low, inputs.statistics.high)
+            family = distribution.family
             if isinstance(family, LocationScale):
                 family = replace(family, scale=self._distilled(family.scale, fitted, student))
-            extrapolation = replace(distribution.extrapolation, low=ends[0], high=ends[1])
+            extrapolation = replace(
+                distribution.extrapolation, low=inputs.statistics.low, high=inputs.statistics.high
+            )
             distribution = replace(distribution, family=family, extrapolation=extrapolation)
-        fitted = replace(
-            fitted, inputs=inputs, encoder=student.feature_map, held_out=None, splits=()
+        return replace(
+            fitted,
+            inputs=inputs,
+            encoder=student.feature_map,
+            distribution=distribution,
+            marginals=Marginals.of(blurred),
+            held_out=None,
+            splits=(),
         )
-        return replace(fitted, marginals=Marginals.of(rows), distribution=distribution)
 
     @property
     def _monotone(self) -> Mapping[str, str]:
@@ -168,55 +154,101 @@ class Compression:
         wanted = made_up_rows_for(len(part), teacher_cost=1 + teacher.predictor.cost_per_row())
         return min(wanted, self._allowance.made_up_rows)
 
-    def _round(
-        self, teachers: Sequence[tuple[TrainingSet, Fitted]], turns: slice, *, share: float
-    ) -> list[Fitted]:
+    def _teachers(self, fit: _Fitter, splits: Sequence[Split]) -> tuple[list[_Teacher], np.ndarray]:
+        """One of all rows, then one of each split as time allows; and their held-out scores."""
+        training = self.training
+        first = fit(training, _TIME_OF_FIRST_TEACHER)
+        labelling = 1e-9 * self._row_count(training, first) * first.predictor.cost_per_row()
+        seconds_of_a_teacher = first.reports[0].seconds + labelling
+
+        teachers = [_Teacher(training, first)]
+        held_out = np.full((len(training), training.targets.outputs), np.nan)
+        for train, test in splits:
+            if 2 * seconds_of_a_teacher + len(teachers) * labelling > self.deadline.left:
+                break
+            part = training.standing_in(train)
+            model = fit(part, _TIME_OF_NEXT_TEACHER)
+            held_out[test] = model.scores(training.raw[test])
+            teachers.append(_Teacher(replace(part), model))  # without the encoding that it keeps
+        return teachers, held_out
+
+    def _students(self, teachers: Sequence[_Teacher], at_once: int) -> Iterator[Fitted]:
+        """A student of each teacher in turn. Each takes memory, so they are taught in rounds."""
+        rounds = slices(len(teachers), at_once)
+        for done, turns in enumerate(rounds):
+            taught = self._round(teachers, turns, share=0.9 / (len(rounds) - done))
+            while taught:
+                yield taught.pop(0)
+
+    def _round(self, teachers: Sequence[_Teacher], turns: slice, *, share: float) -> list[Fitted]:
         """A student of each of some teachers, taught side by side in a `share` of the time left."""
-        lessons = [self._lesson(*teachers[turn], turn) for turn in range(turns.start, turns.stop)]
-        _, first_teacher = teachers[0]
+        lessons = [self._lesson(teachers[turn], turn) for turn in range(turns.start, turns.stop)]
 
         def learn(position: int) -> Fitted:
             student, wanted = lessons[position]
-            return self._taught(first_teacher, student, wanted, self.deadline.share(share))
+            return self._taught(teachers[0].model, student, wanted, self.deadline.share(share))
 
-        return side_by_side(learn, len(lessons), len(lessons), self.deadline.cancel)
+        count = len(lessons)
+        return side_by_side(learn, count=count, at_once=count, cancel=self.deadline.cancel)
 
-    def _lesson(self, part: TrainingSet, teacher: Fitted, turn: int) -> tuple[Student, np.ndarray]:
+    def _lesson(self, teacher: _Teacher, turn: int) -> tuple[Student, np.ndarray]:
         """A student, and the teacher's scores for its made-up rows."""
-        raw = part.inputs.at_unit_exposure(part.raw)
-        targets = part.targets
+        training, model = teacher
+        raw = training.inputs.at_unit_exposure(training.raw)
+        targets = training.targets
         if self.recipe.learner.carries_trend:  # the student must see time as its teacher does
-            raw, clock = along_trend(raw, part.learnable)
+            raw, clock = along_trend(raw, training.learnable)
             targets = replace(targets, clock=clock)
         student = Student.of(
             raw,
             targets,
             common=self._common,
             monotone=self._monotone,
-            row_count=self._row_count(part, teacher),
+            row_count=self._row_count(training, model),
             rng=np.random.default_rng([self.recipe.seed, turn]),
         )
-        batches = (teacher.encoded(student.rows[batch]) for batch in student.batches())
-        scores = np.concatenate([teacher.predictor.scores(rows)[:, 0] for rows in batches])
-        return student, np.log(scores) if teacher.predictor.has_log_link else scores
+        batches = (model.encoded(student.rows[batch]) for batch in student.batches())
+        scores = np.concatenate([model.predictor.scores(rows)[:, 0] for rows in batches])
+        return student, np.log(scores) if model.predictor.has_log_link else scores
 
     def _taught(
         self, teacher: Fitted, student: Student, wanted: np.ndarray, deadline: Deadline
     ) -> Fitted:
-        own, network = teacher.predictor, student.learn(wanted, teacher.has_probabilities, deadline)
+        """The teacher's model, with the student's network in place of its predictor."""
+        network = student.learn(wanted, are_logits=teacher.has_probabilities, deadline=deadline)
         # A free student follows its teacher's probabilities. A monotone one cannot always.
-        network = replace(network, is_calibrated=own.is_calibrated and not self._monotone)
-        if own.has_log_link:  # the mean of the answers is kept, which that of logarithms is not
-            taught = network.scores(_Recoded(student).transform(student.rows))[:, 0]
+        network = replace(network, is_calibrated=teacher.is_calibrated and not self._monotone)
+        encoder = _Recoded(student)
+        predictor: Predictor = network
+        if teacher.predictor.has_log_link:
+            # The mean of the answers is kept, which matching their logarithms does not see to.
+            taught = network.scores(encoder.transform(student.rows))[:, 0]
             shift = scipy.special.logsumexp(wanted) - scipy.special.logsumexp(taught)
             network = replace(network, centre=network.centre + shift)
-        predictor: Predictor = network
-        if own.has_log_link:
-            predictor = (Exponential if teacher.log_target else LogLink)(network)
-        elif isinstance(own, NotNegative):
+            predictor = Exponential(network) if teacher.log_target else LogLink(network)
+        elif isinstance(teacher.predictor, NotNegative):
             predictor = NotNegative(network)
-        bare = replace(teacher, kernel=None, examples=None, similarity=None)
-        return replace(bare, encoder=_Recoded(student), predictor=predictor)
+        return replace(
+            teacher,
+            encoder=encoder,
+            predictor=predictor,
+            kernel=None,
+            examples=None,
+            similarity=None,
+        )
+
+    def _comparison(
+        self, model: Fitted, by_teachers: np.ndarray, by_students: np.ndarray
+    ) -> Comparison | None:
+        rows = np.flatnonzero(np.isfinite(by_students[:, 0]))
+        if not len(rows):
+            return None
+        targets = self.training.targets[rows]
+        return Comparison(
+            rows=len(rows),
+            full=model.measure(targets, by_teachers[rows]),
+            compact=model.measure(targets, by_students[rows]),
+        )
 
     def _distilled(self, scale: ErrorScale, model: Fitted, student: Student) -> NetworkScale:
         """A small network that gives what `scale` does, without the rows that `scale` holds."""
@@ -230,15 +262,20 @@ class Compression:
                 rows = replace(rows, numbers=rows.numbers.copy())
                 rows.numbers[:, column] = exposures[part]
             logs[part] = np.log(scale(rows, model.as_learnt(model.scores(rows)[:, 0])))
-        power = _power_law(exposures, logs)
+        power = power_law(exposures, logs)
         wanted = logs - power * np.log(exposures)
-        network = student.learn(wanted[:, None], False, Deadline(np.inf), is_rough=True)
+        network = student.learn(wanted[:, None], deadline=Deadline(np.inf), is_rough=True)
         return NetworkScale(student.feature_map, network, exposure=column, power=power)
 
 
-def _power_law(exposures: np.ndarray, log_scales: np.ndarray) -> float:
-    """The p in scale ∝ exposure^p, by least squares on logarithms, and from 0 to 1."""
-    if np.ptp(exposures) == 0:
-        return 0.0
-    centred = np.log(exposures) - np.log(exposures).mean()
-    return float(np.clip(centred @ log_scales / (centred @ centred), 0, 1))
+def _blurred_inputs(whole: Inputs, schema: Schema, blurred: Rows) -> Inputs:
+    """What a compact model expects of new rows, going by its `blurred` training rows alone."""
+    # Rare levels count as lone ones: new rows will bring as many.
+    rare = (blurred.codes == UNSEEN).sum(axis=0)
+    return replace(
+        whole,
+        schema=schema,
+        typed=tuple(replace(column, reason="") for column in whole.typed),  # it may quote a cell
+        statistics=replace(TrainingStatistics.of(blurred), lone_levels=rare),
+        fewest_rows=FEWEST_ROWS,
+    )

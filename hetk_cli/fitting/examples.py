@@ -8,13 +8,12 @@ import pandas as pd
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import FIRST_LEVEL, UNSEEN, Schema
 from hetk_cli.sampling import sample_positions
-from hetk_cli.storable import storable
 
 MOST_CELLS = 2_000_000
-_QUANTILES, _RARE = 200, "(a rare level)"
+_QUANTILES = 200
+_RARE = "(a rare level)"
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Examples:
     """All of the `among` training rows, or a random sample. `positions` count from 0.
@@ -69,7 +68,6 @@ class Examples:
         return replace(self, numbers=raw.numbers, codes=raw.codes)
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Marginals:
     """Each column's quantiles, in rising order. Nothing says which values met in a row."""
@@ -115,6 +113,7 @@ def _cells(numbers: np.ndarray, codes: np.ndarray, schema: Schema) -> pd.DataFra
     for (name, levels), own in zip(schema.levels.items(), codes.T, strict=True):
         places = np.maximum(own.astype(np.int64) - FIRST_LEVEL, -1)
         if (is_rare := own == UNSEEN).any():
-            places[is_rare], levels = len(levels), levels.append(pd.Index([_RARE], dtype=object))
+            places[is_rare] = len(levels)
+            levels = levels.append(pd.Index([_RARE], dtype=object))
         columns[name] = pd.Categorical.from_codes(places, levels)
     return pd.DataFrame(columns)

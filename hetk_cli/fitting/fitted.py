@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,15 +20,17 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.models.predictors import Exponential, Predictor
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.solvers.solution import Report
-from hetk_cli.storable import UNSTORED, storable
-from hetk_cli.targets.metrics import METRICS, evaluate
-from hetk_cli.targets.scores import predicted_classes, probabilities
+from hetk_cli.targets.families import FEWEST_ROWS
+from hetk_cli.targets.kinds import ScoreReading, TargetKind
+from hetk_cli.targets.metrics import evaluate
+from hetk_cli.targets.numbers import Number
+from hetk_cli.targets.registry import METRICS, kind_of
+from hetk_cli.targets.scores import probabilities
 from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import Split
-from hetk_cli.uncertainty.predictive import FEWEST_ROWS, Distribution
+from hetk_cli.uncertainty.predictive import Distribution
 
 
-@storable
 class Comparison(NamedTuple):
     """Every metric of a full model and of its compact form, on so many held-out `rows`."""
 
@@ -37,44 +39,61 @@ class Comparison(NamedTuple):
     compact: dict[str, float]
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`classes` holds the labels, or is `None` for a regression. `kernel` has no open gamma.
-
-    A search fits a whole path of penalties at once, so there is a report for each of its points.
-    Of two classes, the second is the positive one, and `is_reversed` says that they changed places
-    for that. It is predicted where its probability is above any `threshold`.
-    """
+    """Raw rows go through the `encoder` and the `predictor` to scores, which its `kind` reads."""
 
     recipe: Recipe
     inputs: Inputs
-    classes: np.ndarray | None
+    classes: (
+        np.ndarray | None
+    )  # the labels, or `None` for a regression. Of two, the positive is last
     encoder: Encoder
-    kernel: Kernel | None
+    kernel: Kernel | None  # with no gamma left open
     predictor: Predictor
-    reports: tuple[Report, ...]
+    reports: tuple[Report, ...]  # one for each point of the path of penalties that was fitted
     examples: Examples | None = None
-    is_reversed: bool = False
-    threshold: float | None = None
+    is_reversed: bool = False  # whether two classes changed places, so that the positive is last
+    threshold: float | None = None  # the probability above which a row is positive
     distribution: Distribution | None = None
     logit_offset: np.ndarray | None = None  # what class weights add to scores, in `predictions`
     marginals: Marginals | None = None  # in place of the examples' cells
     comparison: Comparison | None = None
-    likelihood: str = "gaussian"
+    likelihood: str = Number.name
     # The roles of these columns in the training table. The model itself reads neither.
     group_column: str | None = None
     weight_column: str | None = None
     trials: Trials | None = None  # what was tried, for `hetk suggest`
-    # What the learner handed over in its `Fit`. A model file leaves them out.
-    held_out: np.ndarray | None = field(default=None, metadata=UNSTORED)
-    splits: Sequence[Split] = field(default=(), metadata=UNSTORED)
-    similarity: Kernel | None = field(default=None, metadata=UNSTORED)
+    # What the learner handed over in its `FitResult`. A model file leaves them out.
+    held_out: np.ndarray | None = None
+    splits: Sequence[Split] = ()
+    similarity: Kernel | None = None
+
+    @cached_property
+    def kind(self) -> TargetKind:
+        """The kind of target that it predicts."""
+        return kind_of(0 if self.classes is None else len(self.classes), self.likelihood)
+
+    @cached_property
+    def reading(self) -> ScoreReading:
+        """What its kind needs to know in order to read its scores."""
+        return ScoreReading(
+            labels=self.classes,
+            cut=self.cut,
+            has_probabilities=self.has_probabilities,
+            is_calibrated=self.is_calibrated,
+        )
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The `classes` of a model that is known to have some."""
+        assert self.classes is not None
+        return self.classes
 
     @property
     def positive(self) -> Any:
         """The positive class's label, or `None` unless there are two classes."""
-        return None if self.classes is None or len(self.classes) > 2 else self.classes.tolist()[1]
+        return self.labels.tolist()[1] if self.kind.has_positive_class else None
 
     @property
     def cut(self) -> float | np.ndarray:
@@ -98,7 +117,7 @@ class Fitted:
 
     @property
     def has_probabilities(self) -> bool:
-        is_own = self.classes is not None and self.recipe.learner.has_probabilities
+        is_own = self.kind.has_classes and self.recipe.learner.has_probabilities
         return is_own or self.is_calibrated
 
     @property
@@ -133,7 +152,7 @@ class Fitted:
         return self.encoded(schema.rows(self.examples.cells(schema)))
 
     def path_scores(self, raw: Rows) -> np.ndarray:
-        """Of shape (rows, points, outputs); `predictors.py` says what they mean."""
+        """Of shape (rows, points, outputs); `targets/scores.py` says what they mean."""
         return self.inputs.exposed(self.predictor.scores(self.encoded(raw)), raw)
 
     def encoded(self, raw: Rows) -> Rows:
@@ -145,19 +164,20 @@ class Fitted:
 
     def measure(self, targets: Targets, scores: np.ndarray) -> dict[str, float]:
         """Every metric that applies, for scores of shape (rows, outputs)."""
-        if targets.likelihood != self.likelihood:
-            targets = replace(targets, likelihood=self.likelihood)
         found = evaluate(targets, scores[:, None], self.has_probabilities, self.cut)
         return {name: float(found[name][0]) for name in METRICS if name in found}
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
         """The number, or the label, that each row's scores stand for."""
-        if self.classes is None:
-            return scores[:, 0]
-        return self.classes[predicted_classes(scores, self.cut)]
+        return self.kind.predictions(scores, self.reading)
+
+    def output_columns(self, scores: np.ndarray) -> dict[str, np.ndarray]:
+        """The prediction, and any scores and probabilities, by the names of their columns."""
+        return self.kind.output_columns(scores, self.reading)
 
     def require_distribution(self) -> Distribution:
-        if self.classes is not None:
+        """The predictive distribution, or an error that says why there is none."""
+        if self.kind.has_classes:
             raise InputError(
                 "An interval, a quantile or a spread needs a regression, and this model predicts "
                 "classes. For how sure it is, fit it with --calibrate and read the probabilities."
@@ -190,4 +210,5 @@ class Fitted:
         return found * (self.inputs.exposures(raw) > 0)
 
     def as_learnt(self, scores: np.ndarray) -> np.ndarray:
+        """The scores on the scale that the learner saw: logarithms, under `log_target`."""
         return np.log(scores) if self.log_target else scores

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,15 +15,16 @@ from hetk_cli.models.course import Course, standardised
 from hetk_cli.models.lasting_trend import trend_column
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.sampling import sample_positions
+from hetk_cli.targets.families import Family
 from hetk_cli.targets.metrics import robust_deviation
 from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import Split
 from hetk_cli.uncertainty.blanks import Blanks
-from hetk_cli.uncertainty.error_scale import Neighbours, RidgeScale, least_error
+from hetk_cli.uncertainty.error_scale import RidgeScale, least_error
 from hetk_cli.uncertainty.extrapolation import Extrapolation
-from hetk_cli.uncertainty.location_scale import Family, Hurdle, LocationScale, NegativeBinomial
-from hetk_cli.uncertainty.neighbourhood import Neighbourhood
-from hetk_cli.uncertainty.predictive import FEWEST_ROWS, Distribution
+from hetk_cli.uncertainty.location_scale import LocationScale
+from hetk_cli.uncertainty.neighbourhood import HeldOutNeighbours, Neighbourhood
+from hetk_cli.uncertainty.predictive import Distribution
 from hetk_cli.uncertainty.probing import Prober
 
 _MOST_ROWS = 10_000
@@ -31,6 +33,52 @@ _PROBES = 20_000
 _PROBING_NANOSECONDS = 3e8
 _FURTHER_BEND = 1.5  # a curve that has left a straight trend is likely to go on bending
 _TIME_SHARE = 0.05  # of a time limit, for each of: the swaps, the blanks and the neighbours
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Errors:
+    """A model, and what it predicted for some training `rows` while they were held out.
+
+    Targets and predictions are on the scale that the model learnt.
+    """
+
+    model: Fitted
+    training: TrainingSet
+    all_targets: Targets
+    rows: np.ndarray
+    predicted: np.ndarray
+    splits: Sequence[Split]
+
+    @cached_property
+    def targets(self) -> Targets:
+        return self.all_targets[self.rows]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.targets.values - self.predicted
+
+    @cached_property
+    def clock(self) -> int | None:
+        """The position of the number that orders the rows, if they were held out by time."""
+        if self.all_targets.times is None:
+            return None
+        return clock_position(self.training.raw, self.all_targets)
+
+    @cached_property
+    def counters(self) -> list[str]:
+        """The other columns that rise with the clock."""
+        raw = self.training.raw
+        if self.clock is None:
+            return []
+        return [raw.layout.numbers[k] for k in stand_ins(raw, self.clock)]
+
+    @cached_property
+    def endless(self) -> set[str]:
+        """The columns beyond whose range new rows are expected."""
+        dates = {*self.model.inputs.date_names} - {*self.model.inputs.trends}
+        if self.clock is None:
+            return dates
+        return dates | {self.training.raw.layout.numbers[self.clock], *self.counters}
 
 
 def fit_distribution(
@@ -48,20 +96,16 @@ def fit_distribution(
     """
     rng = np.random.default_rng(model.recipe.seed)
     some = rng.permutation(len(rows))[:_MOST_ROWS]
-    rows = rows[some]
-    predicted = model.as_learnt(scores[some, 0])
-    everything = training.learnable if model.log_target else training.targets
-    targets = everything[rows]
-    errors = targets.values - predicted
-    typical_error = robust_deviation(errors)
+    errors = _Errors(
+        model=model,
+        training=training,
+        all_targets=training.learnable if model.log_target else training.targets,
+        rows=rows[some],
+        predicted=model.as_learnt(scores[some, 0]),
+        splits=splits,
+    )
+    typical_error = robust_deviation(errors.values)
     seconds = _TIME_SHARE * time_limit
-
-    names = training.raw.layout.numbers
-    clock = None if everything.times is None else clock_position(training.raw, everything)
-    counters = [] if clock is None else [names[k] for k in stand_ins(training.raw, clock)]
-    endless = {*model.inputs.date_names} - {*model.inputs.trends}
-    if clock is not None:
-        endless |= {names[clock], *counters}
     exposure = {model.inputs.exposure or ""}
 
     prober = Prober(
@@ -69,37 +113,13 @@ def fit_distribution(
         predict=lambda probes: model.as_learnt(model.scores(probes)[:, 0]),
         budget=int(min(_PROBES, _PROBING_NANOSECONDS / (1 + model.predictor.cost_per_row()))),
     )
-    swaps = prober.swaps(_likeliest_first(training.raw[rows], predicted), Deadline(seconds))
-    extrapolation = Extrapolation.fit(training.raw, swaps, typical_error, endless | exposure)
-    growth = np.ones(len(rows))
-    if clock is None:
-        extrapolation = _along_dates(extrapolation, model, training, everything)
-    else:
-        times = training.raw.numbers[:, clock]
-        horizons = np.fmax(times - _latest_seen(times, splits), 0)[rows]
-        extrapolation = extrapolation.with_clock(clock, horizons, errors)
-        growth = extrapolation.factors(horizons)
+    columns = _likeliest_first(training.raw[errors.rows], errors.predicted)
+    swaps = prober.swaps(columns, Deadline(seconds))
+    extrapolation = Extrapolation.fit(training.raw, swaps, typical_error, errors.endless | exposure)
+    extrapolation, growth = _with_time(extrapolation, errors)
 
     # A family describes the errors at no horizon, since `extrapolation` adds the growth.
-    family: Family
-    has_amounts = np.count_nonzero(targets.values) >= FEWEST_ROWS
-    if targets.likelihood == "poisson" and not (everything.values % 1).any():
-        family = NegativeBinomial.fit(predicted, targets, growth).allowing_for_periods(
-            predicted, targets
-        )
-    elif targets.likelihood in ("poisson", "tweedie") and has_amounts:
-        family = Hurdle.fit(predicted, targets, growth).allowing_for_periods(predicted, targets)
-    else:
-        errors = errors / growth
-        reference = rng.permutation(len(training))[: _reference_rows(model, len(rows), seconds)]
-        neighbours = _neighbours(model, training, everything, reference, rows, splits, errors)
-        targets = replace(targets, values=predicted + errors)
-        ignored = counters if model.recipe.learner.carries_trend else []
-        scale, expected = RidgeScale.fit(
-            training.raw[rows], targets, predicted, endless, neighbours, ignored=ignored
-        )
-        family = LocationScale.fit(scale, errors / expected, predicted, targets)
-
+    family = _own_family(errors, growth) or _location_scale(errors, growth, rng, seconds)
     blanks = Blanks.fit(
         prober,
         swaps,
@@ -108,14 +128,52 @@ def fit_distribution(
         exempt=exposure,
         deadline=Deadline(seconds),
     )
-    is_never_negative = not model.log_target and everything.values.min() >= 0
+    is_never_negative = not model.log_target and errors.all_targets.values.min() >= 0
     return Distribution(
         family=family,
-        rows=len(rows),
+        rows=len(errors.rows),
         floor=0.0 if is_never_negative else -math.inf,
         extrapolation=extrapolation,
         blanks=blanks,
     )
+
+
+def _with_time(extrapolation: Extrapolation, errors: _Errors) -> tuple[Extrapolation, np.ndarray]:
+    """Add how errors grow with time. Also gives the factor by which each held-out error grew."""
+    if errors.clock is None:
+        along_dates = _along_dates(extrapolation, errors.model, errors.training, errors.all_targets)
+        return along_dates, np.ones(len(errors.rows))
+    times = errors.training.raw.numbers[:, errors.clock]
+    horizons = np.fmax(times - _latest_seen(times, errors.splits), 0)[errors.rows]
+    extrapolation = extrapolation.with_clock(errors.clock, horizons, errors.values)
+    return extrapolation, extrapolation.factors(horizons)
+
+
+def _own_family(errors: _Errors, growth: np.ndarray) -> Family | None:
+    """The family that the kind of target has of its own, such as a count's."""
+    family = errors.targets.kind.fit_family(
+        errors.predicted, errors.targets, growth=growth, training=errors.all_targets
+    )
+    return family and family.allowing_for_periods(errors.predicted, errors.targets)
+
+
+def _location_scale(
+    errors: _Errors, growth: np.ndarray, rng: np.random.Generator, seconds: float
+) -> Family:
+    """A scale for each row, and a shape that follows the held-out errors."""
+    at_no_horizon = errors.values / growth
+    targets = replace(errors.targets, values=errors.predicted + at_no_horizon)
+    count = _reference_rows(errors.model, len(errors.rows), seconds)
+    reference = rng.permutation(len(errors.training))[:count]
+    scale, expected = RidgeScale.fit(
+        errors.training.raw[errors.rows],
+        targets,
+        errors.predicted,
+        endless=errors.endless,
+        neighbours=_neighbours(errors, reference, least=least_error(np.abs(at_no_horizon))),
+        ignored=errors.counters if errors.model.recipe.learner.carries_trend else (),
+    )
+    return LocationScale.fit(scale, at_no_horizon / expected, errors.predicted, targets)
 
 
 def _likeliest_first(raw: Rows, predicted: np.ndarray) -> list[str]:
@@ -169,22 +227,22 @@ def _latest_seen(times: np.ndarray, splits: Sequence[Split]) -> np.ndarray:
     return latest
 
 
-def _neighbours(
-    model: Fitted,
-    training: TrainingSet,
-    targets: Targets,
-    reference: np.ndarray,
-    rows: np.ndarray,
-    splits: Sequence[Split],
-    errors: np.ndarray,
-) -> Neighbours:
+def _neighbours(errors: _Errors, reference: np.ndarray, least: float) -> HeldOutNeighbours | None:
+    """The `reference` rows as neighbours, if the model can say which rows are alike."""
+    model = errors.model
+    targets = errors.all_targets
     if model.similarity is None or model.inputs.exposure:
         return None
     units = targets.units.labels
-    may_meet = units[rows, None] != units[reference]
+    may_meet = units[errors.rows, None] != units[reference]
     if targets.times is not None:
-        may_meet &= _latest_seen(targets.times, splits)[rows, None] >= targets.times[reference]
-    known = model.encoded(training.raw[reference]), targets.values[reference]
-    return Neighbourhood(
-        model.encoder, model.similarity, *known, least_error(np.abs(errors))
-    ), may_meet
+        latest = _latest_seen(targets.times, errors.splits)
+        may_meet &= latest[errors.rows, None] >= targets.times[reference]
+    neighbourhood = Neighbourhood(
+        encoder=model.encoder,
+        kernel=model.similarity,
+        reference=model.encoded(errors.training.raw[reference]),
+        targets=targets.values[reference],
+        least=least,
+    )
+    return HeldOutNeighbours(neighbourhood, may_meet)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,18 +14,18 @@ from hetk_cli.encoding.base import Encoder, Encoding
 from hetk_cli.encoding.rows import Index, Rows, Size
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.errors import InputError
-from hetk_cli.estimators.inputs import column_names
 from hetk_cli.fitting.examples import Examples
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.validation.columns import Inputs
 from hetk_cli.fitting.validation.drift import TrainingStatistics
 from hetk_cli.models.lasting_trend import dates_that_level_off
-from hetk_cli.models.learners.base import Job
+from hetk_cli.models.learners.base import FitRequest, FitResult
 from hetk_cli.models.predictors import Exponential, SomeClasses
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.runtime.limits import Limits
 from hetk_cli.runtime.machine import format_bytes, memory_budget
 from hetk_cli.sampling import sample_positions
+from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.scores import scores_of
 from hetk_cli.targets.targets import Targets
 
@@ -39,23 +39,35 @@ class TrainingSet:
     inputs: Inputs
     raw: Rows
     targets: Targets
-    classes: np.ndarray | None = None
-    positions: np.ndarray | None = field(default=None, kw_only=True)  # in the user's table
+    classes: np.ndarray | None = None  # the labels
+    _: KW_ONLY
+    positions: np.ndarray | None = None  # in the user's table, if some of its rows are left out
     is_reversed: bool = False
     log_target: bool = False
     _last: dict[Any, tuple[Encoder, Rows]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, table: Table, categorical: Any = None) -> "TrainingSet":
-        categorical = column_names(categorical, table.features)
-        categorical += [each.name for each in table.columns if each.reason == "--categorical"]
-        schema = Schema.of(table.features, categorical, table.declared_text)
-        labels = _labels(table) if table.classes else None
+    def of(cls, table: Table, categorical: Sequence[str] = ()) -> "TrainingSet":
+        """The table's rows. The `categorical` columns are categories although they hold numbers."""
+        declared = [column.name for column in table.columns if column.reason == "--categorical"]
+        schema = Schema.of(table.features, [*categorical, *declared], table.declared_text)
         raw = schema.rows(table.features)
-        inputs = Inputs(schema, table.columns, TrainingStatistics.of(raw), table.target_name)
-        inputs = replace(inputs, exposure=table.exposure)
-        arranged = table.is_reversed, table.log_target
-        return cls(inputs, raw, Targets.of(table), labels, *arranged, positions=table.positions)
+        inputs = Inputs(
+            schema=schema,
+            typed=table.columns,
+            statistics=TrainingStatistics.of(raw),
+            target=table.target_name,
+            exposure=table.exposure,
+        )
+        return cls(
+            inputs=inputs,
+            raw=raw,
+            targets=table.targets,
+            classes=_labels(table) if table.kind.has_classes else None,
+            positions=table.positions,
+            is_reversed=table.is_reversed,
+            log_target=table.log_target,
+        )
 
     def __len__(self) -> int:
         return len(self.raw)
@@ -71,59 +83,70 @@ class TrainingSet:
         weights = weights * self.targets.row_weights.sum() / weights.sum()
         return replace(part, targets=replace(part.targets, weights=weights))
 
+    def keeping(self, is_kept: np.ndarray) -> "TrainingSet":
+        """Only these rows, each of which remembers its position in the user's table."""
+        return replace(self, positions=self.row_positions)[np.flatnonzero(is_kept)]
+
+    @property
+    def row_positions(self) -> np.ndarray:
+        """Each row's position in the user's table."""
+        return np.arange(len(self)) if self.positions is None else self.positions
+
     def fit(self, recipe: Recipe, memory: int | float | str | None, seconds: float) -> Fitted:
         """One model, within a budget of `memory` and `seconds`."""
-        budget, rows = memory_budget(memory), self.encoded(recipe.encoding, recipe.seed)[1]
-        if (needed := recipe.learner.least_memory(rows.size, self.targets, 1)) > budget:
+        budget = memory_budget(memory)
+        _, rows = self.encoded(recipe.encoding, recipe.seed)
+        needed = recipe.learner.least_memory(rows.size, self.targets, points=1)
+        if needed > budget:
             raise too_little_memory(described(rows.size), needed, budget, recipe)
-        fitted, _ = self.fit_path(recipe, [recipe.learner.point], Limits(budget - needed, seconds))
-        with np.errstate(all="ignore"):
-            tried = self.raw[sample_positions(len(self), at_most=_TRIED_ROWS)]
-            if not np.isfinite(fitted.scores(tried)).all():
-                raise InputError(
-                    "The model's predictions overflow. Bring the target, the weights and any "
-                    "column of huge or tiny numbers nearer to 1, by a change of units."
-                )
-        examples = Examples.of(self.raw, self.targets.values, self.positions)
+        limits = Limits(memory=budget - needed, seconds=seconds)
+        fitted, _ = self.fit_path(recipe, [recipe.learner.point], limits)
+        self._require_finite_scores(fitted)
         trends = dates_that_level_off(self.raw, self.learnable, recipe)
-        return replace(fitted, inputs=replace(self.inputs, trends=trends), examples=examples)
+        return replace(
+            fitted,
+            inputs=replace(self.inputs, trends=trends),
+            examples=Examples.of(self.raw, self.targets.values, self.positions),
+        )
 
     def fit_path(
         self, recipe: Recipe, path: Sequence[float], limits: Limits
     ) -> tuple[Fitted, np.ndarray | None]:
         """The model at each point of `path`, and these rows' scores if they came for free."""
         encoder, rows = self.encoded(recipe.encoding, recipe.seed)
-        kernel, learner = recipe.settled(rows, self.targets.weights).kernel, recipe.learner
-        weights, logit_offset = self.learnable.row_weights, None
-        if learner.class_weight is not None:
-            by_class = np.array(self.class_weights(learner.class_weight))
-            if not learner.is_calibrated:
-                weights = weights * by_class[self.targets.values]
-            elif not recipe.postprocessing.calibrate:
-                logit_offset = scores_of(by_class)
-        fit = learner.learn(Job(kernel, rows, self.learnable, weights, path, limits, recipe.seed))
-        predictor, scores, held_out = fit.predictor, fit.train_scores, fit.held_out
-        if self.learnable.classes < self.targets.classes:
-            predictor, scores = SomeClasses(predictor, self._present, self.targets.classes), None
-            held_out = None
-        if self.log_target:
-            predictor = Exponential(predictor)
-            scores = None if scores is None else Exponential.undo(scores)
-            held_out = None if held_out is None else Exponential.undo(held_out)
-        scores, held_out = (
-            None if each is None else self.inputs.exposed(each, self.raw)
-            for each in (scores, held_out)
+        kernel = recipe.settled(rows, self.targets.weights).kernel
+        weights, logit_offset = self._weighing(recipe)
+        request = FitRequest(
+            kernel=kernel,
+            rows=rows,
+            targets=self.learnable,
+            weights=weights,
+            path=path,
+            limits=limits,
+            seed=recipe.seed,
         )
-        parts = fit.encoder or encoder, fit.kernel or kernel, predictor, tuple(fit.reports)
-        fitted = Fitted(recipe, self.inputs, self.classes, *parts, is_reversed=self.is_reversed)
-        fitted = replace(fitted, logit_offset=logit_offset, likelihood=self.targets.likelihood)
-        return replace(
-            fitted, held_out=held_out, splits=fit.splits, similarity=fit.similarity
-        ), scores
+        result = self._in_terms_of_targets(recipe.learner.learn(request))
+        fitted = Fitted(
+            recipe=recipe,
+            inputs=self.inputs,
+            classes=self.classes,
+            encoder=result.encoder or encoder,
+            kernel=result.kernel or kernel,
+            predictor=result.predictor,
+            reports=tuple(result.reports),
+            is_reversed=self.is_reversed,
+            logit_offset=logit_offset,
+            likelihood=self.targets.kind.likelihood,
+            held_out=result.held_out,
+            splits=result.splits,
+            similarity=result.similarity,
+        )
+        return fitted, result.train_scores
 
     def encoded(
         self, encoding: Encoding, seed: int, seconds: float = np.inf
     ) -> tuple[Encoder, Rows]:
+        """The encoder that these rows teach, and the rows as it encodes them for training."""
         if (encoding, seed) not in self._last:
             self._last.clear()
             self._last[encoding, seed] = encoding.fit_within(
@@ -137,7 +160,8 @@ class TrainingSet:
         As in scikit-learn, a label that is no class is taken for a slip unless all are named.
         """
         if by_label == "balanced":
-            totals = np.bincount(self.targets.values, self.targets.weights, self.targets.classes)
+            class_count = self.targets.kind.class_count
+            totals = np.bincount(self.targets.values, self.targets.weights, minlength=class_count)
             return list(totals.sum() / (len(self._present) * np.where(totals, totals, 1)))
         labels = [] if self.classes is None else self.classes.tolist()
         weights = [1.0] * len(labels)
@@ -148,14 +172,10 @@ class TrainingSet:
         return weights
 
     @cached_property
-    def _present(self) -> np.ndarray:
-        return np.flatnonzero(np.bincount(self.targets.values))
-
-    @cached_property
     def learnable(self) -> Targets:
-        """The targets as encodings and learners see them.
+        """The targets as encodings and learners see them: logarithms, rates or classes.
 
-        Classes are numbered among those that these rows have: a fold may lack some.
+        Classes are numbered among those that these rows have, since a fold may lack some.
         """
         if self.log_target:
             return replace(self.targets, values=np.log(self.targets.values))
@@ -163,12 +183,58 @@ class TrainingSet:
             exposures = self.inputs.exposures(self.raw)
             weights = self.targets.row_weights * exposures / exposures.mean()
             return replace(self.targets, values=self.targets.values / exposures, weights=weights)
-        if not self.targets.classes:
+        if not self.targets.kind.has_classes:
             return self.targets
         if len(self._present) == 1:
             raise InputError("The training rows have only one class. A classifier needs two.")
         values = self._present.searchsorted(self.targets.values)
-        return replace(self.targets, values=values, classes=len(self._present))
+        return replace(self.targets, values=values, kind=kind_of(len(self._present)))
+
+    @cached_property
+    def _present(self) -> np.ndarray:
+        """The classes that these rows have."""
+        return np.flatnonzero(np.bincount(self.targets.values))
+
+    def _weighing(self, recipe: Recipe) -> tuple[np.ndarray, np.ndarray | None]:
+        """The rows' weights; and for a learner that calibrates itself, its offset to the logits."""
+        weights = self.learnable.row_weights
+        if recipe.learner.class_weight is None:
+            return weights, None
+        by_class = np.array(self.class_weights(recipe.learner.class_weight))
+        if not recipe.learner.is_calibrated:
+            return weights * by_class[self.targets.values], None
+        return weights, None if recipe.postprocessing.calibrate else scores_of(by_class)
+
+    def _in_terms_of_targets(self, result: FitResult) -> FitResult:
+        """Undo what `learnable` did: bring back all classes, the units, or the exposures."""
+        predictor = result.predictor
+        class_count = self.targets.kind.class_count
+        if self.learnable.kind.class_count < class_count:
+            predictor = SomeClasses(predictor, present=self._present, classes=class_count)
+            return replace(result, predictor=predictor, train_scores=None, held_out=None)
+
+        def restored(scores: np.ndarray | None) -> np.ndarray | None:
+            if scores is None:
+                return None
+            if self.log_target:
+                scores = Exponential.undo(scores)
+            return self.inputs.exposed(scores, self.raw)
+
+        return replace(
+            result,
+            predictor=Exponential(predictor) if self.log_target else predictor,
+            train_scores=restored(result.train_scores),
+            held_out=restored(result.held_out),
+        )
+
+    def _require_finite_scores(self, fitted: Fitted) -> None:
+        with np.errstate(all="ignore"):
+            scores = fitted.scores(self.raw[sample_positions(len(self), at_most=_TRIED_ROWS)])
+        if not np.isfinite(scores).all():
+            raise InputError(
+                "The model's predictions overflow. Bring the target, the weights and any "
+                "column of huge or tiny numbers nearer to 1, by a change of units."
+            )
 
 
 def described(size: Size) -> str:
@@ -177,8 +243,10 @@ def described(size: Size) -> str:
 
 
 def too_little_memory(subject: str, needed: float, budget: float, recipe: Recipe) -> InputError:
-    ways = "use the hetero encoding, fewer values of C or alpha, or fewer centres"
-    ways = "give it fewer rows, columns or texts" if recipe.learner.own_encoding else ways
+    if recipe.learner.own_encoding:
+        ways = "give it fewer rows, columns or texts"
+    else:
+        ways = "use the hetero encoding, fewer values of C or alpha, or fewer centres"
     return InputError(
         f"A fit on {subject} needs about {format_bytes(needed)}, and the memory budget is "
         f"{format_bytes(budget)}. Raise --memory; or {ways}."

@@ -18,7 +18,6 @@ from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.examples import digests_of
 from hetk_cli.fitting.validation.columns import Inputs, InputValidator
-from hetk_cli.storable import storable
 
 if TYPE_CHECKING:
     from hetk_cli.fitting.fitted import Fitted
@@ -30,7 +29,6 @@ _BITS = 40  # of a number, about twelve digits: 0.1 + 0.2 is the same setting as
 _MOST_READINGS = 200  # of parts of the rows without a result, to get round unreadable cells
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Trials:
     """The fingerprints of the rows that were tried: `finished` with a result, or `failed` without.
@@ -60,7 +58,7 @@ class Trials:
 
 def with_trials(model: Fitted, raw: Rows, targets: np.ndarray) -> Fitted:
     """The model with a record of its training rows, if it is one that can suggest others."""
-    if model.classes is not None or model.recipe.model != "auto":
+    if model.kind.has_classes or model.recipe.model != "auto":
         return model
     return replace(model, trials=Trials.of(model, raw, targets))
 

@@ -14,7 +14,6 @@ import scipy
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Radial
-from hetk_cli.storable import storable
 from hetk_cli.targets.scores import log_softmax, scores_of
 
 _VALUES_AT_ONCE = 2**20
@@ -67,7 +66,6 @@ class OnBasis(Predictor):
         return len(self.basis) * self.kernel.cost(self.basis)
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Expansion(OnBasis):
     """Σᵢ k(x, basis[i])·coefficients[i] + bias"""
@@ -83,13 +81,11 @@ class Expansion(OnBasis):
         return values.reshape(len(rows), *self.bias.shape) + self.bias
 
 
-@storable
 class Multinomial(Expansion):
     def scores(self, rows: Rows) -> np.ndarray:
         return log_softmax(super().scores(rows))
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class SomeClasses(Wrapper):
     """Scores for all `classes`, from a predictor that knows only those that were `present`."""
@@ -105,7 +101,6 @@ class SomeClasses(Wrapper):
         return full
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class NotNegative(Wrapper):
     predictor: Predictor
@@ -117,7 +112,6 @@ class NotNegative(Wrapper):
         return self.predictor.covariances(rows)
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class LogLink(Wrapper):
     """A mean, from a predictor of its logarithm."""
@@ -137,12 +131,10 @@ class LogLink(Wrapper):
         return np.exp(np.clip(logarithms, -700, 700))  # within what a float can hold
 
 
-@storable
 class Exponential(LogLink):
     """Answers in the target's own units, from a model that was fitted on its logarithm."""
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class OneVsOne(OnBasis):
     """Votes of a machine for each pair of classes, with their summed margins to break ties.
@@ -188,7 +180,6 @@ class OneVsOne(OnBasis):
         return votes + margins / (3 * (np.abs(margins) + 1))  # too little to outweigh a vote
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Neighbours(OnBasis):
     """The kernel-weighted mean of `values` over the nearest `counts[point]` rows.

@@ -15,7 +15,7 @@ from hetk_cli.kernels.base import Kernel, elementary_parts
 from hetk_cli.kernels.elementary import Delta, Laplace, Radial
 from hetk_cli.kernels.specs import from_spec, to_spec
 from hetk_cli.models.learners.base import Learner
-from hetk_cli.models.postprocessing import Postprocessing
+from hetk_cli.models.postprocessing_options import Postprocessing
 from hetk_cli.parameters import Parameter, Positive, changed_parameters, parameters_of
 from hetk_cli.parts import ENCODINGS, KERNELS, LEARNERS
 

@@ -4,17 +4,20 @@ Each unit has a direction: it may only rise with the monotone inputs, only fall,
 A weight's sign is that of its two ends' directions. ReLU is monotone, so the output is too.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hetk_cli.auto.features.feature_map import FeatureMap, Features
-from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING
-from hetk_cli.network.predictor import Embedding, Network
+from hetk_cli.network.embedding import Embedding
+from hetk_cli.network.inputs import Knots, NetworkRows
+from hetk_cli.network.predictor import Network
+from hetk_cli.runtime.threads import consecutive
 
-_BETAS = 0.9, 0.99
-_MASKS, _AVERAGE_EVERY = 2048, 4
+_BETAS = 0.9, 0.99  # Adam's
+_DROPOUT_MASKS = 2048
+_STEPS_BETWEEN_AVERAGES = 4
 
 
 class Shape(NamedTuple):
@@ -23,38 +26,32 @@ class Shape(NamedTuple):
     outputs: int
 
 
-def embedding_for(
-    feature_map: FeatureMap, features: Features, least: int, most_ngrams: int = 2000
-) -> Embedding:
-    """Levels and n-grams get a line if `least` rows have them. Each column's others share one."""
-    ends = np.cumsum([0, *(len(each.knots) for each in feature_map.knots)])
-    slots, line = [], ends[-1]
-    for codes in features.codes.T:
-        counts = np.append(np.bincount(codes, minlength=FIRST_LEVEL), 0)
-        is_common = counts >= least
-        is_common[MISSING] = counts[MISSING] > 0
-        slots.append((line + is_common * is_common.cumsum()).astype(np.int32))
-        line += 1 + is_common.sum()
-    vocabularies = []
-    for text in features.ngrams:
-        counts = np.bincount(text.which, minlength=text.vectors.shape[0]) @ (text.vectors > 0)
-        commonest = np.argsort(-counts, kind="stable")[:most_ngrams]
-        vocabularies.append(np.sort(commonest[counts[commonest] >= least]).astype(np.int32))
-    return Embedding(ends[:-1], tuple(slots), tuple(vocabularies))
+class Parameters(NamedTuple):
+    """Views of one flat vector: of the weights, of their gradient, or of their running mean."""
+
+    # (lines, width). A number's lines are its slopes, so that a straight line is easiest to learn.
+    first: np.ndarray
+    hidden: np.ndarray  # (layers, width, width)
+    biases: np.ndarray  # (layers + 1, width)
+    last: np.ndarray  # (outputs, width)
+    offset: np.ndarray  # (outputs,)
+    along_axes: np.ndarray  # (axes, width)
 
 
 class Trainer:
-    """`directions` has 1 or −1 for each number whose effect must rise or fall, and else 0.
+    """Trains a network on the `rows` by AdamW, one `step` at a time.
 
-    Each line of `axes` is a combination of the numbers. It has parameters of its own, which tilt
-    those numbers' vectors together. The network is no richer for them, but learns sooner.
+    `directions` has 1 or −1 for each number whose effect must rise or fall, and else 0. Each line
+    of `axes` is a combination of the numbers. It has parameters of its own, which tilt those
+    numbers' vectors together. The network is no richer for them, but learns sooner.
     """
 
     def __init__(
         self,
-        feature_map: FeatureMap,
+        rows: NetworkRows,
+        *,
+        knots: Sequence[Knots],
         embedding: Embedding,
-        features: Features,
         shape: Shape,
         rng: np.random.Generator,
         directions: np.ndarray | None = None,
@@ -62,88 +59,65 @@ class Trainer:
         level_std: float = 0.1,
         axes: np.ndarray | None = None,
     ) -> None:
-        self.embedding, self._steps, (width, layers, outputs) = embedding, 0, shape
-        self._places, self._slots = features.numbers, embedding.slots_of(features.codes)
-        self._ngrams = embedding.ngrams_of(features) if features.ngrams else None
-        knots, counts = feature_map.knots, [len(each.knots) for each in feature_map.knots]
-        self._ends = np.cumsum([0, *counts])
-        self._middles = self._ends[:-1] + [int(k.places(np.array(k.median))) for k in knots]
-        self._middles = self._middles.astype(np.intp)
-        self._widths = np.float32(np.hstack([[], *(k.rises[: len(k.knots)] for k in knots)]))
-        # One line more, which the last number's last knot reads and gives no weight.
-        lines = 1 + max([self._ends[-1], *(each.max() + 1 for each in embedding.slots)])
-        lines += sum(map(len, embedding.vocabularies))
+        from hetk_cli.network import loops  # here, as a prediction may need no compiler
+
+        self._loops = loops
+        self._rng = rng
+        self._steps = 0
+        self.embedding = embedding
+        self._places = rows.numbers
+        self._slots = embedding.slots_of(rows.codes)
+        self._ngrams = embedding.ngrams_of(rows) if rows.ngrams else None
+        self._lay_out_numbers(knots)
+
         axes = np.empty((0, len(knots))) if axes is None else axes
-        self._axes = (axes if directions is None else axes * (directions == 0)).astype(np.float32)
-        self._tilts = np.zeros((len(knots), width), np.float32)
-        self._shapes = (
-            (lines, width),
-            (layers, width, width),
-            (layers + 1, width),
-            (outputs, width),
-            (outputs,),
-            (len(axes), width),
-        )
-        size = sum(np.prod(each) for each in self._shapes)
-        self._flat = np.zeros((4, size), np.float32)  # values, gradient and Adam's averages
-        self.parameters, self._gradients = map(self._parts, self._flat[:2])
-        first, hidden, _, last, *_ = self.parameters
-        columns = np.sqrt(len(knots) + len(embedding.slots))
-        first[:] = rng.normal(0, level_std / columns, first.shape)
-        first[: self._ends[-1]] = rng.normal(0, 1 / columns, (len(knots), width)).repeat(counts, 0)
-        hidden[:], last[:] = (rng.normal(0, width**-0.5, each.shape) for each in (hidden, last))
-        last *= 0.1
-        self._table, self._rng, self._gain = first.copy(), rng, 1 / (1 - dropout)
+        if directions is not None:
+            axes = axes * (directions == 0)
+        self._axes = axes.astype(np.float32)
+        self._tilts = np.zeros((len(knots), shape.width), np.float32)
+
+        self._shapes = self._shapes_of_parameters(shape)
+        size = sum(map(math.prod, self._shapes))
+        self._flat = np.zeros((4, size), np.float32)  # weights, gradient and Adam's two averages
+        self.parameters = self._views(self._flat[0])
+        self._gradients = self._views(self._flat[1])
         self._mean: np.ndarray | None = None
-        # Each step takes a run of these lines, as drawing new ones would be slow.
-        self._masks = np.ones((1, width), np.float32)
-        if dropout:
-            self._masks = (rng.random((_MASKS, width)) > dropout) * np.float32(self._gain)
+        self._draw_weights(level_std)
+        self._table = self.parameters.first.copy()
+
+        self._gain = 1 / (1 - dropout)
+        self._masks = np.ones((1, shape.width), np.float32)
+        if dropout:  # each step takes a run of these lines, as drawing new ones would be slow
+            is_kept = rng.random((_DROPOUT_MASKS, shape.width)) > dropout
+            self._masks = is_kept * np.float32(self._gain)
         self._bounds: tuple[np.ndarray, np.ndarray] | None = None
         if directions is not None and directions.any():
-            self._constrain(directions.repeat(counts))
+            self._constrain(directions.repeat(np.diff(self._ends)))
 
     def step(
         self,
         rows: np.ndarray,
         by_output: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        *,
         rate: float,
         decay: float = 0.0,
     ) -> None:
-        """`by_output` turns these rows and their outputs into the loss's derivatives by those."""
-        from hetk_cli.network import loops  # a prediction may need no compiler
+        """Take one step on the rows at these positions.
 
-        first, hidden, biases, last, offset, along = self.parameters
-        by_first, by_hidden, by_biases, by_last, by_offset, by_along = self._gradients
-        given = self.embedding.starts, self._places[rows], self._slots[rows]
-        sums = np.empty((len(rows), hidden.shape[1]), np.float32)
-        loops.embed(table := self._table_of(first, along), *given, sums)
-        if self._ngrams is not None:
-            ngrams, of_text = self._ngrams[rows], slice(len(table) - self._ngrams.shape[1], None)
-            sums += ngrams @ table[of_text]
-        units = []
-        for weights, bias in zip([*hidden, last.T], biases, strict=True):
-            loops.activate(sums, bias, self._masks, self._rng.integers(len(self._masks)))
-            units.append(sums)
-            sums = sums @ weights
-
-        upstream = (by_output(rows, sums + offset) / len(rows)).astype(np.float32)
-        by_offset[:], by_last[:] = upstream.sum(axis=0), upstream.T @ units[-1]
-        upstream = upstream * last if len(last) == 1 else upstream @ last
-        for layer in range(len(hidden), -1, -1):
-            loops.through_activation(upstream, units[layer], self._gain, by_biases[layer])
-            if layer:
-                np.matmul(units[layer - 1].T, upstream, out=by_hidden[layer - 1])
-                upstream = upstream @ hidden[layer - 1].T
-        loops.add_table_gradient(by_first, *given, upstream)
-        loops.to_slope_gradient(by_first, self._tilts, self._widths, self._ends, self._middles)
-        np.matmul(self._axes, self._tilts, out=by_along)
-        if self._ngrams is not None:
-            by_first[of_text] = ngrams.T @ upstream
+        `by_output(rows, outputs)` gives the loss's derivatives by the outputs: (rows, outputs).
+        """
+        places = self._places[rows]
+        slots = self._slots[rows]
+        ngrams = None if self._ngrams is None else self._ngrams[rows]
+        units, outputs = self._forward(places, slots, ngrams)
+        by_outputs = (by_output(rows, outputs) / len(rows)).astype(np.float32)
+        by_sums = self._backward(units, by_outputs)
+        self._backward_to_table(places, slots, ngrams, by_sums)
 
         self._steps += 1
-        averages = ((1 - beta) / (1 - beta**self._steps) for beta in _BETAS)
-        loops.adam_step(*self._flat, np.array([rate, *averages, 1 - rate * decay], "f4"))
+        averaging = [(1 - beta) / (1 - beta**self._steps) for beta in _BETAS]
+        settings = np.array([rate, *averaging, 1 - rate * decay], np.float32)
+        self._loops.adam_step(*self._flat, settings)
         if self._bounds is not None:
             np.clip(self._flat[0], *self._bounds, out=self._flat[0])
 
@@ -151,37 +125,126 @@ class Trainer:
         """Keep a running mean of the weights over about so many steps, for `network` to use."""
         if self._mean is None:
             self._mean = self._flat[0].copy()
-        elif self._steps % _AVERAGE_EVERY == 0:
-            self._mean += (self._flat[0] - self._mean) * min(1, _AVERAGE_EVERY / steps)
+        elif self._steps % _STEPS_BETWEEN_AVERAGES == 0:
+            self._mean += (self._flat[0] - self._mean) * min(1, _STEPS_BETWEEN_AVERAGES / steps)
 
     def network(self, centre: np.ndarray, scale: float) -> Network:
-        """One whose scores are centre + scale·outputs."""
-        parts = self.parameters if self._mean is None else self._parts(self._mean)
-        first, *layers, offset, along = parts
-        table = self._table_of(first, along)
-        table, hidden, biases, last = (each.astype(np.float16) for each in (table, *layers))
-        return Network(self.embedding, table, hidden, biases, last, centre + scale * offset, scale)
+        """The network as it stands, with the scores centre + scale·outputs."""
+        weights = self.parameters if self._mean is None else self._views(self._mean)
+        return Network(
+            embedding=self.embedding,
+            table=self._table_of(weights).astype(np.float16),
+            hidden=weights.hidden.astype(np.float16),
+            biases=weights.biases.astype(np.float16),
+            last=weights.last.astype(np.float16),
+            centre=centre + scale * weights.offset,
+            scale=scale,
+        )
 
-    def _parts(self, flat: np.ndarray) -> list[np.ndarray]:
-        ends = np.cumsum([np.prod(each) for each in self._shapes])
-        return [*map(np.reshape, np.split(flat, ends[:-1]), self._shapes)]
+    def _lay_out_numbers(self, knots: Sequence[Knots]) -> None:
+        """Note where each number's lines end, the line of its median, and the width of each bin."""
+        self._ends = np.cumsum([0, *(len(number.knots) for number in knots)])
+        medians = [int(number.places(np.array(number.median))) for number in knots]
+        self._middles = (self._ends[:-1] + medians).astype(np.intp)
+        widths = [number.rises[: len(number.knots)] for number in knots]
+        self._widths = np.hstack([[], *widths]).astype(np.float32)
 
-    def _table_of(self, first: np.ndarray, along: np.ndarray) -> np.ndarray:
-        """A number's parameters are its slopes, so that a straight line is the easiest to learn."""
-        from hetk_cli.network import loops
+    def _shapes_of_parameters(self, shape: Shape) -> list[tuple[int, ...]]:
+        width, layers, outputs = shape
+        lines = max([self._ends[-1], *(slots.max() + 1 for slots in self.embedding.slots)])
+        lines += 1  # which the last number's last knot reads, and gives no weight
+        lines += sum(map(len, self.embedding.vocabularies))
+        return [
+            (lines, width),
+            (layers, width, width),
+            (layers + 1, width),
+            (outputs, width),
+            (outputs,),
+            (len(self._axes), width),
+        ]
 
-        numbers, tilts = self._ends[-1], np.matmul(self._axes.T, along, out=self._tilts)
-        loops.heights_of(first, tilts, self._widths, self._ends, self._middles, self._table)
-        self._table[numbers:] = first[numbers:]
+    def _views(self, flat: np.ndarray) -> Parameters:
+        spans = consecutive([math.prod(shape) for shape in self._shapes])
+        parts = zip(spans, self._shapes, strict=True)
+        return Parameters(*(flat[span].reshape(shape) for span, shape in parts))
+
+    def _draw_weights(self, level_std: float) -> None:
+        """Each number starts as a straight line: all its slopes are equal."""
+        first, hidden, _, last, *_ = self.parameters
+        numbers, width = self._tilts.shape
+        root_of_columns = np.sqrt(numbers + len(self.embedding.slots))
+        first[:] = self._rng.normal(0, level_std / root_of_columns, first.shape)
+        slopes = self._rng.normal(0, 1 / root_of_columns, (numbers, width))
+        first[: self._ends[-1]] = slopes.repeat(np.diff(self._ends), axis=0)
+        hidden[:] = self._rng.normal(0, width**-0.5, hidden.shape)
+        last[:] = self._rng.normal(0, width**-0.5, last.shape)
+        last *= 0.1
+
+    def _table_of(self, weights: Parameters) -> np.ndarray:
+        """The first layer's table, in which the numbers' slopes are summed into heights."""
+        np.matmul(self._axes.T, weights.along_axes, out=self._tilts)
+        self._loops.heights_of(
+            weights.first, self._tilts, self._widths, self._ends, self._middles, self._table
+        )
+        self._table[self._ends[-1] :] = weights.first[self._ends[-1] :]
         return self._table
 
+    def _forward(
+        self, places: np.ndarray, slots: np.ndarray, ngrams: np.ndarray | None
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each layer's units, and the outputs."""
+        weights = self.parameters
+        table = self._table_of(weights)
+        sums = np.empty((len(places), table.shape[1]), np.float32)
+        self._loops.embed(table, self.embedding.starts, places, slots, sums)
+        if ngrams is not None:
+            sums += ngrams @ table[len(table) - ngrams.shape[1] :]
+        units = []
+        for matrix, bias in zip([*weights.hidden, weights.last.T], weights.biases, strict=True):
+            self._loops.activate(sums, bias, self._masks, self._rng.integers(len(self._masks)))
+            units.append(sums)
+            sums = sums @ matrix
+        return units, sums + weights.offset
+
+    def _backward(self, units: list[np.ndarray], by_outputs: np.ndarray) -> np.ndarray:
+        """Write the gradients of all later layers. Returns that of the first layer's sums."""
+        weights = self.parameters
+        gradients = self._gradients
+        gradients.offset[:] = by_outputs.sum(axis=0)
+        gradients.last[:] = by_outputs.T @ units[-1]
+        has_one_output = len(weights.last) == 1  # for which a product is quicker than BLAS
+        upstream = by_outputs * weights.last if has_one_output else by_outputs @ weights.last
+        for layer in range(len(weights.hidden), -1, -1):
+            by_bias = gradients.biases[layer]
+            self._loops.through_activation(upstream, units[layer], self._gain, by_bias)
+            if layer:
+                np.matmul(units[layer - 1].T, upstream, out=gradients.hidden[layer - 1])
+                upstream = upstream @ weights.hidden[layer - 1].T
+        return upstream
+
+    def _backward_to_table(
+        self, places: np.ndarray, slots: np.ndarray, ngrams: np.ndarray | None, by_sums: np.ndarray
+    ) -> None:
+        by_first = self._gradients.first
+        by_tilts = self._tilts  # whose values have served their turn
+        self._loops.add_table_gradient(by_first, self.embedding.starts, places, slots, by_sums)
+        self._loops.to_slope_gradient(by_first, by_tilts, self._widths, self._ends, self._middles)
+        np.matmul(self._axes, by_tilts, out=self._gradients.along_axes)
+        if ngrams is not None:
+            by_first[len(by_first) - ngrams.shape[1] :] = ngrams.T @ by_sums
+
     def _constrain(self, of_lines: np.ndarray) -> None:
-        signs = [np.full(each.shape, np.nan, np.float32) for each in self.parameters]  # NaN is free
-        units = np.resize([1, -1, 0], self._table.shape[1])
-        signs[0][np.flatnonzero(of_lines)] = np.outer(of_lines[of_lines != 0], units)
-        signs[1][:, units != 0] = np.outer(units[units != 0], units)
-        signs[3][:, units != 0] = units[units != 0]
-        flat, values = np.concatenate([each.ravel() for each in signs]), self._flat[0]
-        values[:] = np.where(np.isnan(flat), values, flat * np.abs(values) / 4)
-        lower, upper = np.where(flat >= 0, 0, -np.inf), np.where(flat <= 0, 0, np.inf)
+        """Give each weight the sign that these directions of the table's lines call for."""
+        flat_signs = np.full_like(self._flat[0], np.nan)  # NaN leaves a weight free
+        signs = self._views(flat_signs)
+        of_units = np.resize([1, -1, 0], self._table.shape[1])
+        is_monotone = of_units != 0
+        signs.first[np.flatnonzero(of_lines)] = np.outer(of_lines[of_lines != 0], of_units)
+        signs.hidden[:, is_monotone] = np.outer(of_units[is_monotone], of_units)
+        signs.last[:, is_monotone] = of_units[is_monotone]
+
+        weights = self._flat[0]
+        weights[:] = np.where(np.isnan(flat_signs), weights, flat_signs * np.abs(weights) / 4)
+        lower = np.where(flat_signs >= 0, 0, -np.inf)
+        upper = np.where(flat_signs <= 0, 0, np.inf)
         self._bounds = lower.astype(np.float32), upper.astype(np.float32)

@@ -15,7 +15,7 @@ from hetk_cli.files import replacing
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.persistence import version_1, version_2
 from hetk_cli.persistence.members import DOCUMENT, Members, TooLargeError
-from hetk_cli.persistence.packing import pack, unpack
+from hetk_cli.persistence.packing import Packer, unpack
 from hetk_cli.runtime.one_off import one_off
 
 FORMAT_VERSION = 4
@@ -36,14 +36,14 @@ class Saved(NamedTuple):
 
 
 def write_model(saved: Saved, path: str | os.PathLike[str]) -> None:
-    """Whole or not at all."""
-    arrays: dict[str, Any] = {}
+    """Write the file whole or not at all."""
+    packer = Packer()
     document = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
-    document |= {name: pack(getattr(saved, name), name, arrays) for name in _PARTS}
+    document |= {name: packer.pack(getattr(saved, name), name) for name in _PARTS}
     with replacing(Path(path)) as scratch:
         # The lowest level takes a quarter of the time, for a file that is hardly larger.
         with zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name, array in arrays.items():
+            for name, array in packer.arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
             archive.writestr(DOCUMENT, json.dumps(document, indent=1))
@@ -57,6 +57,7 @@ def write_model(saved: Saved, path: str | os.PathLike[str]) -> None:
 
 
 def read_model(path: str | os.PathLike[str]) -> Saved:
+    """Open a model file of any format up to this one."""
     if not Path(path).is_file():
         raise InputError(
             f"There is no model file '{path}'. Make one with: hetk fit DATASET --out MODEL"

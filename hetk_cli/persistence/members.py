@@ -21,7 +21,8 @@ class Members(Mapping[str, np.ndarray]):
     """The arrays by name, each read once."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive, self._read = archive, dict[str, np.ndarray]()
+        self._archive = archive
+        self._read: dict[str, np.ndarray] = {}
         members = archive.infolist()
         _require(sum(member.file_size for member in members), MAX_BYTES, "bytes when expanded")
         _require(archive.getinfo(DOCUMENT).file_size, MAX_DOCUMENT_BYTES, "bytes of text")

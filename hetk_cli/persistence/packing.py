@@ -1,4 +1,4 @@
-"""A tree of storable objects as JSON, with its arrays set aside under their paths in the tree.
+"""A tree of a model's parts as JSON, with its arrays set aside under their paths in the tree.
 
 Whatever JSON has no form for becomes an object whose `is` says what it is.
 """
@@ -12,85 +12,109 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from hetk_cli.data.table import Column
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.fitting import final_fit  # noqa: F401  (any model may hold what that adds)
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.specs import from_spec, to_spec
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.solvers.solution import Report
-from hetk_cli.storable import STORABLE, UNSTORED, storable
+from hetk_cli.persistence.tags import TAGS, UNSTORED_FIELDS
 
-storable(Column)
-storable(Report)
-_COLLECTIONS = {"tuple": tuple, "frozenset": frozenset}
 _WORTH_COMPARING = 10_000  # bytes
 
 
-def pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
-    def tagged(tag: str, **parts: Any) -> dict[str, Any]:
-        return {"is": tag} | {k: pack(part, f"{path}/{k}", arrays) for k, part in parts.items()}
+class Packer:
+    """Turns values into trees, and gathers their `arrays`."""
 
-    match value:
-        case np.generic():
-            return pack(value.item(), path, arrays)
-        case float() if not math.isfinite(value):
-            return tagged("float", text=str(value))
-        case None | bool() | int() | float() | str():
-            return value
-        case _ if STORABLE.get(type(value).__name__) is type(value):
-            names = getattr(value, "_fields", None) or [
-                f.name for f in fields(value) if f.init and f.metadata != UNSTORED
-            ]
-            return tagged(type(value).__name__, **{name: getattr(value, name) for name in names})
-        case list():
-            return [pack(item, f"{path}/{k}", arrays) for k, item in enumerate(value)]
-        case tuple() | frozenset():
-            items = list(value) if isinstance(value, tuple) else sorted(value)
-            return tagged(type(value).__name__, items=items)
-        case Mapping():  # JSON would turn its keys into text
-            return tagged("dict", keys=list(value), values=list(value.values()))
-        case pd.Index():
-            return {"is": "levels", "items": value.tolist()}
-        case np.ndarray() if value.dtype.kind in "OUT":
-            return {"is": "labels", "items": value.tolist()}
-        case np.ndarray():
-            path = next((at for at, held in arrays.items() if _are_same(held, value)), path)
-            arrays[path] = value
-            return {"is": "array", "at": path}
-        case scipy.sparse.csr_array():
-            return tagged("csr", parts=(value.data, value.indices, value.indptr), shape=value.shape)
-        case Kernel():
-            return {"is": "kernel", "spec": to_spec(value)}
-        case Recipe():
-            return tagged("recipe", parameters=value.parameters)
-    raise InputError(f"A model file cannot hold a {type(value).__name__}. Use pickle for that.")
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+
+    def pack(self, value: Any, path: str) -> Any:
+        """The tree of a value that lies at this path."""
+        match value:
+            case np.generic():
+                return self.pack(value.item(), path)
+            case float() if not math.isfinite(value):
+                return {"is": "float", "text": str(value)}
+            case None | bool() | int() | float() | str():
+                return value
+            case _ if tag := TAGS.name_of(value):
+                return self._tagged(tag, path, **_stored_fields(value, tag))
+            case list():
+                return [self.pack(item, f"{path}/{k}") for k, item in enumerate(value)]
+            case tuple():
+                return self._tagged("tuple", path, items=list(value))
+            case frozenset():
+                return self._tagged("frozenset", path, items=sorted(value))
+            case Mapping():  # JSON would turn its keys into text
+                return self._tagged("dict", path, keys=list(value), values=list(value.values()))
+            case pd.Index():
+                return {"is": "levels", "items": value.tolist()}
+            case np.ndarray() if value.dtype.kind in "OUT":
+                return self.labels(value, path)
+            case np.ndarray():
+                path = next((at for at, held in self.arrays.items() if _same(held, value)), path)
+                return self.set_aside(value, path)
+            case scipy.sparse.csr_array():
+                parts = value.data, value.indices, value.indptr
+                return self._tagged("csr", path, parts=parts, shape=value.shape)
+            case Kernel():
+                return self.kernel(value, path)
+            case Recipe():
+                return self._tagged("recipe", path, parameters=value.parameters)
+        return self.unknown(value, path)
+
+    def labels(self, value: np.ndarray, path: str) -> Any:
+        return {"is": "labels", "items": value.tolist()}
+
+    def kernel(self, value: Kernel, path: str) -> Any:
+        return {"is": "kernel", "spec": to_spec(value)}
+
+    def unknown(self, value: Any, path: str) -> Any:
+        raise InputError(f"A model file cannot hold a {type(value).__name__}. Use pickle for that.")
+
+    def set_aside(self, value: Any, path: str) -> Any:
+        """Keep the value as it is among the `arrays`, and point to it."""
+        self.arrays[path] = value
+        return {"is": "array", "at": path}
+
+    def _tagged(self, tag: str, path: str, /, **parts: Any) -> dict[str, Any]:
+        packed = {name: self.pack(part, f"{path}/{name}") for name, part in parts.items()}
+        return {"is": tag} | packed
 
 
-def _are_same(first: np.ndarray, second: np.ndarray) -> bool:
+def _stored_fields(part: Any, tag: str) -> dict[str, Any]:
+    """The fields of a dataclass or a named tuple."""
+    names = part._fields if isinstance(part, tuple) else [f.name for f in fields(part) if f.init]  # type: ignore[attr-defined]
+    return {name: getattr(part, name) for name in names if name not in UNSTORED_FIELDS.get(tag, ())}
+
+
+def _same(held: Any, array: np.ndarray) -> bool:
     """Whether one stored array can serve for both, as for rows that two parts have encoded."""
-    if first is second:
+    if held is array:
         return True
-    if first.nbytes < _WORTH_COMPARING or first.dtype != second.dtype:
+    if array.nbytes < _WORTH_COMPARING or not isinstance(held, np.ndarray):
         return False
-    return first.strides == second.strides and np.array_equal(first, second)
+    is_alike = held.dtype == array.dtype and held.strides == array.strides
+    return is_alike and np.array_equal(held, array)
 
 
-def unpack(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+def unpack(node: Any, arrays: Mapping[str, Any]) -> Any:
+    """The value that a `Packer` made this tree and these arrays of."""
     if isinstance(node, list):
         return [unpack(item, arrays) for item in node]
     if not isinstance(node, dict):
         return node
-    if node["is"] == "kernel":
+    tag = node["is"]
+    if tag == "kernel":
         return from_spec(node["spec"])
-    # In order: a model's recipe comes first, and imports the classes that its parts need.
     parts = {name: unpack(part, arrays) for name, part in node.items() if name != "is"}
-    match tag := node["is"]:
+    match tag:
         case "float":
             return float(parts["text"])
-        case "tuple" | "frozenset":
-            return _COLLECTIONS[tag](parts["items"])
+        case "tuple":
+            return tuple(parts["items"])
+        case "frozenset":
+            return frozenset(parts["items"])
         case "dict":
             return dict(zip(parts["keys"], parts["values"], strict=True))
         case "levels":
@@ -100,16 +124,16 @@ def unpack(node: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case "array":
             return arrays[parts["at"]]
         case "csr":
-            return scipy.sparse.csr_array(parts["parts"], parts["shape"])
+            return scipy.sparse.csr_array(parts["parts"], shape=parts["shape"])
         case "recipe":
             return Recipe.of(parts["parameters"])
         case "Rows":
             return checked(Rows(**parts))
-    return STORABLE[tag](**parts)
+    return TAGS[tag](**parts)
 
 
 def checked(rows: Rows) -> Rows:
-    """The compiled loops check no bounds."""
+    """The rows, if their arrays fit together. The compiled loops check no bounds."""
     counts = {len(rows.numbers), len(rows.codes)}
     if rows.onehot is not None:
         rows.onehot.check_format(full_check=True)

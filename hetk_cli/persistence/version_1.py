@@ -34,7 +34,8 @@ _PREDICTORS: dict[str, Any] = {
 
 def restore(document: Any, arrays: Mapping[str, np.ndarray]) -> tuple[Fitted, dict[str, Any]]:
     """The model, and its estimator's parameters."""
-    parameters, classes = document["parameters"], document["classes"]
+    parameters = document["parameters"]
+    classes = document["classes"]
     if isinstance(parameters.get("class_weight"), list):
         parameters["class_weight"] = dict(parameters["class_weight"])
     if classes is not None:
@@ -55,7 +56,16 @@ def restore(document: Any, arrays: Mapping[str, np.ndarray]) -> tuple[Fitted, di
     figures = np.array([document["objective"], document.get("gap")], float).tolist()
     report = Report(document["solver"], document["converged"], np.nan, *figures)
     recipe = Recipe.of(parameters | {"model": document["model"]}, classes is not None)
-    return Fitted(recipe, inputs, classes, encoder, kernel, predictor, (report,)), parameters
+    fitted = Fitted(
+        recipe=recipe,
+        inputs=inputs,
+        classes=classes,
+        encoder=encoder,
+        kernel=kernel,
+        predictor=predictor,
+        reports=(report,),
+    )
+    return fitted, parameters
 
 
 def _basis(probe: Rows, arrays: Mapping[str, np.ndarray]) -> Rows:
@@ -63,6 +73,7 @@ def _basis(probe: Rows, arrays: Mapping[str, np.ndarray]) -> Rows:
     if probe.onehot is not None:
         columns = arrays["basis/onehot"]
         rows = np.arange(len(basis)).repeat(len(probe.layout.categorical))
-        entries, shape = (np.ones(len(columns)), (rows, columns)), (len(basis), probe.widths[2])
+        entries = np.ones(len(columns)), (rows, columns)
+        shape = len(basis), probe.widths[2]
         basis = replace(basis, onehot=scipy.sparse.csr_array(entries, shape))
     return checked(basis)

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hetk_cli.uncertainty import symmetric  # noqa: F401  (only these files hold one)
-
-# For each class that was renamed, or whose fields were: its name now, and those fields'.
+# For each tag that was renamed, or whose fields were: the tag now, and those fields' names.
 _RENAMED: dict[str, tuple[str, dict[str, str]]] = {
     "Fitted": ("Fitted", {"tilt": "logit_offset", "intervals": "distribution"}),
     "Inputs": ("Inputs", {"usual": "statistics"}),
@@ -46,8 +44,11 @@ def _restack(fitted: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     holder = fitted
     while holder["predictor"]["is"] != "Blend":
         holder = holder["predictor"]
-    blend, members, components = holder["predictor"], [], []
-    training, weights = blend["training"] | {"layout": blend["maker"]["layout"]}, blend["weights"]
+    blend = holder["predictor"]
+    training = blend["training"] | {"layout": blend["maker"]["layout"]}
+    weights = blend["weights"]
+    members = []
+    components = []
     parts = blend["members"]["items"], blend["links"]["items"], arrays[weights["at"]]
     for old, link, weight in zip(*parts, strict=True):
         kernel = _of("LearntKernel", components=old["metrics"])

@@ -9,7 +9,7 @@ from hetk_cli.errors import InputError
 from hetk_cli.report.search import Entry, Search, method_name
 from hetk_cli.runs.folder import read_record
 from hetk_cli.runs.tables import BEST_COLUMNS, read_result, read_whole_cv
-from hetk_cli.targets.metrics import METRICS
+from hetk_cli.targets.registry import METRICS
 
 _KEYS = ["dataset", "repeat", "encoding", "model"]
 _PREDICTED = [*_KEYS, "truth", "prediction", "score"]

@@ -13,7 +13,8 @@ from hetk_cli.errors import InputError
 from hetk_cli.report.evidence import Difference, paired_difference
 from hetk_cli.runs.tables import PARAMETERS, STATUSES
 from hetk_cli.search.winner import standings
-from hetk_cli.targets.metrics import METRICS, sign_of
+from hetk_cli.targets.metrics import sign_of
+from hetk_cli.targets.registry import METRICS
 
 _RANKED_BY = ("encoding", "model", "candidate", "repeat", "fold", "status")
 

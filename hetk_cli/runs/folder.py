@@ -145,7 +145,7 @@ def _record(command: str, config: RunConfig, tables: Sequence[Table]) -> dict[st
                 "test_rows": len(table.test.target) if table.test else 0,
                 "is_in_time_order": table.times is not None,
                 "target": table.target_name,
-                "problem": table.problem,
+                "problem": table.kind.problem,
                 "classes": list(table.classes),
                 "class_rows": [int((table.target == at).sum()) for at in range(len(table.classes))],
                 "columns": {column.name: column.kind for column in table.columns},

@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from hetk_cli.config.grid import grid_keys
 from hetk_cli.errors import InputError
-from hetk_cli.targets.metrics import METRICS
+from hetk_cli.targets.registry import METRICS
 
 STATUSES = ("ok", "not-converged", "failed", "skipped")  # from best to worst
 

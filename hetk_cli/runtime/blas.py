@@ -52,6 +52,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_limits.renew_lock)  # its holder may not have come along
 
 
+def load_blas() -> None:
+    """Load SciPy's own BLAS. A limit on threads misses any library that is loaded after it."""
+    import scipy.linalg  # noqa: F401
+
+
 @cache
 def _libraries(with_scipy: bool) -> list[Any]:
     """Looking is slow, so it is repeated only once SciPy has loaded a BLAS of its own."""

@@ -13,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 from hetk_cli.runtime.blas import limit_blas
@@ -157,7 +158,13 @@ def spread_with_blas(
 
 
 def slices(count: int, step: int) -> list[slice]:
+    """Slices of `step` items that cover `count` items. The last may be shorter."""
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def consecutive(sizes: Sequence[int]) -> list[slice]:
+    """Slices of these sizes, each of which starts where the last one ended."""
+    return [slice(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
 def _threads_for(pieces: int, work: float) -> int:

@@ -14,12 +14,8 @@ from hetk_cli.errors import InputError
 from hetk_cli.models.recipe import is_radial, kernel_parameters
 from hetk_cli.parameters import parameters_of
 from hetk_cli.parts import ENCODINGS, LEARNERS
-from hetk_cli.targets.metrics import (
-    CLASS_METRICS,
-    DEVIANCES,
-    PROBABILITY_METRICS,
-    REGRESSION_METRICS,
-)
+from hetk_cli.targets.metrics import PROBABILITY_METRICS
+from hetk_cli.targets.registry import likelihood_with
 
 Candidate = dict[str, Any]  # one value for each grid key that applies to it
 
@@ -31,7 +27,7 @@ def default_search() -> SearchConfig:
 
 def candidates(config: SearchConfig, table: Table) -> list[Candidate]:
     """In grid order, within each encoding and model."""
-    classifies = bool(table.classes)
+    classifies = table.kind.has_classes
     blocks = [
         _axes(config, entry, {"encoding": encoding, "model": model, "kernel": kernel}, classifies)
         for model in models_for(config, table)
@@ -49,7 +45,7 @@ def candidates(config: SearchConfig, table: Table) -> list[Candidate]:
 
 def models_for(config: SearchConfig, table: Table) -> list[str]:
     """Those asked for; else those that the grid names, or else implies by C, alpha, k or trees."""
-    classifies = bool(table.classes)
+    classifies = table.kind.has_classes
     if not (models := config.models.choose(classifies)):
         by_path = {learner.path: name for name, learner in reversed([*LEARNERS.items()])}
         models = [
@@ -71,13 +67,14 @@ def models_for(config: SearchConfig, table: Table) -> list[str]:
 
 
 def metric_for(config: SearchConfig, table: Table) -> str:
-    own = [DEVIANCES[table.likelihood]] if table.likelihood in DEVIANCES else []
-    valid = [*own, *(CLASS_METRICS if table.classes else REGRESSION_METRICS)]
-    metric = config.metric.choose(bool(table.classes)) or ("auc" if table.classes else valid[0])
-    if metric in DEVIANCES.values() and metric not in valid and not table.classes:
-        raise InputError(f"{metric} needs --likelihood {metric.removesuffix('_deviance')}. Add it.")
-    if metric not in valid:
-        raise InputError(f"{metric} does not suit {table.name}. Choose from: {', '.join(valid)}.")
+    """The metric that chooses the table's winner, or an error if it cannot be had."""
+    kind = table.kind
+    metric = config.metric.choose(kind.has_classes) or kind.default_metric
+    if metric not in kind.metrics:
+        if not kind.has_classes and (likelihood := likelihood_with(metric)):
+            raise InputError(f"{metric} needs --likelihood {likelihood}. Add it.")
+        valid = ", ".join(kind.metrics)
+        raise InputError(f"{metric} does not suit {table.name}. Choose from: {valid}.")
     able = [name for name, learner in LEARNERS.items() if learner.has_probabilities]
     unable = [model for model in models_for(config, table) if model not in able]
     if metric in PROBABILITY_METRICS and unable:

@@ -22,7 +22,6 @@ from hetk_cli.search.grid import Candidate, candidates, metric_for
 from hetk_cli.search.keys import recipe_key, split_key
 from hetk_cli.search.splits import holdout_warnings, repeat_seed, split
 from hetk_cli.search.task import SplitTable, Task
-from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import HELD_OUT
 
 MOST_FITS = 5_000_000
@@ -94,7 +93,7 @@ class Plan:
         validator = InputValidator(training.inputs)
         _, raw = validator.from_file(test.features)
         self.warnings += [f"Among the test rows: {message}" for message in validator.warnings()]
-        return replace(training, raw=raw, targets=Targets.of(test))
+        return replace(training, raw=raw, targets=test.targets)
 
     def _slots(self, repeat: int, seed: int) -> Iterator[Slot]:
         searched = self.split_table.training[self.split_table.sides(repeat, HELD_OUT)[0]]
@@ -112,7 +111,7 @@ class Plan:
 
     def _slot(self, cells: Candidate, settings: dict[str, Any], searched: TrainingSet) -> Slot:
         """For a candidate without its path's parameter. `point` is a factor for that."""
-        recipe, factor = Recipe.of(settings | cells, bool(self.table.classes)), 1.0
+        recipe, factor = Recipe.of(settings | cells, self.table.kind.has_classes), 1.0
         if not recipe.learner.own_encoding and recipe.encoding.shares_gamma:
             rows = searched.encoded(recipe.encoding, recipe.seed)[1]
             self._size = self._size._replace(nbytes=max(self._size.nbytes, rows.nbytes))

@@ -11,7 +11,7 @@ from hetk_cli.runs.store import Outcomes
 from hetk_cli.runs.tables import HOLDOUT_COLUMNS, KEYS, PARAMETERS
 from hetk_cli.search.plan import Plan
 from hetk_cli.search.winner import choose, worst_status
-from hetk_cli.targets.metrics import METRICS
+from hetk_cli.targets.registry import METRICS
 from hetk_cli.targets.units import HELD_OUT
 
 _SKIPPED = {"status": "skipped", "message": "The time limit came first.", "seconds": 0.0}

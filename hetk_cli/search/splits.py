@@ -31,11 +31,11 @@ def held_out(targets: Targets, share: float, seed: int, folds: int = 1) -> np.nd
     if targets.groups is not None:
         return _whole_groups(targets.groups, share, seed, folds)
     rows, strata = np.arange(len(targets)), None
-    if targets.classes:
+    if targets.kind.has_classes:
         shared = rows[np.bincount(targets.values)[targets.values] > 1]  # a lone row stays to train
         if (1 - share) * len(shared) >= 1:
             rows = shared
-        if min(share, 1 - share) * len(shared) > targets.classes:
+        if min(share, 1 - share) * len(shared) > targets.kind.class_count:
             strata = targets.values[shared]
     mask[train_test_split(rows, test_size=share, random_state=seed, stratify=strata)[1]] = True
     return mask
@@ -64,7 +64,7 @@ def _is_near(actual: float, share: float) -> bool:
 
 def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
     """The fold of each row, or `HELD_OUT`, or `EARLIEST`."""
-    targets = Targets.of(table)
+    targets = table.targets
     if table.is_reversed:  # the choice of the positive class must not move a row
         targets = replace(targets, values=1 - targets.values)
     if table.copies is None or table.group_name:
@@ -100,7 +100,7 @@ def _require_a_past(targets: Targets, folds: np.ndarray) -> None:
                 "The same groups recur over time, so no earlier row belongs to another group. "
                 "Keep either --time or --group."
             )
-        if targets.classes and not np.ptp(past):
+        if targets.kind.has_classes and not np.ptp(past):
             raise InputError(
                 "The earliest rows are all of one class, so nothing can be learnt from them. "
                 "Lower --folds, or leave those rows out."

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from hetk_cli.encoding.rows import Size
+from hetk_cli.encoding.rows import Rows, Size
+from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.runs.store import Outcome
@@ -16,7 +17,7 @@ from hetk_cli.runtime.limits import Limits
 from hetk_cli.runtime.threads import limit_threads
 from hetk_cli.search.peak_memory import sampled, traced
 from hetk_cli.targets.metrics import evaluate
-from hetk_cli.targets.scores import predicted_classes
+from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import HELD_OUT, Split
 from hetk_cli.uncertainty.bootstrap import intervals
 
@@ -66,7 +67,8 @@ def run_tasks(
     split_table: SplitTable, tasks: Sequence[Task], limits: Limits, threads: int
 ) -> list[list[Outcome]]:
     """An outcome for each point of each task. The tasks share a table, fold and encoding."""
-    first, results = tasks[0], []
+    first = tasks[0]
+    results = []
     with limit_threads(threads if first.size.rows >= _ROWS_WORTH_THREADS else 1):
         train, test = split_table.parts(first.repeat, first.fold)
         for task in tasks:
@@ -82,40 +84,67 @@ def failure(task: Task, message: str) -> list[Outcome]:
 
 
 def _run(train: TrainingSet, test: TrainingSet, task: Task, limits: Limits) -> list[Outcome]:
-    start, is_refit, outcomes = time.perf_counter(), task.fold == HELD_OUT, []
-    _, rows = train.encoded(task.recipe.encoding, seed := task.recipe.seed)
+    """Fit the task's path, and score it on both sides; or for a refit, on the held-out rows."""
+    start = time.perf_counter()
+    is_refit = task.fold == HELD_OUT
+    _, rows = train.encoded(task.recipe.encoding, task.recipe.seed)
     watched = sampled if task.recipe.learner.allocates_often else traced
     with watched() if is_refit else nullcontext([0]) as peak:
-        fitted, own = train.fit_path(task.recipe, task.path, limits)
+        fitted, train_scores = train.fit_path(task.recipe, task.path, limits)
     scores = fitted.path_scores(test.raw)
-    judged = [("holdout" if is_refit else "test", test.targets, scores)]
+
+    metrics = _metrics("holdout" if is_refit else "test", fitted, test.targets, scores)
     if not is_refit:
-        if own is None and task.recipe.learner.own_encoding:  # it was given raw rows
-            own = fitted.path_scores(train.raw)
-        elif own is None:
-            own = train.inputs.exposed(fitted.predictor.scores(rows), train.raw)
-        judged.append(("train", train.targets, own))
-    metrics = {
-        f"{side}_{name}": values.tolist()
-        for side, targets, at in judged
-        for name, values in evaluate(targets, at, fitted.has_probabilities, fitted.cut).items()
-    }
-    is_finite = np.isfinite(scores).all(axis=(0, 2))
-    elapsed = time.perf_counter() - start
-    shared = (elapsed - sum(report.seconds for report in fitted.reports)) / len(task.path)
+        if train_scores is None:
+            train_scores = _train_scores(fitted, train, rows)
+        metrics |= _metrics("train", fitted, train.targets, train_scores)
+    solving = sum(report.seconds for report in fitted.reports)
+    shared_seconds = (time.perf_counter() - start - solving) / len(task.path)
+
+    outcomes = []
     for point, report in enumerate(fitted.reports):
-        outcome: Outcome = {"status": "ok" if report.converged else "not-converged"}
-        outcome |= {"solver": report.solver, "fit_seconds": report.seconds}
-        outcome |= {"seconds": report.seconds + shared}
-        outcome |= {"approximate": True} if report.is_approximate else {}
+        if not np.isfinite(scores[:, point]).all():
+            outcomes.append(failure(task, "Scores overflowed.")[0])
+            continue
+        outcome: Outcome = {
+            "status": "ok" if report.converged else "not-converged",
+            "solver": report.solver,
+            "fit_seconds": report.seconds,
+            "seconds": report.seconds + shared_seconds,
+        }
+        if report.is_approximate:
+            outcome["approximate"] = True
         outcome |= {name: values[point] for name, values in metrics.items()}
         if is_refit:
-            at = scores[:, point]
-            predicted = predicted_classes(at, fitted.cut) if test.targets.classes else at[:, 0]
-            outcome |= {"peak_bytes": peak[0] + rows.nbytes, "prediction": predicted.tolist()}
-            measure = partial(fitted.measure, scores=at)
-            for name, (low, high) in intervals(test.targets, measure, _DRAWS, seed).items():
-                outcome |= {f"holdout_{name}_low": low, f"holdout_{name}_high": high}
-            outcome |= {"score": at[:, 0].tolist()} if test.targets.classes == 2 else {}
-        outcomes.append(outcome if is_finite[point] else failure(task, "Scores overflowed.")[0])
+            outcome["peak_bytes"] = peak[0] + rows.nbytes
+            outcome |= _about_held_out(fitted, test.targets, scores[:, point])
+        outcomes.append(outcome)
     return outcomes
+
+
+def _metrics(
+    side: str, fitted: Fitted, targets: Targets, scores: np.ndarray
+) -> dict[str, list[float]]:
+    found = evaluate(targets, scores, fitted.has_probabilities, fitted.cut)
+    return {f"{side}_{name}": values.tolist() for name, values in found.items()}
+
+
+def _train_scores(fitted: Fitted, train: TrainingSet, encoded: Rows) -> np.ndarray:
+    """The training rows' scores, from the rows as they were `encoded` for training."""
+    if fitted.recipe.learner.own_encoding:  # it was given raw rows
+        return fitted.path_scores(train.raw)
+    return train.inputs.exposed(fitted.predictor.scores(encoded), train.raw)
+
+
+def _about_held_out(fitted: Fitted, targets: Targets, scores: np.ndarray) -> Outcome:
+    """Each held-out row's prediction, and the ends of each metric's interval."""
+    # A run stores a class as its position.
+    reading = replace(fitted.reading, labels=np.arange(fitted.kind.class_count))
+    outcome: Outcome = {"prediction": fitted.kind.predictions(scores, reading).tolist()}
+    measure = partial(fitted.measure, scores=scores)
+    for name, (low, high) in intervals(targets, measure, _DRAWS, fitted.recipe.seed).items():
+        outcome[f"holdout_{name}_low"] = low
+        outcome[f"holdout_{name}_high"] = high
+    if fitted.kind.has_positive_class:
+        outcome["score"] = scores[:, 0].tolist()
+    return outcome

@@ -22,6 +22,11 @@ class Split(NamedTuple):
     train: np.ndarray
     test: np.ndarray
 
+    @classmethod
+    def whole(cls, rows: int) -> "Split":
+        """The split that learns from all rows, and holds none out."""
+        return cls(train=np.arange(rows), test=np.arange(0))
+
 
 @dataclass(frozen=True, eq=False)
 class Units:

@@ -13,8 +13,7 @@ from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import FIRST_LEVEL, MISSING, UNSEEN
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.runtime.threads import slices
-from hetk_cli.storable import storable
-from hetk_cli.uncertainty.location_scale import Family
+from hetk_cli.targets.families import Family
 from hetk_cli.uncertainty.probing import Prober, Swaps
 
 _RARE = 0.05  # of the training rows. Where more lack a cell, held-out errors show what that costs
@@ -31,7 +30,6 @@ _DRAWS = 610
 _LEVELS = (np.arange(_DRAWS) * 377 % _DRAWS + 0.5) / _DRAWS
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Blanks:
     """Its arrays have a place for each column: the numbers, and then the codes.
@@ -100,7 +98,7 @@ class Blanks:
             bare,
             columns=np.array([names.index(name) for name in telling]),
             moves=_made_up_draws(moves[:-1].T, rng),
-            most=max(map(_root_mean_square, moves)),
+            most=float(max(map(_root_mean_square, moves))),
         )
 
     def quantiles(

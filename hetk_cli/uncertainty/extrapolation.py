@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.storable import storable
 from hetk_cli.uncertainty.probing import Swaps
 
 # Doublings, as multiples of the longest held-out horizon, with their powers. The variance of a
@@ -16,7 +15,6 @@ _LEAST_EFFECT = 0.3  # of a column across its whole range, in typical errors
 _MOST_WIDTHS = 1e3
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Extrapolation:
     """A number's effect may well go on outside its range, from `low` to `high`, where a model

@@ -8,18 +8,19 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.storable import storable
+from hetk_cli.targets.families import Family
+from hetk_cli.targets.quantile_tables import normal_scores
 from hetk_cli.uncertainty.blanks import Blanks
 from hetk_cli.uncertainty.extrapolation import Extrapolation
-from hetk_cli.uncertainty.location_scale import Family, LocationScale, normal_scores
-
-FEWEST_ROWS = 10
+from hetk_cli.uncertainty.location_scale import LocationScale
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Learnt from so many held-out `rows`. `floor` is 0 for a target that is never negative."""
+    """A `family`, widened for rows outside the training range and for rows with blank cells.
+
+    It was learnt from so many held-out `rows`. `floor` is 0 for a target that is never negative.
+    """
 
     family: Family
     rows: int
@@ -28,6 +29,7 @@ class Distribution:
     blanks: Blanks | None = None
 
     def quantiles(self, raw: Rows, predicted: np.ndarray, levels: Any) -> np.ndarray:
+        """The quantiles of each row's true value, of shape (rows, levels)."""
         levels = self.checked(levels)
         with_median = np.append(levels, 0.5)
         if self.blanks:
@@ -36,19 +38,38 @@ class Distribution:
             found = self.family.quantiles(raw, predicted, with_median)
         found, median = np.hsplit(found, [-1])
         if self.extrapolation:
-            factors, further = self.extrapolation(raw)
-            at, z = (factors > 1) | (further > 0), normal_scores(levels)
-            centres = median[at]
-            if self.extrapolation.clock is not None and isinstance(self.family, LocationScale):
-                # The held-out periods' bias may grow with the horizon, or may have been their luck.
-                biases = factors[at, None] * (centres - predicted[at, None])
-                centres = predicted[at, None] + biases * (biases * z >= 0)
-            spreads = np.hypot(factors[at, None] * (found - median)[at], further[at, None] * z)
-            moved = centres + np.sign(z) * spreads
-            found[at] = moved.round() if self.family.is_discrete else moved
+            self._widen_outside(found, raw, predicted=predicted, median=median, levels=levels)
         return np.maximum(found, np.minimum(predicted, self.floor)[:, None])
 
+    def _widen_outside(
+        self,
+        quantiles: np.ndarray,
+        raw: Rows,
+        *,
+        predicted: np.ndarray,
+        median: np.ndarray,
+        levels: np.ndarray,
+    ) -> None:
+        """Move apart, in place, the `quantiles` of the rows that lie outside the training range."""
+        assert self.extrapolation is not None
+        factors, further = self.extrapolation(raw)
+        is_outside = (factors > 1) | (further > 0)
+        factors = factors[is_outside, None]
+        further = further[is_outside, None]
+        predicted = predicted[is_outside, None]
+        scores = normal_scores(levels)
+
+        centres = median[is_outside]
+        if self.extrapolation.clock is not None and isinstance(self.family, LocationScale):
+            # The held-out periods' bias may grow with the horizon, or may have been their luck.
+            biases = factors * (centres - predicted)
+            centres = predicted + biases * (biases * scores >= 0)
+        spreads = np.hypot(factors * (quantiles - median)[is_outside], further * scores)
+        moved = centres + np.sign(scores) * spreads
+        quantiles[is_outside] = moved.round() if self.family.is_discrete else moved
+
     def std(self, raw: Rows, predicted: np.ndarray) -> np.ndarray:
+        """The standard deviation of each row's true value."""
         factors, further = self.extrapolation(raw) if self.extrapolation else (1, 0)
         if self.blanks:
             usual = self.blanks.std(self.family, raw, predicted)
@@ -68,6 +89,7 @@ class Distribution:
         return np.array([1 - level, 1 + level]) / 2
 
     def checked(self, given: Any) -> np.ndarray:
+        """The levels that a user has `given`, or an error if it cannot give those quantiles."""
         try:
             levels = np.array(given, np.float64, ndmin=1)
         except (TypeError, ValueError):

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.storable import storable
+from hetk_cli.targets.families import Family
 from hetk_cli.uncertainty.error_scale import ErrorScale
-from hetk_cli.uncertainty.location_scale import Family
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Symmetric(Family):
     """`ratios` of errors to their `scale` rise, and `shares` of the rows have none higher."""

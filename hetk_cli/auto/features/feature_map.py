@@ -1,4 +1,4 @@
-"""What the learnt kernel and the network read: places among knots, codes and n-grams."""
+"""Raw rows become `Features`: places among knots, codes and n-grams."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hetk_cli.auto.features.date_parts import DATE_PARTS
+from hetk_cli.auto.features.knots import KNOTS, QuantileKnots
 from hetk_cli.auto.features.ngrams import NGrams, TfIdf, leading_numbers
 from hetk_cli.auto.features.words import Words
 from hetk_cli.encoding.base import Encoder, look_up
@@ -18,217 +19,190 @@ from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.runtime.one_off import is_little_work
 from hetk_cli.runtime.threads import on_threads, slices
 from hetk_cli.sampling import sample_positions
-from hetk_cli.storable import storable
 from hetk_cli.targets.targets import Targets
 
-KNOTS = 37
-_ROW_QUANTILES = (*np.linspace(0, 1, 15), 0.005, 0.02, 0.98, 0.995)
-_VALUE_QUANTILES = np.linspace(0, 1, 17)  # these resolve a column that is mostly zero
-_SAMPLE = 100_000  # rows that settle the knots
 _ROWS_AT_ONCE = 8192
-_TURNS, _SPANS_AHEAD = 20, 10
+_SAMPLE_STRINGS = 100_000
 _MANY_LEVELS = 30  # beyond which a level's count and mean target are offered as numbers
 _MOST_MEANS = 10  # for each level: one a class
-_DEVIATION_OF_RANKS = 0.29
+_TURNS = 20  # in which training rows get their levels' means, each from the turns before
+_SEARCHED_KNOTS = 64  # the compiled search halves its range, so it needs a power of two
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Features(Rows):
-    """`numbers` are float32 places: 2.5 lies halfway from its column's knot 2 to knot 3."""
+    """Rows whose `numbers` are float32 places among knots, with the `ngrams` of each text."""
 
     ngrams: tuple[NGrams, ...] = ()
 
     def __getitem__(self, index: Index) -> "Features":
-        ngrams = tuple(each[index] for each in self.ngrams)
         return Features(
-            taken(self.numbers, index), taken(self.codes, index), self.layout, ngrams=ngrams
+            numbers=taken(self.numbers, index),
+            codes=taken(self.codes, index),
+            layout=self.layout,
+            ngrams=tuple(text[index] for text in self.ngrams),
         )
 
 
-@storable
-@dataclass(frozen=True, eq=False)
-class QuantileKnots:
-    """The knots of one number's warp, and its rise from each to the next under the prior."""
-
-    column: str
-    knots: np.ndarray
-    rises: np.ndarray
-    median: float
-
-    @classmethod
-    def fit(cls, column: str, values: np.ndarray, is_clock: bool = False) -> "QuantileKnots":
-        """A warp is flat beyond the training values, but a clock's runs on far ahead."""
-        values = values[sample_positions(len(values), at_most=_SAMPLE)]
-        values = np.sort(values[~np.isnan(values)])
-        knots = distinct = np.unique(values)
-        if len(distinct) < 2:
-            return cls(column, np.zeros(1), np.zeros(KNOTS), 0.0)
-        if len(distinct) + is_clock > KNOTS:
-            knots = np.union1d(_at(values, _ROW_QUANTILES), _at(distinct, _VALUE_QUANTILES))
-        ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / 2 / len(values)
-        # Half by rank, half by width. The deviation is a robust one, and no bin counts for more.
-        span = np.ptp(_at(distinct, (0.05, 0.95)) / 2) or np.inf
-        widths = np.minimum(3.3 * (np.minimum(np.diff(knots / 2), span) / span), 1)
-        rises = (np.diff(ranks) / _DEVIATION_OF_RANKS + widths) / 2
-        if is_clock:
-            knots, rises = (
-                np.append(knots, knots[-1] + _SPANS_AHEAD * np.ptp(knots)),
-                np.append(rises, _SPANS_AHEAD * sum(rises)),
-            )
-        return cls(column, knots, np.pad(rises, (0, KNOTS - len(rises))), values[len(values) // 2])
-
-    def places(self, values: np.ndarray) -> np.ndarray:
-        filled = np.where(np.isnan(values), self.median, values)
-        places = np.interp(filled, self.knots, np.arange(len(self.knots)))
-        if not (is_finite := np.isfinite(places)).all():  # a slope overflows between close knots
-            places = np.where(is_finite, places, self.knots[1:].searchsorted(filled, "right"))
-        return places
-
-
-@storable
 @dataclass(frozen=True, eq=False)
 class FeatureMap(Encoder):
-    """The table's numbers come first. Then those that dates, strings and levels offer.
+    """Makes `Features` of raw rows with this `layout`.
 
-    `gaps` lists the numeric columns that get a code for "is missing", `counted` the categorical
-    ones that offer their levels' `counts` and any target `means`, and `measured` the texts that
-    start with a number. Each date offers the `date_parts`, which are keys of `DATE_PARTS`.
+    The table's own numbers come first. After them come the numbers that other columns *offer*:
+    the parts of each date, the number that a text starts with, and each level's count and mean
+    target. The table's own codes are followed by one for each column with missing numbers.
     """
 
     layout: Layout
-    gaps: np.ndarray
-    counted: np.ndarray
-    counts: tuple[np.ndarray, ...]
-    measured: tuple[int, ...]
-    tfidfs: tuple[TfIdf | Words, ...]
-    means: tuple[np.ndarray, ...] = ()
-    knots: tuple[QuantileKnots, ...] = ()
+    gaps: np.ndarray  # the numeric columns that get a code for "is missing"
+    counted: np.ndarray  # the categorical columns that offer their levels' counts and means
+    counts: tuple[np.ndarray, ...]  # for each of those: the rows of each code
+    measured: tuple[int, ...]  # the texts that start with a number
+    tfidfs: tuple[TfIdf | Words, ...]  # a reader for each text
+    means: tuple[np.ndarray, ...] = ()  # for each counted column: of shape (codes, outputs)
+    knots: tuple[QuantileKnots, ...] = ()  # for each number, its own or offered
     date_parts: tuple[str, ...] = ("weekday", "month", "hour")  # those of models that list none
 
     @classmethod
     def fit(cls, raw: Rows, targets: Targets, with_means: bool = False) -> "FeatureMap":
-        """If levels offer their target means, these rows need `out_of_fold`."""
+        """Learn the map from training rows. `with_means`, their features need `out_of_fold`."""
         counts = [np.bincount(column, minlength=FIRST_LEVEL) for column in raw.codes.T]
         counted = np.flatnonzero([np.count_nonzero(each) > _MANY_LEVELS for each in counts])
         texts = () if raw.text is None else raw.text.T
         means: tuple[np.ndarray, ...] = ()
         if with_means and targets.outputs <= _MOST_MEANS:
             means = TargetMeans().level_means(raw.codes[:, counted], targets)
-        bare = cls(
-            raw.layout,
-            np.flatnonzero(np.isnan(raw.numbers).any(axis=0)),
-            counted,
-            tuple(counts[k] for k in counted),
-            tuple(k for k, strings in enumerate(texts) if _starts_with_numbers(strings)),
-            tuple(map(TfIdf.fit, texts)),
-            means,
+        without_knots = cls(
+            layout=raw.layout,
+            gaps=np.flatnonzero(np.isnan(raw.numbers).any(axis=0)),
+            counted=counted,
+            counts=tuple(counts[column] for column in counted),
+            measured=tuple(k for k, strings in enumerate(texts) if _starts_with_numbers(strings)),
+            tfidfs=tuple(TfIdf.fit(strings) for strings in texts),
+            means=means,
             date_parts=tuple(DATE_PARTS),
         )
         clock = clock_position(raw, targets)
-        knots = (
+        knots = tuple(
             QuantileKnots.fit(name, values, is_clock=position == clock)
-            for position, (name, values) in enumerate(bare.numbers(raw))
+            for position, (name, values) in enumerate(without_knots.numbers(raw))
         )
-        return replace(bare, knots=tuple(knots))
+        return replace(without_knots, knots=knots)
 
     def transform(self, raw: Rows) -> Features:
-        places, codes = np.empty((len(raw), len(self.knots)), np.float32), raw.codes
+        places = np.empty((len(raw), len(self.knots)), np.float32)
         if len(raw) <= _ROWS_AT_ONCE:
-            self._place(raw, places)
+            self._fill_places(raw, out=places)
         else:
             on_threads(
-                lambda at: self._place(raw[at], places[at]),
+                lambda part: self._fill_places(raw[part], out=places[part]),
                 slices(len(raw), _ROWS_AT_ONCE),
-                6 * places.size,
+                work=6 * places.size,
             )
+
+        codes = raw.codes
         if len(self.gaps):
-            codes = np.concatenate(
-                [codes, np.isnan(raw.numbers[:, self.gaps])], 1, dtype=codes.dtype
-            )
+            is_missing = np.isnan(raw.numbers[:, self.gaps])
+            codes = np.concatenate([codes, is_missing], axis=1, dtype=codes.dtype)
+
         texts = () if raw.text is None else zip(self.tfidfs, raw.text.T, strict=True)
-        ngrams = tuple(each.transform(text) for each, text in texts)
-        return Features(places, codes, self.layout, ngrams=ngrams)
+        ngrams = tuple(reader.transform(strings) for reader, strings in texts)
+        return Features(numbers=places, codes=codes, layout=self.layout, ngrams=ngrams)
 
     def out_of_fold(
         self, features: Features, targets: Targets, train: np.ndarray, seed: int
     ) -> Features:
-        """The training rows' features, with means that hold only other targets, all of `train`."""
+        """The training table's features, with level means that hold no row's own target.
+
+        The `train` rows take turns, and each gets its means from the turns before. All other rows
+        get theirs from all of `train`.
+        """
         if not self.means:
             return features
-        codes, encoding = features.codes[:, self.counted], TargetMeans()
-        means = np.hstack(look_up(encoding.level_means(codes[train], targets[train]), codes))
+        codes = features.codes[:, self.counted]
+
+        def means_from(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+            lookups = TargetMeans().level_means(codes[known], targets[known])
+            return np.hstack(look_up(lookups, wanted))
+
+        means = means_from(train, codes)
         turns = targets[train].units.turns(_TURNS, seed)
         for turn in np.unique(turns):
-            earlier, own = train[turns < turn], train[turns == turn]
-            lookups = encoding.level_means(codes[earlier], targets[earlier]) if len(earlier) else ()
-            means[own] = np.hstack(look_up(lookups, codes[own])) if lookups else np.nan
+            earlier = train[turns < turn]
+            own = train[turns == turn]
+            means[own] = means_from(earlier, codes[own]) if len(earlier) else np.nan
+
         places = features.numbers.copy()
-        for k in range(-means.shape[1], 0):
-            places[:, k] = self.knots[k].places(means[:, k])
+        for column in range(-means.shape[1], 0):  # the means are the last of the numbers
+            places[:, column] = self.knots[column].places(means[:, column])
         return replace(features, numbers=places)
 
     def warps(self, kernel: Any) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """The knots of each of the table's own numbers, and the kernel's warp at them."""
         own = zip(self.layout.numbers, self.knots, kernel.mean_heights(), strict=False)
         return {
-            name: (each.knots, heights[: len(each.knots)])
-            for name, each, heights in own
-            if len(each.knots) > 1
+            name: (column.knots, heights[: len(column.knots)])
+            for name, column, heights in own
+            if len(column.knots) > 1
         }
 
     @cached_property
     def rises(self) -> np.ndarray:
-        return np.reshape([each.rises for each in self.knots], (-1, KNOTS))
+        """Those of each number's warp under the prior, of shape (numbers, KNOTS)."""
+        return np.reshape([column.rises for column in self.knots], (-1, KNOTS))
 
     @property
     def code_columns(self) -> tuple[str, ...]:
+        """The table's column behind each column of codes."""
         return self.layout.codes + tuple(self.layout.numbers[k] for k in self.gaps)
 
     def numbers(self, raw: Rows) -> Iterator[tuple[str, np.ndarray]]:
-        """Each number, with the column that it comes from."""
+        """The values of each number, own or offered, with the column that it comes from."""
         yield from zip(self.layout.numbers, raw.numbers.T, strict=True)
         yield from self._offered(raw)
 
-    def _place(self, raw: Rows, out: np.ndarray) -> None:
-        values = raw.numbers
-        if len(self.knots) > values.shape[1]:
-            values = np.column_stack([values, *(each for _, each in self._offered(raw))])
-        if is_little_work(len(raw)):
-            for k, each in enumerate(self.knots):
-                out[:, k] = each.places(values[:, k])
-            return
-        from hetk_cli.auto.features.loops import find_places
-
-        find_places(np.require(values, np.float64, ["C", "W"]), *self._padded, out)
-
-    @cached_property
-    def _padded(self) -> tuple[np.ndarray, np.ndarray]:
-        knots = np.full((len(self.knots), 64), np.inf)
-        for line, each in zip(knots, self.knots, strict=True):
-            line[: len(each.knots)] = each.knots
-        return knots, np.array([each.median for each in self.knots], np.float64)
-
     def _offered(self, raw: Rows) -> Iterator[tuple[str, np.ndarray]]:
-        layout, codes = self.layout, raw.codes[:, self.counted]
+        layout = self.layout
         for name in layout.dates:
             days = raw.numbers[:, layout.numbers.index(name)]
             for part in self.date_parts:
                 yield name, DATE_PARTS[part](days)
-        for k in self.measured:
+
+        for text in self.measured:
             assert raw.text is not None
-            yield layout.text[k], leading_numbers(raw.text[:, k])
-        for k, count in zip(self.counted, look_up(self.counts, codes), strict=True):
-            yield layout.codes[k], np.log1p(count)
-        for k, means in zip(self.counted, self.means and look_up(self.means, codes), strict=False):
-            for mean in means.T:
-                yield layout.codes[k], mean
+            yield layout.text[text], leading_numbers(raw.text[:, text])
 
+        codes = raw.codes[:, self.counted]
+        for column, counts in zip(self.counted, look_up(self.counts, codes), strict=True):
+            yield layout.codes[column], np.log1p(counts)
+        if self.means:
+            for column, means in zip(self.counted, look_up(self.means, codes), strict=True):
+                for of_output in means.T:
+                    yield layout.codes[column], of_output
 
-def _at(ordered: np.ndarray, quantiles: np.ndarray | tuple[float, ...]) -> np.ndarray:
-    return ordered[np.rint(np.multiply(quantiles, len(ordered) - 1)).astype(np.intp)]
+    def _fill_places(self, raw: Rows, out: np.ndarray) -> None:
+        values = raw.numbers
+        if len(self.knots) > values.shape[1]:
+            values = np.column_stack([values, *(offered for _, offered in self._offered(raw))])
+        if is_little_work(len(raw)):
+            for position, column in enumerate(self.knots):
+                out[:, position] = column.places(values[:, position])
+            return
+        from hetk_cli.auto.features.loops import find_places
+
+        knots, medians = self._padded_knots
+        find_places(np.require(values, np.float64, ["C", "W"]), knots, medians, out)
+
+    @cached_property
+    def _padded_knots(self) -> tuple[np.ndarray, np.ndarray]:
+        """The knots and the medians, as the compiled loop reads them."""
+        knots = np.full((len(self.knots), _SEARCHED_KNOTS), np.inf)
+        for line, column in zip(knots, self.knots, strict=True):
+            line[: len(column.knots)] = column.knots
+        return knots, np.array([column.median for column in self.knots], np.float64)
 
 
 def _starts_with_numbers(strings: np.ndarray) -> bool:
     filled = strings[strings != ""]
-    sample = filled[sample_positions(len(filled), at_most=_SAMPLE)]
+    sample = filled[sample_positions(len(filled), at_most=_SAMPLE_STRINGS)]
     return bool(np.isfinite(leading_numbers(sample)).sum() > 0.8 * len(sample))

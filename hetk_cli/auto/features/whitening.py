@@ -6,36 +6,37 @@ sum. This is ZCA whitening (Kessy, Lewin and Strimmer, The American Statistician
 
 import numpy as np
 
-from hetk_cli.auto.features.feature_map import KNOTS, Features
+from hetk_cli.auto.features.feature_map import Features
+from hetk_cli.auto.features.knots import Bins, heights_of
 from hetk_cli.sampling import sample_positions
 
 _MOST_DIRECTIONS = 128
-_SAMPLE, _SAMPLE_CELLS = (500, 5000), 10**6
+_FEWEST_ROWS = 500
+_MOST_ROWS = 5000
+_SAMPLE_CELLS = 10**6
 
 
 def sample_of(features: Features, columns: int) -> Features:
-    """Enough rows to settle the directions."""
-    enough = int(np.clip(_SAMPLE_CELLS // max(columns, 1), *_SAMPLE))
+    """Enough of the rows to settle the directions among so many `columns`."""
+    enough = int(np.clip(_SAMPLE_CELLS // max(columns, 1), _FEWEST_ROWS, _MOST_ROWS))
     return features[sample_positions(len(features), at_most=enough)]
 
 
 def warped_by_prior(rises: np.ndarray, features: Features) -> np.ndarray:
-    """Of shape (numbers, rows)."""
-    bins, shares = bins_of(features.numbers.T)
-    return (rises.cumsum(axis=1) - rises).take(bins) + rises.take(bins) * shares
-
-
-def bins_of(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For places of shape (…, numbers, rows): the flat index of each one's bin, and how far in."""
-    floors = np.floor(places)
-    return floors.astype(np.intp) + KNOTS * np.arange(places.shape[-2])[:, None], places - floors
+    """The numbers under the warps with these `rises`, of shape (numbers, rows)."""
+    return Bins.of(features.numbers.T).warped(heights_of(rises), rises)
 
 
 def whitening(warped: np.ndarray, ridge: float) -> np.ndarray:
-    """Of shape (directions, numbers), for standardised numbers. The `ridge` is a deviation."""
+    """The directions, of shape (directions, numbers), for numbers that have been standardised.
+
+    `warped` has the shape (numbers, rows). The `ridge` is a deviation that is added along each
+    principal component, so that those with next to no spread are not blown up.
+    """
     warped = warped - warped.mean(axis=1, keepdims=True)
     warped /= np.linalg.norm(warped, axis=1, keepdims=True) + 1e-9
-    # A wide table keeps only its leading components, or their noise would drown the signal.
     vectors, values, _ = np.linalg.svd(warped, full_matrices=False)
+    # A wide table keeps only its leading components, or their noise would drown the signal.
     directions = (vectors / np.hypot(values, ridge)).T[:_MOST_DIRECTIONS]
-    return vectors @ directions if len(directions) == len(warped) else directions
+    has_all_components = len(directions) == len(warped)
+    return vectors @ directions if has_all_components else directions

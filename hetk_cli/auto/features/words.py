@@ -11,14 +11,12 @@ import scipy
 
 from hetk_cli.auto.features.ngrams import NGrams
 from hetk_cli.data.columns.casing import casings
-from hetk_cli.storable import storable
 
 SEPARATORS = ' \t\n,;:.!?-_/|&@()"、，'  # part of the format: stored models read by these
 _WORD = re.compile(f"[^{re.escape(SEPARATORS)}]+")
 _MOST_WORDS = 2000
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Words:
     """The `vocabulary` is in lower case. A word counts in its usual casings, and as in `spellings`.

@@ -5,52 +5,65 @@ from dataclasses import dataclass
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.encoding.rows import Size
 
+# Seconds for each term of a factorisation, on a slow processor. Larger blocks are more efficient.
+_PER_TERM_IN_CELLS = 5e-10
+_PER_TERM_IN_LARGE_CELLS = 1e-10
+_PER_TERM_IF_EXACT = 3e-11
+
 
 @dataclass(frozen=True)
 class Approximation:
-    """Cells of at most `cell_rows`, and some `centres`. One cell and no centres is exact.
-
-    The cells' factors are kept between two passes, or else worked out twice.
-    """
+    """Cells of at most `cell_rows`, and some `centres`. One cell and no centres is exact."""
 
     cell_rows: int
     centres: int = 0
-    keeps_factors: bool = True
+    keeps_factors: bool = True  # of the cells between two passes; or they are worked out twice
 
     @classmethod
     def within(cls, size: Size, memory: float, seconds: float) -> "Approximation":
-        """The most accurate for two members at once. Seconds are those of a slow processor."""
-        rows, sizes = size.rows, TUNING.cell_rows
-        is_exact = _affords_exact(size, memory, seconds) and rows <= TUNING.most_exact
-        if is_exact or rows <= sizes[-1]:
-            return cls(rows)
-        timely = [c for c in sizes if 2 * c <= rows and _seconds(size, c, 5e-10) <= seconds]
+        """The most accurate one under which two members can be fitted at once."""
+        largest = TUNING.cell_rows[0]
+        smallest = TUNING.cell_rows[-1]
+        is_exact = _affords_exact(size, memory, seconds) and size.rows <= TUNING.most_exact
+        if is_exact or size.rows <= smallest:
+            return cls(cell_rows=size.rows)
+
+        timely = [
+            cell
+            for cell in TUNING.cell_rows
+            if 2 * cell <= size.rows and _seconds(size, cell, _PER_TERM_IN_CELLS) <= seconds
+        ]
         for cell in timely[:2]:
-            if rows * cell <= min(TUNING.most_kept, memory / 32):
-                return cls(cell, cell // 2)
-        cell = next((c for c in timely if c < sizes[0] and 100 * c**2 <= memory), sizes[-1])
-        return cls(cell, cell // 2, keeps_factors=False)
+            if size.rows * cell <= min(TUNING.most_kept, memory / 32):
+                return cls(cell_rows=cell, centres=cell // 2)
+        with_room = (cell for cell in timely if cell < largest and 100 * cell**2 <= memory)
+        cell = next(with_room, smallest)
+        return cls(cell_rows=cell, centres=cell // 2, keeps_factors=False)
 
     def fits_at_once(self, rows: int, memory: float) -> int:
-        """How many kernels the memory holds. `within` has seen to two."""
-        kept = rows if self.keeps_factors else 2 * self.cell_rows
-        return max(2, int(min(memory / (6 * kept * (self.cell_rows + self.centres)), 1e6)))
+        """How many members the memory holds side by side. `within` has seen to two."""
+        kept_rows = rows if self.keeps_factors else 2 * self.cell_rows
+        bytes_of_a_fit = 6 * kept_rows * (self.cell_rows + self.centres)
+        return max(2, int(min(memory / bytes_of_a_fit, 1e6)))
 
     def finer(self, size: Size, memory: float, seconds: float) -> "Approximation":
-        """For a last posterior at the best effort, where the limits allow."""
-        rows, cell = size.rows, TUNING.best_cell_rows
-        if rows <= TUNING.best_exact and _affords_exact(size, memory, seconds):
-            return Approximation(rows)
-        if self.centres and 48 * rows * cell <= memory and _seconds(size, cell, 1e-10) <= seconds:
-            return Approximation(cell, 2 * self.centres)
+        """A better one for the last posterior at the best effort, if the limits allow any."""
+        if size.rows <= TUNING.best_exact and _affords_exact(size, memory, seconds):
+            return Approximation(cell_rows=size.rows)
+        cell = TUNING.best_cell_rows
+        has_room = 48 * size.rows * cell <= memory
+        has_time = _seconds(size, cell, _PER_TERM_IN_LARGE_CELLS) <= seconds
+        if self.centres and has_room and has_time:
+            return Approximation(cell_rows=cell, centres=2 * self.centres)
         return self
 
 
 def _affords_exact(size: Size, memory: float, seconds: float) -> bool:
-    return 12 * size.rows**2 <= memory and _seconds(size, size.rows, 3e-11) <= seconds
+    has_room = 12 * size.rows**2 <= memory
+    return has_room and _seconds(size, size.rows, _PER_TERM_IF_EXACT) <= seconds
 
 
 def _seconds(size: Size, cell: int, per_term: float) -> float:
-    """Of factoring all cells, and of computing the kernel's values in them."""
+    """The time to compute the kernel's values in all cells, and to factor those."""
     per_value = 1e-9 * (size.columns + size.characters / size.rows)
     return size.rows * cell * (cell * per_term + per_value)

@@ -1,28 +1,28 @@
 """A large table is cut into cells of similar rows, by a tree that also places new rows.
 
-Each cut is along the first coordinate of classical scaling, on the distances among a few pivots.
+Each cut is along the first coordinate of classical scaling, on the distances among a few *pivots*,
+which are random rows.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.auto.gp.kernel import LearntKernel
 from hetk_cli.runtime.threads import on_threads, slices
-from hetk_cli.storable import storable
 
 _PIVOTS = 64
 _ROWS_AT_ONCE = 4096
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """A row goes `above` if its weighted distances to the pivots sum to more than `threshold`.
+    """A row goes `above` if its distances to the pivots, times `direction`, pass the `threshold`.
 
-    `pivots` are training rows. Each side is a further cut, or the number of a cell.
+    `pivots` are positions of training rows. Each side is a further cut, or the number of a cell.
     """
 
     pivots: np.ndarray
@@ -32,31 +32,38 @@ class Cut:
     above: "Cut | int"
 
 
+class Partition(NamedTuple):
+    tree: Cut | int
+    cells: list[np.ndarray]  # the rows of each
+
+
 def cut_up(
-    kernel: LearntKernel, features: Features, largest: int, rng: np.random.Generator
-) -> tuple[Cut | int, list[np.ndarray]]:
-    """The tree, and the rows of each cell: nearly equal in number, and at most `largest`."""
+    kernel: LearntKernel, features: Features, *, largest: int, rng: np.random.Generator
+) -> Partition:
+    """Cut the rows into cells of nearly equal size, of at most `largest` rows."""
     cells: list[np.ndarray] = []
 
-    def cut(rows: np.ndarray, count: int) -> Cut | int:
-        if count == 1:
+    def cut(rows: np.ndarray, cell_count: int) -> Cut | int:
+        if cell_count == 1:
             cells.append(np.sort(rows))
             return len(cells) - 1
         pivots = rng.choice(rows, _PIVOTS)
-        distances = _distances(kernel, features[pivots], features[pivots]).astype(np.float64)
-        distances -= distances.mean(axis=0)
-        distances -= distances.mean(axis=1, keepdims=True)
-        # The pivots spread most along it. A view would keep all eigenvectors alive in each cut.
-        direction = np.linalg.eigh(distances)[1][:, 0].copy()
-        places = _places(kernel, features, rows, features[pivots], direction)
-        order, middle = np.argsort(places, kind="stable"), len(rows) * (count // 2) // count
-        threshold = float(places[order[middle - 1 : middle + 1]].mean())
-        rows[:] = rows[order]
-        del places, order  # or each level of the tree would hold its own
-        below, above = cut(rows[:middle], count // 2), cut(rows[middle:], count - count // 2)
-        return Cut(pivots, direction, threshold, below, above)
+        direction = _widest_direction(kernel, features[pivots])
+        positions = _positions(kernel, features, rows, features[pivots], direction)
 
-    return cut(np.arange(len(features)), -(-len(features) // largest)), cells
+        cells_below = cell_count // 2
+        middle = len(rows) * cells_below // cell_count
+        order = np.argsort(positions, kind="stable")
+        threshold = float(positions[order[middle - 1 : middle + 1]].mean())
+        rows[:] = rows[order]
+        del positions, order  # or each level of the tree would hold its own
+
+        below = cut(rows[:middle], cells_below)
+        above = cut(rows[middle:], cell_count - cells_below)
+        return Cut(pivots, direction, threshold=threshold, below=below, above=above)
+
+    tree = cut(np.arange(len(features)), cell_count=-(-len(features) // largest))
+    return Partition(tree, cells)
 
 
 def sorted_into_cells(
@@ -68,28 +75,40 @@ def sorted_into_cells(
     if isinstance(tree, int):
         yield tree, rows
         return
-    is_above = _places(kernel, new, rows, training[tree.pivots], tree.direction) > tree.threshold
+    positions = _positions(kernel, new, rows, training[tree.pivots], tree.direction)
+    is_above = positions > tree.threshold
     yield from sorted_into_cells(tree.below, kernel, training, new, rows[~is_above])
     yield from sorted_into_cells(tree.above, kernel, training, new, rows[is_above])
 
 
-def _places(
+def as_distances(values: np.ndarray) -> np.ndarray:
+    """The distances behind one component's values, up to a constant."""
+    return -np.log(values + np.float32(1e-30))
+
+
+def _widest_direction(kernel: LearntKernel, pivots: Features) -> np.ndarray:
+    """The weights on distances to the pivots along which the pivots themselves spread most."""
+    distances = _distances(kernel, pivots, pivots).astype(np.float64)
+    distances -= distances.mean(axis=0)
+    distances -= distances.mean(axis=1, keepdims=True)
+    _, vectors = np.linalg.eigh(distances)
+    return vectors[:, 0].copy()  # a view would keep all eigenvectors alive in each cut
+
+
+def _positions(
     kernel: LearntKernel,
     features: Features,
     rows: np.ndarray,
     pivots: Features,
     direction: np.ndarray,
 ) -> np.ndarray:
-    def places(at: slice) -> np.ndarray:
-        return np.einsum("ij,j->i", _distances(kernel, features[rows[at]], pivots), direction)
+    """How far along the `direction` each of these `rows` lies."""
+
+    def of_part(part: slice) -> np.ndarray:
+        return np.einsum("ij,j->i", _distances(kernel, features[rows[part]], pivots), direction)
 
     work = len(rows) * _PIVOTS * 3 * kernel.first.cost(features)
-    return np.concatenate(on_threads(places, slices(len(rows), _ROWS_AT_ONCE), work))
-
-
-def as_distances(values: np.ndarray) -> np.ndarray:
-    """From one component's values, up to a constant."""
-    return -np.log(values + np.float32(1e-30))
+    return np.concatenate(on_threads(of_part, slices(len(rows), _ROWS_AT_ONCE), work))
 
 
 def _distances(kernel: LearntKernel, rows: Features, pivots: Features) -> np.ndarray:

@@ -8,19 +8,19 @@ import numpy as np
 import scipy
 
 from hetk_cli.auto.features.feature_map import FeatureMap, Features
-from hetk_cli.auto.features.whitening import bins_of
+from hetk_cli.auto.features.knots import Bins
 from hetk_cli.auto.gp.batches import Batches
+from hetk_cli.auto.gp.components import Component
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior, Hyperparameters
-from hetk_cli.auto.gp.kernel import Component, LearntKernel
+from hetk_cli.auto.gp.kernel import LearntKernel
 from hetk_cli.auto.gp.likelihoods import Gaussian, OneHotGaussian
 from hetk_cli.auto.gp.optimiser import optimise
 from hetk_cli.encoding.base import Encoder, Encoding, look_up
-from hetk_cli.encoding.one_hot import axis_of_each_code
+from hetk_cli.encoding.one_hot import axis_of_each_code, indicators
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.parameters import Use
-from hetk_cli.runtime.blas import limit_blas
+from hetk_cli.runtime.blas import limit_blas, load_blas
 from hetk_cli.runtime.limits import Deadline
-from hetk_cli.storable import storable
 from hetk_cli.targets.targets import Targets
 
 _TEXT_WIDTH = 2**14  # sparse columns for each text
@@ -28,10 +28,13 @@ _TEXT_WIDTH = 2**14  # sparse columns for each text
 
 @dataclass(frozen=True)
 class Learnt(Encoding):
-    """The component is learnt for the Laplace kernel or, if `squares`, for the RBF one."""
+    """Learns one component: for the Laplace kernel or, if `squares`, for the RBF one."""
 
-    reads_targets, shares_gamma, sets_gamma = True, False, True
+    reads_targets = True
+    shares_gamma = False
+    sets_gamma = True
     revision = 3
+
     squares: Annotated[bool, Use.UNSEARCHED] = False
     keeps_levels: Annotated[bool, Use.UNSEARCHED] = False
 
@@ -42,40 +45,40 @@ class Learnt(Encoding):
         return replace(self, keeps_levels=True)
 
     def fit(self, raw: Rows, targets: Targets, seed: int = 0) -> tuple[Encoder, Rows]:
-        return self.fit_within(raw, targets, seed, np.inf)
+        return self.fit_within(raw, targets, seed, seconds=np.inf)
 
     def fit_within(
         self, raw: Rows, targets: Targets, seed: int, seconds: float
     ) -> tuple[Encoder, Rows]:
-        import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
-
-        feature_map, targets = FeatureMap.fit(raw, targets), targets.with_unit_weights()
+        load_blas()
+        feature_map = FeatureMap.fit(raw, targets)
         features = feature_map.transform(raw)
-        likelihood = (OneHotGaussian if targets.classes else Gaussian)(targets)
-        parameters = Hyperparameters(
-            feature_map, features, [ComponentPrior(self.squares)], likelihood.size
-        )
+        targets = targets.with_unit_weights()
+        likelihood = OneHotGaussian(targets) if targets.kind.has_classes else Gaussian(targets)
+        priors = [ComponentPrior(squared=self.squares)]
+        parameters = Hyperparameters(feature_map, features, priors, likelihood.size)
         batches = Batches(features, targets, np.arange(len(raw)), np.random.default_rng(seed))
         with limit_blas(1):
-            optimise(parameters, likelihood, batches, None, Deadline(seconds))
+            optimise(parameters, likelihood, batches, steps=None, deadline=Deadline(seconds))
+
         (component,) = parameters.kernel().components
-        axes = tuple(map(axis_of_each_code, features.codes.T))
-        encoder = LearntEncoder(feature_map, component, axes, self.keeps_levels)
+        encoder = LearntEncoder(
+            feature_map=feature_map,
+            component=component,
+            axes=tuple(axis_of_each_code(codes) for codes in features.codes.T),
+            keeps_levels=self.keeps_levels,
+        )
         return encoder, encoder.encoded(features, raw)
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class LearntEncoder(Encoder):
-    """Numbers are warped. Levels and n-grams become sparse columns, scaled by their weights.
-
-    `axes` gives each code its sparse column, as in the `ohe` encoding.
-    """
+    """Warps the numbers. Levels and n-grams become sparse columns, scaled by their weights."""
 
     feature_map: FeatureMap
     component: Component
-    axes: tuple[np.ndarray, ...]
-    keeps_levels: bool = False
+    axes: tuple[np.ndarray, ...]  # the sparse column of each code, as in the `ohe` encoding
+    keeps_levels: bool = False  # for a kernel that matches cells
 
     def transform(self, raw: Rows) -> Rows:
         return self.encoded(self.feature_map.transform(raw), raw)
@@ -84,34 +87,44 @@ class LearntEncoder(Encoder):
         return self.feature_map.warps(LearntKernel((self.component,)))
 
     def encoded(self, features: Features, raw: Rows) -> Rows:
-        warped = self.component.warped(*bins_of(features.numbers.T)).T
-        numbers, plain = np.ascontiguousarray(warped - self._middles, np.float64), None
+        """As `transform`, for rows whose `features` are at hand."""
+        warped = self.component.warped(Bins.of(features.numbers.T)).T
+        for_matching = None
         if self.keeps_levels:
-            plain = Rows(np.nan_to_num(raw.numbers, nan=-1e30), raw.codes, raw.layout)
-        parts = [
-            scipy.sparse.csr_array(
-                (np.ones(len(raw)), axes, np.arange(len(raw) + 1)), (len(raw), own.max() + 1)
-            )
-            for axes, own in zip(look_up(self.axes, features.codes), self.axes, strict=True)
-        ]
+            for_matching = Rows(np.nan_to_num(raw.numbers, nan=-1e30), raw.codes, raw.layout)
+        return Rows(
+            numbers=np.ascontiguousarray(warped - self._middles, np.float64),
+            codes=raw.codes[:, :0].copy(),
+            layout=self._layout,
+            onehot=self._sparse_columns(features),
+            for_matching=for_matching,
+        )
+
+    def _sparse_columns(self, features: Features) -> Any:
+        """A CSR array in which two different levels lie their column's weight apart; or `None`."""
+        columns = zip(look_up(self.axes, features.codes), self.axes, strict=True)
+        parts = [indicators(axes, width=lookup.max() + 1) for axes, lookup in columns]
         parts += [ngrams.folded(_TEXT_WIDTH) for ngrams in features.ngrams]
+        if not parts:
+            return None
         weights = np.hstack([self.component.code_weights, self.component.text_weights], dtype=float)
-        parts = [part * root for part, root in zip(parts, np.sqrt(weights / 2), strict=True)]
-        onehot = scipy.sparse.hstack(parts, "csr", np.float64) if parts else None
-        return Rows(numbers, raw.codes[:, :0].copy(), self._layout, onehot, plain)
+        scaled = [part * root for part, root in zip(parts, np.sqrt(weights / 2), strict=True)]
+        return scipy.sparse.hstack(scaled, "csr", np.float64)
 
     @cached_property
     def _middles(self) -> np.ndarray:
-        """Subtracted, for the kernels of dot products."""
-        medians = [[each.places(np.array(each.median))] for each in self.feature_map.knots]
-        return self.component.warped(*bins_of(np.reshape(medians, (-1, 1))))[:, 0]
+        """The warped medians. They are subtracted, for the kernels of dot products."""
+        places = [column.places(np.array(column.median)) for column in self.feature_map.knots]
+        return self.component.warped(Bins.of(np.reshape(places, (-1, 1))))[:, 0]
 
     @cached_property
     def _layout(self) -> Layout:
         feature_map = self.feature_map
-        widths = [int(own.max()) + 1 for own in self.axes]
+        widths = [int(lookup.max()) + 1 for lookup in self.axes]
         widths += [_TEXT_WIDTH] * len(feature_map.tfidfs)
-        columns = zip(feature_map.code_columns + feature_map.layout.text, widths, strict=True)
-        owners = tuple(name for name, width in columns for _ in range(width))
-        numbers = tuple(each.column for each in feature_map.knots)
-        return Layout(numbers, (), owners, feature_map.layout.categorical)
+        sparse = zip(feature_map.code_columns + feature_map.layout.text, widths, strict=True)
+        return Layout(
+            numbers=tuple(column.column for column in feature_map.knots),
+            onehot=tuple(name for name, width in sparse for _ in range(width)),
+            categorical=feature_map.layout.categorical,
+        )

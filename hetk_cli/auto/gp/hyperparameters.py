@@ -2,36 +2,45 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate, pairwise, starmap
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from hetk_cli.auto.features.feature_map import KNOTS, FeatureMap, Features
+from hetk_cli.auto.features.feature_map import FeatureMap, Features
+from hetk_cli.auto.features.knots import KNOTS
 from hetk_cli.auto.gp.axes import Axes
-from hetk_cli.auto.gp.kernel import Component, LearntKernel
+from hetk_cli.auto.gp.components import Component
+from hetk_cli.auto.gp.kernel import LearntKernel
 from hetk_cli.auto.tuning import TUNING
+from hetk_cli.runtime.threads import consecutive
 
+# Independent normals times this matrix vary slowly from bin to bin, and keep their variance.
 _BINS = np.arange(KNOTS) / TUNING.smooth_bins
 _SMOOTHER = np.exp(-np.square(_BINS[:, None] - _BINS) / 2)
 _SMOOTHER /= np.linalg.norm(_SMOOTHER, axis=0)
 
 
-class ComponentPrior(NamedTuple):
-    """Its centre. The `inverse_length` is about the distance between two random rows.
-
-    An oblique component has some `axes`.
-    """
+@dataclass(frozen=True, kw_only=True)
+class ComponentPrior:
+    """The form of a `Component`, and the centre of the prior on its size."""
 
     squared: bool = False
     amplitude: float = 1.0
-    inverse_length: float = 1.0
-    axes: int = 0
+    inverse_length: float = 1.0  # about the distance between two random rows
+    axes: int = 0  # of an oblique component
     tip: float = 0.0
 
 
+class _Block(NamedTuple):
+    """A part of the vector: its shape, and the deviation of its entries under the prior."""
+
+    shape: tuple[int, ...]
+    std: float
+
+
 class Hyperparameters:
-    """`named` holds views of `vector`, whose entries have the prior deviations `prior_std`.
+    """A kernel's and a likelihood's parameters, as one `vector` with the deviations `prior_std`.
 
     A column's weight in a component is exp(scale + shared + own). The rises of its warp are
     further multiplied by exp(smooth + rough), of which the first varies slowly from bin to bin.
@@ -45,63 +54,58 @@ class Hyperparameters:
         priors: Sequence[ComponentPrior],
         likelihood_size: int = 0,
     ) -> None:
-        self._priors, self._rises = priors, feature_map.rises
-        self._kinds = np.cumsum([len(self._rises), len(feature_map.code_columns)])
-        components, columns = len(priors), self._kinds[-1] + len(feature_map.tfidfs)
-        self._varying = max(1, columns - (~self._rises.any(axis=1)).sum())
-        counts = [prior.axes for prior in priors]
-        self._axes = Axes.of(feature_map, features, self._varying) if any(counts) else Axes.none()
-        shapes_and_stds = {
-            "likelihood": ((likelihood_size,), TUNING.likelihood_std),
-            "amplitude": ((components,), TUNING.amplitude_std),
-            "scale": ((components,), TUNING.scale_std),
-            "shared": ((columns,), TUNING.shared_std),
-            "own": ((components, columns), TUNING.own_std),
-            "smooth": ((components, *self._rises.shape), TUNING.smooth_std),
-            "rough": ((components, *self._rises.shape), TUNING.rough_std),
-            "projection": ((sum(counts), len(self._axes.directions)), TUNING.projection_std),
+        self._priors = priors
+        self._rises = feature_map.rises
+        # The columns are the numbers, then the codes, then the texts.
+        self._ends_of_kinds = np.cumsum([len(self._rises), len(feature_map.code_columns)])
+        columns = self._ends_of_kinds[-1] + len(feature_map.tfidfs)
+        constant_numbers = (~self._rises.any(axis=1)).sum()
+        self._varying_columns = max(1, columns - constant_numbers)
+
+        axis_counts = [prior.axes for prior in priors]
+        self._axes_of = consecutive(axis_counts)
+        self._axes = Axes.none()
+        if any(axis_counts):
+            self._axes = Axes.of(feature_map, features, self._varying_columns)
+
+        components = len(priors)
+        mixes = sum(axis_counts), len(self._axes.directions)
+        self._blocks = {
+            "likelihood": _Block((likelihood_size,), TUNING.likelihood_std),
+            "amplitude": _Block((components,), TUNING.amplitude_std),
+            "scale": _Block((components,), TUNING.scale_std),
+            "shared": _Block((columns,), TUNING.shared_std),
+            "own": _Block((components, columns), TUNING.own_std),
+            "smooth": _Block((components, *self._rises.shape), TUNING.smooth_std),
+            "rough": _Block((components, *self._rises.shape), TUNING.rough_std),
+            "projection": _Block(mixes, TUNING.projection_std),
         }
-        shapes, stds = zip(*shapes_and_stds.values(), strict=True)
-        sizes = [math.prod(shape) for shape in shapes]
-        self.prior_std, self.vector = np.repeat(stds, sizes), np.zeros(sum(sizes))
-        spans = starmap(slice, pairwise([0, *accumulate(sizes)]))
-        self._parts = list(zip(shapes_and_stds, spans, shapes, strict=True))
+        sizes = [math.prod(block.shape) for block in self._blocks.values()]
+        self._spans = consecutive(sizes)
+        self.prior_std = np.repeat([block.std for block in self._blocks.values()], sizes)
+        self.vector = np.zeros(sum(sizes))
+
         # Zero is a saddle point. All folds start alike, so that their axes can be averaged.
-        start = self.named["projection"]
-        start[:] = np.random.default_rng(0).normal(0, TUNING.projection_start, start.shape)
-        self._axes_of = [*starmap(slice, pairwise([0, *accumulate(counts)]))]
+        start = np.random.default_rng(0).normal(0, TUNING.projection_start, mixes)
+        self.named["projection"][:] = start
 
     @property
     def named(self) -> dict[str, np.ndarray]:
-        return {name: self.vector[span].reshape(shape) for name, span, shape in self._parts}
+        """A view of each block of `vector`, in its own shape."""
+        blocks = zip(self._blocks.items(), self._spans, strict=True)
+        return {name: self.vector[span].reshape(block.shape) for (name, block), span in blocks}
 
     def kernel(self) -> LearntKernel:
-        named, components = self.named, []
-        for k, (squared, amplitude, inverse_length, axes, tip) in enumerate(self._priors):
-            logs = named["scale"][k] + named["shared"] + named["own"][k]
-            weights = np.exp(logs) * inverse_length / self._varying
-            numbers, codes, texts = np.split(weights, self._kinds)
-            shapes = self._rises * np.exp(named["smooth"][k] @ _SMOOTHER + named["rough"][k])
-            rises = shapes * (np.sqrt(numbers / 2) if squared else numbers)[:, None]
-            arrays = rises, codes * TUNING.code_weight, texts * TUNING.code_weight
-            amplitude *= math.exp(named["amplitude"][k])
-            mix = named["projection"][self._axes_of[k]]
-            projection = self._axes.projection(mix) if axes else None
-            rises, codes, texts = (each.astype(np.float32) for each in arrays)
-            components.append(Component(squared, amplitude, rises, codes, texts, projection, tip))
-        return LearntKernel(tuple(components))
+        """The kernel that `vector` now stands for."""
+        named = self.named
+        return LearntKernel(tuple(self._component(k, named) for k in range(len(self._priors))))
 
     def gradient(self, by_component: list[Component], by_likelihood: np.ndarray) -> np.ndarray:
-        """By `vector`, from that of `LearntKernel.gradient`."""
+        """The gradient by `vector`, from that of `LearntKernel.gradient`."""
         by_rise = np.array([each.rises for each in by_component])
-        by_column = np.array(
-            [
-                np.hstack([c.rises.sum(1) / (1 + c.squared), c.code_weights, c.text_weights])
-                for c in by_component
-            ]
-        )
-        by_projection = [each.projection for each in by_component if each.projection]
-        named = {
+        by_column = np.array([_by_log_weights(each) for each in by_component])
+        by_mix = [self._axes.gradient(each.projection) for each in by_component if each.projection]
+        by_block = {
             "likelihood": by_likelihood,
             "amplitude": [each.amplitude for each in by_component],
             "scale": by_column.sum(axis=1),
@@ -109,6 +113,33 @@ class Hyperparameters:
             "own": by_column,
             "smooth": by_rise @ _SMOOTHER.T,
             "rough": by_rise,
-            "projection": np.hstack([[], *map(self._axes.gradient, by_projection)]),
+            "projection": np.hstack([[], *by_mix]),
         }
-        return np.concatenate([np.ravel(named[name]) for name in self.named])
+        return np.concatenate([np.ravel(by_block[name]) for name in self._blocks])
+
+    def _component(self, number: int, named: dict[str, np.ndarray]) -> Component:
+        prior = self._priors[number]
+        log_weights = named["scale"][number] + named["shared"] + named["own"][number]
+        weights = np.exp(log_weights) * prior.inverse_length / self._varying_columns
+        of_numbers, of_codes, of_texts = np.split(weights, self._ends_of_kinds)
+
+        bends = named["smooth"][number] @ _SMOOTHER + named["rough"][number]
+        factors = np.sqrt(of_numbers / 2) if prior.squared else of_numbers
+        rises = self._rises * np.exp(bends) * factors[:, None]
+
+        mix = named["projection"][self._axes_of[number]]
+        return Component(
+            squared=prior.squared,
+            amplitude=prior.amplitude * math.exp(named["amplitude"][number]),
+            rises=rises.astype(np.float32),
+            code_weights=(of_codes * TUNING.code_weight).astype(np.float32),
+            text_weights=(of_texts * TUNING.code_weight).astype(np.float32),
+            projection=self._axes.projection(mix) if prior.axes else None,
+            tip=prior.tip,
+        )
+
+
+def _by_log_weights(gradient: Component) -> np.ndarray:
+    """By the logarithm of each column's weight. A squared component's rises go as its root."""
+    by_numbers = gradient.rises.sum(axis=1) / (1 + gradient.squared)
+    return np.hstack([by_numbers, gradient.code_weights, gradient.text_weights])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hetk_cli.auto.gp.components import Runs
 from hetk_cli.kernels.cpu.simd import (
     LANES,
     compiled,
@@ -34,23 +35,15 @@ class Terms(NamedTuple):
     text_weights: np.ndarray
 
 
-class Repeats(NamedTuple):
-    """Unless a row `is_new`, it has the last row's codes in the first `head` of the `columns`."""
-
-    columns: np.ndarray
-    head: int
-    is_new: np.ndarray
-
-
 class Pair(NamedTuple):
-    """Two sets of rows. `texts` has the distances of their strings, and `repeats` describes `a`."""
+    """Two sets of rows. `texts` has the distances of their strings, and `runs` describes `a`."""
 
     a_numbers: np.ndarray
     a_codes: np.ndarray
     b_numbers: np.ndarray
     b_codes: np.ndarray
     texts: np.ndarray
-    repeats: Repeats
+    runs: Runs
 
 
 @inlined
@@ -76,7 +69,7 @@ def _add_strip(
     terms: Terms, c: int, pair: Pair, rows: range, j: int, out: np.ndarray, at: int, step: int
 ) -> None:
     """Add component c between these `rows` of a and b's vector at j: from `at`, a `step` apart."""
-    a, b, texts, (columns, head, is_new) = pair.a_numbers, pair.b_numbers, pair.texts, pair.repeats
+    a, b, texts, (columns, head, is_new) = pair.a_numbers, pair.b_numbers, pair.texts, pair.runs
     squared, tip, amplitude = terms.squared[c], terms.tips[c], terms.amplitudes[c]
     weights, shared = terms.code_weights[c], like(out, 0)
     numbers, early, late = range(terms.ends[c], terms.ends[c + 1]), columns[:head], columns[head:]

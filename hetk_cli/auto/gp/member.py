@@ -1,6 +1,6 @@
 """The members that are Gaussian processes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,21 +11,25 @@ from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.batches import Batches
 from hetk_cli.auto.gp.cells import cut_up
+from hetk_cli.auto.gp.conditioning import condition
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior, Hyperparameters
-from hetk_cli.auto.gp.inference import Posterior, Prior, condition
 from hetk_cli.auto.gp.kernel import LearntKernel
-from hetk_cli.auto.gp.likelihoods import Likelihood, Link, Normal
+from hetk_cli.auto.gp.likelihoods import Likelihood, Normal
 from hetk_cli.auto.gp.optimiser import optimise
-from hetk_cli.auto.members import Member, MemberFit, MemberJob
+from hetk_cli.auto.gp.posterior import Posterior
+from hetk_cli.auto.gp.prior import Prior
+from hetk_cli.auto.link import Link
+from hetk_cli.auto.members import Member, MemberFit, MemberTask
 from hetk_cli.auto.trend import Trend, WithOffsets
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.models.predictors import Predictor
 from hetk_cli.runtime.threads import on_threads
-from hetk_cli.storable import storable
 from hetk_cli.targets.targets import Targets
 
 
 class _State(NamedTuple):
+    """What a fit starts from, and leaves for the final fit to go on with."""
+
     parameters: Hyperparameters
     likelihood: Likelihood
     trend: Trend | None
@@ -40,40 +44,49 @@ class GaussianProcess(Member):
     likelihood: Callable[[Targets], Likelihood]
     components: tuple[ComponentPrior, ...]
 
-    def fit(self, job: MemberJob) -> MemberFit:
-        likelihood, trend = self._with_trend(self.likelihood(job.targets), job)
-        given = job.feature_map, job.features, self.components, likelihood.size
-        return _fitted(job, _State(Hyperparameters(*given), likelihood, trend, job.approximation))
+    def fit(self, task: MemberTask) -> MemberFit:
+        likelihood, trend = self._around_trend(self.likelihood(task.targets), task)
+        parameters = Hyperparameters(
+            task.feature_map, task.features, self.components, likelihood_size=likelihood.size
+        )
+        return _fitted(task, _State(parameters, likelihood, trend, task.approximation))
 
-    def final(self, fits: Sequence[MemberFit], job: MemberJob) -> Sequence[MemberFit]:
-        """One posterior, which predicts as well as one for each split, and far sooner.
+    def final(self, fits: Sequence[MemberFit], task: MemberTask) -> Sequence[MemberFit]:
+        """Fit one posterior, which predicts as well as one for each split, and far sooner.
 
         The splits' hyperparameters are averaged, and take their last steps again on all rows.
         """
         state = fits[0].state
-        has_rows_to_spare = state.approximation.centres and state.approximation == job.approximation
-        if (len(fits) == 1 and has_rows_to_spare) or not len(fits[0].held_out):
+        has_rows_to_spare = (
+            state.approximation.centres and state.approximation == task.approximation
+        )
+        has_seen_all_rows = not len(fits[0].held_out)
+        if (len(fits) == 1 and has_rows_to_spare) or has_seen_all_rows:
             return ()
-        state.parameters.vector[:] = np.mean([each.state.parameters.vector for each in fits], 0)
+        vectors = [fit.state.parameters.vector for fit in fits]
+        state.parameters.vector[:] = np.mean(vectors, axis=0)
         if isinstance(state.likelihood, WithOffsets):
-            likelihood, trend = self._with_trend(state.likelihood.inner, job)
+            likelihood, trend = self._around_trend(state.likelihood.inner, task)
             state = state._replace(likelihood=likelihood, trend=trend)
-        return [_fitted(job, state, TUNING.refit_from)]
+        return [_fitted(task, state, start=TUNING.refit_from)]
 
-    def _with_trend(
-        self, likelihood: Likelihood, job: MemberJob
+    def _around_trend(
+        self, likelihood: Likelihood, task: MemberTask
     ) -> tuple[Likelihood, Trend | None]:
+        """With a clock: the trend of the training rows, and the likelihood of f plus that trend."""
         if self.clock is None:
             return likelihood, None
-        means, variances = likelihood.sites(train := job.split.train, np.zeros(likelihood.size))
-        sites = Normal(means, variances / job.targets.row_weights[train])
-        trend = Trend.fit(self.clock, job.feature_map, job.features[train], sites)
-        return WithOffsets(likelihood, trend(job.features)), trend
+        train = task.split.train
+        means, variances = likelihood.sites(train, theta=np.zeros(likelihood.size))
+        sites = Normal(means, variances / task.targets.row_weights[train])
+        trend = Trend.fit(self.clock, task.feature_map, task.features[train], sites)
+        return WithOffsets(likelihood, offsets=trend(task.features)), trend
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class LinkedMean(Predictor):
+    """Scores a row by link(the posterior's mean + any trend)."""
+
     posterior: Posterior
     link: Link
     trend: Trend | None = None
@@ -87,52 +100,73 @@ class LinkedMean(Predictor):
         slopes = self.link.slopes(self._means(rows))
         return slopes * self.posterior.covariances(rows) * slopes.T
 
-    def _means(self, rows: Features) -> np.ndarray:
-        return self.posterior.means(rows) + (self.trend(rows) if self.trend else 0)
-
     def cost_per_row(self) -> float:
         return self.posterior.cost_per_row()
 
+    def _means(self, rows: Features) -> np.ndarray:
+        return self.posterior.means(rows) + (self.trend(rows) if self.trend else 0)
 
-def _fitted(job: MemberJob, state: _State, start: float = 0.0) -> MemberFit:
+
+def _fitted(task: MemberTask, state: _State, start: float = 0.0) -> MemberFit:
+    """Learn the hyperparameters, from this share of their schedule on; and then condition."""
     parameters, likelihood, trend, _ = state
-    batches = Batches(job.features, job.targets, job.split.train, job.rng)
     optimise(
-        parameters, likelihood, batches, job.steps, job.deadline.share(TUNING.time_share), start
+        parameters,
+        likelihood,
+        Batches(task.features, task.targets, task.split.train, task.rng),
+        steps=task.steps,
+        deadline=task.deadline.share(TUNING.time_share),
+        start=start,
     )
-    kernel, theta = parameters.kernel(), parameters.named["likelihood"]
+    kernel = parameters.kernel()
+    theta = parameters.named["likelihood"]
 
-    def sites() -> Normal:
+    def weighted_sites() -> Normal:
         means, variances = likelihood.sites(slice(None), theta)
-        return Normal(means, variances / job.targets.row_weights)
+        return Normal(means, variances / task.targets.row_weights)
 
-    if not (likelihood.has_fixed_sites or job.deadline.used > TUNING.time_share + 0.1):
-        _sweep(job, kernel, likelihood, sites())
-    given = job.features, sites(), job.split, job.approximation, job.deadline, job.rng
-    posterior, held_out = condition(kernel, *given)
+    is_late = task.deadline.used > TUNING.time_share + 0.1
+    if not (likelihood.has_fixed_sites or is_late):
+        _sweep(task, kernel, likelihood, weighted_sites())
+    posterior, held_out = condition(
+        kernel,
+        task.features,
+        weighted_sites(),
+        split=task.split,
+        approximation=task.approximation,
+        deadline=task.deadline,
+        rng=task.rng,
+    )
     link = likelihood.link(theta)
-    means = held_out.means + (trend(job.features[job.split.test]) if trend else 0)
-    return MemberFit(LinkedMean(posterior, link, trend), link(means), kernel, state)
+    means = held_out.means + (trend(task.features[task.split.test]) if trend else 0)
+    return MemberFit(
+        predictor=LinkedMean(posterior, link, trend),
+        held_out=link(means),
+        kernel=kernel,
+        state=state,
+    )
 
 
-def _sweep(job: MemberJob, kernel: LearntKernel, likelihood: Likelihood, sites: Normal) -> None:
-    """Update every site from its neighbours. The optimiser met some rows early, and some never.
+def _sweep(task: MemberTask, kernel: LearntKernel, likelihood: Likelihood, sites: Normal) -> None:
+    """Update every site from its neighbours. The optimiser met some rows early, and some never."""
+    is_training = np.zeros(len(task.targets), bool)
+    is_training[task.split.train] = True
+    prior = Prior(kernel, task.features, noise=sites.variances, centres=np.arange(0))
+    deadline = task.deadline.share(0.25)
 
-    A training row's neighbours are training rows, or it would hand the others their own targets.
-    """
-    trains = np.zeros(len(job.targets), bool)
-    trains[job.split.train] = True
-    prior = Prior(kernel, job.features, sites.variances, np.arange(0))
-    size, deadline = min(TUNING.sweep_rows, job.approximation.cell_rows), job.deadline.share(0.25)
-
-    def cavities(rows: np.ndarray) -> Iterator[tuple[np.ndarray, Normal]]:
-        for among, own in (rows[trains[rows]], trains), (rows, ~trains):
-            if (chosen := own[among]).any() and not deadline.passed:
+    def cavities(cell: np.ndarray) -> list[tuple[np.ndarray, Normal]]:
+        # A training row meets training rows alone, or it would hand the others their own targets.
+        found = []
+        for among, is_wanted in (cell[is_training[cell]], is_training), (cell, ~is_training):
+            wanted = is_wanted[among]
+            if wanted.any() and not deadline.passed:
                 with suppress(np.linalg.LinAlgError):  # too little noise; these sites stay
                     means, variances = prior.cavities(among, sites.means[among])
-                    yield among[chosen], Normal(means[chosen], variances[chosen])
+                    found.append((among[wanted], Normal(means[wanted], variances[wanted])))
+        return found
 
-    cells = cut_up(kernel, job.features, size, job.rng)[1]
-    for found in on_threads(lambda rows: list(cavities(rows)), cells, 1e4 * len(job.targets)):
-        for rows, cavity in found:
+    cell_rows = min(TUNING.sweep_rows, task.approximation.cell_rows)
+    _, cells = cut_up(kernel, task.features, largest=cell_rows, rng=task.rng)
+    for of_cell in on_threads(cavities, cells, work=1e4 * len(task.targets)):
+        for rows, cavity in of_cell:
             likelihood.update_sites(rows, cavity)

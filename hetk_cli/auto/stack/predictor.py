@@ -6,11 +6,9 @@ import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.models.predictors import Predictor
-from hetk_cli.storable import storable
 from hetk_cli.targets.scores import log_softmax
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Stack(Predictor):
     """bias + Σ weight·member. For classes a calibration follows, unless it `is_calibrated`."""
@@ -30,15 +28,17 @@ class Stack(Predictor):
         return log_softmax(scores) if self.is_calibrated and len(self.bias) > 1 else scores
 
     def covariances(self, rows: Rows) -> np.ndarray | None:
-        """Those of a mixture of the members, whose disagreement is doubt too."""
+        """Those of a mixture of the members: their own covariances, plus their disagreement."""
         own = [member.covariances(rows) for member in self.members]
-        if not (knowing := [k for k, each in enumerate(own) if each is not None]):
+        has_own = np.array([each is not None for each in own])
+        if not has_own.any():
             return None
         shares = self.weights / (self.weights.sum() or 1)
-        within = np.average(np.array([own[k] for k in knowing]), 0, shares[knowing] + 1e-30)
+        known = np.array([each for each in own if each is not None])
+        within = np.average(known, axis=0, weights=shares[has_own] + 1e-30)
         means = np.array([member.scores(rows)[:, 0, 0] for member in self.members])
-        means -= shares @ means
-        return within + (shares * means.T) @ means
+        deviations = means - shares @ means
+        return within + (shares * deviations.T) @ deviations
 
     def shares(self) -> dict[str, float]:
         if self.named_shares:

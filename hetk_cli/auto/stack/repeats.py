@@ -16,7 +16,6 @@ import numpy as np
 
 from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.models.predictors import Predictor, Wrapper
-from hetk_cli.storable import storable
 from hetk_cli.targets.scores import probabilities, scores_of
 from hetk_cli.targets.targets import Targets
 
@@ -25,7 +24,6 @@ _HIGHEST_PRIOR_WEIGHT = 30.0  # beyond which equal rows tell next to nothing
 _PRIOR_WEIGHTS_TRIED = 25
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class WithRepeats(Wrapper):
     """Each of the sorted `keys` is the hash, under `salts`, of a distinct training row.
@@ -78,21 +76,22 @@ def with_repeats(
     assert targets.groups is not None
     columns = features.numbers.shape[1] + features.codes.shape[1]
     salts = np.random.default_rng(0).integers(2**64, size=columns, dtype=np.uint64) | np.uint64(1)
-    keys, kinds = np.unique(_hashes(features, salts), return_inverse=True)
-    is_repeated = np.bincount(kinds)[kinds] > 1
+    keys, distinct = np.unique(_hashes(features, salts), return_inverse=True)
+    is_repeated = np.bincount(distinct)[distinct] > 1
     judges = np.flatnonzero(is_repeated & np.isfinite(held_out).all(axis=1))
-    if not len(judges) or _coincide_across_groups(kinds, is_repeated, targets.groups):
+    if not len(judges) or _coincide_across_groups(distinct, is_repeated, targets.groups):
         return predictor
 
-    truth = np.eye(targets.classes)[targets.values] if targets.classes else targets.columns
+    has_classes = targets.kind.has_classes
+    truth = np.eye(targets.kind.class_count)[targets.values] if has_classes else targets.columns
     weighted = targets.row_weights[:, None] * truth
-    weights = np.bincount(kinds, targets.row_weights)
-    sums = np.column_stack([np.bincount(kinds, column) for column in weighted.T])
+    weights = np.bincount(distinct, targets.row_weights)
+    sums = np.column_stack([np.bincount(distinct, column) for column in weighted.T])
     prior_weight = _best_prior_weight(
-        probabilities(held_out[judges]) if targets.classes else held_out[judges],
+        probabilities(held_out[judges]) if has_classes else held_out[judges],
         targets[judges],
-        sums_of_others=sums[kinds[judges]] - weighted[judges],
-        weights_of_others=weights[kinds[judges]] - targets.row_weights[judges],
+        sums_of_others=sums[distinct[judges]] - weighted[judges],
+        weights_of_others=weights[distinct[judges]] - targets.row_weights[judges],
     )
     if prior_weight >= _HIGHEST_PRIOR_WEIGHT:
         return predictor
@@ -101,12 +100,14 @@ def with_repeats(
     )
 
 
-def _coincide_across_groups(kinds: np.ndarray, is_repeated: np.ndarray, groups: np.ndarray) -> bool:
+def _coincide_across_groups(
+    distinct: np.ndarray, is_repeated: np.ndarray, groups: np.ndarray
+) -> bool:
     """Whether different groups have equal rows. A new row's equal may then be a stranger's."""
-    a_group_of_kind = np.empty(kinds.max() + 1, groups.dtype)
-    a_group_of_kind[kinds] = groups
-    spans_groups = np.bincount(kinds, groups != a_group_of_kind[kinds]) > 0
-    return bool(spans_groups[kinds[is_repeated]].mean() > _MOST_COINCIDENCES)
+    a_group_of_row = np.empty(distinct.max() + 1, groups.dtype)
+    a_group_of_row[distinct] = groups
+    spans_groups = np.bincount(distinct, groups != a_group_of_row[distinct]) > 0
+    return bool(spans_groups[distinct[is_repeated]].mean() > _MOST_COINCIDENCES)
 
 
 def _best_prior_weight(
@@ -117,7 +118,7 @@ def _best_prior_weight(
 
     def loss(prior_weight: float) -> float:
         blended = _credible(fresh, sums_of_others, weights_of_others, prior_weight)
-        if targets.classes:
+        if targets.kind.has_classes:
             return -targets.average(np.log(blended[np.arange(len(targets)), targets.values])).item()
         return targets.average(np.square((blended[:, 0] - targets.values) / scale)).item()
 

@@ -14,14 +14,14 @@ from hetk_cli.auto.features.feature_map import FeatureMap, Features
 from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.kernel import LearntKernel
 from hetk_cli.auto.gp.likelihoods import positive_mean
-from hetk_cli.auto.members import Member, MemberFit, MemberJob
+from hetk_cli.auto.members import Member, MemberFit, MemberTask
 from hetk_cli.auto.stack.predictor import Stack
 from hetk_cli.auto.stack.repeats import with_repeats
-from hetk_cli.auto.stack.shares import Blend, best_blend
-from hetk_cli.auto.stack.workers import Piece, fitted
+from hetk_cli.auto.stack.shares import Blend, held_out_rows
+from hetk_cli.auto.stack.workers import Assignment, carry_out
+from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.tuning import TUNING
-from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
-from hetk_cli.models.learners.base import Fit, Job
+from hetk_cli.models.learners.base import FitRequest, FitResult
 from hetk_cli.models.predictors import LogLink, NotNegative, Predictor
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.sampling import sample_positions
@@ -32,156 +32,224 @@ from hetk_cli.uncertainty.calibration import Calibrated
 _BALANCED_ROWS = 100_000
 
 
-class Extent(NamedTuple):
-    """All members are `judged` on so many splits. Those that are `bagged` may have more."""
+class SplitCounts(NamedTuple):
+    """How many validation splits to fit.
 
-    judged: int
+    Every member is scored on the first `scored`. Members whose fits are averaged continue to
+    `bagged`.
+    """
+
+    scored: int
     bagged: int
+
+    def of(self, member: Member) -> int:
+        return self.bagged if member.is_bagged else self.scored
+
+
+class _WeightedFit(NamedTuple):
+    """One of the fits that the finished stack adds up."""
+
+    name: str
+    weight: float
+    fit: MemberFit
 
 
 class Stacking:
-    """A stack that grows: by members, or by splits. `fits` has each member's, split by split."""
+    """A stack that grows, by members or by splits, until it is finished."""
 
-    def __init__(self, job: Job, splits: Sequence[Split], steps: int | None) -> None:
-        self._job, self._steps, self._splits, self._memory = job, steps, splits, job.limits.memory
-        self.deadline, self.targets = Deadline(job.limits.seconds), job.targets.with_unit_weights()
-        seconds = job.limits.seconds * (1 - TUNING.time_share)
-        self.approximation = Approximation.within(job.rows.size, job.limits.memory, seconds)
+    def __init__(self, request: FitRequest, splits: Sequence[Split], steps: int | None) -> None:
+        self._request = request
+        self._splits = splits
+        self._steps = steps
+        self._targets = request.targets.with_unit_weights()
+        self.deadline = Deadline(request.limits.seconds)
+        self.approximation = Approximation.within(
+            request.rows.size,
+            memory=request.limits.memory,
+            seconds=request.limits.seconds * (1 - TUNING.time_share),
+        )
         # Cells part the rows of a level, and its mean then tells each of them about the others.
-        self._map = FeatureMap.fit(job.rows, self.targets, bool(self.approximation.centres))
-        self._features, self._by_split = self._map.transform(job.rows), list[Features]()
-        self.fits: dict[Member, list[MemberFit]] = {}
-        self._numbers: dict[Member, int] = {}  # which seed them
+        has_cells = bool(self.approximation.centres)
+        self._feature_map = FeatureMap.fit(request.rows, self._targets, with_means=has_cells)
+        self._features = self._feature_map.transform(request.rows)
+        self._features_by_split: list[Features] = []
+        self._seeds: dict[Member, int] = {}
+        self.fits: dict[Member, list[MemberFit]] = {}  # one for each split so far
 
-    def pending(self, members: Sequence[Member], extent: Extent) -> list[tuple[Member, int]]:
+    def pending(self, members: Sequence[Member], counts: SplitCounts) -> list[tuple[Member, int]]:
         """Each member and split that `grow` would fit."""
         return [
             (member, split)
             for member in [*self.fits, *members]
-            for split in range(len(self.fits.get(member, ())), extent[member.is_bagged])
+            for split in range(len(self.fits.get(member, ())), counts.of(member))
         ]
 
-    def grow(self, members: Sequence[Member], extent: Extent, deadline: Deadline) -> None:
-        """Bring its own members and these to that extent. Then drop those without a share."""
-        for train, _ in self._splits[len(self._by_split) : max(extent)]:
-            # Only the means change, so the last split's serve as well, and no copy is kept.
-            self._features = self._map.out_of_fold(
-                self._features, self.targets, train, self._job.seed
-            )
-            self._by_split.append(self._features)
+    def grow(self, members: Sequence[Member], counts: SplitCounts, deadline: Deadline) -> None:
+        """Add these members, bring all up to so many splits, and drop those without a share."""
+        self._prepare_splits(counts.bagged)
         for member in members:
-            self._numbers[member] = len(self._numbers)
-            if member.suits(self._job_of(member, 0)):
+            self._seeds[member] = len(self._seeds)
+            if member.suits(self._task(member)):
                 self.fits[member] = []
-        pairs, self._judged = self.pending((), extent), self._splits[: extent.judged]
-        pairs.sort(key=lambda pair: -pair[0].cost)
-        pieces = [Piece(member, self._job_of(member, split)) for member, split in pairs]
-        done = fitted(pieces, deadline, self._memory)
-        for (member, split), fits in zip(pairs, done, strict=True):
+
+        pending = sorted(self.pending((), counts), key=lambda pair: -pair[0].cost)
+        assignments = [Assignment(member, self._task(member, split)) for member, split in pending]
+        results = carry_out(assignments, deadline, memory=self._request.limits.memory)
+        for (member, split), fits in zip(pending, results, strict=True):
             if split == len(self.fits[member]):  # time may have run out for an earlier one
                 self.fits[member] += fits
         self.fits = {member: fits for member, fits in self.fits.items() if fits}
+        self._scored_splits = self._splits[: counts.scored]
         self._settle_shares()
 
-    def finished(self, approximation: Approximation) -> Fit:
-        """The last fits use this `approximation`."""
-        whole = Split(np.arange(len(self.targets)), np.arange(0))
-        pieces = [
-            Piece(
-                m,
-                replace(self._job_of(m, 0), split=whole, approximation=approximation),
-                self.fits[m],
-            )
-            for m in sorted(self.fits, key=lambda each: -each.cost)
-            if not m.is_bagged
-        ]
-        done = fitted(pieces, self.deadline, self._memory)
-        finals = self.fits | {p.member: fits for p, fits in zip(pieces, done, strict=True) if fits}
-        names, weights, fits = zip(
-            *(
-                (member.name, weight / len(finals[member]), fit)
-                for member, weight in zip(self.fits, self.blend.weights, strict=True)
-                for fit in finals[member]
-            ),
-            strict=True,
-        )
-        predictors = tuple(each.predictor for each in fits)
-        shares = zip(self.fits, self.blend.shares, strict=True)
-        stack = Stack(
-            predictors,
-            weights=np.array(weights),
-            bias=self.blend.bias,
-            names=names,
-            named_shares=tuple((member.name, float(share)) for member, share in shares),
-        )
-        predictor, held_out = self._answering(stack)
-        if self.targets.groups is not None:
+    def finish(self, approximation: Approximation) -> FitResult:
+        """Blend the members. Those that are not bagged are first refitted on all rows."""
+        finals = self._final_fits(approximation)
+        parts = []
+        for member, weight in zip(self.fits, self._blend.weights, strict=True):
+            fits = finals.get(member) or self.fits[member]
+            parts += [_WeightedFit(member.name, weight / len(fits), fit) for fit in fits]
+
+        predictor, held_out = self._in_terms_of_target(self._stack_of(parts))
+        if self._targets.groups is not None:
             # As new rows get them: the splits' features have level means from other rows.
-            features = self._map.transform(self._job.rows)
-            predictor = with_repeats(predictor, features, self.targets, held_out)
-        components = (
-            replace(component, amplitude=float(weight * component.amplitude))
-            for each, weight in zip(fits, weights, strict=True)
-            for component in (each.kernel.components if each.kernel else ())
+            features = self._feature_map.transform(self._request.rows)
+            predictor = with_repeats(predictor, features, self._targets, held_out)
+
+        used = approximation if all(finals.values()) else self.approximation
+        report = Report(
+            solver="nystrom+cells" if used.centres else "cholesky",
+            converged=not self.deadline.was_missed,
+            seconds=self.deadline.elapsed,
         )
-        used = approximation if all(done) else self.approximation
-        solver = "nystrom+cells" if used.centres else "cholesky"
-        report = Report(solver, not self.deadline.was_missed, self.deadline.elapsed)
-        kernel, splits = LearntKernel(tuple(components)), self._judged
-        return Fit(
-            predictor, [report], None, held_out, self._map, kernel, splits, self._similarity(fits)
+        return FitResult(
+            predictor=predictor,
+            reports=[report],
+            held_out=held_out,
+            encoder=self._feature_map,
+            kernel=_blended_kernel(parts),
+            splits=self._scored_splits,
+            similarity=self._similarity(parts),
         )
 
-    def _job_of(self, member: Member, split: int) -> MemberJob:
-        rng = np.random.default_rng([self._job.seed, self._numbers[member], split])
-        data = self._map, self._by_split[split], self.targets, self._splits[split]
-        limits = self._steps, self._memory / 2, self.deadline
-        return MemberJob(*data, self.approximation, *limits, rng)
+    def _prepare_splits(self, count: int) -> None:
+        for split in self._splits[len(self._features_by_split) : count]:
+            # Only the means change, so the last split's serve as well, and no copy is kept.
+            self._features = self._feature_map.out_of_fold(
+                self._features, self._targets, train=split.train, seed=self._request.seed
+            )
+            self._features_by_split.append(self._features)
+
+    def _task(self, member: Member, split: int = 0) -> MemberTask:
+        return MemberTask(
+            feature_map=self._feature_map,
+            features=self._features_by_split[split],
+            targets=self._targets,
+            split=self._splits[split],
+            approximation=self.approximation,
+            steps=self._steps,
+            memory=self._request.limits.memory / 2,
+            deadline=self.deadline,
+            rng=np.random.default_rng([self._request.seed, self._seeds[member], split]),
+        )
 
     def _settle_shares(self) -> None:
-        """The best kernel stays whatever its share: variances and precedents come from it."""
+        """Blend the members, and drop the idle ones, until all that are left have a share."""
         while True:
-            scores = self._scores()
-            counts = np.array([each.prior_count_on(self._job_of(each, 0)) for each in self.fits])
-            self.blend: Blend = best_blend(scores, self.targets, counts)
-            shares = dict(zip(self.fits, self.blend.shares, strict=True))
-            kept = max(shares, key=lambda each: (bool(self.fits[each][0].kernel), shares[each]))
-            idle = [m for m, share in shares.items() if share < TUNING.least_share and m != kept]
+            scores = self._held_out_scores()
+            self._blend = self._best_blend(scores)
+            idle = self._idle_members()
             if not idle:
                 break
             self.fits = {member: fits for member, fits in self.fits.items() if member not in idle}
-        self.held_out, known = np.full(scores.shape[1:], np.nan), np.isfinite(scores[0, :, 0])
-        if known.any():
-            self.held_out[known] = self.blend(scores[:, known])
+        self._held_out = np.full(scores.shape[1:], np.nan)
+        if len(rows := held_out_rows(scores)):
+            self._held_out[rows] = self._blend(scores[:, rows])
 
-    def _scores(self) -> np.ndarray:
-        scores = np.full((len(self.fits), len(self.targets), self.targets.outputs), np.nan)
+    def _held_out_scores(self) -> np.ndarray:
+        """Of shape (members, rows, outputs), with NaN in the rows that no split held out."""
+        scores = np.full((len(self.fits), len(self._targets), self._targets.outputs), np.nan)
         for own, fits in zip(scores, self.fits.values(), strict=True):
-            for (_, test), fit in zip(self._judged, fits, strict=False):
-                own[test] = fit.held_out
+            for split, fit in zip(self._scored_splits, fits, strict=False):
+                own[split.test] = fit.held_out
         # Where time ran out for one member, the others stand in for it.
         is_known = np.isfinite(scores)
         with np.errstate(invalid="ignore"):
-            return np.where(is_known, scores, np.nansum(scores, 0) / is_known.sum(axis=0))
+            return np.where(is_known, scores, np.nansum(scores, axis=0) / is_known.sum(axis=0))
 
-    def _answering(self, stack: Stack) -> tuple[Predictor, np.ndarray]:
-        """The predictor of probabilities or of the target, and its held-out scores."""
-        targets, held_out = self.targets, self.held_out
-        if self.blend.calibration:
-            return Calibrated(stack, self.blend.calibration), held_out
-        if targets.likelihood in WITH_LOG_LINK:  # the training total comes out true, as a GLM's
-            some = sample_positions(len(targets), at_most=_BALANCED_ROWS)
-            means = LogLink(stack).scores(self._by_split[0][some])[:, 0, 0]
-            shift = np.log(positive_mean(targets) / targets[some].average(means))
-            return LogLink(replace(stack, bias=stack.bias + shift)), LogLink.undo(held_out + shift)
-        if not targets.classes and targets.values.min() >= 0:
-            return NotNegative(stack), np.maximum(held_out, 0)
-        return stack, held_out
+    def _best_blend(self, scores: np.ndarray) -> Blend:
+        prior_counts = np.array([member.prior_count_on(self._task(member)) for member in self.fits])
+        if not len(held_out_rows(scores)):
+            return Blend.by_prior(prior_counts, outputs=self._targets.outputs)
+        return treatment_of(self._targets.kind).blend(scores, self._targets, prior_counts)
 
-    def _similarity(self, fits: Sequence[MemberFit]) -> LearntKernel | None:
-        """The first component, blind to target means: a training row's hold its own target."""
-        if (kernel := next((each.kernel for each in fits if each.kernel), None)) is None:
+    def _idle_members(self) -> list[Member]:
+        """Those with next to no share. The best kernel stays, for variances and precedents."""
+        shares = dict(zip(self.fits, self._blend.shares, strict=True))
+        kept = max(shares, key=lambda member: (bool(self.fits[member][0].kernel), shares[member]))
+        return [m for m, share in shares.items() if share < TUNING.least_share and m != kept]
+
+    def _final_fits(self, approximation: Approximation) -> dict[Member, Sequence[MemberFit]]:
+        """The fits on all rows of each member that is not bagged; none where its own stand."""
+        members = sorted((m for m in self.fits if not m.is_bagged), key=lambda m: -m.cost)
+        whole = Split.whole(len(self._targets))
+        assignments = [
+            Assignment(
+                member,
+                task=replace(self._task(member), split=whole, approximation=approximation),
+                earlier=self.fits[member],
+            )
+            for member in members
+        ]
+        results = carry_out(assignments, self.deadline, memory=self._request.limits.memory)
+        return dict(zip(members, results, strict=True))
+
+    def _stack_of(self, parts: Sequence[_WeightedFit]) -> Stack:
+        shares = zip(self.fits, self._blend.shares, strict=True)
+        return Stack(
+            members=tuple(part.fit.predictor for part in parts),
+            weights=np.array([part.weight for part in parts]),
+            bias=self._blend.bias,
+            names=tuple(part.name for part in parts),
+            named_shares=tuple((member.name, float(share)) for member, share in shares),
+        )
+
+    def _in_terms_of_target(self, stack: Stack) -> tuple[Predictor, np.ndarray]:
+        """The predictor of probabilities or of the target itself, and its held-out scores."""
+        targets = self._targets
+        if self._blend.calibration:
+            return Calibrated(stack, self._blend.calibration), self._held_out
+        if targets.kind.has_log_link:
+            shift = self._balancing_shift(stack)
+            balanced = replace(stack, bias=stack.bias + shift)
+            return LogLink(balanced), LogLink.undo(self._held_out + shift)
+        if not targets.kind.has_classes and targets.values.min() >= 0:
+            return NotNegative(stack), np.maximum(self._held_out, 0)
+        return stack, self._held_out
+
+    def _balancing_shift(self, stack: Stack) -> float:
+        """What to add to the logarithms so that the training total comes out true, as a GLM's."""
+        rows = sample_positions(len(self._targets), at_most=_BALANCED_ROWS)
+        means = LogLink(stack).scores(self._features_by_split[0][rows])[:, 0, 0]
+        return np.log(positive_mean(self._targets) / self._targets[rows].average(means))
+
+    def _similarity(self, parts: Sequence[_WeightedFit]) -> LearntKernel | None:
+        """The first component, blind to level means: a training row's hold its own target."""
+        kernel = next((part.fit.kernel for part in parts if part.fit.kernel), None)
+        if kernel is None:
             return None
-        rises, means = kernel.components[0].rises.copy(), sum(m.shape[1] for m in self._map.means)
-        rises[len(rises) - means :] = 0
+        mean_columns = sum(means.shape[1] for means in self._feature_map.means)
+        rises = kernel.components[0].rises.copy()
+        rises[len(rises) - mean_columns :] = 0
         return LearntKernel((replace(kernel.components[0], rises=rises),))
+
+
+def _blended_kernel(parts: Sequence[_WeightedFit]) -> LearntKernel:
+    """The sum of the members' kernels, each times its weight."""
+    components = [
+        replace(component, amplitude=float(part.weight * component.amplitude))
+        for part in parts
+        if part.fit.kernel
+        for component in part.fit.kernel.components
+    ]
+    return LearntKernel(tuple(components))

@@ -8,29 +8,32 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
-from hetk_cli.auto.members import Member, MemberFit, MemberJob
+from hetk_cli.auto.members import Member, MemberFit, MemberTask
+from hetk_cli.runtime.blas import load_blas
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.runtime.threads import limit_threads, side_by_side, thread_count
 
 _WORTH_THREADS = 150  # rows or numeric columns, below which a step is mostly the interpreter's work
 
 
-class Piece(NamedTuple):
-    """A member's fit to the job's split; or, given its `earlier` fits, its final ones."""
+class Assignment(NamedTuple):
+    """A member's fit to the task's split; or, given its `earlier` fits, its final ones."""
 
     member: Member
-    job: MemberJob
+    task: MemberTask
     earlier: Sequence[MemberFit] = ()
 
-    def done(self, deadline: Deadline) -> Sequence[MemberFit]:
-        """No fits, if the earlier ones stand."""
-        job = replace(self.job, deadline=deadline)
+    def run(self, deadline: Deadline) -> Sequence[MemberFit]:
+        """The new fits. There are none if the earlier ones stand."""
+        task = replace(self.task, deadline=deadline)
         if not self.earlier:
-            return [self.member.fit(job)]
-        return () if deadline.passed else self.member.final(self.earlier, job)
+            return [self.member.fit(task)]
+        return () if deadline.passed else self.member.final(self.earlier, task)
 
 
 class Cluster(Protocol):
+    """Cores on other machines."""
+
     cores: int
 
     def map(self, run: Callable[[Any, Any], Any], shared: Any, pieces: Sequence[Any]) -> list[Any]:
@@ -42,6 +45,7 @@ _cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 @contextmanager
 def on_cluster(cluster: Cluster) -> Iterator[None]:
+    """Within this block, members are fitted on the cluster."""
     token = _cluster.set(cluster)
     try:
         yield
@@ -49,63 +53,78 @@ def on_cluster(cluster: Cluster) -> Iterator[None]:
         _cluster.reset(token)
 
 
-def fitted(pieces: Sequence[Piece], deadline: Deadline, memory: float) -> list[Sequence[MemberFit]]:
-    """Side by side, each with its part of the time that is left. Only the first is sure to run."""
-    if not pieces:
+def carry_out(
+    assignments: Sequence[Assignment], deadline: Deadline, memory: float
+) -> list[Sequence[MemberFit]]:
+    """Run the assignments side by side, each with its part of the time that is left.
+
+    Only the first is sure to run. One for which no time was left gives no fits.
+    """
+    if not assignments:
         return []
-    costs = [piece.member.cost for piece in pieces]
     if cluster := _cluster.get():
-        return _remotely(cluster, pieces, [cost / sum(costs) for cost in costs], deadline)
-    rows, approximation = len(pieces[0].job.targets), pieces[0].job.approximation
-    size = max(pieces[0].job.features.numbers.shape)
-    threads = thread_count() if size >= _WORTH_THREADS else 1
-    threads = min(threads, approximation.fits_at_once(rows, memory))
+        return _on_cluster(cluster, assignments, deadline)
+
+    task = assignments[0].task
+    threads = thread_count() if max(task.features.numbers.shape) >= _WORTH_THREADS else 1
+    threads = min(threads, task.approximation.fits_at_once(len(task.targets), memory))
+    costs = [assignment.member.cost for assignment in assignments]
 
     def run(turn: int) -> Sequence[MemberFit]:
         if turn and deadline.passed:  # even a fit of no steps takes time
             return ()
-        return pieces[turn].done(deadline.share(min(1, threads * costs[turn] / sum(costs[turn:]))))
+        share = min(1, threads * costs[turn] / sum(costs[turn:]))
+        return assignments[turn].run(deadline.share(share))
 
-    return side_by_side(run, len(pieces), threads, deadline.cancel)
+    return side_by_side(run, count=len(assignments), at_once=threads, cancel=deadline.cancel)
 
 
-def _remotely(
-    cluster: Cluster, pieces: Sequence[Piece], shares: list[float], deadline: Deadline
+def _on_cluster(
+    cluster: Cluster, assignments: Sequence[Assignment], deadline: Deadline
 ) -> list[Sequence[MemberFit]]:
     """The table travels once, and the fits that come back point to our copy of it."""
-    parts = ((job.feature_map, job.features, job.targets) for _, job, _ in pieces)
-    shared = list({id(each): each for own in parts for each in own}.values())
-    seconds = [deadline.left * min(1, cluster.cores * share) for share in shares]
-    packed = [_packed(each, shared) for each in zip(pieces, seconds, strict=True)]
-    results = [_unpacked(each, shared) for each in cluster.map(_work, shared, packed)]
-    if any(is_late for _, is_late in results):
+    tasks = [assignment.task for assignment in assignments]
+    parts = [part for task in tasks for part in (task.feature_map, task.features, task.targets)]
+    shared = list({id(part): part for part in parts}.values())
+
+    total_cost = sum(assignment.member.cost for assignment in assignments)
+    messages = []
+    for assignment in assignments:
+        seconds = deadline.left * min(1, cluster.cores * assignment.member.cost / total_cost)
+        messages.append(_packed((assignment, seconds), shared))
+
+    results = [_unpacked(reply, shared) for reply in cluster.map(_work, shared, messages)]
+    if any(was_late for _, was_late in results):
         deadline.miss()
     return [fits for fits, _ in results]
 
 
-def _work(shared: list[Any], packed: bytes) -> bytes:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded before threads are limited)
-
-    piece, seconds = _unpacked(packed, shared)
+def _work(shared: list[Any], message: bytes) -> bytes:
+    """What a core of the cluster runs."""
+    load_blas()
+    assignment, seconds = _unpacked(message, shared)
+    deadline = Deadline(seconds)
     with limit_threads(1):
-        fits = piece.done(deadline := Deadline(seconds))
+        fits = assignment.run(deadline)
     return _packed((fits, deadline.was_missed), shared)
 
 
 def _packed(value: Any, shared: list[Any]) -> bytes:
-    places = {id(each): place for place, each in enumerate(shared)}
+    """A pickle in which each of the `shared` objects is only its position."""
+    positions = {id(part): position for position, part in enumerate(shared)}
 
     class Pickler(pickle.Pickler):
         def persistent_id(self, part: Any) -> int | None:
-            return places.get(id(part))
+            return positions.get(id(part))
 
-    Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+    file = io.BytesIO()
+    Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
     return file.getvalue()
 
 
 def _unpacked(packed: bytes, shared: list[Any]) -> Any:
     class Unpickler(pickle.Unpickler):
-        def persistent_load(self, place: int) -> Any:
-            return shared[place]
+        def persistent_load(self, position: int) -> Any:
+            return shared[position]
 
     return Unpickler(io.BytesIO(packed)).load()

@@ -1,131 +1,177 @@
 """What trees may split on: the numbers, and several views of each category.
 
 A level's mean target is an *ordered target statistic* (Prokhorenkova and others, CatBoost, NeurIPS
-2018): a training row sees only the units before it in a random order. Pairs of columns with many
-levels have such means too.
+2018): the training units take *turns* in a random order, and a row sees only the turns before its
+own. Pairs of columns with many levels have such means too.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, combinations
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from hetk_cli.auto.features.feature_map import Features
-from hetk_cli.auto.members import MemberJob
+from hetk_cli.auto.members import MemberTask
 from hetk_cli.encoding.schema import UNSEEN
-from hetk_cli.storable import storable
 
-_TURNS, _PRIOR_ROWS = 20, 2.0
+_TURNS = 20  # of the training rows. All other rows have one more turn, the last
+_PRIOR_ROWS = 2.0  # that draw a level's mean towards the overall mean
 _COMMON = 300  # rows of a level, among which one row's own target is no leak worth the noise
-_FEW_LEVELS, _MANY_LEVELS, _PAIRED_COLUMNS, _INDICATORS = 3, 30, 8, 4
-_MOST_MEANS, _MOST_PAIRED_ROWS = 10, 500_000
+_INDICATORS = 4  # of a column's commonest levels
+_FEW_LEVELS = 3  # up to which a column needs no means
+_MANY_LEVELS = 30  # beyond which a column is paired with others
+_MOST_PAIRED_COLUMNS = 8
+_MOST_PAIRED_ROWS = 500_000
+_MOST_MEANS = 10  # one for each class
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class LevelStatistics:
-    """`values` has a line for each statistic, and a column for each of the sorted `keys`."""
+    """Statistics of the levels of one column, or of the pairs of levels of two `columns`."""
 
     columns: tuple[int, ...]
-    keys: np.ndarray
-    values: np.ndarray
+    keys: np.ndarray  # of the levels or pairs, sorted
+    values: np.ndarray  # (statistics, keys)
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
-        at = self.keys.searchsorted(keys := _keys(codes, self.columns))
-        is_known = self.keys.take(at, mode="clip") == keys
-        return self.values.take(at, axis=1, mode="clip") * is_known
+        """The rows' statistics, of shape (statistics, rows). Those of a new level are 0."""
+        keys = _keys(codes, self.columns)
+        positions = self.keys.searchsorted(keys)
+        is_known = self.keys.take(positions, mode="clip") == keys
+        return self.values.take(positions, axis=1, mode="clip") * is_known
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class TreeColumns:
-    """The numbers; the codes, since levels often sort in a telling order; the indicators of some
-    `levels`, each a column and a code; and the `statistics`.
+    """The columns of new rows: numbers, codes, indicators of some levels, and `statistics`.
+
+    The codes are there because levels often sort in a telling order.
     """
 
-    levels: np.ndarray
+    levels: np.ndarray  # (indicators, 2): a column and a code
     statistics: tuple[LevelStatistics, ...]
 
     def table(self, features: Features, width: int) -> np.ndarray:
-        """A line for each column, `width` long."""
-        parts = [*self.plain(features), *(each(features.codes) for each in self.statistics)]
+        """All the columns, of shape (columns, width). Zeros fill the width beyond the rows."""
+        parts = [features.numbers.T, features.codes.T, self.indicators(features)]
+        parts += [statistics(features.codes) for statistics in self.statistics]
         table = np.zeros((sum(map(len, parts)), width), np.float32)
         np.concatenate(parts, out=table[:, : len(features)], casting="unsafe")
         return table
 
-    def plain(self, features: Features) -> list[np.ndarray]:
-        codes = features.codes.T
-        return [features.numbers.T, codes, codes[self.levels[:, 0]] == self.levels[:, 1:]]
+    def indicators(self, features: Features) -> np.ndarray:
+        """Whether each row has each of the `levels`, of shape (indicators, rows)."""
+        return features.codes.T[self.levels[:, 0]] == self.levels[:, 1:]
 
 
 class TrainingColumns:
-    """Yields the training rows' columns one by one. After that, `for_new_rows` is whole."""
+    """Yields the training table's columns one by one. After that, `for_new_rows` is whole."""
 
-    def __init__(self, job: MemberJob) -> None:
-        self._job, self._statistics = job, list[LevelStatistics]()
-        counts = [np.bincount(column) for column in job.features.codes.T]
-        self._sizes = np.array([np.count_nonzero(each) for each in counts])
+    def __init__(self, task: MemberTask) -> None:
+        self._task = task
+        self._statistics: list[LevelStatistics] = []
+        counts = [np.bincount(column) for column in task.features.codes.T]
+        self._level_counts = np.array([np.count_nonzero(each) for each in counts])
         levels = [
             (column, code)
-            for column, (own, size) in enumerate(zip(counts, self._sizes, strict=True))
-            for code in np.argsort(-own, kind="stable")[: min(size, _INDICATORS) * (size > 2)]
+            for column, level_count in enumerate(self._level_counts)
+            if level_count > 2
+            for code in np.argsort(-counts[column], kind="stable")[: min(level_count, _INDICATORS)]
         ]
         self._levels = np.reshape(levels, (-1, 2)).astype(np.uint32)
 
     @property
     def for_new_rows(self) -> TreeColumns:
-        return TreeColumns(self._levels, tuple(self._statistics))
+        return TreeColumns(levels=self._levels, statistics=tuple(self._statistics))
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        job, train = self._job, self._job.split.train
-        targets, turns = job.targets, np.full(len(job.targets), _TURNS)
-        turns[train] = targets[train].units.turns(_TURNS, int(job.rng.integers(2**31)))
-        numbers, codes, indicators = self.for_new_rows.plain(job.features)
-        yield from chain(numbers, (_as_if_new(each, turns) for each in codes), indicators)
-        excess = targets.columns - targets[train].average(targets.columns[train])
-        excess = excess[:, :_MOST_MEANS].T * targets.row_weights / (np.abs(excess).max() or 1)
-        many = [k for k in np.argsort(-self._sizes) if self._sizes[k] > _MANY_LEVELS]
-        paired = many[: _PAIRED_COLUMNS * (len(targets) <= _MOST_PAIRED_ROWS)]
-        by_turn = [np.flatnonzero(turns == turn) for turn in range(_TURNS + 1)]
-        for columns in *zip(np.flatnonzero(self._sizes > _FEW_LEVELS)), *combinations(paired, 2):
-            yield from self._means(tuple(map(int, columns)), by_turn, excess)
+        features = self._task.features
+        turns = self._turns()
+        yield from features.numbers.T
+        for codes in features.codes.T:
+            yield _as_if_new(codes, turns)
+        yield from self.for_new_rows.indicators(features)
 
-    def _means(
-        self, columns: tuple[int, ...], by_turn: list[np.ndarray], excess: np.ndarray
+        rows_by_turn = [np.flatnonzero(turns == turn) for turn in range(_TURNS + 1)]
+        excesses = self._excesses()
+        for columns in self._with_means():
+            yield from self._statistics_of(columns, rows_by_turn, excesses)
+
+    def _turns(self) -> np.ndarray:
+        targets = self._task.targets
+        train = self._task.split.train
+        turns = np.full(len(targets), _TURNS)
+        turns[train] = targets[train].units.turns(_TURNS, seed=int(self._task.rng.integers(2**31)))
+        return turns
+
+    def _excesses(self) -> np.ndarray:
+        """How far each row's weighted target is above the mean, of shape (means, rows)."""
+        targets = self._task.targets
+        train = self._task.split.train
+        excesses = targets.columns - targets[train].average(targets.columns[train])
+        largest = np.abs(excesses).max() or 1
+        return excesses[:, :_MOST_MEANS].T * targets.row_weights / largest
+
+    def _with_means(self) -> list[tuple[int, ...]]:
+        """The columns, and the pairs of columns, whose levels get means."""
+        counts = self._level_counts
+        singles = [(int(column),) for column in np.flatnonzero(counts > _FEW_LEVELS)]
+        if len(self._task.targets) > _MOST_PAIRED_ROWS:
+            return [*singles]
+        largest = [int(column) for column in np.argsort(-counts) if counts[column] > _MANY_LEVELS]
+        return [*singles, *combinations(largest[:_MOST_PAIRED_COLUMNS], 2)]
+
+    def _statistics_of(
+        self, columns: tuple[int, ...], rows_by_turn: list[np.ndarray], excesses: np.ndarray
     ) -> Iterator[np.ndarray]:
-        """Rows outside the split's training rows have the last turn, and inform none."""
-        targets, values = self._job.targets, []
-        which, keys = pd.factorize(_keys(self._job.features.codes, columns), sort=True)
-        for own in excess:
-            means, (sums, totals) = np.empty(len(which), np.float32), np.zeros((2, len(keys)))
-            for rows in by_turn:
-                at = which[rows]
-                if rows is by_turn[-1] and targets.units.are_rows:
-                    common = (totals + _PRIOR_ROWS >= _COMMON)[which]
-                    means[common] = (sums / (totals + _PRIOR_ROWS))[which[common]]
-                means[rows] = sums[at] / (totals[at] + _PRIOR_ROWS)
-                sums += np.bincount(at, own[rows], len(keys))
-                totals += np.bincount(at, targets.row_weights[rows], len(keys))
-            values.append((sums / (totals + _PRIOR_ROWS)).astype(np.float32))
-            yield means
+        """Yield each statistic as the table's rows see it, and keep it as new rows will."""
+        which, keys = pd.factorize(_keys(self._task.features.codes, columns), sort=True)
+        values = []
+        for excess in excesses:
+            of_rows, of_levels = self._ordered_means(which, excess, rows_by_turn)
+            values.append(of_levels)
+            yield of_rows
         if len(columns) > 1:
-            values.append(np.bincount(which).astype(np.float32))
-            yield values[-1][which] - 1  # the other rows, as a new row would count them
-        self._statistics.append(LevelStatistics(columns, keys, np.array(values)))
+            counts = np.bincount(which).astype(np.float32)
+            values.append(counts)
+            yield counts[which] - 1  # the other rows, as a new row would count them
+        self._statistics.append(LevelStatistics(columns, keys=keys, values=np.array(values)))
+
+    def _ordered_means(
+        self, which: np.ndarray, excess: np.ndarray, rows_by_turn: list[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's mean by the turns before its own, and each level's mean by all rows."""
+        targets = self._task.targets
+        level_count = which.max() + 1
+        means = np.empty(len(which), np.float32)
+        sums = np.zeros(level_count)
+        totals = np.zeros(level_count)
+        for turn, rows in enumerate(rows_by_turn):
+            if turn == _TURNS and targets.units.are_rows:
+                is_common = (totals + _PRIOR_ROWS >= _COMMON)[which]
+                means[is_common] = (sums / (totals + _PRIOR_ROWS))[which[is_common]]
+            levels = which[rows]
+            means[rows] = sums[levels] / (totals[levels] + _PRIOR_ROWS)
+            sums += np.bincount(levels, excess[rows], minlength=level_count)
+            totals += np.bincount(levels, targets.row_weights[rows], minlength=level_count)
+        return means, (sums / (totals + _PRIOR_ROWS)).astype(np.float32)
 
 
 def _as_if_new(codes: np.ndarray, turns: np.ndarray) -> np.ndarray:
-    """Unseen, where no training row of another turn has the level.
+    """The codes, with `UNSEEN` where no training row of another turn has the level.
 
     A new level has no place in the levels' order, so the trees must not learn to count on one.
     """
-    is_in = np.zeros((codes.max() + 1, _TURNS + 1), bool)
-    is_in[codes, turns] = True
-    return np.where(is_in[:, :_TURNS].sum(axis=1)[codes] > (turns < _TURNS), codes, UNSEEN)
+    is_in_turn = np.zeros((codes.max() + 1, _TURNS + 1), bool)
+    is_in_turn[codes, turns] = True
+    training_turns = is_in_turn[:, :_TURNS].sum(axis=1)[codes]
+    other_turns = training_turns - (turns < _TURNS)
+    return np.where(other_turns > 0, codes, UNSEEN)
 
 
 def _keys(codes: np.ndarray, columns: tuple[int, ...]) -> np.ndarray:
+    """One integer for each row's level, or pair of levels."""
     keys = codes[:, columns[0]].astype(np.int64)
     return keys if len(columns) == 1 else keys << 32 | codes[:, columns[1]]

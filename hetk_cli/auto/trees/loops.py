@@ -27,6 +27,14 @@ class Sample(NamedTuple):
     packed: np.ndarray
     nodes: np.ndarray
 
+    @classmethod
+    def empty(cls, size: int) -> "Sample":
+        return cls(
+            rows=np.empty(size, np.uint32),
+            packed=np.empty(size, np.int64),
+            nodes=np.empty(size, np.uint16),
+        )
+
 
 @compiled
 def logistic_derivatives(

@@ -5,133 +5,93 @@ they would hold up the members on other threads.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from hetk_cli.auto.early_stopping import EarlyStopping, can_stop_early
-from hetk_cli.auto.members import Member, MemberFit, MemberJob
-from hetk_cli.auto.objectives import Linked, starting_point
-from hetk_cli.auto.trees.columns import TrainingColumns, TreeColumns
-from hetk_cli.auto.trees.growing import Boosting, Grower
+from hetk_cli.auto.members import Member, MemberFit, MemberTask
+from hetk_cli.auto.starting_point import StartingPoint
+from hetk_cli.auto.trees.binning import BinnedTable
+from hetk_cli.auto.trees.columns import TrainingColumns
+from hetk_cli.auto.trees.forest import Forest
+from hetk_cli.auto.trees.growing import Booster, Grower
 from hetk_cli.auto.tuning import TUNING
-from hetk_cli.models.predictors import Predictor
-from hetk_cli.runtime.lanes import LANES, padded
-from hetk_cli.runtime.one_off import is_little_work
-from hetk_cli.runtime.threads import slices, spread
-from hetk_cli.sampling import sample_positions
-from hetk_cli.storable import storable
 
-_ROWS_AT_ONCE, _SAMPLE, _CHECK = 2048, 50_000, 5
+_TREES_BETWEEN_CHECKS = 5
+_TIME_FOR_GROWING = 0.7  # of the member's time. The leaves' values take the rest
 
 
-@storable
-@dataclass(frozen=True, eq=False)
-class Forest(Predictor):
-    """The sum of its trees. `kernels/cpu/trees.py` says how a row finds its leaf."""
-
-    inputs: TreeColumns
-    columns: np.ndarray  # (trees, depth)
-    thresholds: np.ndarray
-    values: np.ndarray  # (trees, leaves, outputs)
-
-    def __post_init__(self) -> None:
-        """The compiled loop checks no bounds."""
-        trees, depth = self.columns.shape
-        if self.thresholds.shape != (trees, depth) or self.values.shape[:2] != (trees, 2**depth):
-            raise ValueError("The trees do not fit together.")
-
-    def scores(self, rows: Any) -> np.ndarray:
-        def sums(part: slice) -> np.ndarray:
-            pieces = slices(part.stop - part.start, _ROWS_AT_ONCE)
-            return np.hstack([self._sums(rows[part][at]) for at in pieces])
-
-        return np.hstack(spread(sums, len(rows), self.cost_per_row())).T[:, None]
-
-    def cost_per_row(self) -> float:
-        return len(self.values) * self.values.shape[2] + 50 * len(self.inputs.statistics)
-
-    def _sums(self, rows: Any) -> np.ndarray:
-        table = self.inputs.table(rows, padded(len(rows)))
-        if self.columns.max(initial=0) >= len(table):
-            raise ValueError("The trees do not fit their columns.")
-        if is_little_work(len(rows)):
-            bits = table[self.columns, : len(rows)] > self.thresholds[..., None]
-            leaves = 2 ** np.arange(bits.shape[1])[::-1] @ bits
-            return np.take_along_axis(self.values, leaves[..., None], 1).sum(axis=0).T
-        from hetk_cli.auto.trees.loops import add_leaves
-
-        out = np.zeros((self.values.shape[2], len(rows)), np.float32)
-        add_leaves(table, self.columns, self.thresholds, self.values, np.empty(LANES, "u4"), out)
-        return out
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class BoostedTrees(Member):
-    """Their splits come from the split's training rows, and their leaves' values from all rows.
-
-    They are `deeper` than usual by so many levels, and each sees a `column_share`.
-    """
+    """Their splits come from the split's training rows, and their leaves' values from all rows."""
 
     rate: float = 0.08
     most_trees: int = 1500
-    deeper: int = 0
-    column_share: float = 0.5
+    extra_depth: int = 0  # beyond what is usual for so many rows
+    column_share: float = 0.5  # that each tree sees
 
-    def suits(self, job: MemberJob) -> bool:
-        return can_stop_early(job)
+    def suits(self, task: MemberTask) -> bool:
+        return can_stop_early(task)
 
-    def fit(self, job: MemberJob) -> MemberFit:
-        objective, trend, start = starting_point(job, self.clock)
-        (train, test), columns = job.split, TrainingColumns(job)
-        rest = np.setdiff1d(np.arange(len(job.targets)), np.concatenate(job.split))
-        order = np.concatenate([train, test, rest])
-        borders, lines = zip(*(_binned(each, order) for each in columns), strict=True)
-        bins, sizes = np.array(lines), np.array([len(each) + 1 for each in borders])
-        del lines
-        grower = Grower(bins, sizes, len(train), self.deeper, self.column_share, job.rng)
+    def fit(self, task: MemberTask) -> MemberFit:
+        start = StartingPoint.of(task, self.clock)
+        columns = TrainingColumns(task)
+        table = BinnedTable.of(columns, order=_training_rows_first(task))
+        stopping = EarlyStopping(task, start)
+        trees = self._grow(task, table, start, stopping)
+        forest = Forest(
+            inputs=columns.for_new_rows,
+            columns=trees[..., 0].copy(),
+            thresholds=table.thresholds(trees),
+            values=self._leaf_values(trees, table, start),
+        )
+        return start.member_fit(forest, stopping.held_out)
 
-        stopping, scores = EarlyStopping(job, objective, start), start.take(order, axis=1)
-        trees, deadline = [], job.deadline.share(0.7)
-        boosting = Boosting(bins, objective[train], scores, self.rate)
-        most = min(self.most_trees, TUNING.steps_for_a_step * (job.steps or self.most_trees))
-        for count in range(1, most + 1 if grower.can_split else 0):
-            trees.append(grower.grown(*boosting.derivatives(), boosting.penalty))
-            boosting.add(trees[-1])
-            if count % _CHECK == 0:
-                stopping.is_best(count, scores[:, len(train) : len(train) + len(test)])
+    def _grow(
+        self, task: MemberTask, table: BinnedTable, start: StartingPoint, stopping: EarlyStopping
+    ) -> np.ndarray:
+        """The trees up to the best one, of shape (trees, depth, 2): a column and a bin each."""
+        train, test = task.split
+        grower = Grower(
+            table,
+            rows=len(train),
+            extra_depth=self.extra_depth,
+            column_share=self.column_share,
+            rng=task.rng,
+        )
+        f = start.f.take(table.order, axis=1)
+        booster = Booster(table.bins, start.objective[train], f, rate=self.rate)
+        deadline = task.deadline.share(_TIME_FOR_GROWING)
+        most = self.most_trees if grower.can_split else 0
+        if task.steps:
+            most = min(most, TUNING.steps_for_a_step * task.steps)
+
+        trees = []
+        for count in range(1, most + 1):
+            tree = grower.grow(booster.update_derivatives(), penalty=booster.penalty)
+            booster.add(tree)
+            trees.append(tree)
+            if count % _TREES_BETWEEN_CHECKS == 0:
+                stopping.record(count, f[:, len(train) : len(train) + len(test)])
                 if count > 1.2 * stopping.best_step + 3 / self.rate or deadline.passed:
                     break
+        best = stopping.best_step
+        return np.reshape(trees[:best], (best, grower.depth, 2)).astype(np.uint32)
 
-        boosting = Boosting(bins, objective[order], start.take(order, axis=1), self.rate)
-        best, values = stopping.best_step, []
-        for tree in trees[:best]:
-            boosting.derivatives()
-            values.append(boosting.add(tree))
-        splits = np.reshape(trees[:best], (best, grower.depth, 2)).astype(np.uint32)
-        thresholds = np.array([borders[k][b] for k, b in splits.reshape(-1, 2)], np.float32)
-        forest = Forest(
-            columns.for_new_rows,
-            splits[..., 0].copy(),
-            thresholds.reshape(best, grower.depth),
-            np.reshape(values, (best, 2**grower.depth, len(start))).astype(np.float32),
-        )
-        predictor = Linked(forest, objective.link, trend)
-        return MemberFit(predictor, predictor.of(stopping.held_out))
+    def _leaf_values(
+        self, trees: np.ndarray, table: BinnedTable, start: StartingPoint
+    ) -> np.ndarray:
+        """Boost these trees again on all rows, for values of shape (trees, leaves, outputs)."""
+        f = start.f.take(table.order, axis=1)
+        booster = Booster(table.bins, start.objective[table.order], f, rate=self.rate)
+        values = np.empty((len(trees), 2 ** trees.shape[1], start.outputs), np.float32)
+        for position, tree in enumerate(trees):
+            booster.update_derivatives()
+            values[position] = booster.add(tree)
+        return values
 
 
-def _binned(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A column's borders, and its bins in this `order`. A bin ends at its border.
-
-    Most borders are quantiles of the rows. The others, of the distinct values, resolve thin tails.
-    """
-    values = values.astype(np.float32)
-    ordered = np.sort(values[sample_positions(len(values), at_most=_SAMPLE)])
-    distinct, most = np.unique(ordered), int(np.clip(len(values) / 8, *TUNING.tree_bins))
-    lows = distinct[:-1]
-    if len(distinct) > most:
-        by_rows = ordered[np.arange(1, 3 * most // 4) * len(ordered) // (3 * most // 4)]
-        lows = np.intersect1d(lows, [*by_rows, *distinct[:: -(-len(distinct) // (most // 4))]])
-    highs = distinct[distinct.searchsorted(lows) + 1]
-    borders = np.minimum(lows / 2 + highs / 2, np.nextafter(highs, lows))
-    return borders, borders.searchsorted(values).astype(np.uint8)[order]
+def _training_rows_first(task: MemberTask) -> np.ndarray:
+    """All rows' positions: the split's training rows, then its test rows, and then the others."""
+    in_split = np.concatenate(task.split)
+    return np.concatenate([in_split, np.setdiff1d(np.arange(len(task.targets)), in_split)])

@@ -69,7 +69,7 @@ def arenas_for(config: AccuracyConfig, tables: Sequence[Table]) -> list[Arena]:
         "most_test": config.test_rows,
     }
     arenas = [
-        Arena(t.name, bool(t.classes), partial(shuffled_split, t, **sizes), t.declared_text)
+        Arena(t.name, t.kind.has_classes, partial(shuffled_split, t, **sizes), t.declared_text)
         for t in tables
     ]
     for arena in arenas:

@@ -19,10 +19,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from hetk_cli.bench.accuracy.libraries import numbers_and_codes
 from hetk_cli.data.table import Table
 from hetk_cli.deployment.suggesting import expected_improvement
-from hetk_cli.targets.metrics import QUANTILE_LEVELS, TWEEDIE_POWER
-
-_LOSSES = {"poisson": "Poisson", "tweedie": f"Tweedie:variance_power={TWEEDIE_POWER}"}
-_POWERS = {"poisson": 1, "tweedie": TWEEDIE_POWER}
+from hetk_cli.targets.metrics import QUANTILE_LEVELS
+from hetk_cli.targets.numbers import Amount
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +55,22 @@ class Given:
         return steps.fit(cells[self.train]).transform(cells)
 
 
+def _variance_power(table: Table) -> float:
+    """The target's variance is in proportion to this power of its mean."""
+    return table.kind.variance_power if isinstance(table.kind, Amount) else 0.0
+
+
+def _catboost_loss(table: Table) -> str:
+    power = _variance_power(table)
+    return {0.0: "RMSE", 1.0: "Poisson"}.get(power, f"Tweedie:variance_power={power}")
+
+
 def catboost_mean(given: Given) -> np.ndarray:
     """It stops early by a fifth of its rows, unless they are in time order."""
     from catboost import Pool
 
     cells, exposures = numbers_and_codes(given.features), given.exposures
-    model = _catboost(given, _LOSSES.get(given.table.likelihood, "RMSE"))
+    model = _catboost(given, _catboost_loss(given.table))
     rates = given.table.target / exposures
     unit = (
         np.average(rates[given.train], weights=exposures[given.train]) or 1
@@ -96,7 +104,7 @@ def glm(given: Given) -> np.ndarray:
     """Its penalty is chosen by cross-validation."""
     cells, exposures, train = given.one_hot, given.exposures, given.train
     rates, model = given.table.target / exposures, RidgeCV(np.logspace(-3, 3, 7))
-    if power := _POWERS.get(given.table.likelihood):
+    if power := _variance_power(given.table):
         linear = TweedieRegressor(power=power, link="log", solver="newton-cholesky")
         loss = make_scorer(mean_tweedie_deviance, greater_is_better=False, power=power)
         model = GridSearchCV(linear, {"alpha": np.logspace(-5, 1, 7)}, scoring=loss, cv=KFold(5))

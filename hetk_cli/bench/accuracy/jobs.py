@@ -24,7 +24,7 @@ from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.runs.folder import RunFolder
 from hetk_cli.runtime.threads import limit_threads
-from hetk_cli.targets.metrics import DEVIANCES, QUANTILE_LEVELS, evaluate, pinball_losses
+from hetk_cli.targets.metrics import QUANTILE_LEVELS, evaluate, pinball_losses
 
 _FIGURES = "loss seconds total coverage least_coverage most_coverage trials_for_half"
 _FIRST_TRIALS, _BATCH, _BEST_SHARE, _MOST_TRIALS = 10, 5, 0.05, 200
@@ -75,8 +75,7 @@ def bench_jobs(config: AccuracyConfig, tables: Sequence[Table], folder: RunFolde
 def _require_suited(job: str, table: Table) -> None:
     needs = {
         "a regression": not table.classes,
-        "--likelihood poisson or tweedie": job != "deviance"
-        or table.likelihood in ("poisson", "tweedie"),
+        "--likelihood poisson or tweedie": job != "deviance" or table.kind.has_log_link,
         "--time": job != "forecast" or table.times is not None,
         "rows that count alike": table.weights is None and table.groups is None,
     }
@@ -103,7 +102,7 @@ def _deviance(trial: _Trial) -> Contest:
         predicted, targets = predict(trial.given), trial.whole.targets
         found = evaluate(targets[trial.test], predicted[trial.test, None, None])
         total = predicted[trial.train].sum() / targets.values[trial.train].sum()
-        return {"loss": found[DEVIANCES[targets.likelihood]][0], "total": total}
+        return {"loss": found[targets.kind.default_metric][0], "total": total}
 
     for name, predict in ("hetk", ours), ("catboost", peers.catboost_mean), ("glm", peers.glm):
         yield name, partial(measure, predict)

@@ -62,7 +62,7 @@ class Problem:
 
     @cached_property
     def targets(self) -> Targets:
-        return Targets.of(self.table)
+        return self.table.targets
 
     @cached_property
     def split(self) -> tuple[np.ndarray, np.ndarray]:
@@ -77,11 +77,13 @@ class Problem:
         """A few hundred training rows, with every class among them."""
         train, _ = self.split
         firsts = np.unique(self.targets.values[train], return_index=True)[1]
-        return np.union1d(train[:_WARM_UP_ROWS], train[firsts[: self.targets.classes]])
+        return np.union1d(train[:_WARM_UP_ROWS], train[firsts[: self.targets.kind.class_count]])
 
     @property
     def ridge_targets(self) -> np.ndarray:
-        return 2 * self.targets.columns - 1 if self.targets.classes else self.targets.columns
+        return (
+            2 * self.targets.columns - 1 if self.targets.kind.has_classes else self.targets.columns
+        )
 
     def ridge_objective(self, fitted: np.ndarray, squared_norm: float) -> float:
         """½‖y − f‖² + ½·alpha·‖f‖², the second norm being the kernel's."""

@@ -18,7 +18,6 @@ from hetk_cli.bench.routes.onehot import one_hot
 from hetk_cli.bench.routes.peers import RIDGE_MATRICES, Peer
 from hetk_cli.config.base import RunConfig
 from hetk_cli.data.table import Table
-from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import HELD_OUT
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -49,14 +48,14 @@ class GridProblem:
         width = max(matrix.shape[1] for matrix in matrices)
         for matrix in matrices:
             matrix.resize(len(self.fold_of), width)
-        y = np.tile(Targets.of(self.table).values, len(splits))
+        y = np.tile(self.table.targets.values, len(splits))
         return sparse.vstack(matrices, format="csr"), y, splits
 
 
 def search_peer(problem: GridProblem, peer: Peer, config: RunConfig, scratch: Path) -> Row:
     """The clock covers the search and the refit, but no encoding and no start of workers."""
     peer.require_installed()
-    classifies, threads = bool(problem.table.classes), problem.workers or config.threads
+    classifies, threads = problem.table.kind.has_classes, problem.workers or config.threads
     matrix, y, splits = problem.stacked(config.scaling)
     final = splits.pop() if HELD_OUT in problem.scored else None
     grams = 0 if classifies else threads * RIDGE_MATRICES

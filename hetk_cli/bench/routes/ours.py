@@ -22,7 +22,7 @@ def fit_ours(problem: Problem, encoding: str = "hetero", centres: int | None = N
     with timed():
         estimator.fit(training, y[train])
 
-    decide = estimator.decision_function if problem.targets.classes else estimator.predict
+    decide = estimator.decision_function if problem.targets.kind.has_classes else estimator.predict
     objective = estimator.objective_
     if problem.settings.model == "ridge":
         expansion = estimator.fitted_.predictor
@@ -37,7 +37,11 @@ def fit_ours(problem: Problem, encoding: str = "hetero", centres: int | None = N
 
 
 def _estimator(problem: Problem, encoding: str, centres: int | None) -> Any:
-    settings, config, classifies = problem.settings, problem.config, bool(problem.targets.classes)
+    settings, config, classifies = (
+        problem.settings,
+        problem.config,
+        problem.targets.kind.has_classes,
+    )
     options: dict[str, Any] = {}
     if settings.model == "ridge":
         options = {"fit_intercept": False, "centres": centres}

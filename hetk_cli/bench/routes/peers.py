@@ -78,7 +78,7 @@ def fit_peer(problem: Problem, peer: Peer) -> Row:
     """The clock covers `fit`, and the Gram matrix if that is the input, but no encoding."""
     peer.require_installed()
     settings, config, (train, test) = problem.settings, problem.config, problem.split
-    is_ridge, classifies = settings.model == "ridge", bool(problem.targets.classes)
+    is_ridge, classifies = settings.model == "ridge", problem.targets.kind.has_classes
     y = problem.ridge_targets.astype(peer.dtype) if is_ridge else problem.targets.values
     matrix = one_hot(problem.table.features, train, config.scaling)
     grams = RIDGE_MATRICES if is_ridge else (peer.input == GRAM) * len(y) / len(train)
@@ -108,12 +108,12 @@ def _objective(problem: Problem, fitted: Any, matrix: Any) -> float:
     if problem.settings.model == "ridge":
         values = _product(problem, matrix, fitted.dual_coef_)
         return problem.ridge_objective(values, float(np.vdot(fitted.dual_coef_, values)))
-    if problem.targets.classes > 2:
+    if problem.targets.kind.class_count > 2:
         return np.nan
     beta = fitted.dual_coef_
     beta = np.ravel(beta.toarray() if hasattr(beta, "toarray") else beta).astype(np.float64)
     gain = np.abs(beta).sum()
-    if not problem.targets.classes:
+    if not problem.targets.kind.has_classes:
         gain = problem.targets.values[problem.split[0]][fitted.support_] @ beta - SVR_EPSILON * gain
     return float(beta @ _product(problem, matrix[fitted.support_], beta) / 2 - gain)
 

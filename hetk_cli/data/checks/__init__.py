@@ -26,7 +26,7 @@ def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
     return [
         *related.warnings,
         *leaks.warnings(table, related.units),
-        *(classes.warnings(table, folds) if table.classes else ()),
+        *(classes.warnings(table, folds) if table.kind.has_classes else ()),
         *likelihoods.warnings(table),
         *scales.about_weights(table),
         *column_warnings(table.features, columns),

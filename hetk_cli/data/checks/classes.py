@@ -16,7 +16,7 @@ _NO_ANSWER = re.compile(r"(?i)#?n[/.]?a\.?|nan|<na>|null|\\n|#\S+[!?]|-9+|9{2,}"
 
 def require_plain_labels(table: Table) -> None:
     """Stop where Yes beside yes, or NA, would be learnt as a class of its own."""
-    if not table.classes:
+    if not table.kind.has_classes:
         return
     if doubts := list(about_labels(table.target_name, table.classes, np.bincount(table.target))):
         confirm = f"--categorical {shlex.quote(table.target_name)}"

@@ -29,7 +29,7 @@ def warnings(table: Table, units: np.ndarray) -> Iterator[str]:
     sample, target = table.features.take(rows), table.target[rows]
     findings = {
         str(name): _leak(values, target, table.classes, units[rows])
-        or (_leak_by_gaps(values, target) if table.classes else None)
+        or (_leak_by_gaps(values, target) if table.kind.has_classes else None)
         for name, values in sample.items()
     }
     yield from sentences(findings)

@@ -12,10 +12,12 @@ _NAMED_ROWS = 5
 
 
 def warnings(table: Table) -> Iterator[str]:
-    y, name = table.target, table.target_name
-    if table.classes:
+    """Outliers and marks in a target of numbers."""
+    y = table.target
+    name = table.target_name
+    if table.kind.has_classes:
         return
-    if table.likelihood != "gaussian" or not len(far := values.outliers_among(y)):
+    if not table.kind.is_default or not len(far := values.outliers_among(y)):
         yield from values.about_marks(name, y)
         return
     positions = far if table.positions is None else table.positions[far]
@@ -28,10 +30,11 @@ def warnings(table: Table) -> Iterator[str]:
 
 def hints(table: Table) -> Iterator[str]:
     """Counts and amounts can be modelled as they are, so these are no warnings."""
-    y, name = table.target, table.target_name
-    if table.likelihood != "gaussian" or len(y) < ENOUGH_ROWS:
+    y = table.target
+    name = table.target_name
+    if not table.kind.is_default or len(y) < ENOUGH_ROWS:
         return
-    if table.classes:
+    if table.kind.has_classes:
         is_counting = table.classes[:3] == ("0", "1", "2") and all(map(str.isdigit, table.classes))
         counts = np.bincount(y)
         if is_counting and 2 * counts[-1] < counts[:2].max():

@@ -67,7 +67,7 @@ def require_unmarked(table: Table, spec: TableSpec) -> None:
         for column in table.columns
         if column.kind != "categorical"
     }
-    if not table.classes:
+    if not table.kind.has_classes:
         columns = {table.target_name: table.target, **columns}
     unconfirmed = {name: values for name, values in columns.items() if loose(name) not in confirmed}
     if not (found := _harmful_marks(unconfirmed, table.target_name)):

@@ -30,7 +30,7 @@ def find(table: Table) -> Related:
     warnings = list(_about_time(table))
     copies = table.copies
     if copies is None:
-        copies = find_copies(codes.values(), table.target, has_classes=bool(table.classes))
+        copies = find_copies(codes.values(), table.target, has_classes=table.kind.has_classes)
     units = np.arange(len(table.target)) if copies is None else copies
     is_repeat = pd.Index(units).duplicated()
     if _are_parted(units, is_repeat, table):

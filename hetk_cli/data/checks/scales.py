@@ -11,9 +11,9 @@ from hetk_cli.data.table import Table
 def about_skew(table: Table) -> Iterator[str]:
     """Not for `auto`: it takes logarithms itself, and with the flag its totals come out low."""
     y = table.target
-    if table.classes or table.log_target or len(y) < ENOUGH_ROWS or y.min() <= 0:
+    if table.kind.has_classes or table.log_target or len(y) < ENOUGH_ROWS or y.min() <= 0:
         return
-    if table.likelihood != "gaussian" or table.exposure:
+    if not table.kind.is_default or table.exposure:
         return
     if _skewness(y / y.max()) > max(1, 2 * abs(_skewness(np.log(y)))):
         yield (

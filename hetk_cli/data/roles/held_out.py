@@ -34,13 +34,8 @@ def with_test_frame(table: Table, raw: RawTable, spec: TableSpec) -> Table:
 
 def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec) -> Table:
     names = Names(raw.cells.columns)
-    truth = read_truth(
-        raw,
-        names.find(table.target_name, "--target"),
-        table.classes or None,
-        spec,
-        table.likelihood,
-    )
+    target = names.find(table.target_name, "--target")
+    truth = read_truth(raw, target, kind=table.kind, classes=table.classes or None, options=spec)
     if not len(rows := np.flatnonzero(~np.isnan(truth))):
         raise InputError(f"No row has a value in '{table.target_name}'. Give labelled rows.")
     weights = None
@@ -60,13 +55,13 @@ def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec
         copies = find_copies_in(features.iloc[rows], truth[rows], has_classes=False)
         groups = groups_with_copies(copies, groups, times=None)
     test = Table(
-        table.name,
-        features.iloc[rows].reset_index(drop=True),
-        table.columns,
-        truth[rows],
-        table.target_name,
-        table.classes,
-        groups,
+        name=table.name,
+        features=features.iloc[rows].reset_index(drop=True),
+        columns=table.columns,
+        target=truth[rows],
+        target_name=table.target_name,
+        classes=table.classes,
+        groups=groups,
         weights=weights,
         likelihood=table.likelihood,
     )

@@ -62,7 +62,7 @@ def find_subjects(
 def likeness(table: Table, first: np.ndarray, second: np.ndarray) -> float:
     """How alike the targets of these pairs of rows are: 0 as by chance, 1 if equal."""
     a, b = table.target[first], table.target[second]
-    if table.classes:
+    if table.kind.has_classes:
         shares = np.bincount(np.concatenate([a, b])) / (2 * max(len(a), 1))
         by_chance = len(a) * (1 - shares @ shares)
         apart = (a != b).sum()

@@ -12,17 +12,18 @@ from hetk_cli.data.columns.levels import level_text, spell
 from hetk_cli.data.columns.marks import unmarked
 from hetk_cli.data.columns.respelling import respelt
 from hetk_cli.data.readers import RawTable
-from hetk_cli.data.roles.likelihood import WITH_LOG_LINK
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.errors import InputError, suggestion
+from hetk_cli.targets.kinds import TargetKind
 
 
 def read_truth(
     raw: RawTable,
     name: str,
+    *,
+    kind: TargetKind,
     classes: Sequence[object] | np.ndarray | None,
     options: ReadOptions,
-    likelihood: str = "gaussian",
 ) -> np.ndarray:
     """Floats: the numbers in column `name`, or positions among `classes`. NaN where it is empty."""
     column = unmarked(raw.cells[name], options.missing, options.decimal or raw.decimal)
@@ -32,9 +33,7 @@ def read_truth(
     (values,) = type_columns(alone, [name], {name: "numeric"}, options, strict=name).values()
     if values.dtype.kind != "f":
         raise InputError(f"The model predicts numbers, and '{name}' holds dates. Check --target.")
-    if likelihood in WITH_LOG_LINK and (values < 0).any():
-        complaint = f"is negative, which {likelihood} rules out. Correct it."
-        raise Cells(column).error(values.to_numpy() < 0, complaint)
+    kind.require_possible(values.to_numpy(), blame=Cells(column).error)
     return values.to_numpy()
 
 

@@ -14,7 +14,7 @@ from hetk_cli.data.batches import GIVEN_AS_NUMBERS, HELD_TIMES, typed_frame
 from hetk_cli.data.columns.levels import factorize_text, level_text, spell
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.columns.respelling import require_one_level
-from hetk_cli.data.roles.likelihood import by_position, require_exposures
+from hetk_cli.data.roles.exposure import by_position, require_exposures
 from hetk_cli.data.table import Column
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.encoding.schema import MISSING, UNSEEN, Schema
@@ -22,14 +22,12 @@ from hetk_cli.errors import DataWarning, InputError
 from hetk_cli.fitting.validation.drift import Drift, TrainingStatistics
 from hetk_cli.fitting.validation.frame_typing import unboxed, with_columns
 from hetk_cli.fitting.validation.levels import MISSING_TO_PANDAS, LevelMatcher
-from hetk_cli.storable import storable
 
 log = logging.getLogger(__name__)
 
 _SECONDS_IN = {"seconds": 1, "days": 86_400}
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """`typed` says how each column was read in training, and so how new cells are.

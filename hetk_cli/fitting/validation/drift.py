@@ -10,7 +10,6 @@ import numpy as np
 from hetk_cli.encoding.rows import Layout, Rows
 from hetk_cli.encoding.schema import MISSING, day_text
 from hetk_cli.sampling import sample_positions
-from hetk_cli.storable import storable
 
 _NEAR, _FAR = 0.25, 10  # distances from the training range, in widths of that range
 _OTHER_UNITS = np.log(5)
@@ -18,7 +17,6 @@ _RARE = np.log(200)  # what chance gives less than once in so many tries is no c
 _MOST_ROWS, _ROWS_OF_A_BATCH = 50_000, 2000  # that typical sizes are taken from
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class TrainingStatistics:
     """The training rows in brief. `size` and `spread` are the mean and deviation of log |x|."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -17,47 +17,40 @@ from hetk_cli.solvers.solution import Report, Solution
 from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import Split
 
-_TILES_AND_BLOCKS = 40e6
+_TILES_AND_BLOCKS = 40e6  # bytes
 ClassWeight = Literal["balanced"] | dict[Any, Positive] | None
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """Every class of `targets` occurs, and `path` rises.
-
-    `weights` has one for each row: that of `targets`, if any, times that of its class.
-    """
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitRequest:
+    """All that a learner is given for one fit."""
 
     kernel: Any  # a `Kernel`, unless the learner has its `own_encoding`
     rows: Rows
-    targets: Targets
-    weights: np.ndarray
-    path: Sequence[float]
+    targets: Targets  # in which every class occurs
+    weights: np.ndarray  # for each row: that of `targets`, if any, times that of its class
+    path: Sequence[float]  # the rising values of the parameter that the fit sweeps
     limits: Limits
     seed: int = 0
 
 
-class Fit(NamedTuple):
-    """The scores are there where the learner had them anyway.
-
-    `held_out`, of shape (rows, outputs), scores rows by a fit that never saw them; or is NaN.
-    A learner that takes raw rows may give the `encoder` that its predictor needs, and its `kernel`.
-    `splits` gave the held-out scores, and `similarity` says which rows are a row's neighbours.
-    """
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FitResult:
+    """A predictor, a report for each point of the path, and whatever else came for free."""
 
     predictor: Predictor
     reports: list[Report]
-    train_scores: np.ndarray | None = None
-    held_out: np.ndarray | None = None
-    encoder: Encoder | None = None
-    kernel: Kernel | None = None
-    splits: Sequence[Split] = ()
-    similarity: Kernel | None = None
+    train_scores: np.ndarray | None = None  # (rows, points, outputs)
+    held_out: np.ndarray | None = None  # (rows, outputs), by fits that never saw the row; or NaN
+    splits: Sequence[Split] = ()  # that gave `held_out`
+    encoder: Encoder | None = None  # that the predictor needs, if the learner took raw rows
+    kernel: Kernel | None = None  # if the learner learnt its own
+    similarity: Kernel | None = None  # which says what rows are a row's neighbours
 
 
 @dataclass(frozen=True)
 class Learner(Checked, ABC):
-    """Its fields are its parameters, and its class attributes say what it can do."""
+    """A way to learn. Its fields are its parameters, and its class attributes what it can do."""
 
     path: ClassVar[str | None] = None  # the parameter that one fit sweeps
     own_encoding: ClassVar[str | None] = None  # if it takes raw rows and no kernel: what to call it
@@ -75,7 +68,8 @@ class Learner(Checked, ABC):
     class_weight: Annotated[ClassWeight, Use.CLASSIFICATION, Use.UNSEARCHED] = None
 
     @abstractmethod
-    def learn(self, job: Job) -> Fit: ...
+    def learn(self, request: FitRequest) -> FitResult:
+        """Fit a model at each point of the request's path."""
 
     @property
     def point(self) -> float:
@@ -111,9 +105,16 @@ def breadth(size: Size) -> float:
     return 1 + size.columns / 120
 
 
-def expansion(job: Job, solution: Solution, scale: float = 1, offset: Any = 0) -> Fit:
-    """`scale`·solution + `offset`, on the rows whose coefficients are not zero."""
+def expansion(
+    kernel: Kernel, solution: Solution, *, scale: float = 1, offset: Any = 0
+) -> FitResult:
+    """The model `scale`·solution + `offset`, on the rows whose coefficients are not zero."""
     support = np.flatnonzero(solution.coefficients.any(axis=(1, 2)))
-    coefficients, bias = scale * solution.coefficients[support], scale * solution.bias + offset
-    predictor = Expansion(job.kernel, solution.basis[support], coefficients, bias)
-    return Fit(predictor, solution.reports, scale * solution.fitted + offset)
+    predictor = Expansion(
+        kernel=kernel,
+        basis=solution.basis[support],
+        coefficients=scale * solution.coefficients[support],
+        bias=scale * solution.bias + offset,
+    )
+    train_scores = scale * solution.fitted + offset
+    return FitResult(predictor=predictor, reports=solution.reports, train_scores=train_scores)

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.encoding.target_means import TargetMeans
-from hetk_cli.models.learners.base import Fit, Job, Learner
+from hetk_cli.models.learners.base import FitRequest, FitResult, Learner
 from hetk_cli.models.predictors import Predictor
 from hetk_cli.parameters import Count, Positive
 from hetk_cli.runtime.limits import Deadline
@@ -23,7 +23,7 @@ from hetk_cli.runtime.threads import thread_count
 from hetk_cli.solvers.solution import Report
 from hetk_cli.targets.targets import Targets
 
-_MOST_LEVELS = 254  # that it can split on; columns with more are target-encoded
+_MOST_LEVELS = 254  # that it can split on
 _MOST_COPIED = 100_000  # rows that whole weights may add
 
 Result = TypeVar("Result")
@@ -31,6 +31,8 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True, eq=False)
 class Trees(Predictor):
+    """Scores by scikit-learn's `model`, after each of these `counts` of trees."""
+
     model: Any
     counts: list[int]
     is_wide: np.ndarray
@@ -57,7 +59,13 @@ class Trees(Predictor):
 
 @dataclass(frozen=True)
 class Boosting(Learner):
-    path, own_encoding, has_probabilities, can_be_saved = "trees", "native", True, False
+    """Columns with more levels than it can split on are target-encoded."""
+
+    path = "trees"
+    own_encoding = "native"
+    has_probabilities = True
+    can_be_saved = False
+
     trees: Count = 100
     learning_rate: Positive = 0.1
     leaves: Annotated[int, Field(ge=2)] = 31
@@ -71,29 +79,46 @@ class Boosting(Learner):
             + trees
         )
 
-    def learn(self, job: Job) -> Fit:
+    def learn(self, request: FitRequest) -> FitResult:
         """One fit serves the whole path of tree counts."""
-        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-
-        deadline, rows = Deadline(job.limits.seconds * len(job.path)), job.rows
+        deadline = Deadline(request.limits.seconds * len(request.path))
+        rows = request.rows
         is_wide = np.array([len(np.unique(codes)) > _MOST_LEVELS for codes in rows.codes.T], bool)
-        encoder, encoded = TargetMeans("none").fit(_wide_part(rows, is_wide), job.targets, job.seed)
+        wide = _wide_part(rows, is_wide)
+        encoder, encoded = TargetMeans(scaling="none").fit(wide, request.targets, request.seed)
         matrix = _matrix(rows, is_wide, encoded)
         matrix[:, np.isnan(matrix).all(axis=0)] = 0
-        index, row_weights = _copied(job)
-        kind = (
-            HistGradientBoostingClassifier if job.targets.classes else HistGradientBoostingRegressor
-        )
-        model = kind(
+        is_category = np.arange(matrix.shape[1]) < (~is_wide).sum()
+        model = self._fitted_model(request, matrix, is_category, deadline)
+
+        counts = [min(int(trees), model.n_iter_) for trees in request.path]
+        seconds = deadline.elapsed * np.diff(counts, prepend=0) / counts[-1]
+        reports = [
+            Report(solver="boosting", converged=bool(trees <= model.n_iter_), seconds=spent)
+            for trees, spent in zip(request.path, seconds, strict=True)
+        ]
+        predictor = Trees(model=model, counts=counts, is_wide=is_wide, encoder=encoder)
+        train_scores = predictor.staged(matrix)
+        return FitResult(predictor=predictor, reports=reports, train_scores=train_scores)
+
+    def _fitted_model(
+        self, request: FitRequest, matrix: np.ndarray, is_category: np.ndarray, deadline: Deadline
+    ) -> Any:
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+        rows, weights = _copied(request)
+        has_classes = request.targets.kind.has_classes
+        estimator = HistGradientBoostingClassifier if has_classes else HistGradientBoostingRegressor
+        model = estimator(
             learning_rate=self.learning_rate,
-            max_iter=int(job.path[-1]),
+            max_iter=int(request.path[-1]),
             max_leaf_nodes=self.leaves,
-            min_samples_leaf=int(np.clip(len(index) // 30, 2, 20)),  # 20 stunts tiny tables
-            categorical_features=np.arange(matrix.shape[1]) < (~is_wide).sum(),
+            min_samples_leaf=int(np.clip(len(rows) // 30, 2, 20)),  # 20 stunts tiny tables
+            categorical_features=is_category,
             early_stopping=True,  # not by any score, but for time: see `run`
             validation_fraction=None,
             n_iter_no_change=1,
-            random_state=job.seed,
+            random_state=request.seed,
         )
 
         def run(interrupted: Event) -> None:
@@ -102,29 +127,23 @@ class Boosting(Learner):
             def score(*_: Any, **__: Any) -> int:
                 return -1 if deadline.passed or interrupted.is_set() else next(rising)
 
-            model.set_params(scoring=score).fit(
-                matrix[index], job.targets.values[index], row_weights
-            )
+            model.set_params(scoring=score)
+            model.fit(matrix[rows], request.targets.values[rows], sample_weight=weights)
             model.scoring = model._scorer = None  # a local function cannot be pickled
 
         _with_own_openmp(run)
-        counts = [min(int(trees), model.n_iter_) for trees in job.path]
-        seconds = deadline.elapsed * np.diff(counts, prepend=0) / counts[-1]
-        reports = [
-            Report("boosting", bool(trees <= model.n_iter_), spent)
-            for trees, spent in zip(job.path, seconds, strict=True)
-        ]
-        predictor = Trees(model, counts, is_wide, encoder)
-        return Fit(predictor, reports, predictor.staged(matrix))
+        return model
 
 
-def _copied(job: Job) -> tuple[np.ndarray, np.ndarray | None]:
+def _copied(request: FitRequest) -> tuple[np.ndarray, np.ndarray | None]:
     """The rows to fit, and their weights. Whole weights become copies, since leaves count rows."""
-    index, row_weights, copies = np.arange(len(job.rows)), job.weights, job.targets.weights
-    if copies is not None and not (copies % 1).any() and copies.sum() <= len(index) + _MOST_COPIED:
-        index = index.repeat(copies.astype(np.intp))
-        row_weights = (row_weights / copies)[index]
-    return index, None if (row_weights == 1).all() else row_weights
+    rows = np.arange(len(request.rows))
+    weights = request.weights
+    copies = request.targets.weights
+    if copies is not None and not (copies % 1).any() and copies.sum() <= len(rows) + _MOST_COPIED:
+        rows = rows.repeat(copies.astype(np.intp))
+        weights = (weights / copies)[rows]
+    return rows, None if (weights == 1).all() else weights
 
 
 def _with_own_openmp(run: Callable[[Event], Result]) -> Result:
@@ -133,7 +152,8 @@ def _with_own_openmp(run: Callable[[Event], Result]) -> Result:
     OpenMP's workers end with the thread that started them. Were they left, a forked process would
     wait for them for ever.
     """
-    interrupted, threads = Event(), thread_count()
+    interrupted = Event()
+    threads = thread_count()
 
     def limited() -> Result:
         with threadpool_limits(threads, user_api="openmp"):

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from hetk_cli.kernels.elementary import Radial
-from hetk_cli.models.learners.base import Fit, Job, Learner
+from hetk_cli.models.learners.base import FitRequest, FitResult, Learner
 from hetk_cli.models.predictors import Neighbours
 from hetk_cli.parameters import Count
 from hetk_cli.solvers.solution import Report
@@ -14,16 +14,28 @@ from hetk_cli.solvers.solution import Report
 
 @dataclass(frozen=True)
 class KNN(Learner):
-    path, has_probabilities, needs_distance = "k", True, True
+    """It keeps the training rows. A row of weight 2 takes two of the `k` places."""
+
+    path = "k"
+    has_probabilities = True
+    needs_distance = True
+
     k: Count | Literal["all"] = 15
 
-    def learn(self, job: Job) -> Fit:
-        assert isinstance(job.kernel, Radial)
-        values, copies = job.targets.columns, job.targets.weights
-        if job.targets.classes:
-            class_weights = job.weights if copies is None else job.weights / copies
-            values = np.eye(job.targets.classes)[job.targets.values] * class_weights[:, None]
-        everyone = len(job.rows) if copies is None else np.ceil(copies.sum())
-        counts = np.minimum(job.path, everyone).astype(np.int64)
-        reports = [Report("neighbours", True, 0.0)] * len(counts)
-        return Fit(Neighbours(job.kernel, job.rows, values, counts, copies), reports)
+    def learn(self, request: FitRequest) -> FitResult:
+        assert isinstance(request.kernel, Radial)
+        targets = request.targets
+        values = targets.columns
+        if targets.kind.has_classes:
+            class_weights = request.weights / targets.row_weights
+            values = np.eye(targets.kind.class_count)[targets.values] * class_weights[:, None]
+        all_places = np.ceil(targets.row_weights.sum())
+        predictor = Neighbours(
+            kernel=request.kernel,
+            basis=request.rows,
+            values=values,
+            counts=np.minimum(request.path, all_places).astype(np.int64),
+            copies=targets.weights,
+        )
+        report = Report(solver="neighbours", converged=True, seconds=0.0)
+        return FitResult(predictor=predictor, reports=[report] * len(request.path))

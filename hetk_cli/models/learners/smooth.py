@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 
 from hetk_cli.encoding.rows import Size
-from hetk_cli.models.learners.base import Fit, Job, Learner, breadth, expansion
+from hetk_cli.models.learners.base import FitRequest, FitResult, Learner, breadth, expansion
 from hetk_cli.models.predictors import Multinomial
 from hetk_cli.parameters import Count, Positive, Use
 from hetk_cli.runtime.limits import Deadline, Limits
@@ -22,18 +22,20 @@ _NEWTON_ARRAYS = 10  # of rows × classes, beyond those that every learner needs
 
 @dataclass(frozen=True)
 class Smooth(Learner):
+    """With `centres`, it fits Nyström's features of so many random rows."""
+
     centres: Count | None = None
 
-    def approach(self, job: Job) -> tuple[Limits, "Nystrom | None"]:
+    def approach(self, request: FitRequest) -> tuple[Limits, "Nystrom | None"]:
         """The Nyström features if there are centres, and the limits that are left after them."""
         if not self.centres:
-            return job.limits, None
+            return request.limits, None
         from hetk_cli.solvers.nystrom import Nystrom
 
-        deadline = Deadline(job.limits.seconds * len(job.path))
-        nystrom = Nystrom(job.kernel, job.rows, self.centres, job.seed, deadline)
-        seconds = job.limits.seconds - deadline.elapsed / len(job.path)
-        return replace(job.limits, seconds=seconds), nystrom
+        deadline = Deadline(request.limits.seconds * len(request.path))
+        nystrom = Nystrom(request.kernel, request.rows, self.centres, request.seed, deadline)
+        seconds = request.limits.seconds - deadline.elapsed / len(request.path)
+        return replace(request.limits, seconds=seconds), nystrom
 
     def least_memory(self, size: Size, targets: Targets, points: int) -> float:
         from hetk_cli.solvers.nystrom import BYTES_PER_SQUARED_CENTRE
@@ -49,22 +51,41 @@ class Smooth(Learner):
 
 @dataclass(frozen=True)
 class Ridge(Smooth):
+    """Kernel ridge regression. Classes are targets of ±1, each against the rest."""
+
     path = "alpha"
+
     alpha: Positive = 1.0
     fit_intercept: Annotated[bool, Use.UNSEARCHED] = True
 
-    def learn(self, job: Job) -> Fit:
+    def learn(self, request: FitRequest) -> FitResult:
         from hetk_cli.solvers.ridge import ridge_path
 
-        y = 2 * job.targets.columns - 1 if job.targets.classes else job.targets.columns
-        centre = np.average(y, axis=0, weights=job.weights) if self.fit_intercept else 0.0
-        problem = job.kernel, job.rows, y - centre, job.weights, job.path
-        return expansion(job, ridge_path(*problem, *self.approach(job)), offset=centre)
+        y = request.targets.columns
+        if request.targets.kind.has_classes:
+            y = 2 * y - 1
+        centre = np.average(y, axis=0, weights=request.weights) if self.fit_intercept else 0.0
+        limits, nystrom = self.approach(request)
+        solution = ridge_path(
+            request.kernel,
+            request.rows,
+            y - centre,
+            row_weights=request.weights,
+            path=request.path,
+            limits=limits,
+            nystrom=nystrom,
+        )
+        return expansion(request.kernel, solution, offset=centre)
 
 
 @dataclass(frozen=True)
 class Logistic(Smooth):
-    path, regresses, has_probabilities = "C", False, True
+    """Kernel logistic regression, which is multinomial for more than two classes."""
+
+    path = "C"
+    regresses = False
+    has_probabilities = True
+
     C: Positive = 1.0
 
     @property
@@ -75,12 +96,23 @@ class Logistic(Smooth):
         working = 8 * len(targets) * targets.outputs * _NEWTON_ARRAYS
         return super().least_memory(size, targets, points) + working
 
-    def learn(self, job: Job) -> Fit:
+    def learn(self, request: FitRequest) -> FitResult:
         from hetk_cli.solvers.logistic import logistic_path
 
-        problem = job.kernel, job.rows, job.targets.columns, job.weights, job.path
-        solution = logistic_path(*problem, *self.approach(job))
-        if job.targets.classes == 2:
-            return expansion(job, solution)
-        predictor = Multinomial(job.kernel, solution.basis, solution.coefficients, solution.bias)
-        return Fit(predictor, solution.reports, log_softmax(solution.fitted))
+        limits, nystrom = self.approach(request)
+        solution = logistic_path(
+            request.kernel,
+            request.rows,
+            request.targets.columns,
+            row_weights=request.weights,
+            path=request.path,
+            limits=limits,
+            nystrom=nystrom,
+        )
+        if request.targets.kind.has_positive_class:
+            return expansion(request.kernel, solution)
+        predictor = Multinomial(
+            request.kernel, solution.basis, solution.coefficients, solution.bias
+        )
+        train_scores = log_softmax(solution.fitted)
+        return FitResult(predictor=predictor, reports=solution.reports, train_scores=train_scores)
