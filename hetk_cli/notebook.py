@@ -35,7 +35,8 @@ from hetk_cli.search.winner import can_be_saved, standings
 
 _FRAME = "frame"  # what results call a table that has no file
 # The shares of a time limit by which the search, and then the fit on all rows, must end.
-_SEARCHED_BY, _FITTED_BY = 0.75, 0.95
+_SEARCHED_BY = 0.75
+_FITTED_BY = 0.95
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,12 +59,25 @@ class SearchResult:
 def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResult:
     """Search models and their parameters by cross-validation, as `hetk gridsearch` does.
 
-    frame: a DataFrame that holds the target too; or a file, or the name of a catalog's table.
-    target: the column to predict.
-    keys: any key of a config, such as `models`, `metric`, `group`, `time` or `time_limit`.
-        `config` names a YAML file, and `test` may be a DataFrame. With `out`, the run is kept in
-        that folder, where it can be resumed and reported.
+    Parameters
+    ----------
+    frame : DataFrame, str or Path
+        The table, with its target; or a file, or the name of a catalog's table.
+    target : str, default=None
+        The column to predict.
+    **keys
+        Any key of a config, such as `models`, `metric`, `group`, `time` or `time_limit`. `config`
+        names a YAML file, and `test` may be a DataFrame. With `out`, the run is kept in that
+        folder, where it can be resumed and reported.
 
+    Returns
+    -------
+    found : SearchResult
+        `cv`, `best` and `holdout` are the run's tables, `summary` is what the command prints, and
+        `model` is the winner, fitted on all rows.
+
+    Examples
+    --------
     >>> from hetk_cli import gridsearch
     >>> from hetk_cli.data.generated import demo_frame
     >>> loans = demo_frame(300)
@@ -73,14 +87,11 @@ def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResu
     >>> found.model.predict(loans[:2]).shape
     (2,)
     """
-    started, is_file = time.monotonic(), isinstance(frame, str | os.PathLike)
+    started = time.monotonic()
+    is_file = isinstance(frame, str | os.PathLike)
     keys = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in keys.items()}
     test = None if isinstance(keys.get("test"), str | None) else keys.pop("test")
-    path = Path(keys.pop("config")) if keys.get("config") else None
-    table_keys = {key: keys.pop(key) for key in (*TABLE_KEYS, "name") if key in keys}
-    table_keys |= {} if target is None else {"target": target}
-    keys["datasets"] = [os.fspath(frame) if is_file else _FRAME]
-    config = search_config(path, keys, table_keys)
+    config = _config(os.fspath(frame) if is_file else _FRAME, target, keys)
     table = _table(None if is_file else frame, test, config)
     deadline = Deadline(started + _FITTED_BY * (config.time_limit or math.inf) - time.monotonic())
     seconds = config.time_limit and _SEARCHED_BY * config.time_limit
@@ -99,8 +110,21 @@ def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResu
             holdout = pd.DataFrame(columns=HOLDOUT_COLUMNS)
             if (file := searched.folder.path / "holdout.csv").exists():
                 holdout = read_result(file)
-    summary, model = terminal.summary(searched), _winner(searched, config, deadline)
-    return SearchResult(searched.cv, searched.best, holdout, summary, model)
+    return SearchResult(
+        cv=searched.cv,
+        best=searched.best,
+        holdout=holdout,
+        summary=terminal.summary(searched),
+        model=_winner(searched, config, deadline),
+    )
+
+
+def _config(dataset: str, target: str | None, keys: dict[str, Any]) -> SearchConfig:
+    path = Path(keys.pop("config")) if keys.get("config") else None
+    table_keys = {key: keys.pop(key) for key in (*TABLE_KEYS, "name") if key in keys}
+    if target is not None:
+        table_keys["target"] = target
+    return search_config(path, keys | {"datasets": [dataset]}, table_keys)
 
 
 def _table(frame: Any, test: Any, config: SearchConfig) -> Table:

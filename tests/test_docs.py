@@ -1,6 +1,8 @@
 """The manual's commands run, and its links lead somewhere."""
 
+import inspect
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import hetk_cli
 from hetk_cli.config.base import validated
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.config.yaml_file import parse_yaml
@@ -78,7 +81,20 @@ def test_links_lead_somewhere(page):
         file, _, anchor = link.partition("#")
         target = page.parent / file if file else page
         assert target.exists(), link
-        assert not anchor or anchor in anchors(target), link
+        if anchor:
+            assert anchor in anchors(target), link
+
+
+def test_the_reference_is_what_the_docstrings_give():
+    maker = runpy.run_path(ROOT / "docs" / "make_reference.py")
+    assert maker["PAGE"].read_text("utf-8") == maker["page"](), "Run docs/make_reference.py."
+
+
+@pytest.mark.parametrize("name", hetk_cli.__all__)
+def test_every_parameter_of_an_export_is_described(name):
+    export = getattr(hetk_cli, name)
+    described = re.findall(r"^\**(\w+)(?: : |$)", inspect.getdoc(export), re.M)
+    assert set(described) >= set(inspect.signature(export).parameters)
 
 
 def test_the_three_jobs_run(hetk):

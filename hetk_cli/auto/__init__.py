@@ -10,5 +10,17 @@ Start at `learner`, which lists the members. Then:
 - `treatments` says which likelihoods, objective and blend suit each kind of target.
 - `tuning` holds the values that were chosen by experiment.
 
+These words recur:
+
+- *f* is a member's raw output, near zero. A `Link` turns it into a score.
+- A *unit* is a row, a group or a period: whatever is held out whole. Units take *turns* where each
+  may learn from the ones before it.
+- A member's *share* is its part of the blend, and its *prior count* its weight in the shares' prior.
+- A *site* is a normal distribution that stands in for a row's likelihood. Its *cavity* is what the
+  other rows predict for it. `gp/likelihoods` has both.
+- A *cell* is a cluster of similar rows, within which a large table's kernel is exact. Different
+  cells meet through a few rows, the *centres*.
+- The *clock* is the column of time along which a trend goes on.
+
 "GPML" is Rasmussen and Williams, Gaussian Processes for Machine Learning, MIT Press, 2006.
 """

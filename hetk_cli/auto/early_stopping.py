@@ -20,7 +20,7 @@ class EarlyStopping:
         test = task.split.test
         self._objective = start.objective[test]
         self._halves = task.targets[test].units.turns(2, seed=0)
-        if not self._halves.any():  # a lone unit has to be cut
+        if not self._halves.any():  # a lone unit is cut into its first and its last rows
             self._halves = 2 * np.arange(len(test)) // len(test)
         self._least_losses = np.full(3, np.inf)
         self._kept = start.f[:, test]
@@ -34,6 +34,7 @@ class EarlyStopping:
         losses = np.append(of_halves, errors.sum(dtype=np.float64))
         is_better = losses < self._least_losses
         self._least_losses = np.fmin(losses, self._least_losses)
+        # A row keeps this step's f if the step is the best so far for the other half.
         np.copyto(self._kept, f, where=is_better[1 - self._halves])
         if is_better[_BOTH_HALVES]:
             self.best_step = step
@@ -45,6 +46,6 @@ class EarlyStopping:
 
 
 def can_stop_early(task: MemberTask) -> bool:
-    """Whether there are enough rows, and few enough classes, for trees or a network."""
+    """Whether there are enough rows, and few enough classes, for a member that stops early."""
     has_enough_rows = len(task.targets) >= TUNING.fewest_rows and len(task.split.test) > 1
     return has_enough_rows and task.targets.outputs <= TUNING.most_outputs

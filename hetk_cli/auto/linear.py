@@ -11,7 +11,7 @@ from hetk_cli.auto.members import Member, MemberFit, MemberTask
 from hetk_cli.auto.starting_point import StartingPoint
 from hetk_cli.auto.tuning import TUNING
 
-_PENALTIES = 10 * 0.4 ** np.arange(10)  # for each column, from a model that is nearly flat
+_PENALTIES = 10 * 0.4 ** np.arange(10)  # times the count of columns; the first is nearly flat
 _PATIENCE = 2  # penalties that are tried after the best one
 _BYTES_OF_A_CELL = 32
 
@@ -27,15 +27,15 @@ class LinearMember(Member):
     def suits(self, task: MemberTask) -> bool:
         has_room = _BYTES_OF_A_CELL * _column_count(task) * len(task.targets) <= task.memory
         is_wide = _column_count(task) >= TUNING.many_columns and can_stop_early(task)
-        return has_room and (is_wide or _has_few_labels(task))
+        return has_room and (is_wide or _is_small_table_of_classes(task))
 
     def prior_count_on(self, task: MemberTask) -> float:
-        return TUNING.linear_prior_count if _has_few_labels(task) else self.prior_count
+        return TUNING.linear_prior_count if _is_small_table_of_classes(task) else self.prior_count
 
     def fit(self, task: MemberTask) -> MemberFit:
         start = StartingPoint.of(task, self.clock)
         design = DesignMatrix.of(task.features, task.feature_map)
-        fit_on_split = _under_prior if _has_few_labels(task) else _along_path
+        fit_on_split = _under_prior if _is_small_table_of_classes(task) else _along_path
         penalty, weights, held_out = fit_on_split(task, design, start)
         if np.isfinite(penalty) and not task.deadline.passed:
             weights = design.solve(start.objective, offsets=start.f, penalty=penalty, guess=weights)
@@ -54,8 +54,7 @@ def _column_count(task: MemberTask) -> int:
     return task.features.numbers.shape[1] + task.features.codes.shape[1]
 
 
-def _has_few_labels(task: MemberTask) -> bool:
-    """Whether the table is one of classes, and neither long nor wide."""
+def _is_small_table_of_classes(task: MemberTask) -> bool:
     has_few_classes = 0 < task.targets.kind.class_count <= TUNING.most_outputs
     is_narrow = 0 < _column_count(task) < TUNING.many_columns
     return has_few_classes and is_narrow and len(task.targets) <= TUNING.few_labelled_rows

@@ -22,6 +22,7 @@ from hetk_cli.auto.stack.shares import (
     blend_of_numbers,
     robust_blend,
 )
+from hetk_cli.errors import InputError
 from hetk_cli.targets.classes import ManyClasses, TwoClasses
 from hetk_cli.targets.kinds import TargetKind
 from hetk_cli.targets.numbers import Amount, Number, NumberWithOutliers
@@ -31,7 +32,7 @@ from hetk_cli.targets.targets import Targets
 class Treatment(NamedTuple):
     """What each sort of member fits to one kind of target, and how their scores are blended."""
 
-    # For the Gaussian processes, which take one each so that their errors differ.
+    # For the Gaussian processes, which take one each. Two that differ make their errors differ.
     likelihoods: tuple[Callable[[Targets], Likelihood], Callable[[Targets], Likelihood]]
     # For the trees, the network and the linear member.
     objective: Callable[[Targets], Objective]
@@ -52,7 +53,7 @@ _TREATMENTS: dict[type, Treatment] = {
     NumberWithOutliers: Treatment(
         likelihoods=(StudentT, StudentT), objective=RobustSquares.of, blend=robust_blend
     ),
-    Amount: Treatment(
+    Amount: Treatment(  # a `Count` is one too
         likelihoods=(Tweedie, Tweedie), objective=Deviance.of, blend=blend_of_log_means
     ),
 }
@@ -60,4 +61,7 @@ _TREATMENTS: dict[type, Treatment] = {
 
 def treatment_of(kind: TargetKind) -> Treatment:
     """That of the kind's class, or else of the nearest class that it inherits from."""
-    return next(_TREATMENTS[cls] for cls in type(kind).__mro__ if cls in _TREATMENTS)
+    for cls in type(kind).__mro__:
+        if cls in _TREATMENTS:
+            return _TREATMENTS[cls]
+    raise InputError(f"auto cannot learn a target of the kind {kind.name}. Choose another --model.")

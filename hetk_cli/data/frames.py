@@ -19,12 +19,20 @@ _ROLES = ("categorical", "numeric", "date", "text", "drop")
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
-    """Every column of a file as floats, datetimes or categories of text.
+    """Read a file as the commands do.
 
-    `options` are the commands' flags for reading, with `_` for `-`, and also `categorical`,
-    `numeric`, `date`, `text` and `drop`:
+    Parameters
+    ----------
+    path : str or Path
+        A CSV, ARFF, Parquet or spreadsheet file.
+    **options
+        The commands' flags for reading, with `_` for `-`, such as `skip_rows=2` or
+        `missing=[-999]`; and `categorical`, `numeric`, `date`, `text` and `drop`.
 
-        read_table("survey.csv", skip_rows=2, missing=[-999], categorical=["region"])
+    Returns
+    -------
+    frame : DataFrame
+        Every column as floats, datetimes or categories of text.
     """
     known = [*ReadOptions.model_fields, *_ROLES]
     if unknown := [name for name in options if name not in known]:

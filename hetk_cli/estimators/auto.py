@@ -26,7 +26,8 @@ from hetk_cli.targets.registry import kind_of_numbers
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class AutoModel(Model):
-    """
+    """Parameters of auto.
+
     time_limit : float, default=None
         Seconds for a fit. To keep to them it takes fewer steps, and may approximate.
     metric_steps : int, default=None

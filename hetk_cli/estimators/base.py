@@ -34,7 +34,8 @@ _WORKED_OUT_ON_USE = "feature_importances_", "oof_predictions_"
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Model(TableEstimator):
-    """
+    """Parameters of every model.
+
     fit_timeout : float, default=None
         Seconds after which a fit stops, warns, and sets `converged_` to false.
     memory : str or int, default=None

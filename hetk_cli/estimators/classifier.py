@@ -21,7 +21,8 @@ from hetk_cli.targets.targets import Targets
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, Model):
-    """
+    """Parameters of classifiers.
+
     class_weight : "balanced" or dict, default=None
         A weight for each label that it names. "balanced" gives each class the same total.
     calibrate : bool, default=False

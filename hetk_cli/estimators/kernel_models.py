@@ -67,7 +67,8 @@ class KernelSVR(KernelParameters, Regressor):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RidgeParameters:
-    """
+    """Parameters of ridge.
+
     alpha : float, default=1.0
         The penalty. A higher one gives a smoother model.
     fit_intercept : bool, default=True

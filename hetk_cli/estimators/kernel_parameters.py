@@ -9,7 +9,8 @@ from hetk_cli.kernels.base import Kernel
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelParameters:
-    """
+    """Parameters of the kernel.
+
     kernel : str, Kernel or dict, default="rbf"
         "linear", "poly", "rbf", "laplace" or "delta"; or a `Kernel` or its spec, which brings its
         own parameters.

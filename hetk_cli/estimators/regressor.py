@@ -15,7 +15,8 @@ from hetk_cli.parameters import parameters_of
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Regressor(RegressorMixin, Model):
-    """
+    """Parameters of regressors.
+
     log_target : bool, default=False
         Fit on the logarithm of y. Predictions and intervals are in y's own units.
     intervals : bool, default=True

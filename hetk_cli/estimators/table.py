@@ -43,7 +43,8 @@ _MODEL_PARTS = "kernel", "kernel_", "inputs_", "encoder_", "rows_", "fitted_"
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TableEstimator(BaseEstimator):
-    """
+    """Parameters of every estimator.
+
     categorical : names, positions or mask, default=None
         Columns that are categories although their dtype is numeric.
     text : names, positions or mask, default=None

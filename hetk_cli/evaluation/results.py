@@ -28,13 +28,34 @@ def evaluate(
     positive: Any = None,
     random_state: int = 0,
 ) -> "Evaluation":
-    """Score a fitted `model` on labelled rows that it has not seen, with 95% intervals.
-
-    Rows of the same `groups` are resampled together. `by` adds scores for subgroups: it is the
-    name of a column of X, which need not be a feature, or a value for each row.
+    """Score a model on labelled rows, with 95% intervals.
 
     A model from `hetk fit --group` or `--weight` takes `groups` and `sample_weight`, unless they
     are given, from those columns of X, if X has them.
+
+    Parameters
+    ----------
+    model : estimator
+        One of hetk's classifiers or regressors, fitted.
+    X : DataFrame or array
+        Rows that the model has not seen.
+    y : array of shape (rows,)
+        Their true values.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
+    groups : array of shape (rows,), default=None
+        Rows that share a value are resampled together.
+    by : str or array of shape (rows,), default=None
+        Adds scores for subgroups: a column of X, which need not be a feature, or a value a row.
+    positive : label, default=None
+        The class of interest, if it is not the model's own positive class.
+    random_state : int, default=0
+        Seeds the bootstrap.
+
+    Returns
+    -------
+    result : Evaluation
+        `metrics` and `subgroups` are DataFrames. `save(folder)` writes them, and a page.
     """
     if y is None:
         raise InputError("evaluate needs y, the true value of each row.")
@@ -53,7 +74,8 @@ class Evaluation:
     """
 
     def __init__(self, scored: Scored) -> None:
-        self._scored, self.metrics = scored, scored.metrics
+        self._scored = scored
+        self.metrics = scored.metrics
         lines = [(s.name, s.rows, *line) for s in scored.subgroups for line in s.metrics.to_numpy()]
         self.subgroups = pd.DataFrame(lines, columns=_SUBGROUP_COLUMNS)
 

@@ -33,10 +33,31 @@ def explain(
     metric: str | None = None,
     random_state: int = 0,
 ) -> "Explanation":
-    """Which columns a fitted `model` needs, and why it answers as it does for some `rows` of X.
+    """Find which columns a model needs, and why it answers as it does for some rows.
 
-    `rows` are positions, from 0. A column's importance is how much `metric` (AUC or R² by default)
-    suffers when the column is shuffled; without `y`, how much the answers change.
+    Parameters
+    ----------
+    model : estimator
+        One of hetk's classifiers or regressors, fitted.
+    X : DataFrame or array
+        Rows that the model has not seen.
+    y : array of shape (rows,), default=None
+        Their true values. Without them, a column's importance is how much the answers change when
+        it is shuffled.
+    sample_weight : array of shape (rows,), default=None
+        How much each row counts.
+    rows : int or list of ints, default=()
+        The positions, from 0, of the rows to give reasons for.
+    metric : str, default=None
+        A column's importance is how much this suffers when it is shuffled. AUC or R² by default.
+    random_state : int, default=0
+        Seeds the shuffles.
+
+    Returns
+    -------
+    result : Explanation
+        `importance`, `contributions`, `baselines` and `precedents` are DataFrames. `save(folder)`
+        writes them, and a page.
     """
     positions = list(rows) if isinstance(rows, Iterable) else [rows]
     cases = from_python(model, X, y, sample_weight)
@@ -48,7 +69,9 @@ class Explanation:
     """DataFrames: `importance`; and for chosen rows `contributions`, `baselines`, `precedents`."""
 
     def __init__(self, reasons: Reasons) -> None:
-        self._reasons, self.importance, rows = reasons, reasons.importance.table, reasons.rows
+        rows = reasons.rows
+        self._reasons = reasons
+        self.importance = reasons.importance.table
         self.contributions = _stacked("contributions", map(_contributions, rows))
         self.baselines = _stacked("baselines", map(_baseline, rows))
         self.precedents = _stacked("precedents", (_precedents(r) for r in rows if r.precedents))

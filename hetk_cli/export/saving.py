@@ -10,9 +10,14 @@ from hetk_cli.files import replacing
 
 
 def export_model(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator with `compact=True` to `path` as ONNX, whole or not at all.
+    """Write a model as ONNX, whole or not at all. Its metadata describes each input.
 
-    It may come from `load_model`. The file's metadata describes each input under "inputs".
+    Parameters
+    ----------
+    model : estimator
+        One that was fitted with `compact=True`. It may come from `load_model`.
+    path : str or Path
+        The file to write.
     """
     require_onnx()
     from sklearn.utils.validation import check_is_fitted

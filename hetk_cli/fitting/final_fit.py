@@ -28,7 +28,7 @@ from hetk_cli.uncertainty.threshold import by_rule
 log = logging.getLogger(__name__)
 
 _FOLDS = 5
-# Held-out units, of each class. They put coverage right to about half a point, or to two points.
+# Held-out units, of each class. They pin an interval's coverage down to about ±0.5%, or to ±2%.
 _ENOUGH_UNITS = 3000
 _ENOUGH_UNITS_IF_COSTLY = 250
 _LONG_FIT = 5  # seconds, past which refits are announced
@@ -54,7 +54,11 @@ class FinalFit:
     deadline: Deadline = field(default_factory=lambda: Deadline(math.inf))
 
     def fit(self) -> Fitted:
-        """The model, compressed, calibrated and cut as its recipe asks."""
+        """The model, with any student, calibration and threshold that its recipe asks for.
+
+        Intervals are left to `with_intervals`; but a compact model keeps no rows to learn them from
+        later, so it gets them now.
+        """
         asked = self.recipe.postprocessing
         kind = self.training.targets.kind
         if asked.threshold is not None and not kind.has_positive_class:
@@ -81,7 +85,10 @@ class FinalFit:
         return replace(self._with_held_out(fitted, rows, scores), distribution=distribution)
 
     def out_of_fold(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's fold, and its scores by a model of the others. Without one, −1 and NaN."""
+        """Each row's fold, and its scores by a model of the others. Without one, −1 and NaN.
+
+        The user asks for these after the fit, so its deadline does not apply.
+        """
         asked = self.recipe.postprocessing
         calibrates = asked.calibrates(self.recipe.learner.has_probabilities)
         asked = replace(asked, calibrate=calibrates, threshold=None, intervals=False)
@@ -188,6 +195,7 @@ class FinalFit:
         splits = list(fitted.splits)
         known = np.flatnonzero(np.isfinite(scores).all(axis=1))
 
+        # Refits are slow where each learns a kernel of its own.
         is_costly = fitted.held_out is not None or not self.recipe.encoding.shares_gamma
         enough = _ENOUGH_UNITS_IF_COSTLY if is_costly else _ENOUGH_UNITS
         last_took = 0.0 if is_needed else fitted.reports[0].seconds
@@ -211,8 +219,8 @@ class FinalFit:
         targets = self.training.targets
         # A learner that has scored whole periods of time has done all that a refit could.
         has_periods = len(known) > 0 and targets.times is not None
-        were_taught_together = self.recipe.postprocessing.is_compact
-        if len(known) == len(targets) or has_periods or were_taught_together:
+        # A student's folds were fitted along with it, by `Compression`.
+        if len(known) == len(targets) or has_periods or self.recipe.postprocessing.is_compact:
             return []
         return targets.units.splits(_FOLDS, self.recipe.seed)
 

@@ -21,7 +21,17 @@ Gamma = Positive | Literal["scale"]
 
 @dataclass(frozen=True)
 class Linear(FusedKernel):
-    """dot"""
+    """x·x' + m, for rows with the numbers x and x' and with m categories in common.
+
+    Parameters
+    ----------
+    columns : list of str, default=None
+        The columns that it reads. By default, all.
+    weights : dict, default=()
+        A factor on the term of each column that it names.
+    cat_weight : float, default=1.0
+        The factor on each other categorical column.
+    """
 
     @property
     def form(self) -> Form:
@@ -48,7 +58,23 @@ class Linear(FusedKernel):
 
 @dataclass(frozen=True)
 class Polynomial(FusedKernel):
-    """(gamma·dot + coef0)^degree"""
+    """(gamma·dot + coef0)^degree, where dot is the `Linear` kernel.
+
+    Parameters
+    ----------
+    degree : int, default=3
+        The power.
+    gamma : float or "scale", default=1.0
+        The factor on the dot product.
+    coef0 : float, default=0.0
+        The constant.
+    columns : list of str, default=None
+        The columns that it reads. By default, all.
+    weights : dict, default=()
+        A factor on the term of each column that it names.
+    cat_weight : float, default=1.0
+        The factor on each other categorical column.
+    """
 
     degree: Annotated[int, Field(ge=1, le=_HIGHEST_DEGREE)] = 3
     gamma: Gamma = 1.0
@@ -129,21 +155,55 @@ class Radial(FusedKernel):
 
 @dataclass(frozen=True)
 class RBF(Radial):
-    """exp(−gamma·(‖x − x'‖² + 2(p − m)))"""
+    """exp(−gamma·(‖x − x'‖² + 2d)), for rows that differ in d categorical columns.
+
+    Parameters
+    ----------
+    gamma : float or "scale", default=None
+        By default, one over the mean distance between training rows.
+    columns : list of str, default=None
+        The columns that it reads. By default, all.
+    weights : dict, default=()
+        A factor on the term of each column that it names.
+    cat_weight : float, default=1.0
+        The factor on each other categorical column.
+    """
 
     measure = SQUARED
 
 
 @dataclass(frozen=True)
 class Laplace(Radial):
-    """exp(−gamma·(‖x − x'‖₁ + 2(p − m)))"""
+    """exp(−gamma·(‖x − x'‖₁ + 2d)), for rows that differ in d categorical columns.
+
+    Parameters
+    ----------
+    gamma : float or "scale", default=None
+        By default, one over the mean distance between training rows.
+    columns : list of str, default=None
+        The columns that it reads. By default, all.
+    weights : dict, default=()
+        A factor on the term of each column that it names.
+    cat_weight : float, default=1.0
+        The factor on each other categorical column.
+    """
 
     measure = ABSOLUTE
 
 
 @dataclass(frozen=True)
 class Delta(FusedKernel):
-    """1 where two rows are equal on all of the kernel's columns, else 0"""
+    """1 where two rows are equal in all of the kernel's columns, and else 0.
+
+    Parameters
+    ----------
+    columns : list of str, default=None
+        The columns that it reads. By default, all.
+    weights : dict, default=()
+        A factor on the term of each column that it names.
+    cat_weight : float, default=1.0
+        The factor on each other categorical column.
+    """
 
     @property
     def form(self) -> Form:

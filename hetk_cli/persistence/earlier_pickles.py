@@ -1,4 +1,4 @@
-"""Opens the pickles of release 0.3, which name each class by the module that it was in then.
+"""Opens the pickles of hetk 0.1.0, which name each class by the module that it was in then.
 
 Pickle imports that module and asks it for the class. So each of them exists as an empty module,
 which answers from the table of tags. Importing `hetk_cli` installs the finder of those modules.
@@ -15,7 +15,7 @@ from typing import Any
 
 import hetk_cli
 
-# Each with all its submodules.
+# The modules that no longer exist. Their submodules count too.
 _EARLIER_MODULES = (
     *("learnt", "encoding.targets", "encoding.units", "kernels.combined", "kernels.cpu.learnt"),
     *("models.compact", "models.distribution", "models.estimators", "models.examples"),
@@ -38,7 +38,7 @@ _OTHER_CLASSES = {
     "Split": "targets.units",
     "Deadline": "runtime.limits",
 }
-_CACHES = ("Points", "Repeats", "Terms", "Units")  # which are worked out again
+_CACHES = ("Points", "Repeats", "Terms", "Units")  # of cached properties, which refill on use
 
 
 class _Discarded:
@@ -109,7 +109,7 @@ def _restore_targets(targets: Any, state: dict[str, Any]) -> None:
 
 
 def _restore_estimator(estimator: Any, state: dict[str, Any]) -> None:
-    """It had no `keep_rows`, and goes on keeping whatever cells it has."""
+    """Models then kept their training rows' cells. Today's `keep_rows` says so for them."""
     if hasattr(estimator, "keep_rows"):
         state["keep_rows"] = "fitted_" in state and state["fitted_"].has_cells
     if "feature_names_in_" in state:
@@ -119,6 +119,6 @@ def _restore_estimator(estimator: Any, state: dict[str, Any]) -> None:
 
 _RESTORERS: dict[str, Callable[[Any, dict[str, Any]], None]] = {
     "Targets": _restore_targets,
-    "Deadline": lambda deadline, state: deadline.__init__(state["seconds"]),
+    "Deadline": lambda deadline, state: deadline.__init__(state["_seconds"]),
     "Deferred": lambda deferred, state: deferred.__init__(state["_final_fit"], state["_rows"]),
 }

@@ -24,7 +24,7 @@ class ScoreReading:
     """How one model's scores are to be read. A regression needs none of it."""
 
     labels: np.ndarray | None = None  # of the classes
-    cut: float | np.ndarray = 0.0  # see `predicted_classes`
+    cut: float | np.ndarray = 0.0  # above which a class is predicted: see `scores.py`
     has_probabilities: bool = False
     is_calibrated: bool = False
 
@@ -101,7 +101,10 @@ class TargetKind(ABC):
     def measure(
         self, targets: Targets, scores: np.ndarray, reading: ScoreReading
     ) -> dict[str, np.ndarray]:
-        """Each metric's value at each point, for scores of shape (rows, points, outputs)."""
+        """Each metric's values, for scores of shape (rows, points, outputs).
+
+        The *points* are the models that one fit gave along its path of penalties.
+        """
 
     @abstractmethod
     def constant_scores(self, targets: Targets) -> np.ndarray:
@@ -120,7 +123,7 @@ class TargetKind(ABC):
     ) -> FamilyOfMeans | None:
         """This kind's own predictive distribution, fitted to the `held_out` rows.
 
-        `growth` is the factor by which each row's horizon widened its spread. With `None`, the
-        distribution takes whatever shape the held-out errors have.
+        `growth` is the factor by which each row's error grew for lying far ahead in time. With
+        `None`, the distribution takes whatever shape the held-out errors have.
         """
         return None

@@ -115,13 +115,22 @@ def test_weights_decide_between_rows_that_disagree():
     np.testing.assert_allclose(model.predict(X), 1, atol=0.2)
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(20, 3), (2, 1), (60, 1), (30, 2000)])
-def test_odd_shapes_get_a_model(rows, columns):
+def fitted_on_first_column(rows, columns):
     X = np.random.default_rng(0).normal(size=(rows, columns))
     y = X[:, 0] > np.median(X[:, 0])
-    model = AutoKernelClassifier(metric_steps=2, memory="100MB").fit(X, y)
+    return AutoKernelClassifier(metric_steps=2, memory="100MB").fit(X, y), X, y
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(2, 1), (30, 2000)])
+def test_odd_shapes_get_probabilities(rows, columns):
+    model, X, _ = fitted_on_first_column(rows, columns)
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
-    assert columns > 3 or rows < 20 or model.score(X, y) > 0.8
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(20, 3), (60, 1)])
+def test_a_few_rows_of_a_few_columns_are_learnt(rows, columns):
+    model, X, y = fitted_on_first_column(rows, columns)
+    assert model.score(X, y) > 0.8
 
 
 def test_a_constant_target_and_constant_columns_get_a_model():

@@ -11,14 +11,24 @@ from hetk_cli.auto.tuning import TUNING
 from hetk_cli.bench.coverage import trial
 from hetk_cli.errors import InputError
 
+DESIGNS = ["plain", "grouped", "weighted", "timed"]
 
-@pytest.mark.parametrize("design", ["plain", "grouped", "weighted", "timed"])
-@pytest.mark.parametrize(("model", "settings"), [("auto", {"metric_steps": 4}), ("ridge", {})])
-def test_intervals_hold_and_noise_gets_no_confidence(design, model, settings):
+
+def mean_of_trials(design, model, **settings):
     draws = 12 if design == "grouped" else 4  # 30 groups make the loss of one draw vary widely
-    found = pd.DataFrame(trial(design, 750, model, s, **settings) for s in range(draws)).mean()
+    return pd.DataFrame(trial(design, 750, model, seed, **settings) for seed in range(draws)).mean()
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_autos_intervals_hold_and_noise_gets_no_confidence(design):
+    found = mean_of_trials(design, "auto", metric_steps=4)
     assert 0.86 < found.coverage < 0.94
-    assert model != "auto" or found.noise_log_loss < 0.72
+    assert found.noise_log_loss < 0.72
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_ridges_intervals_hold(design):
+    assert 0.86 < mean_of_trials(design, "ridge").coverage < 0.94
 
 
 def test_they_hold_for_groups_that_span_cells(monkeypatch):

@@ -42,16 +42,23 @@ def test_quantiles_follow_the_skew_and_the_noise_of_each_row(model):
 
 
 @pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")
-def test_quantiles_never_cross_and_hold_outside_the_training_range(model):
-    X, y, *_ = skewed(1000, 2)
+def test_quantiles_never_cross_and_widen_outside_the_training_range(model):
+    X, *_ = skewed(1000, 2)
     spreads = []
     for shift in 0, 4, 8, 1e200:
         moved = X.assign(b=X.b + shift)
         found = model.predict_quantiles(moved, np.arange(1, 100) / 100)
         assert np.isfinite(found).all() and (np.diff(found) >= 0).all()
-        assert shift > 8 or np.mean((found[:, 4] <= y + shift) & (y + shift <= found[:, 94])) > 0.85
         spreads.append(model.predict(moved, return_std=True)[1].mean())
     assert spreads == sorted(set(spreads))
+
+
+@pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")
+@pytest.mark.parametrize("shift", [0, 4, 8])
+def test_intervals_hold_outside_the_training_range(model, shift):
+    X, y, *_ = skewed(1000, 2)
+    lower, upper = model.predict_interval(X.assign(b=X.b + shift), 0.9).T
+    assert np.mean((lower <= y + shift) & (y + shift <= upper)) > 0.85
 
 
 @pytest.mark.parametrize("levels", [[0, 0.5], [1.5], [], "low", [[0.5]], [1e-6]])

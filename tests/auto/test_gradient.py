@@ -5,16 +5,19 @@ import pandas as pd
 import pytest
 
 from hetk_cli import RBF, Laplace
-from hetk_cli.auto.features.feature_map import KNOTS, FeatureMap
+from hetk_cli.auto.features.feature_map import FeatureMap
+from hetk_cli.auto.features.knots import KNOTS
 from hetk_cli.auto.gp.encoding import LearntEncoder
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior, Hyperparameters
-from hetk_cli.auto.gp.inference import jitter
 from hetk_cli.auto.gp.leave_out import Batch, leave_out_loss
 from hetk_cli.auto.gp.likelihoods import Gaussian, Normal, OneHotGaussian, Probit
+from hetk_cli.auto.gp.prior import jitter
 from hetk_cli.encoding.one_hot import axis_of_each_code
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.runtime.one_off import one_off
 from hetk_cli.solvers.float32 import inverse, invert_root
+from hetk_cli.targets.classes import TwoClasses
+from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.targets import Targets
 
 ROWS = 70  # more than one vector, and not a whole number of them
@@ -36,7 +39,7 @@ FEATURES, WEIGHTS = FEATURE_MAP.transform(RAW), np.linspace(0.5, 1.5, ROWS)
 def shaken(likelihood_size=0):
     priors = ComponentPrior(), ComponentPrior(squared=True, amplitude=2)
     priors += ComponentPrior(squared=True, axes=3, tip=0.1), ComponentPrior(squared=True, axes=2)
-    parameters = Hyperparameters(FEATURE_MAP, FEATURES, priors, likelihood_size)
+    parameters = Hyperparameters(FEATURE_MAP, FEATURES, priors, likelihood_size=likelihood_size)
     parameters.vector[:] = np.random.default_rng(1).normal(0, 0.3, len(parameters.vector))
     return parameters
 
@@ -98,9 +101,9 @@ def test_a_plain_kernel_on_encoded_rows_is_the_learnt_one(which, kernel):
     ("kind", "targets"),
     [
         (Gaussian, Targets(SIGNAL)),
-        (Probit, Targets(np.digitize(SIGNAL, [1]), 2)),
-        (OneHotGaussian, Targets(np.digitize(SIGNAL, [1]), 2)),
-        (OneHotGaussian, Targets(np.digitize(SIGNAL, [0, 1]), 3)),
+        (Probit, Targets(np.digitize(SIGNAL, [1]), TwoClasses())),
+        (OneHotGaussian, Targets(np.digitize(SIGNAL, [1]), TwoClasses())),
+        (OneHotGaussian, Targets(np.digitize(SIGNAL, [0, 1]), kind_of(3))),
     ],
 )
 def test_the_gradient_matches_finite_differences_of_real_refits(kind, targets, groups):

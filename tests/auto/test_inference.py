@@ -6,9 +6,10 @@ import pytest
 from hetk_cli.auto.features.feature_map import FeatureMap
 from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.cells import sorted_into_cells
+from hetk_cli.auto.gp.conditioning import condition
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior, Hyperparameters
-from hetk_cli.auto.gp.inference import condition, jitter
 from hetk_cli.auto.gp.likelihoods import Normal
+from hetk_cli.auto.gp.prior import jitter
 from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.runtime.limits import NEVER
 from hetk_cli.targets.targets import Targets
@@ -29,8 +30,15 @@ def test_means_and_variances_are_those_of_the_dense_system(approximation):
     features = feature_map.transform(raw)
     kernel = Hyperparameters(feature_map, features, [ComponentPrior()]).kernel()
     split = Split(rows[rows % 4 > 1], rows[rows % 4 == 0])  # some rows are on neither side
-    given = features[rows], Normal(y, noise), split, approximation, NEVER, rng
-    posterior, held_out = condition(kernel, *given)
+    posterior, held_out = condition(
+        kernel,
+        features[rows],
+        Normal(y, noise),
+        split=split,
+        approximation=approximation,
+        deadline=NEVER,
+        rng=rng,
+    )
 
     K, centres = kernel.block(features, features) + 1, posterior.prior.centres
     among_centres = K[np.ix_(centres, centres)] + 10 * jitter(kernel) * np.eye(len(centres))

@@ -9,8 +9,9 @@ from sklearn.metrics import mean_poisson_deviance, mean_tweedie_deviance
 
 import hetk_cli
 from hetk_cli import AutoKernelRegressor
-from hetk_cli.auto.gp.likelihoods import Normal, Poisson, Student, Tweedie
+from hetk_cli.auto.gp.likelihoods import Normal, StudentT, Tweedie
 from hetk_cli.errors import InputError
+from hetk_cli.targets.numbers import Amount, Count, NumberWithOutliers
 from hetk_cli.targets.targets import Targets
 
 pytestmark = pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")
@@ -27,10 +28,15 @@ def policies(rows, seed=0):
     return X, mean, claims, rng.gamma(2 * claims, 150)
 
 
-@pytest.mark.parametrize("kind", [Poisson, Tweedie, Student])
-def test_the_gradient_of_a_loss_matches_its_differences(kind):
+@pytest.mark.parametrize(
+    ("made", "kind"), [(Tweedie, Count()), (Tweedie, Amount()), (StudentT, NumberWithOutliers())]
+)
+def test_the_gradient_of_a_loss_matches_its_differences(made, kind):
     rng, rows, theta = np.random.default_rng(0), np.arange(40), np.zeros(1)
-    likelihood, weights = kind(Targets(rng.poisson(2, 40).astype(float))), rng.uniform(0.5, 2, 40)
+    likelihood, weights = (
+        made(Targets(rng.poisson(2, 40).astype(float), kind)),
+        rng.uniform(0.5, 2, 40),
+    )
     means, step = rng.normal(size=(2, 40, 1))
     before, at, after = (
         likelihood.loss(rows, weights, Normal(means + by * step, np.ones(40)), theta)

@@ -31,11 +31,11 @@ class LevelMeans(Predictor):
 
 
 class ByLevel(Member):
-    def fit(self, job):
-        (train, test), codes = job.split, job.features.codes[:, 0]
-        sums = np.bincount(codes[train], job.targets.values[train])
+    def fit(self, task):
+        (train, test), codes = task.split, task.features.codes[:, 0]
+        sums = np.bincount(codes[train], task.targets.values[train])
         predictor = LevelMeans(sums / np.maximum(np.bincount(codes[train]), 1))
-        return MemberFit(predictor, predictor.scores(job.features[test])[:, 0])
+        return MemberFit(predictor, predictor.scores(task.features[test])[:, 0])
 
 
 def error_of(*members):

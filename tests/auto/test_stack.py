@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 
 import hetk_cli
 from hetk_cli.auto.stack import effort
-from hetk_cli.auto.stack.shares import best_blend
+from hetk_cli.auto.stack.shares import blend_of_numbers
 from hetk_cli.auto.stack.stacking import Stacking
 from hetk_cli.targets.targets import Targets
 
@@ -18,9 +18,9 @@ def test_many_rows_give_the_weights_of_least_squares_and_few_those_of_the_prior(
     scores = rng.normal(size=(3, 50_000, 1))
     y = 5 + np.array([0.1, 0.7, 0.3]) @ scores[..., 0] + rng.normal(size=50_000)
     exact = np.linalg.lstsq(np.column_stack([*scores, np.ones(len(y))]), y)[0]
-    blend = best_blend(scores, Targets(y), counts)
+    blend = blend_of_numbers(scores, Targets(y), counts)
     assert [*blend.weights, *blend.bias] == pytest.approx(exact, abs=2e-3)
-    few = best_blend(scores[:, :3], Targets(y[:3]), counts).weights
+    few = blend_of_numbers(scores[:, :3], Targets(y[:3]), counts).weights
     assert few == pytest.approx(counts / 10, abs=0.12)
 
 

@@ -9,31 +9,41 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from hetk_cli.auto.features.feature_map import FeatureMap
 from hetk_cli.auto.gp.approximation import Approximation
-from hetk_cli.auto.gp.likelihoods import Student
+from hetk_cli.auto.gp.likelihoods import StudentT
 from hetk_cli.auto.gp.member import GaussianProcess
 from hetk_cli.auto.learner import ROUGH
-from hetk_cli.auto.members import MemberJob
+from hetk_cli.auto.members import MemberTask
 from hetk_cli.auto.neural_network import NeuralNetwork
-from hetk_cli.auto.objectives import objective_for
+from hetk_cli.auto.objectives import LogLoss
 from hetk_cli.auto.trees import loops
 from hetk_cli.auto.trees.columns import TrainingColumns
 from hetk_cli.auto.trees.member import BoostedTrees
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.runtime.limits import NEVER
 from hetk_cli.runtime.one_off import one_off
+from hetk_cli.targets.classes import TwoClasses
 from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import Split
 
 
 def sample_of(rows):
-    return loops.Sample(*(np.zeros(rows + 1, kind) for kind in ("u4", "i8", "u2")))
+    return loops.Sample.empty(rows + 1)
 
 
-def job_of(frame, targets, seed=0):
+def task_of(frame, targets, seed=0):
     raw, rows = Schema.of(frame).rows(frame), np.arange(len(frame))
     feature_map, split = FeatureMap.fit(raw, targets), Split(rows[rows % 4 > 0], rows[::4])
-    data = feature_map, feature_map.transform(raw), targets.with_unit_weights(), split
-    return MemberJob(*data, Approximation(len(rows)), None, 1e9, NEVER, np.random.default_rng(seed))
+    return MemberTask(
+        feature_map=feature_map,
+        features=feature_map.transform(raw),
+        targets=targets.with_unit_weights(),
+        split=split,
+        approximation=Approximation(len(rows)),
+        steps=None,
+        memory=1e9,
+        deadline=NEVER,
+        rng=np.random.default_rng(seed),
+    )
 
 
 def test_each_level_takes_the_split_that_brute_force_finds():
@@ -81,9 +91,9 @@ def test_trees_are_near_scikit_learns_and_score_alike_in_numpy():
     frame = pd.DataFrame(rng.normal(size=(6000, 4)), columns=list("abcd"))
     truth = np.where(frame.a > 0, np.sin(2 * frame.b), frame.c * (frame.d > 0.5))
     y = truth + rng.normal(0, 0.3, 6000)
-    job = job_of(frame[:3000], Targets(y[:3000]))
-    predictor = BoostedTrees().fit(job).predictor
-    new = job.feature_map.transform(Schema.of(frame).rows(frame[3000:]))
+    task = task_of(frame[:3000], Targets(y[:3000]))
+    predictor = BoostedTrees().fit(task).predictor
+    new = task.feature_map.transform(Schema.of(frame).rows(frame[3000:]))
     theirs = HistGradientBoostingRegressor().fit(frame[:3000], y[:3000]).predict(frame[3000:])
     ours = predictor.scores(new)[:, 0, 0]
     assert np.std(ours - truth[3000:]) < 1.1 * np.std(theirs - truth[3000:])
@@ -97,7 +107,7 @@ def test_no_column_of_the_trees_tells_a_row_its_own_target():
         rng.integers([2000, 300, 12], size=(4000, 3)).astype(str), columns=[*"abc"]
     )
     y = rng.normal(size=4000)
-    columns = [each for each in TrainingColumns(job_of(frame, Targets(y))) if np.ptp(each * 1.0)]
+    columns = [each for each in TrainingColumns(task_of(frame, Targets(y))) if np.ptp(each * 1.0)]
     assert max(abs(np.corrcoef(each, y)[0, 1]) for each in columns) < 0.07
     assert np.corrcoef(pd.Series(y).groupby(frame.a).transform("mean"), y)[0, 1] > 0.5
 
@@ -109,13 +119,13 @@ def test_stopping_early_does_not_flatter_the_held_out_rows(member):
     for seed in range(12):
         rng = np.random.default_rng(seed)
         frame, y = pd.DataFrame(rng.normal(size=(120, 5))).add_prefix("x"), rng.normal(size=120)
-        errors = member.fit(job_of(frame, Targets(y), seed)).held_out[:, 0] - y[::4]
+        errors = member.fit(task_of(frame, Targets(y), seed)).held_out[:, 0] - y[::4]
         gains.append(np.mean((y[::4] - y.mean()) ** 2) - np.mean(errors**2))
     assert np.mean(gains) < 0
 
 
 @pytest.mark.parametrize(
-    "member", [BoostedTrees(), NeuralNetwork(), GaussianProcess(Student, ROUGH)], ids=type
+    "member", [BoostedTrees(), NeuralNetwork(), GaussianProcess(StudentT, ROUGH)], ids=type
 )
 def test_a_held_out_prediction_does_not_follow_its_rows_own_target(member):
     rng, moves = np.random.default_rng(0), []
@@ -124,7 +134,7 @@ def test_a_held_out_prediction_does_not_follow_its_rows_own_target(member):
     shuffled[::4] = y[::4] + rng.normal(size=100)
     groups = np.arange(400) % 4  # so that the held-out rows are one unit
     for each in y, shuffled:
-        moves.append(member.fit(job_of(frame, Targets(each, 0, groups))).held_out[:, 0])
+        moves.append(member.fit(task_of(frame, Targets(each, groups=groups))).held_out[:, 0])
     assert moves[0].std() > 0.5
     assert np.corrcoef(moves[1] - moves[0], (shuffled - y)[::4])[0, 1] < 0.2
 
@@ -132,16 +142,16 @@ def test_a_held_out_prediction_does_not_follow_its_rows_own_target(member):
 def test_bands_of_rows_give_the_trees_that_all_rows_at_once_give(monkeypatch):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(900, 3)), columns=list("abc"))
-    targets, trees = Targets(np.sin(2 * frame.a.to_numpy())), BoostedTrees(0.3, 5)
-    whole = trees.fit(job_of(frame, targets)).held_out
+    targets, trees = Targets(np.sin(2 * frame.a.to_numpy())), BoostedTrees(rate=0.3, most_trees=5)
+    whole = trees.fit(task_of(frame, targets)).held_out
     monkeypatch.setattr("hetk_cli.auto.trees.growing._BAND", 128)
-    np.testing.assert_allclose(trees.fit(job_of(frame, targets)).held_out, whole, atol=1e-5)
+    np.testing.assert_allclose(trees.fit(task_of(frame, targets)).held_out, whole, atol=1e-5)
 
 
 def test_the_compiled_log_loss_has_the_textbook_derivatives():
     rng = np.random.default_rng(0)
     y, weights = (rng.random(203) < 0.2).astype(int), rng.uniform(0.5, 2, 203)
-    objective = objective_for(Targets(y, 2, weights))
+    objective = LogLoss.of(Targets(y, TwoClasses(), weights=weights).with_unit_weights())
     f = np.float32([[-200, 200, *rng.normal(0, 3, 201)]])
     p = 1 / (1 + np.exp(-np.float64(f) - objective.link.centre))
     expected = objective.weights * np.array([p - y, p * (1 - p)])
@@ -155,7 +165,7 @@ def test_the_order_of_levels_flatters_no_held_out_score(rows_of_a_level):
     """The levels sort as the target does, but those of new rows are unseen and have no order."""
     ids = np.random.default_rng(0).permutation(800).repeat(rows_of_a_level)
     frame = pd.DataFrame({"id": [f"k{each:03}" for each in ids]})
-    job = job_of(frame, Targets(ids / 800, groups=ids))
-    job = replace(job, split=job.targets.units.splits(4, 0)[0])
-    held_out = BoostedTrees().fit(job).held_out[:, 0]
+    task = task_of(frame, Targets(ids / 800, groups=ids))
+    task = replace(task, split=task.targets.units.splits(4, 0)[0])
+    held_out = BoostedTrees().fit(task).held_out[:, 0]
     assert np.std(held_out) < 0.01 and abs(held_out.mean() - 0.5) < 0.05

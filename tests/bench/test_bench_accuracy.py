@@ -131,7 +131,13 @@ def test_each_job_is_measured_beside_its_peers(hetk, job, flags, peer):
     y = np.random.default_rng(0).poisson(np.exp(day / 15))
     pd.DataFrame({"day": day, "y": y}).to_csv("t.csv", index=False)
     line = f"bench accuracy --dataset t.csv --target y --splits 1 --out run --job {job}"
-    assert not flags or flags.split()[0] in hetk(line, 2).stderr
     hetk(f"{line} {flags}")
     losses = pd.read_csv("run/jobs-tables.csv", index_col="library").loss
     assert 0 < losses["hetk"] < 3 * losses[peer] < np.inf
+
+
+@pytest.mark.parametrize(("job", "flag"), [("deviance", "--likelihood"), ("forecast", "--time")])
+def test_a_job_names_the_flag_that_it_needs(hetk, job, flag):
+    pd.DataFrame({"day": np.arange(60), "y": np.arange(60) ** 2}).to_csv("t.csv", index=False)
+    said = hetk(f"bench accuracy --dataset t.csv --target y --out run --job {job}", 2)
+    assert flag in said.stderr

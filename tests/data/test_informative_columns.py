@@ -276,14 +276,19 @@ def test_a_stray_byte_in_utf8_draws_the_notice_and_the_flag_finds_it(read, caplo
     [
         (["<20", *np.arange(20) + 0.5], "only the number counts"),
         (["3:45", "12:30", "1:02:30"], "12:30 is read as m:ss"),
-        (["2023-01-01 08:00", "2023-01-02 08:00", "2023-01-03 08:00-07:00"], "it is ignored"),
     ],
 )
 def test_read_table_warns_of_a_doubtful_reading(tmp_path, cells, doubt):
     (tmp_path / "t.csv").write_text(column(cells))
     with pytest.warns(DataWarning, match=doubt):
-        values = read_table(tmp_path / "t.csv").c
-    assert values.dtype.kind != "M" or (values.dt.hour == 8).all()
+        read_table(tmp_path / "t.csv")
+
+
+def test_a_lone_zone_among_plain_times_moves_no_time(tmp_path):
+    cells = ["2023-01-01 08:00", "2023-01-02 08:00", "2023-01-03 08:00-07:00"]
+    (tmp_path / "t.csv").write_text(column(cells))
+    with pytest.warns(DataWarning, match="it is ignored"):
+        assert read_table(tmp_path / "t.csv").c.dt.hour.tolist() == [8, 8, 8]
 
 
 @pytest.mark.parametrize("cell", ["1.5k", "ERR-404"])
@@ -318,8 +323,10 @@ def test_times_pass_between_python_and_the_commands(hetk):
     np.testing.assert_allclose(answers, model.predict(read_table("t.csv")))
 
 
-def test_a_model_trained_on_utf16_reads_a_plain_file(hetk):
+def test_a_model_trained_on_utf16_reads_such_a_file_and_a_plain_one(hetk):
     table = pd.DataFrame({"x": np.arange(30.0), "y": np.arange(30) + 0.5})
     table.to_csv("t.csv", index=False, encoding="utf-16-le")
     hetk(f"{FIT} ridge --charset utf-16-le")
+    hetk("predict m.hetk t.csv --out same.csv")
+    assert r2_score(table.y, pd.read_csv("same.csv").prediction) > 0.9
     assert r2_score(table.y, predicted(hetk, table)[0]) > 0.9

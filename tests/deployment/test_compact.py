@@ -118,11 +118,13 @@ def test_a_monotone_effect_holds_for_any_row_even_against_the_data(customers, cl
         "income": np.geomspace(1, 1e7, 300),
         "joined": pd.date_range("2015-01-01", "2030-01-01", 300),
     }
+    whole_effects = {}
     for name, grid in grids.items():
         rows = others.loc[others.index.repeat(300)].assign(**{name: np.tile(grid, 40)})
         steps = np.diff(answer(rows).reshape(40, 300)) * (1 if monotone[name] == "up" else -1)
         assert steps.min() >= 0
-        assert name != "tenure" or steps.sum(axis=1).mean() > 0.3
+        whole_effects[name] = steps.sum(axis=1).mean()
+    assert whole_effects["tenure"] > 0.3
 
 
 @pytest.mark.parametrize(

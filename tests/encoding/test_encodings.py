@@ -11,6 +11,8 @@ from hetk_cli.encoding.scaling import Scaler
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.encoding.target_means import TargetMeans
 from hetk_cli.errors import InputError
+from hetk_cli.targets.classes import TwoClasses
+from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.targets import Targets
 
 
@@ -27,7 +29,7 @@ def target_encoded(train, targets, new=None, scaling="none", seed=0, **settings)
 )
 def test_plain_target_encoding_gives_the_worked_example(smoothing, expected):
     frame = pd.DataFrame({"x0": list("aaaaabbbbb"), "x1": list("aaaaaaaaab")})
-    targets = Targets(np.array([1, 1, 1, 1, 0, 1, 0, 0, 0, 0]), 2)
+    targets = Targets(np.array([1, 1, 1, 1, 0, 1, 0, 0, 0, 0]), TwoClasses())
     train, again = target_encoded(frame, targets, smoothing=smoothing, cross_fit=False)
     assert train[[0, -1]].round(3).tolist() == expected
     assert_close(train, again)
@@ -39,14 +41,16 @@ def test_target_encoding_equals_scikit_learn(classes, smoothing):
     frame = mixed_frame(150, levels=(3, 60))
     y = labels(frame, classes) if classes else response(frame)
     train, new = frame[["c0", "c1"]], mixed_frame(50, 0, (5, 90), seed=1)
-    ours, ours_new = target_encoded(train, Targets(y, classes), new, smoothing=smoothing, seed=3)
+    ours, ours_new = target_encoded(
+        train, Targets(y, kind_of(classes)), new, smoothing=smoothing, seed=3
+    )
 
     def theirs(fit_rows, rows):
         encoder = TargetEncoder(smooth=smoothing).fit(train[fit_rows].fillna("-"), y[fit_rows])
         return encoder.transform(rows.fillna("-"))
 
     assert_close(ours_new, theirs(slice(None), new))
-    folds = Targets(y, classes).units.folds(5, seed=3)
+    folds = Targets(y, kind_of(classes)).units.folds(5, seed=3)
     for fold in range(5):
         assert_close(ours[folds == fold], theirs(folds != fold, train[folds == fold]))
 
@@ -61,7 +65,9 @@ def test_encoded_levels_are_scaled_as_numbers():
 def test_cross_fitting_hides_the_target_that_the_plain_form_leaks():
     frame = mixed_frame(2000, 0, [4000], missing=0)
     y = np.random.default_rng(1).integers(2, size=2000)
-    crossed, plain = (target_encoded(frame, Targets(y, 2), cross_fit=c)[0] for c in (True, False))
+    crossed, plain = (
+        target_encoded(frame, Targets(y, TwoClasses()), cross_fit=c)[0] for c in (True, False)
+    )
     assert roc_auc_score(y, plain[:, 0]) > 0.9
     assert roc_auc_score(y, crossed[:, 0]) == pytest.approx(0.5, abs=0.05)
 
@@ -71,7 +77,9 @@ def test_cross_fitting_keeps_groups_together(classes):
     groups = np.arange(400).repeat(5)
     frame = pd.DataFrame({"patient": groups.astype(str)})
     y = np.random.default_rng(0).integers(2, size=400)[groups]
-    apart, together = (target_encoded(frame, Targets(y, classes, g))[0] for g in (None, groups))
+    apart, together = (
+        target_encoded(frame, Targets(y, kind_of(classes), groups=g))[0] for g in (None, groups)
+    )
     assert roc_auc_score(y, apart[:, 0]) > 0.95
     assert roc_auc_score(y, together[:, 0]) == pytest.approx(0.5, abs=0.08)
 
@@ -80,10 +88,10 @@ def test_cross_fitting_keeps_groups_together(classes):
     "targets",
     [
         Targets(np.array([1.5])),
-        Targets(np.array([0, 1]), 2),
-        Targets(np.array([0, 0, 0, 0, 0, 0, 2]), 3),
-        Targets(np.array([0, 1, 0, 1, 0, 1]), 2, np.zeros(6, int)),
-        Targets(np.array([0, 0, 0, 0, 0, 1]), 2, np.array([0, 0, 0, 0, 0, 1])),
+        Targets(np.array([0, 1]), TwoClasses()),
+        Targets(np.array([0, 0, 0, 0, 0, 0, 2]), kind_of(3)),
+        Targets(np.array([0, 1, 0, 1, 0, 1]), TwoClasses(), groups=np.zeros(6, int)),
+        Targets(np.array([0, 0, 0, 0, 0, 1]), TwoClasses(), groups=np.array([0, 0, 0, 0, 0, 1])),
     ],
     ids=["one row", "two rows", "an absent class", "one group", "a group for each class"],
 )

@@ -27,10 +27,11 @@ from hetk_cli import (
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.errors import InputError
 from hetk_cli.estimators.kernel_models import ESTIMATORS
-from hetk_cli.models.learners.base import Job
+from hetk_cli.models.learners.base import FitRequest
 from hetk_cli.parts import LEARNERS
 from hetk_cli.runtime.limits import Limits
 from hetk_cli.targets.metrics import evaluate
+from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.targets import Targets
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::hetk_cli.errors.DataWarning")
@@ -228,12 +229,19 @@ def test_ctrl_c_ends_a_fit():
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_boosting_takes_any_number_of_levels_and_gives_every_point_of_its_path(classes):
     frame = mixed_frame(700, levels=(3, 600)).assign(empty=np.nan)
-    targets = Targets(labels(frame, classes) if classes else response(frame), classes)
+    targets = Targets(labels(frame, classes) if classes else response(frame), kind_of(classes))
     raw = Schema.of(frame).rows(frame)
 
     def scores_along(path):
-        job = Job(None, raw[:600], targets[:600], np.ones(600), path, Limits())
-        return LEARNERS["boosting"](learning_rate=0.3).learn(job).predictor.scores(raw[600:])
+        request = FitRequest(
+            kernel=None,
+            rows=raw[:600],
+            targets=targets[:600],
+            weights=np.ones(600),
+            path=path,
+            limits=Limits(),
+        )
+        return LEARNERS["boosting"](learning_rate=0.3).learn(request).predictor.scores(raw[600:])
 
     both = scores_along([3, 10])
     assert_close(both[:, :1], scores_along([3]))

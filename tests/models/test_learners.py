@@ -18,12 +18,13 @@ from references import (
 from sklearn.svm import SVC
 
 from hetk_cli import RBF
-from hetk_cli.models.learners.base import Job
+from hetk_cli.models.learners.base import FitRequest
 from hetk_cli.models.learners.boosting import Boosting
 from hetk_cli.models.learners.neighbours import KNN
 from hetk_cli.models.learners.smooth import Logistic, Ridge
 from hetk_cli.models.learners.svm import SVM
 from hetk_cli.runtime.limits import Limits
+from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.targets import Targets
 
 KERNEL, SPEC = RBF(gamma=0.2), {"kernel": "rbf", "gamma": 0.2}
@@ -43,7 +44,16 @@ LEARNERS = {
 def learn(learner, rows, targets, class_weights=1.0, path=None, seconds=60):
     weights = class_weights * (np.ones(len(rows)) if targets.weights is None else targets.weights)
     path = path or [learner.point]
-    return learner.learn(Job(KERNEL, rows, targets, weights, path, Limits(1e9, seconds)))
+    return learner.learn(
+        FitRequest(
+            kernel=KERNEL,
+            rows=rows,
+            targets=targets,
+            weights=weights,
+            path=path,
+            limits=Limits(1e9, seconds),
+        )
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,9 +72,13 @@ def test_a_weight_counts_as_copies_of_the_row(learner, classes):
     class_weights = 1.0 + y if classes else np.ones(len(y))
     copies = np.random.default_rng(0).integers(1, 4, len(y))
     index = np.arange(len(y)).repeat(copies)
-    weighted = learn(learner, rows, Targets(y, classes, weights=1.0 * copies), class_weights)
-    repeated = learn(learner, rows[index], Targets(y[index], classes), class_weights[index])
-    plain = learn(learner, rows, Targets(y, classes), class_weights)
+    weighted = learn(
+        learner, rows, Targets(y, kind_of(classes), weights=1.0 * copies), class_weights
+    )
+    repeated = learn(
+        learner, rows[index], Targets(y[index], kind_of(classes)), class_weights[index]
+    )
+    plain = learn(learner, rows, Targets(y, kind_of(classes)), class_weights)
     assert_close(weighted.predictor.scores(new), repeated.predictor.scores(new), 1e-8)
     assert not np.allclose(weighted.predictor.scores(new), plain.predictor.scores(new), atol=1e-3)
 
@@ -76,7 +90,7 @@ def test_pairs_of_classes_equal_libsvm(sizes):
     train, fresh = mixed_frame(sum(sizes)), mixed_frame(30, seed=1)
     y = np.arange(len(sizes)).repeat(sizes)[response(train).argsort().argsort()]
     (rows, new), weights, path = encoded(train, fresh), 1.0 + y % 3, [0.3, 20]
-    fit = learn(SVM(), rows, Targets(y, len(sizes)), weights, path)
+    fit = learn(SVM(), rows, Targets(y, kind_of(len(sizes))), weights, path)
     for point, C in enumerate(path):
         theirs = SVC(C=C, kernel="precomputed", tol=1e-6).fit(gram(SPEC, train), y, weights)
         np.testing.assert_allclose(-fit.predictor.bias[point], theirs.intercept_, atol=DECISION)
@@ -90,7 +104,9 @@ def test_pairs_of_classes_equal_libsvm(sizes):
 @pytest.mark.parametrize("name", [name for name in LEARNERS if "knn" not in name])
 def test_a_fit_without_time_is_marked_and_still_predicts(name, classes):
     (rows,) = encoded(train := mixed_frame(200))
-    fit = learn(LEARNERS[name], rows, Targets(labels(train, classes), classes), seconds=1e-9)
+    fit = learn(
+        LEARNERS[name], rows, Targets(labels(train, classes), kind_of(classes)), seconds=1e-9
+    )
     assert not fit.reports[0].converged
     assert np.isfinite(fit.predictor.scores(rows[:5])).all()
 
@@ -99,12 +115,19 @@ def test_a_fit_without_time_is_marked_and_still_predicts(name, classes):
 def test_many_classes_keep_to_the_memory_that_a_learner_asks_for(name, monkeypatch):
     monkeypatch.setattr("hetk_cli.solvers.logistic._MOST_STEPS", 1)
     (rows,) = encoded(train := mixed_frame(2400))
-    learner, targets, spare = LEARNERS[name], Targets(labels(train, 200), 200), 5e6
-    learn(learner, rows[:30], Targets(np.arange(30) % 3, 3))  # loads the compiled loops
-    job = Job(KERNEL, rows, targets, np.ones(len(rows)), [learner.point], Limits(spare, 60))
+    learner, targets, spare = LEARNERS[name], Targets(labels(train, 200), kind_of(200)), 5e6
+    learn(learner, rows[:30], Targets(np.arange(30) % 3, kind_of(3)))  # loads the compiled loops
+    request = FitRequest(
+        kernel=KERNEL,
+        rows=rows,
+        targets=targets,
+        weights=np.ones(len(rows)),
+        path=[learner.point],
+        limits=Limits(spare, 60),
+    )
     tracemalloc.start()
     try:
-        learner.learn(job)
+        learner.learn(request)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -115,18 +138,21 @@ FORK_AFTER_BOOSTING = """
 import os, signal, sys
 import numpy as np
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.encoding.targets import Targets
+from hetk_cli.targets.targets import Targets
 from hetk_cli.runtime.threads import limit_threads
-from hetk_cli.models.learners.base import Job, Limits
+from hetk_cli.models.learners.base import FitRequest, Limits
 from hetk_cli.models.learners.boosting import Boosting
 
 x = np.random.default_rng(0).random((300, 3))
-job = Job(None, Rows.of(x), Targets(x[:, 0]), np.ones(300), [2], Limits())
+request = FitRequest(
+    kernel=None, rows=Rows.of(x), targets=Targets(x[:, 0]), weights=np.ones(300), path=[2],
+    limits=Limits(),
+)
 with limit_threads(2):
-    Boosting().learn(job)
+    Boosting().learn(request)
     if not os.fork():
         signal.alarm(30)
-        Boosting().learn(job)
+        Boosting().learn(request)
         os._exit(0)
 sys.exit(os.wait()[1])
 """

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from hetk_cli import machine
 from hetk_cli.errors import InputError
+from hetk_cli.runtime import machine
 
 FREE = 10**6
 

@@ -5,7 +5,7 @@ from threading import Barrier, Event
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from hetk_cli import machine
+from hetk_cli.runtime import machine
 from hetk_cli.runtime.threads import limit_threads, on_threads, side_by_side, thread_count
 
 

@@ -27,6 +27,7 @@ from hetk_cli.runtime.limits import Limits
 from hetk_cli.solvers.logistic import logistic_path
 from hetk_cli.solvers.nystrom import Nystrom
 from hetk_cli.solvers.ridge import ridge_path
+from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.targets import Targets
 
 LINEAR = {"kernel": "linear"}
@@ -170,7 +171,7 @@ def test_logistic_is_marked_where_rounding_hides_the_gradient():
     (report,) = logistic_path(Linear(), rows, y, np.ones(600), [1e8], AMPLE).reports
     theirs = LogisticRegression(C=1e8).fit(numbers, y[:, 0])
     least = log_loss(y, theirs.predict_proba(numbers), normalize=False)
-    assert not report.converged or report.objective == pytest.approx(least, rel=STOPPING)
+    assert report.converged == (report.objective == pytest.approx(least, rel=STOPPING))
 
 
 def test_many_centres_factored_in_steps_give_nearly_the_same_fit(monkeypatch):
@@ -220,7 +221,9 @@ def test_logistic_equals_scikit_learn_on_features(spec, path, are_equal, limits,
     both, y = pd.concat([train, NEW]), labels(train, classes, noise=1)
     kernel, (rows, all_rows) = from_spec(spec), encoded(train, both)
     weights = row_weights(len(y), are_equal)
-    solution = logistic_path(kernel, rows, Targets(y, classes).columns, weights, path, limits)
+    solution = logistic_path(
+        kernel, rows, Targets(y, kind_of(classes)).columns, weights, path, limits
+    )
     features, ours = feature_map(gram(spec, train, both, both)), scores(solution, kernel, all_rows)
     for point, C in enumerate(path):
         assert_equals_logistic_regression(solution, point, C, ours, features, y, weights)
@@ -230,7 +233,7 @@ def test_logistic_equals_scikit_learn_on_features(spec, path, are_equal, limits,
 def test_logistic_on_centres_equals_scikit_learn_on_nystrom_features(classes):
     both, y, weights = pd.concat([TRAIN, NEW]), labels(TRAIN, classes), row_weights(320, False)
     kernel, (rows, all_rows) = from_spec(SMOOTH), encoded(TRAIN, both)
-    nystrom, columns = Nystrom(kernel, rows, 40), Targets(y, classes).columns
+    nystrom, columns = Nystrom(kernel, rows, 40), Targets(y, kind_of(classes)).columns
     solution = logistic_path(kernel, rows, columns, weights, [1, 1e3], AMPLE, nystrom)
     (features,) = nystrom_features(SMOOTH, TRAIN, nystrom.index, both)
     assert {report.solver for report in solution.reports} == {"nystrom"}

@@ -8,7 +8,9 @@ from sklearn import metrics
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 from hetk_cli.search.splits import repeat_seed, split
+from hetk_cli.targets.classes import TwoClasses
 from hetk_cli.targets.metrics import CLASS_METRICS, REGRESSION_METRICS, evaluate
+from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import HELD_OUT
 
@@ -19,7 +21,7 @@ from hetk_cli.targets.units import HELD_OUT
 def test_class_metrics_equal_scikit_learn(classes, occurring, w):
     rng = np.random.default_rng(0)
     y = rng.integers(occurring, size=90) * (rng.random(90) < 0.7)
-    targets = Targets(y, classes, weights=w)
+    targets = Targets(y, kind_of(classes), weights=w)
     noise = rng.normal(size=(90, 3, targets.columns.shape[1]))
     scores = (targets.columns[:, None] + noise).round(1)  # with ties
     scores[:, 2] = -1  # a model that calls everything the first class
@@ -61,7 +63,7 @@ def test_regression_metrics_equal_scikit_learn(w):
 
 def test_undefined_metrics_are_nan():
     scores = np.ones((3, 1, 1))
-    one_class = evaluate(Targets(np.ones(3, int), 2), scores)
+    one_class = evaluate(Targets(np.ones(3, int), TwoClasses()), scores)
     assert np.isnan([one_class["auc"], one_class["kappa"]]).all()
     assert one_class["accuracy"] == 1
     assert np.isnan(evaluate(Targets(np.full(3, 0.1)), scores)["r2"])
@@ -69,7 +71,7 @@ def test_undefined_metrics_are_nan():
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_scores_with_a_nan_earn_no_metric(classes):
-    targets = Targets(np.arange(6) % (classes or 6), classes)
+    targets = Targets(np.arange(6) % (classes or 6), kind_of(classes))
     scores = np.stack([targets.columns] * 2, axis=1)
     scores[1, 0] = np.nan
     for name, values in evaluate(targets, scores, bool(classes)).items():

@@ -15,6 +15,8 @@ from hetk_cli import (
     save_model,
 )
 from hetk_cli.errors import InputError
+from hetk_cli.targets.classes import TwoClasses
+from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.scores import probabilities
 from hetk_cli.targets.targets import Targets
 from hetk_cli.uncertainty.calibration import calibrate
@@ -37,7 +39,7 @@ def test_the_curve_bends_to_scores_that_no_sigmoid_suits():
     rng = np.random.default_rng(0)
     p = rng.beta(0.5, 1.5, 20_000)
     scores, y = 2 * p[:, None] - 1, (rng.random(len(p)) < p).astype(int)
-    found = calibrate(scores[None], Targets(y, 2))[0](scores)[:, 0]
+    found = calibrate(scores[None], Targets(y, TwoClasses()))[0](scores)[:, 0]
     assert abs(expit(found) - p).mean() < 0.012  # the best sigmoid is 0.037 away
     assert (np.diff(found[np.argsort(p)]) >= 0).all()
 
@@ -47,13 +49,13 @@ def test_several_classes_lose_their_temperature_and_their_bias():
     logits = rng.normal(size=(5000, 4)) - [0, 0, 1, 2]
     y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     scores = 7 * logits + [0, 0, 5, 9]
-    found = probabilities(calibrate(scores[None], Targets(y, 4))[0](scores))
+    found = probabilities(calibrate(scores[None], Targets(y, kind_of(4)))[0](scores))
     assert abs(found - softmax(logits, axis=1)).mean() < 0.01
 
 
 def test_row_weights_set_the_class_shares():
     y = np.arange(1000) % 2
-    found = calibrate(np.zeros((1, 1000, 1)), Targets(y, 2, weights=1.0 + 3 * y))[0](
+    found = calibrate(np.zeros((1, 1000, 1)), Targets(y, TwoClasses(), weights=1.0 + 3 * y))[0](
         np.zeros((1, 1))
     )
     assert expit(found) == pytest.approx(0.8, abs=1e-3)
@@ -107,7 +109,7 @@ def test_rules_agree_with_scikit_learns_curve():
     precision, recall, cuts = precision_recall_curve(NEW_Y, scores, sample_weight=w)
 
     def called(rule):
-        return expit(scores[:, 0]) > by_rule(rule, scores, Targets(NEW_Y, 2, weights=w))
+        return expit(scores[:, 0]) > by_rule(rule, scores, Targets(NEW_Y, TwoClasses(), weights=w))
 
     best = np.nanmax(2 * precision * recall / np.maximum(precision + recall, 1e-9))
     assert f1_score(NEW_Y, called("f1"), sample_weight=w) == pytest.approx(best)

@@ -38,7 +38,11 @@ class _State(NamedTuple):
 
 @dataclass(frozen=True)
 class GaussianProcess(Member):
-    """Its hyperparameters come from the split's training rows, and its posterior from all rows."""
+    """A Gaussian process with a learnt kernel.
+
+    Its hyperparameters and its held-out predictions come from the split's training rows alone. The
+    posterior that it keeps, for new rows, is then conditioned on all rows.
+    """
 
     is_bagged = False
     likelihood: Callable[[Targets], Likelihood]
@@ -60,9 +64,10 @@ class GaussianProcess(Member):
         has_rows_to_spare = (
             state.approximation.centres and state.approximation == task.approximation
         )
+        # A table in cells is so large that a refit of its one split would add little.
         has_seen_all_rows = not len(fits[0].held_out)
         if (len(fits) == 1 and has_rows_to_spare) or has_seen_all_rows:
-            return ()
+            return ()  # the splits' fits stay
         vectors = [fit.state.parameters.vector for fit in fits]
         state.parameters.vector[:] = np.mean(vectors, axis=0)
         if isinstance(state.likelihood, WithOffsets):
@@ -148,14 +153,18 @@ def _fitted(task: MemberTask, state: _State, start: float = 0.0) -> MemberFit:
 
 
 def _sweep(task: MemberTask, kernel: LearntKernel, likelihood: Likelihood, sites: Normal) -> None:
-    """Update every site from its neighbours. The optimiser met some rows early, and some never."""
+    """Take one step of expectation propagation at every site, given the rows of its own cell.
+
+    The optimiser updated some sites under an early kernel, and some never.
+    """
     is_training = np.zeros(len(task.targets), bool)
     is_training[task.split.train] = True
     prior = Prior(kernel, task.features, noise=sites.variances, centres=np.arange(0))
     deadline = task.deadline.share(0.25)
 
     def cavities(cell: np.ndarray) -> list[tuple[np.ndarray, Normal]]:
-        # A training row meets training rows alone, or it would hand the others their own targets.
+        # A training row's cavity comes from training rows alone. Otherwise its site would carry
+        # the test rows' targets into their own held-out predictions.
         found = []
         for among, is_wanted in (cell[is_training[cell]], is_training), (cell, ~is_training):
             wanted = is_wanted[among]

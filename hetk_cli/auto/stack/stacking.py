@@ -55,7 +55,15 @@ class _WeightedFit(NamedTuple):
 
 
 class Stacking:
-    """A stack that grows, by members or by splits, until it is finished."""
+    """A stack that grows, by members or by splits, until it is finished.
+
+    `steps` is the user's `metric_steps`, which caps every member's training.
+    """
+
+    # Set each time that it grows.
+    _scored_splits: Sequence[Split]
+    _blend: Blend
+    _held_out: np.ndarray
 
     def __init__(self, request: FitRequest, splits: Sequence[Split], steps: int | None) -> None:
         self._request = request
@@ -68,7 +76,8 @@ class Stacking:
             memory=request.limits.memory,
             seconds=request.limits.seconds * (1 - TUNING.time_share),
         )
-        # Cells part the rows of a level, and its mean then tells each of them about the others.
+        # A level's rows may lie in different cells, and so not meet in a kernel. The level's mean
+        # target, as a further number, makes up for that.
         has_cells = bool(self.approximation.centres)
         self._feature_map = FeatureMap.fit(request.rows, self._targets, with_means=has_cells)
         self._features = self._feature_map.transform(request.rows)
@@ -112,10 +121,12 @@ class Stacking:
 
         predictor, held_out = self._in_terms_of_target(self._stack_of(parts))
         if self._targets.groups is not None:
-            # As new rows get them: the splits' features have level means from other rows.
+            # A new row is matched with equal training rows by its features. So these are made as a
+            # new row's are, without the out-of-fold means that the splits use.
             features = self._feature_map.transform(self._request.rows)
             predictor = with_repeats(predictor, features, self._targets, held_out)
 
+        # A member without a final fit keeps those under the first approximation.
         used = approximation if all(finals.values()) else self.approximation
         report = Report(
             solver="nystrom+cells" if used.centres else "cholesky",
@@ -134,7 +145,7 @@ class Stacking:
 
     def _prepare_splits(self, count: int) -> None:
         for split in self._splits[len(self._features_by_split) : count]:
-            # Only the means change, so the last split's serve as well, and no copy is kept.
+            # Splits differ only in their level means, so each can start from the last one's.
             self._features = self._feature_map.out_of_fold(
                 self._features, self._targets, train=split.train, seed=self._request.seed
             )
@@ -184,13 +195,13 @@ class Stacking:
         return treatment_of(self._targets.kind).blend(scores, self._targets, prior_counts)
 
     def _idle_members(self) -> list[Member]:
-        """Those with next to no share. The best kernel stays, for variances and precedents."""
+        """Those with next to no share. The best kernel stays, as `suggest` needs one."""
         shares = dict(zip(self.fits, self._blend.shares, strict=True))
         kept = max(shares, key=lambda member: (bool(self.fits[member][0].kernel), shares[member]))
         return [m for m, share in shares.items() if share < TUNING.least_share and m != kept]
 
     def _final_fits(self, approximation: Approximation) -> dict[Member, Sequence[MemberFit]]:
-        """The fits on all rows of each member that is not bagged; none where its own stand."""
+        """Each unbagged member's fits on all rows. They are empty if it keeps its splits' fits."""
         members = sorted((m for m in self.fits if not m.is_bagged), key=lambda m: -m.cost)
         whole = Split.whole(len(self._targets))
         assignments = [
@@ -234,7 +245,10 @@ class Stacking:
         return np.log(positive_mean(self._targets) / self._targets[rows].average(means))
 
     def _similarity(self, parts: Sequence[_WeightedFit]) -> LearntKernel | None:
-        """The first component, blind to level means: a training row's hold its own target."""
+        """The kernel by which intervals find a row's neighbours: the first member's first term.
+
+        It ignores level means, since those of a training row include that row's own target.
+        """
         kernel = next((part.fit.kernel for part in parts if part.fit.kernel), None)
         if kernel is None:
             return None

@@ -16,9 +16,9 @@ from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.auto.members import MemberTask
 from hetk_cli.encoding.schema import UNSEEN
 
-_TURNS = 20  # of the training rows. All other rows have one more turn, the last
+_TURNS = 20  # of the training rows. All other rows come after those, in a last turn
 _PRIOR_ROWS = 2.0  # that draw a level's mean towards the overall mean
-_COMMON = 300  # rows of a level, among which one row's own target is no leak worth the noise
+_COMMON = 300  # rows of a level, from which one row hardly moves its mean
 _INDICATORS = 4  # of a column's commonest levels
 _FEW_LEVELS = 3  # up to which a column needs no means
 _MANY_LEVELS = 30  # beyond which a column is paired with others
@@ -54,7 +54,7 @@ class TreeColumns:
     statistics: tuple[LevelStatistics, ...]
 
     def table(self, features: Features, width: int) -> np.ndarray:
-        """All the columns, of shape (columns, width). Zeros fill the width beyond the rows."""
+        """All the columns, of shape (columns, width): the rows, and then zeros as padding."""
         parts = [features.numbers.T, features.codes.T, self.indicators(features)]
         parts += [statistics(features.codes) for statistics in self.statistics]
         table = np.zeros((sum(map(len, parts)), width), np.float32)
@@ -142,7 +142,10 @@ class TrainingColumns:
     def _ordered_means(
         self, which: np.ndarray, excess: np.ndarray, rows_by_turn: list[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's mean by the turns before its own, and each level's mean by all rows."""
+        """Each row's mean by the turns before its own, and each level's mean by all rows.
+
+        `which` holds each row's level.
+        """
         targets = self._task.targets
         level_count = which.max() + 1
         means = np.empty(len(which), np.float32)
@@ -150,6 +153,8 @@ class TrainingColumns:
         totals = np.zeros(level_count)
         for turn, rows in enumerate(rows_by_turn):
             if turn == _TURNS and targets.units.are_rows:
+                # In a common level, all training rows get the one mean of all training rows. That
+                # spares them the noise of the early turns, and leaks next to nothing.
                 is_common = (totals + _PRIOR_ROWS >= _COMMON)[which]
                 means[is_common] = (sums / (totals + _PRIOR_ROWS))[which[is_common]]
             levels = which[rows]

@@ -20,6 +20,8 @@ CHARSET_ADVICE = (
     "or save it as UTF-8 CSV, ARFF, Parquet or xlsx."
 )
 _BLOCK = 2**20
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
+_WINDOWS = "cp1252"
 
 
 def measure(path: Path) -> int:
@@ -37,18 +39,12 @@ def measure(path: Path) -> int:
 def read_lines(
     path: Path, charset: str | None, usual_charset: str | None = None
 ) -> Generator[str, None, None]:
+    """The file's lines, in `charset` if one is given. `usual_charset` replaces Windows-1252."""
     with _open_bytes(path) as file:
-        start, line_end = file.read(8 * _BLOCK), file.readline(_BLOCK)
-        start += line_end[: len(line_end) // 2 * 2]  # whole characters, of one byte or of two
-        file.seek(0)
-        if usual_charset and b"\0" in "\n".encode(usual_charset) and b"\0" not in start:
-            usual_charset = None  # training was UTF-16 or UTF-32, and this cannot be
-        if start.isascii():  # which shows nothing
-            charset = charset or usual_charset or "utf-8"
-        if not (used := charset or _unicode_form(start) or usual_charset):
-            used = "cp1252"
+        used = charset or _charset_of(_start_of(file), usual_charset or _WINDOWS)
+        if used == _WINDOWS and not (charset or usual_charset):
             log.info(
-                f"{path.name} is not UTF-8, so it was read as cp1252. "
+                f"{path.name} is not UTF-8, so it was read as {used}. "
                 "If its letters look wrong, set --charset."
             )
         try:
@@ -68,13 +64,25 @@ def read_lines(
             raise InputError(f"The file is not all {used}{where}. {CHARSET_ADVICE}") from error
 
 
-def _unicode_form(start: bytes) -> str | None:
-    """UTF-16 and UTF-32 count only with a byte-order mark, so at most one form fits."""
+def _start_of(file: Any) -> bytes:
+    """The first lines, with no character cut in two. The file is left at its start."""
+    start = file.read(8 * _BLOCK)
+    line_end = file.readline(_BLOCK)
+    file.seek(0)
+    return start + line_end[: len(line_end) // 2 * 2]
+
+
+def _charset_of(start: bytes, legacy: str) -> str:
+    """The form of Unicode in which the bytes are text, or else the `legacy` character set.
+
+    UTF-16 and UTF-32 count only with a byte-order mark, so at most one form fits.
+    """
     from charset_normalizer import from_bytes
 
-    forms = ["utf_8", "utf_16", "utf_32"]
-    fit = from_bytes(start, 1, threshold=math.inf, cp_isolation=forms, preemptive_behaviour=False)
-    return fit[0].encoding.replace("_", "-") if fit else None
+    fits = from_bytes(
+        start, steps=1, cp_isolation=_UNICODE, threshold=math.inf, preemptive_behaviour=False
+    )
+    return next((fit.encoding.replace("_", "-") for fit in fits if "\0" not in str(fit)), legacy)
 
 
 @contextmanager

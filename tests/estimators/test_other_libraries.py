@@ -94,7 +94,8 @@ def test_arrays_are_read_after_the_feature_names_are_cleared():
 
 
 def test_shap_finds_a_linear_models_slopes():
-    shap = pytest.importorskip("shap")
+    import shap
+
     model = KernelRidge(kernel="linear", alpha=1e-6).fit(MIXED, 3 * X.a - X.b)
     found = shap.KernelExplainer(model.predict, MIXED[:20]).shap_values(MIXED[20:22], silent=True)
     expected = ((X[20:22] - X[:20].mean()) * [3, -1]).assign(town=0)
@@ -105,7 +106,8 @@ def test_shap_finds_a_linear_models_slopes():
 def test_mlflow_saves_and_serves_a_model(model, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.chdir(tmp_path)
-    mlflow = pytest.importorskip("mlflow")
+    import mlflow.sklearn
+
     model.fit(MIXED, THREE)
     mlflow.sklearn.save_model(model, "m", serialization_format="cloudpickle", pip_requirements=[])
     assert mlflow.pyfunc.load_model("m").predict(MIXED) == pytest.approx(model.predict(MIXED))
