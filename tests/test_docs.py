@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from references import PRECISION, assert_close
 
 import hetk_cli
 from hetk_cli.config.base import validated
@@ -50,7 +51,7 @@ def test_the_tutorial_runs(hetk):
     )
     assert (said.stdout.split() == loans.prediction).mean() > 0.85
     exec(*blocks("docs/tutorial.md", "python"), names := {})
-    assert names["ranges"] == pytest.approx(homes[["lower", "upper"]].to_numpy())
+    assert_close(names["ranges"], homes[["lower", "upper"]].to_numpy(), PRECISION[np.float32])
 
 
 def test_the_example_in_the_readme_runs():

@@ -9,8 +9,8 @@ from hetk_cli.models.learners.base import FitResult, Learner
 from hetk_cli.models.predictors import Expansion
 from hetk_cli.parameters import Checked, Positive
 from hetk_cli.parts import KERNELS, LEARNERS, LIKELIHOODS
-from hetk_cli.targets.numbers import NumberWithDeviance
 from hetk_cli.solvers.solution import Report
+from hetk_cli.targets.numbers import NumberWithDeviance
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ These words recur:
 - *f* is a member's raw output, near zero. A `Link` turns it into a score.
 - A *unit* is a row, a group or a period: whatever is held out whole. Units take *turns* where each
   may learn from the ones before it.
-- A member's *share* is its part of the blend, and its *prior count* its weight in the shares' prior.
+- A member's *share* is its part of the blend, and its *prior count* what the prior gives it.
 - A *site* is a normal distribution that stands in for a row's likelihood. Its *cavity* is what the
   other rows predict for it. `gp/likelihoods` has both.
 - A *cell* is a cluster of similar rows, within which a large table's kernel is exact. Different

@@ -50,7 +50,7 @@ def test_equal_weights_change_nothing():
 
 @pytest.mark.parametrize("likelihood", ["gaussian", "student"])
 def test_a_batch_that_rounding_spoils_does_not_end_the_fit(monkeypatch, likelihood):
-    monkeypatch.setattr("hetk_cli.auto.gp.inference._JITTER", 1e-7)
+    monkeypatch.setattr("hetk_cli.auto.gp.prior._JITTER", 1e-7)
     X = np.random.default_rng(0).uniform(-1, 1, (1700, 2))
     y = np.sin(X[:, 0] * X[:, 1])
     model = AutoKernelRegressor(likelihood=likelihood, kernels_only=True).fit(X[:1500], y[:1500])

@@ -44,7 +44,7 @@ def test_na_is_a_class_among_words_but_missing_among_numbers():
 )
 def test_the_task_is_decided_and_explained(y, flags, problem, why):
     table = build(y, **flags)
-    assert table.problem == problem
+    assert table.kind.problem == problem
     assert problem in table.notes[0] and why in table.notes[0]
 
 

@@ -42,12 +42,9 @@ def test_weights_below_one_count_in_target_means():
     assert_allclose(model.decision_function(X), whole, 0, 1e-9)
 
 
-def test_groups_by_position_warn_and_are_still_groups():
-    model = KernelRidgeClassifier(encoding="target")
-    by_name = model.fit(X, Y, groups=WEIGHTS).decision_function(X)
-    with pytest.warns(UserWarning, match="sample_weight") as caught:
-        assert_allclose(model.fit(X, Y, WEIGHTS).decision_function(X), by_name)
-    assert caught[0].filename == __file__
+def test_a_third_argument_is_not_taken_for_groups_or_for_weights():
+    with pytest.raises(TypeError, match="positional"):
+        KernelRidgeClassifier().fit(X, Y, WEIGHTS)
 
 
 @pytest.mark.parametrize("bad", [-1, np.nan, np.inf])

@@ -1,5 +1,6 @@
 """`evaluate` and `explain` share a folder with their user, and lose nothing of theirs."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,17 @@ def test_a_folder_without_a_manifest_is_written_again_and_loses_no_table(hetk):
     hetk("explain m.hetk rows.csv --seed 1 --out out")
     assert Path("out/importance.csv").read_bytes() != before
     assert Path("out/earlier/1/importance.csv").read_bytes() == before
+
+
+def test_a_manifest_of_version_1_still_tells_our_files_from_edited_ones(hetk):
+    for folder in "untouched", "edited":
+        shutil.copytree(Path(__file__).with_name("manifest-1"), folder)
+    before = Path("untouched/metrics.csv").read_text()
+    hetk("evaluate m.hetk rows.csv --out untouched")
+    assert Path("untouched/metrics.csv").read_text() != before
+    assert not Path("untouched/earlier").exists()
+    Path("edited/metrics.csv").write_text(before + "mine,1,0,2\n")
+    assert "in the way" in hetk("evaluate m.hetk rows.csv --out edited", 2).stderr
 
 
 @pytest.mark.parametrize(("text", "cause"), [("[", "damaged"), ('{"version": 9}', "newer hetk")])

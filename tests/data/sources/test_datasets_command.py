@@ -38,7 +38,7 @@ def test_the_real_files_give_the_thesis_table(run, tmp_path, shared_data):
     assert run("fetch", "--from", shared_data).exit_code == 0
     figures = listing(run, tmp_path).drop("demo")[FIGURES]
     assert {name: tuple(row) for name, row in figures.iterrows()} == PUBLISHED
-    problems = {name: load_table(TableSpec(path=name)).problem for name in PUBLISHED}
+    problems = {name: load_table(TableSpec(path=name)).kind.problem for name in PUBLISHED}
     assert problems == dict.fromkeys(PUBLISHED, "binary") | {"servo": "regression"}
 
 

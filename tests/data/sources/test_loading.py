@@ -21,7 +21,7 @@ def kinds(table):
 def test_the_catalog_supplies_roles(server):
     table = load_table(TableSpec(path="plants"))
     assert kinds(table) == {"height": "numeric", "plot": "categorical", "soil": "categorical"}
-    assert (table.name, table.target_name, table.problem) == ("plants", "kind", "binary")
+    assert (table.name, table.target_name, table.kind.problem) == ("plants", "kind", "binary")
 
 
 @pytest.mark.parametrize("override", [{"binarize": False}, {"task": "multiclass"}])
@@ -36,7 +36,7 @@ def test_the_users_column_roles_beat_the_catalogs(server):
 
 def test_another_target_is_not_binarized(server):
     table = load_table(TableSpec(path="plants", target="height"))
-    assert table.problem == "regression"
+    assert table.kind.problem == "regression"
     assert "kind" in table.features
 
 
