@@ -7,7 +7,6 @@
 models: [auto, svm, ridge]  # auto learns its own metric, and needs no grid
 max_rows: {ridge: 12000}  # beyond, ridge takes over five times as long as the SVM; --model ridge runs it
 kernels: [laplace]  # the entries below that run; --kernel picks others
-metric: {classification: auc, regression: r2}
 
 holdout: 0.15
 folds: 5

@@ -60,7 +60,7 @@ class Packer:
             case Kernel():
                 return self.kernel(value, path)
             case Recipe():
-                return self._tagged("recipe", path, parameters=value.parameters)
+                return self._tagged("recipe", path, parameters=self.parameters_of(value))
         return self.unknown(value, path)
 
     def labels(self, value: np.ndarray, path: str) -> Any:
@@ -68,6 +68,9 @@ class Packer:
 
     def kernel(self, value: Kernel, path: str) -> Any:
         return {"is": "kernel", "spec": to_spec(value)}
+
+    def parameters_of(self, recipe: Recipe) -> dict[str, Any]:
+        return recipe.parameters
 
     def unknown(self, value: Any, path: str) -> Any:
         raise InputError(f"A model file cannot hold a {type(value).__name__}. Use pickle for that.")

@@ -3,6 +3,7 @@
 So a pickle names none of the classes inside a model, and opens in later releases as the file does.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from hetk_cli import __version__
 from hetk_cli.errors import InputError
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.kernels.elementary import Linear
+from hetk_cli.models.recipe import Recipe
 from hetk_cli.persistence.archive import FORMAT_VERSION
 from hetk_cli.persistence.packing import Packer, unpack
 
@@ -25,6 +28,12 @@ class _PicklePacker(Packer):
             return super().kernel(value, path)
         except InputError:
             return self.set_aside(value, path)
+
+    def parameters_of(self, recipe: Recipe) -> dict[str, Any]:
+        try:
+            return recipe.parameters
+        except InputError:  # its kernel has no spec, so it is given as the object that it is
+            return replace(recipe, kernel=Linear()).parameters | {"kernel": recipe.kernel}
 
     def unknown(self, value: Any, path: str) -> Any:
         return self.set_aside(value, path)

@@ -1,6 +1,5 @@
 """What is stored names its parts by tags, and so outlives the names of classes."""
 
-import dataclasses
 import pickle
 import pickletools
 from dataclasses import dataclass
@@ -84,9 +83,10 @@ def test_a_pickle_of_a_later_format_says_to_upgrade(monkeypatch):
 
 
 @pytest.mark.parametrize("tag", TAGS)
-def test_every_tag_leads_to_a_class_with_fields(tag):
+def test_every_tag_names_the_module_that_defines_its_class(tag):
+    """Packing finds a part's tag by that module, so one that only imports it would not do."""
     part = TAGS[tag]
-    assert dataclasses.fields(part) if dataclasses.is_dataclass(part) else part._fields
+    assert f"{part.__module__}:{part.__qualname__}" == TAGS.homes[tag]
 
 
 def test_a_module_that_never_existed_is_not_made_up():
