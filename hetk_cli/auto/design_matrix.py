@@ -1,4 +1,4 @@
-"""The linear member's matrix, its solver, and the model that its weights make."""
+"""The matrix of a linear model, and its solver for any objective."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,88 +6,53 @@ from typing import Any
 import numpy as np
 import scipy
 
-from hetk_cli.auto.features.feature_map import FeatureMap, Features
-from hetk_cli.auto.features.whitening import warped_by_prior
 from hetk_cli.auto.objectives import Objective
-from hetk_cli.encoding.base import look_up
-from hetk_cli.models.predictors import Predictor
 
-_LEAST_DEVIATION = 0.3  # by which a number is divided, so that a nearly constant one stays small
 _PENALTY_ON_BIAS = 1e-3
 _MOST_ITERATIONS = 40
 _SETTLED = 0.02  # twice a step's gain, in nats
 
 
 @dataclass(frozen=True, eq=False)
-class LinearModel(Predictor):
-    """bias + the warped numbers times their `slopes` + the `effects` of each column's codes."""
-
-    rises: np.ndarray
-    slopes: np.ndarray
-    effects: tuple[np.ndarray, ...]
-    bias: np.ndarray
-
-    def scores(self, rows: Any) -> np.ndarray:
-        of_numbers = np.einsum("ji,jk->ik", warped_by_prior(self.rises, rows), self.slopes)
-        of_levels = sum(look_up(self.effects, rows.codes))
-        return (self.bias + of_numbers + of_levels)[:, None]
-
-    def cost_per_row(self) -> float:
-        return 10 * (len(self.slopes) + len(self.effects))
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
 class DesignMatrix:
-    """Standardised numbers and one-hot levels.
+    """A `dense` and a `sparse` block of float32 columns.
 
-    Its *weights* have the shape (1 + numbers + levels, outputs). The first line is the bias.
+    Its *weights* have the shape (1 + columns, outputs). The first line is the bias.
     """
 
-    numbers: np.ndarray
-    levels: Any  # a CSR array
-    rises: np.ndarray  # of the numbers' warps
-    centres: np.ndarray
-    scales: np.ndarray
-    first_levels: np.ndarray  # the position among the levels at which each column's begin
+    dense: np.ndarray
+    sparse: Any  # a CSR array
 
     @classmethod
-    def of(cls, features: Features, feature_map: FeatureMap) -> "DesignMatrix":
-        numbers = warped_by_prior(feature_map.rises, features).T.astype(np.float32)
-        centres = numbers.mean(axis=0)
-        scales = np.maximum(numbers.std(axis=0), _LEAST_DEVIATION)
-
-        codes = features.codes.T.astype(np.intp)
-        ends = np.cumsum([0, *(codes.max(axis=1, initial=1) + 1)])
-        rows = np.indices(codes.shape)[1].ravel()
-        columns = (codes + ends[:-1, None]).ravel()
-        ones = np.ones(codes.size, np.float32)
-        return cls(
-            numbers=(numbers - centres) / scales,
-            levels=scipy.sparse.csr_array((ones, (rows, columns)), shape=(len(numbers), ends[-1])),
-            rises=feature_map.rises,
-            centres=centres,
-            scales=scales,
-            first_levels=ends[:-1],
-        )
+    def of_dense(cls, matrix: np.ndarray) -> "DesignMatrix":
+        no_columns = scipy.sparse.csr_array((len(matrix), 0), dtype=np.float32)
+        return cls(dense=matrix.astype(np.float32), sparse=no_columns)
 
     def __getitem__(self, rows: np.ndarray) -> "DesignMatrix":
-        return replace(self, numbers=self.numbers[rows], levels=self.levels[rows])
+        return replace(self, dense=self.dense[rows], sparse=self.sparse[rows])
 
     def zero_weights(self, outputs: int) -> np.ndarray:
-        return np.zeros((1 + self.numbers.shape[1] + self.levels.shape[1], outputs))
+        return np.zeros((1 + self.dense.shape[1] + self.sparse.shape[1], outputs))
 
     def outputs(self, weights: np.ndarray) -> np.ndarray:
         """The matrix times the weights, of shape (outputs, rows)."""
-        bias, slopes, effects = np.split(weights.astype(np.float32), [1, 1 + len(self.scales)])
-        return (bias + self.numbers @ slopes + self.levels @ effects).T
+        bias, on_dense, on_sparse = np.split(
+            weights.astype(np.float32), [1, 1 + self.dense.shape[1]]
+        )
+        return (bias + self.dense @ on_dense + self.sparse @ on_sparse).T
 
     def solve(
-        self, objective: Objective, *, offsets: np.ndarray, penalty: float, guess: np.ndarray
+        self,
+        objective: Objective,
+        *,
+        offsets: np.ndarray,
+        penalty: float | np.ndarray,
+        guess: np.ndarray,
     ) -> np.ndarray:
-        """The weights w that minimise objective(offsets + outputs(w)) + penalty·|w|²/2.
+        """The weights w that minimise objective(offsets + outputs(w)) + Σ penalty·w²/2.
 
         The method is nonlinear conjugate gradients (Polak and Ribière, 1969), with one Newton step
-        along each direction.
+        along each direction. `penalty` may have an entry for each column.
         """
         weights = guess
         f = offsets + self.outputs(weights)
@@ -112,12 +77,5 @@ class DesignMatrix:
                 break
         return weights
 
-    def to_model(self, weights: np.ndarray) -> LinearModel:
-        """The model with these weights, which takes numbers that are not standardised."""
-        bias, slopes, *effects = np.split(weights, [1, *(1 + len(self.scales) + self.first_levels)])
-        slopes = slopes / self.scales[:, None]
-        bias = bias - self.centres @ slopes
-        return LinearModel(rises=self.rises, slopes=slopes, effects=tuple(effects), bias=bias)
-
     def _transposed_times(self, values: np.ndarray) -> np.ndarray:
-        return np.vstack([values.sum(axis=0), self.numbers.T @ values, self.levels.T @ values])
+        return np.vstack([values.sum(axis=0), self.dense.T @ values, self.sparse.T @ values])

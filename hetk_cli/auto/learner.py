@@ -9,10 +9,13 @@ import numpy as np
 
 from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior
+from hetk_cli.auto.gp.likelihoods import origin_of_logarithm
 from hetk_cli.auto.gp.member import GaussianProcess
-from hetk_cli.auto.linear import LinearMember
+from hetk_cli.auto.linear import LinearMember, WordsMember
 from hetk_cli.auto.members import Member
 from hetk_cli.auto.neural_network import NeuralNetwork
+from hetk_cli.auto.ridge import RidgeMember
+from hetk_cli.auto.smooth_process import SmoothProcess
 from hetk_cli.auto.stack.effort import best_stack, standard_stack
 from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.trees.member import BoostedTrees
@@ -64,7 +67,7 @@ class Auto(Learner):
     is_calibrated = True
     allocates_often = True
     carries_trend = True
-    revision = 5
+    revision = 6
 
     metric_steps: Count | None = None
     effort: Literal["standard", "best"] = "standard"
@@ -79,6 +82,8 @@ class Auto(Learner):
             BoostedTrees(name="trees", prior_count=2, cost=0.3),
             NeuralNetwork(name="network", prior_count=1, cost=0.3),
             LinearMember(name="linear", prior_count=1.5, cost=0.1),
+            WordsMember(name="words", prior_count=3, cost=0.2),
+            *_textbook_members(targets),
         )
 
     def further_members(self, targets: Targets) -> Sequence[Member]:
@@ -158,6 +163,15 @@ class Auto(Learner):
             *(replace(m, prior_count=m.prior_count * flat_share) for m in chosen),
             *(replace(m, prior_count=m.prior_count * (1 - flat_share)) for m in with_trend),
         ]
+
+
+def _textbook_members(targets: Targets) -> list[Member]:
+    members: list[Member] = [RidgeMember(name="ridge", prior_count=1.5, cost=0.1)]
+    if not targets.kind.has_classes and targets.kind.is_default:
+        members.append(SmoothProcess(name="smooth process", prior_count=2, cost=0.5))
+        if origin_of_logarithm(targets.values) is not None:
+            members.append(RidgeMember(name="plain ridge", is_plain=True, prior_count=1, cost=0.1))
+    return members
 
 
 def _prior_share_without_trend(course: Course) -> float:

@@ -7,11 +7,13 @@ import numpy as np
 
 from hetk_cli.auto.design_matrix import DesignMatrix
 from hetk_cli.auto.early_stopping import EarlyStopping, can_stop_early
+from hetk_cli.auto.linear_columns import LinearColumns
 from hetk_cli.auto.members import Member, MemberFit, MemberTask
 from hetk_cli.auto.starting_point import StartingPoint
 from hetk_cli.auto.tuning import TUNING
 
 _PENALTIES = 10 * 0.4 ** np.arange(10)  # times the count of columns; the first is nearly flat
+_PENALTIES_WITH_WORDS = 100 * 0.4 ** np.arange(8)
 _PATIENCE = 2  # penalties that are tried after the best one
 _BYTES_OF_A_CELL = 32
 
@@ -34,12 +36,37 @@ class LinearMember(Member):
 
     def fit(self, task: MemberTask) -> MemberFit:
         start = StartingPoint.of(task, self.clock)
-        design = DesignMatrix.of(task.features, task.feature_map)
-        fit_on_split = _under_prior if _is_small_table_of_classes(task) else _along_path
-        penalty, weights, held_out = fit_on_split(task, design, start)
+        columns = LinearColumns(task.features, task.feature_map, reads_words=self.reads_words)
+        design = columns.design
+        penalty, weights, held_out = self._fit_on_split(task, design, start)
         if np.isfinite(penalty) and not task.deadline.passed:
             weights = design.solve(start.objective, offsets=start.f, penalty=penalty, guess=weights)
-        return start.member_fit(design.to_model(weights), held_out)
+        return start.member_fit(columns.to_model(weights), held_out)
+
+    def _fit_on_split(
+        self, task: MemberTask, design: DesignMatrix, start: StartingPoint
+    ) -> "_SplitFit":
+        if _is_small_table_of_classes(task):
+            return _under_prior(task, design, start)
+        return _along_path(task, design, start, penalties=_PENALTIES * _column_count(task))
+
+
+@dataclass(frozen=True)
+class WordsMember(LinearMember):
+    """It reads whole texts by their words and pairs of words, beside all other columns."""
+
+    reads_words = True
+
+    def suits(self, task: MemberTask) -> bool:
+        return bool(task.features.phrases) and can_stop_early(task)
+
+    def prior_count_on(self, task: MemberTask) -> float:
+        return self.prior_count
+
+    def _fit_on_split(
+        self, task: MemberTask, design: DesignMatrix, start: StartingPoint
+    ) -> "_SplitFit":
+        return _along_path(task, design, start, penalties=_PENALTIES_WITH_WORDS)
 
 
 class _SplitFit(NamedTuple):
@@ -74,13 +101,15 @@ def _under_prior(task: MemberTask, design: DesignMatrix, start: StartingPoint) -
     return _SplitFit(penalty, weights, held_out=f.T)
 
 
-def _along_path(task: MemberTask, design: DesignMatrix, start: StartingPoint) -> _SplitFit:
+def _along_path(
+    task: MemberTask, design: DesignMatrix, start: StartingPoint, penalties: np.ndarray
+) -> _SplitFit:
     """Lower the penalty from infinity, until the held-out rows gain no more."""
     train, test = task.split
     of_train = design[train]
     of_test = design[test]
     stopping = EarlyStopping(task, start)
-    penalties = [np.inf, *(_PENALTIES * _column_count(task) * start.objective.unit)]
+    penalties = np.append(np.inf, penalties * start.objective.unit)
     path = [design.zero_weights(start.outputs)]
     for step, penalty in enumerate(penalties[1:], start=1):
         if task.deadline.passed or step > stopping.best_step + _PATIENCE:

@@ -46,6 +46,7 @@ class Member(ABC):
 
     # Whether its fits on several splits are averaged, so that more splits predict better.
     is_bagged: ClassVar[bool] = True
+    reads_words: ClassVar[bool] = False  # whether it needs the features' `phrases`
 
     name: str = "other"
     prior_count: float = 2.0  # in the Dirichlet prior on the shares: the nats that vouch for it

@@ -67,6 +67,11 @@ class Objective(ABC):
 class Squares(Objective):
     """(f − y)² / 2, on standardised targets."""
 
+    @classmethod
+    def of(cls, targets: Targets) -> Objective:
+        standardised = Gaussian(targets)
+        return cls.on(standardised.values, targets, link=standardised.link(_NO_THETA))
+
     def errors(self, f: np.ndarray) -> np.ndarray:
         return np.square(f - self.y)[0]
 
@@ -128,8 +133,7 @@ def squares_or_skewed(targets: Targets) -> Objective:
     """The objective for a plain number, going by the length of its upper tail."""
     link = LogGaussian(targets).link(_NO_THETA)
     if link.origin is None:
-        standardised = Gaussian(targets)
-        return Squares.on(standardised.values, targets, link=standardised.link(_NO_THETA))
+        return Squares.of(targets)
     above_origin = targets.columns - link.origin
     mean = targets.average(above_origin)
     link = replace(link, centre=np.log(mean), scale=np.ones(1))
@@ -158,6 +162,12 @@ class LogLoss(Objective):
             odds, base_odds, most_odds, self.y[0], self.weights, gradients[0], curvatures[0]
         )
         return np.array(sums)[:, None]
+
+    def total(self, f: np.ndarray) -> float:
+        """The weighted sum of the rows' losses, in nats."""
+        p = self._probabilities(f.astype(np.float64))
+        of_truth = (p * self.y).sum(axis=0) + ((1 - p[0]) * (1 - self.y[0]) if len(f) == 1 else 0)
+        return float(-self.weights @ np.log(of_truth))
 
     def errors(self, f: np.ndarray) -> np.ndarray:
         """Brier's score. Log loss would stop at overconfidence, which the stack mends anyway."""

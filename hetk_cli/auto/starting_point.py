@@ -1,5 +1,6 @@
 """Where a member that minimises an objective starts, and how its outputs become scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.trend import Trend
 from hetk_cli.models.predictors import Predictor, Wrapper
 from hetk_cli.targets.scores import log_softmax
+from hetk_cli.targets.targets import Targets
 
 _NEWTON_STEPS = 4
 
@@ -26,10 +28,18 @@ class Linked(Wrapper):
     trend: Trend | None = None
 
     def scores(self, rows: Any) -> np.ndarray:
+        return self.scores_at(self._f(rows))[:, None]
+
+    def covariances(self, rows: Any) -> np.ndarray | None:
+        of_f = self.predictor.covariances(rows)
+        if of_f is None:
+            return None
+        slopes = self.link.slopes(self._f(rows))
+        return slopes * of_f * slopes.T
+
+    def _f(self, rows: Any) -> np.ndarray:
         f = self.predictor.scores(rows)[:, 0]
-        if self.trend:
-            f = f + self.trend(rows)
-        return self.scores_at(f)[:, None]
+        return f + self.trend(rows) if self.trend else f
 
     def scores_at(self, f: np.ndarray) -> np.ndarray:
         """The scores for f of shape (rows, outputs), which includes any trend."""
@@ -45,9 +55,17 @@ class StartingPoint(NamedTuple):
     f: np.ndarray
 
     @classmethod
-    def of(cls, task: MemberTask, clock: int | None) -> "StartingPoint":
-        """With a `clock`, the training rows' trend along it is fitted by Newton's method."""
-        objective = treatment_of(task.targets.kind).objective(task.targets)
+    def of(
+        cls,
+        task: MemberTask,
+        clock: int | None,
+        objective_of: Callable[[Targets], Objective] | None = None,
+    ) -> "StartingPoint":
+        """With a `clock`, the training rows' trend along it is fitted by Newton's method.
+
+        By default the objective is the one for the kind of target.
+        """
+        objective = (objective_of or treatment_of(task.targets.kind).objective)(task.targets)
         f = np.zeros_like(objective.y)
         if clock is None:
             return cls(objective, trend=None, f=f)

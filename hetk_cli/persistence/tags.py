@@ -65,7 +65,13 @@ TAGS = Parts(
     Forest="hetk_cli.auto.trees.forest:Forest",
     TreeColumns="hetk_cli.auto.trees.columns:TreeColumns",
     LevelStatistics="hetk_cli.auto.trees.columns:LevelStatistics",
-    LinearModel="hetk_cli.auto.design_matrix:LinearModel",
+    LinearModel="hetk_cli.auto.linear_columns:LinearModel",
+    Phrases="hetk_cli.auto.features.phrases:Phrases",
+    PlainColumns="hetk_cli.auto.features.plain_columns:PlainColumns",
+    RidgeModel="hetk_cli.auto.ridge:RidgeModel",
+    SmoothKernel="hetk_cli.auto.smooth_process:SmoothKernel",
+    SmoothPosterior="hetk_cli.auto.smooth_process:SmoothPosterior",
+    Extended="hetk_cli.auto.stack.straight_effects:Extended",
     Stack="hetk_cli.auto.stack.predictor:Stack",
     WithRepeats="hetk_cli.auto.stack.repeats:WithRepeats",
     NetworkScale="hetk_cli.compact.scale:NetworkScale",
@@ -80,4 +86,4 @@ TAGS = Parts(
 )
 
 # Fields that matter only until a fit is over, by tag.
-UNSTORED_FIELDS = {"Fitted": ("held_out", "splits", "similarity")}
+UNSTORED_FIELDS = {"Fitted": ("held_out", "splits", "similarity"), "Features": ("phrases",)}

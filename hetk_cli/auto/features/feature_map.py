@@ -10,6 +10,7 @@ import numpy as np
 from hetk_cli.auto.features.date_parts import DATE_PARTS
 from hetk_cli.auto.features.knots import KNOTS, QuantileKnots
 from hetk_cli.auto.features.ngrams import NGrams, TfIdf, leading_numbers
+from hetk_cli.auto.features.phrases import Phrases, words_of
 from hetk_cli.auto.features.words import Words
 from hetk_cli.encoding.base import Encoder, look_up
 from hetk_cli.encoding.clock import clock_position
@@ -23,6 +24,7 @@ from hetk_cli.targets.targets import Targets
 
 _ROWS_AT_ONCE = 8192
 _SAMPLE_STRINGS = 100_000
+_SEVERAL_WORDS = 2  # on average
 _MANY_LEVELS = 30  # beyond which a level's count and mean target are offered as numbers
 _MOST_MEANS = 10  # for each level: one a class
 _TURNS = 20  # in which training rows get their levels' means, each from the turns before
@@ -34,6 +36,8 @@ class Features(Rows):
     """Rows whose `numbers` are float32 places among knots, with the `ngrams` of each text."""
 
     ngrams: tuple[NGrams, ...] = ()
+    phrases: tuple[NGrams, ...] = ()  # of the texts that are read by their words too
+    beyond: np.ndarray | None = None  # (rows, extended numbers): see `QuantileKnots.beyond`
 
     def __getitem__(self, index: Index) -> "Features":
         return Features(
@@ -41,6 +45,8 @@ class Features(Rows):
             codes=taken(self.codes, index),
             layout=self.layout,
             ngrams=tuple(text[index] for text in self.ngrams),
+            phrases=tuple(text[index] for text in self.phrases),
+            beyond=None if self.beyond is None else taken(self.beyond, index),
         )
 
 
@@ -62,6 +68,8 @@ class FeatureMap(Encoder):
     means: tuple[np.ndarray, ...] = ()  # for each counted column: of shape (codes, outputs)
     knots: tuple[QuantileKnots, ...] = ()  # for each number, its own or offered
     date_parts: tuple[str, ...] = ("weekday", "month", "hour")  # those of models that list none
+    phrases: tuple[Phrases, ...] = ()  # a further reader for each text of several words
+    extended: tuple[int, ...] = ()  # the table's numbers whose effect goes on beyond their range
 
     @classmethod
     def fit(cls, raw: Rows, targets: Targets, with_means: bool = False) -> "FeatureMap":
@@ -107,7 +115,22 @@ class FeatureMap(Encoder):
 
         texts = () if raw.text is None else zip(self.tfidfs, raw.text.T, strict=True)
         ngrams = tuple(reader.transform(strings) for reader, strings in texts)
-        return Features(numbers=places, codes=codes, layout=self.layout, ngrams=ngrams)
+        phrases = tuple(reader.transform(_text(raw, reader.column)) for reader in self.phrases)
+        beyond = [self.knots[column].beyond(raw.numbers[:, column]) for column in self.extended]
+        return Features(
+            numbers=places,
+            codes=codes,
+            layout=self.layout,
+            ngrams=ngrams,
+            phrases=phrases,
+            beyond=np.column_stack(beyond) if beyond else None,
+        )
+
+    def with_phrases(self, raw: Rows) -> "FeatureMap":
+        """The map that also reads the whole of each text, if its strings have several words."""
+        columns = [k for k in range(len(self.tfidfs)) if _has_several_words(_text(raw, k))]
+        readers = [Phrases.fit(column, _text(raw, column)) for column in columns]
+        return replace(self, phrases=tuple(reader for reader in readers if len(reader.hashes)))
 
     def out_of_fold(
         self, features: Features, targets: Targets, train: np.ndarray, seed: int
@@ -151,6 +174,11 @@ class FeatureMap(Encoder):
         """Those of each number's warp under the prior, of shape (numbers, KNOTS)."""
         return np.reshape([column.rises for column in self.knots], (-1, KNOTS))
 
+    @cached_property
+    def straight_rises(self) -> np.ndarray:
+        """Those of warps that leave each number as it is, up to its unit."""
+        return np.reshape([column.straight_rises() for column in self.knots], (-1, KNOTS))
+
     @property
     def code_columns(self) -> tuple[str, ...]:
         """The table's column behind each column of codes."""
@@ -169,8 +197,7 @@ class FeatureMap(Encoder):
                 yield name, DATE_PARTS[part](days)
 
         for text in self.measured:
-            assert raw.text is not None
-            yield layout.text[text], leading_numbers(raw.text[:, text])
+            yield layout.text[text], leading_numbers(_text(raw, text))
 
         codes = raw.codes[:, self.counted]
         for column, counts in zip(self.counted, look_up(self.counts, codes), strict=True):
@@ -200,6 +227,17 @@ class FeatureMap(Encoder):
         for line, column in zip(knots, self.knots, strict=True):
             line[: len(column.knots)] = column.knots
         return knots, np.array([column.median for column in self.knots], np.float64)
+
+
+def _text(raw: Rows, column: int) -> np.ndarray:
+    assert raw.text is not None
+    return raw.text[:, column]
+
+
+def _has_several_words(strings: np.ndarray) -> bool:
+    filled = strings[strings != ""]
+    sample = filled[sample_positions(len(filled), at_most=500)]
+    return len(words_of(sample).flatten()) > _SEVERAL_WORDS * len(sample)
 
 
 def _starts_with_numbers(strings: np.ndarray) -> bool:

@@ -18,6 +18,8 @@ _ROW_QUANTILES = (*np.linspace(0, 1, 15), 0.005, 0.02, 0.98, 0.995)
 _VALUE_QUANTILES = np.linspace(0, 1, 17)  # these resolve a column that is mostly zero
 _DEVIATION_OF_RANKS = 0.29  # that of a uniform share
 _DEVIATIONS_IN_SPAN = 3.3  # of a normal, from its 5% to its 95% quantile
+_WILD = 4  # spans of the usual knots, from which a knot beyond them is taken for a slip
+_FURTHEST = 5
 _SPANS_AHEAD = 10  # of the training times, for which a clock's warp runs on
 
 
@@ -56,6 +58,27 @@ class QuantileKnots:
         if not (is_finite := np.isfinite(places)).all():  # a slope overflows between close knots
             places = np.where(is_finite, places, self.knots[1:].searchsorted(filled, "right"))
         return places
+
+    def straight_rises(self) -> np.ndarray:
+        """The rises of a warp that is a straight line, but flat out to any wild value."""
+        knots = self.knots / 2  # so that no difference overflows
+        low, high = _at(knots, (0.1, 0.9))
+        span = (high - low) or 1.0
+        is_tame = np.abs(knots - np.clip(knots, low, high)) / _WILD <= span
+        rises = np.diff(np.clip(knots, knots[is_tame][0], knots[is_tame][-1])) / span
+        return np.pad(rises, (0, KNOTS - len(rises)))
+
+    def beyond(self, values: np.ndarray) -> np.ndarray:
+        """How far each value lies above or below the knots, in widths of their range.
+
+        That counts up to `_FURTHEST`. A value further out is likelier a slip than a measurement, so
+        it counts for less, and from twice as far for nothing.
+        """
+        low, high = self.knots[[0, -1]] / 2
+        with np.errstate(over="ignore"):
+            widths = (values / 2 - np.clip(values / 2, low, high)) / (high - low)
+        ends = _FURTHEST * np.array([-2, -1, 1, 2])
+        return np.nan_to_num(np.interp(widths, ends, [0, -_FURTHEST, _FURTHEST, 0]))
 
 
 class Bins(NamedTuple):

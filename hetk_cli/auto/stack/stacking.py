@@ -18,6 +18,7 @@ from hetk_cli.auto.members import Member, MemberFit, MemberTask
 from hetk_cli.auto.stack.predictor import Stack
 from hetk_cli.auto.stack.repeats import with_repeats
 from hetk_cli.auto.stack.shares import Blend, held_out_rows
+from hetk_cli.auto.stack.straight_effects import Extended, straight_effects
 from hetk_cli.auto.stack.workers import Assignment, carry_out
 from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.tuning import TUNING
@@ -79,7 +80,8 @@ class Stacking:
         # A level's rows may lie in different cells, and so not meet in a kernel. The level's mean
         # target, as a further number, makes up for that.
         has_cells = bool(self.approximation.centres)
-        self._feature_map = FeatureMap.fit(request.rows, self._targets, with_means=has_cells)
+        feature_map = FeatureMap.fit(request.rows, self._targets, with_means=has_cells)
+        self._feature_map = feature_map.with_phrases(request.rows)
         self._features = self._feature_map.transform(request.rows)
         self._features_by_split: list[Features] = []
         self._seeds: dict[Member, int] = {}
@@ -119,11 +121,16 @@ class Stacking:
             fits = finals.get(member) or self.fits[member]
             parts += [_WeightedFit(member.name, weight / len(fits), fit) for fit in fits]
 
-        predictor, held_out = self._in_terms_of_target(self._stack_of(parts))
+        stack = self._stack_of(parts)
+        slopes = self._straight_effects(stack)
+        predictor, held_out = self._in_terms_of_target(stack, slopes)
+        feature_map = replace(self._feature_map, extended=tuple(slopes))
+        if not any(member.reads_words for member in self.fits):
+            feature_map = replace(feature_map, phrases=())
         if self._targets.groups is not None:
             # A new row is matched with equal training rows by its features. So these are made as a
             # new row's are, without the out-of-fold means that the splits use.
-            features = self._feature_map.transform(self._request.rows)
+            features = feature_map.transform(self._request.rows)
             predictor = with_repeats(predictor, features, self._targets, held_out)
 
         # A member without a final fit keeps those under the first approximation.
@@ -137,7 +144,7 @@ class Stacking:
             predictor=predictor,
             reports=[report],
             held_out=held_out,
-            encoder=self._feature_map,
+            encoder=feature_map,
             kernel=_blended_kernel(parts),
             splits=self._scored_splits,
             similarity=self._similarity(parts),
@@ -225,7 +232,20 @@ class Stacking:
             named_shares=tuple((member.name, float(share)) for member, share in shares),
         )
 
-    def _in_terms_of_target(self, stack: Stack) -> tuple[Predictor, np.ndarray]:
+    def _straight_effects(self, stack: Stack) -> dict[int, float]:
+        """The slopes that go on beyond the training range, by the position of their number.
+
+        Logits and logarithms get none, as those would grow sure or huge. Nor does a table in time
+        order, whose columns may only be standing in for time.
+        """
+        targets = self._targets
+        if targets.kind.has_classes or targets.kind.has_log_link or targets.clock is not None:
+            return {}
+        return straight_effects(stack, self._feature_map, self._features, targets.values)
+
+    def _in_terms_of_target(
+        self, stack: Stack, slopes: dict[int, float]
+    ) -> tuple[Predictor, np.ndarray]:
         """The predictor of probabilities or of the target itself, and its held-out scores."""
         targets = self._targets
         if self._blend.calibration:
@@ -234,9 +254,10 @@ class Stacking:
             shift = self._balancing_shift(stack)
             balanced = replace(stack, bias=stack.bias + shift)
             return LogLink(balanced), LogLink.undo(self._held_out + shift)
+        predictor = Extended(stack, np.array([*slopes.values()])) if slopes else stack
         if not targets.kind.has_classes and targets.values.min() >= 0:
-            return NotNegative(stack), np.maximum(self._held_out, 0)
-        return stack, self._held_out
+            return NotNegative(predictor), np.maximum(self._held_out, 0)
+        return predictor, self._held_out
 
     def _balancing_shift(self, stack: Stack) -> float:
         """What to add to the logarithms so that the training total comes out true, as a GLM's."""
