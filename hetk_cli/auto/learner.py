@@ -166,9 +166,9 @@ class Auto(Learner):
 
 
 def _textbook_members(targets: Targets) -> list[Member]:
-    members: list[Member] = [RidgeMember(name="ridge", prior_count=1.5, cost=0.1)]
+    members: list[Member] = [RidgeMember(name="ridge", prior_count=2.5, cost=0.1)]
     if not targets.kind.has_classes and targets.kind.is_default:
-        members.append(SmoothProcess(name="smooth process", prior_count=2, cost=0.5))
+        members.append(SmoothProcess(name="smooth process", prior_count=3, cost=0.5))
         if origin_of_logarithm(targets.values) is not None:
             members.append(RidgeMember(name="plain ridge", is_plain=True, prior_count=1, cost=0.1))
     return members

@@ -32,9 +32,9 @@ _ON_ALL_ROWS = 400, 10
 
 # A point holds logarithms: of the three amplitudes, the noise, a factor on every column's weight,
 # and then each column's own factor. These are the centres and deviations of their normal priors.
-_CENTRES = np.log([0.5, 0.5, 0.3, 0.1, 0.5])
+_CENTRES = np.log([0.3, 1.0, 0.3, 0.1, 0.25])
 _DEVIATIONS = np.array([2.5, 2.5, 2.5, 3.0, 2.0])
-_DEVIATION_OF_A_COLUMN = 2.0
+_DEVIATION_OF_A_COLUMN = 2.5
 _JITTER = 1e-9  # of the kernel's amplitudes
 
 

@@ -49,6 +49,7 @@ class Tuning:
     folds: int = 4
     enough_units: int = 700
     bagged_units: int = 3000  # trees and networks go on to further folds until they hold so many
+    fewest_bagged: int = 2  # folds, however many rows those hold
     fold_rows: int = 4000  # beyond which a large table has more folds, and so more training rows
     most_folds: int = 10
     best_folds: int = 5  # and at the best effort: at least so many, of which
@@ -92,6 +93,9 @@ class Tuning:
     most_embedded: int = 1000  # levels of one column
 
     # The stack.
+    # Factors on the prior counts where the rows are independent, and so are good evidence.
+    prior_for_numbers: float = 0.12
+    prior_for_classes: float = 0.3
     least_share: float = 0.02  # under which a member is dropped
     longest_tails: float = 4.0  # the most by which long-tailed errors divide the rows' evidence
     fewest_rows: int = 60  # on which trees or a network are tried

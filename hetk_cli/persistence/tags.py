@@ -66,6 +66,7 @@ TAGS = Parts(
     TreeColumns="hetk_cli.auto.trees.columns:TreeColumns",
     LevelStatistics="hetk_cli.auto.trees.columns:LevelStatistics",
     LinearModel="hetk_cli.auto.linear_columns:LinearModel",
+    ColumnPair="hetk_cli.auto.features.pairs:ColumnPair",
     Phrases="hetk_cli.auto.features.phrases:Phrases",
     PlainColumns="hetk_cli.auto.features.plain_columns:PlainColumns",
     RidgeModel="hetk_cli.auto.ridge:RidgeModel",

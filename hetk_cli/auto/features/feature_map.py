@@ -10,6 +10,7 @@ import numpy as np
 from hetk_cli.auto.features.date_parts import DATE_PARTS
 from hetk_cli.auto.features.knots import KNOTS, QuantileKnots
 from hetk_cli.auto.features.ngrams import NGrams, TfIdf, leading_numbers
+from hetk_cli.auto.features.pairs import ColumnPair
 from hetk_cli.auto.features.phrases import Phrases, words_of
 from hetk_cli.auto.features.words import Words
 from hetk_cli.encoding.base import Encoder, look_up
@@ -24,6 +25,7 @@ from hetk_cli.targets.targets import Targets
 
 _ROWS_AT_ONCE = 8192
 _SAMPLE_STRINGS = 100_000
+_FURTHEST = 5
 _SEVERAL_WORDS = 2  # on average
 _MANY_LEVELS = 30  # beyond which a level's count and mean target are offered as numbers
 _MOST_MEANS = 10  # for each level: one a class
@@ -37,7 +39,9 @@ class Features(Rows):
 
     ngrams: tuple[NGrams, ...] = ()
     phrases: tuple[NGrams, ...] = ()  # of the texts that are read by their words too
-    beyond: np.ndarray | None = None  # (rows, extended numbers): see `QuantileKnots.beyond`
+    # How far each number lies outside its training range, in widths of that range: (rows, numbers).
+    # It is `None` if none does, or if the map has no `open_ended` numbers.
+    beyond: np.ndarray | None = None
 
     def __getitem__(self, index: Index) -> "Features":
         return Features(
@@ -55,8 +59,9 @@ class FeatureMap(Encoder):
     """Makes `Features` of raw rows with this `layout`.
 
     The table's own numbers come first. After them come the numbers that other columns *offer*:
-    the parts of each date, the number that a text starts with, and each level's count and mean
-    target. The table's own codes are followed by one for each column with missing numbers.
+    the parts of each date, the number that a text starts with, some ratios and products, and each
+    level's count and mean target. The table's own codes are followed by one for each column with
+    missing numbers.
     """
 
     layout: Layout
@@ -68,11 +73,18 @@ class FeatureMap(Encoder):
     means: tuple[np.ndarray, ...] = ()  # for each counted column: of shape (codes, outputs)
     knots: tuple[QuantileKnots, ...] = ()  # for each number, its own or offered
     date_parts: tuple[str, ...] = ("weekday", "month", "hour")  # those of models that list none
+    pairs: tuple[ColumnPair, ...] = ()  # that offer their ratio or product
     phrases: tuple[Phrases, ...] = ()  # a further reader for each text of several words
-    extended: tuple[int, ...] = ()  # the table's numbers whose effect goes on beyond their range
+    open_ended: tuple[int, ...] = ()  # the table's numbers whose effect may go on past their range
 
     @classmethod
-    def fit(cls, raw: Rows, targets: Targets, with_means: bool = False) -> "FeatureMap":
+    def fit(
+        cls,
+        raw: Rows,
+        targets: Targets,
+        with_means: bool = False,
+        pairs: tuple[ColumnPair, ...] = (),
+    ) -> "FeatureMap":
         """Learn the map from training rows. `with_means`, their features need `out_of_fold`."""
         counts = [np.bincount(column, minlength=FIRST_LEVEL) for column in raw.codes.T]
         counted = np.flatnonzero([np.count_nonzero(each) > _MANY_LEVELS for each in counts])
@@ -89,6 +101,7 @@ class FeatureMap(Encoder):
             tfidfs=tuple(TfIdf.fit(strings) for strings in texts),
             means=means,
             date_parts=tuple(DATE_PARTS),
+            pairs=pairs,
         )
         clock = clock_position(raw, targets)
         knots = tuple(
@@ -116,14 +129,13 @@ class FeatureMap(Encoder):
         texts = () if raw.text is None else zip(self.tfidfs, raw.text.T, strict=True)
         ngrams = tuple(reader.transform(strings) for reader, strings in texts)
         phrases = tuple(reader.transform(_text(raw, reader.column)) for reader in self.phrases)
-        beyond = [self.knots[column].beyond(raw.numbers[:, column]) for column in self.extended]
         return Features(
             numbers=places,
             codes=codes,
             layout=self.layout,
             ngrams=ngrams,
             phrases=phrases,
-            beyond=np.column_stack(beyond) if beyond else None,
+            beyond=self._beyond(raw),
         )
 
     def with_phrases(self, raw: Rows) -> "FeatureMap":
@@ -131,6 +143,21 @@ class FeatureMap(Encoder):
         columns = [k for k in range(len(self.tfidfs)) if _has_several_words(_text(raw, k))]
         readers = [Phrases.fit(column, _text(raw, column)) for column in columns]
         return replace(self, phrases=tuple(reader for reader in readers if len(reader.hashes)))
+
+    def with_open_ends(self) -> "FeatureMap":
+        """The map that also tells how far numbers lie outside their range.
+
+        Two values say nothing of a third. A date has its own rules, in `models/lasting_trend`.
+        A number in a pair has no effect of its own to carry on.
+        """
+        paired = {column for pair in self.pairs for column in (pair.first, pair.second)}
+        columns = [
+            column
+            for column, name in enumerate(self.layout.numbers)
+            if len(self.knots[column].knots) > 2 and name not in self.layout.dates
+            if column not in paired
+        ]
+        return replace(self, open_ended=tuple(columns))
 
     def out_of_fold(
         self, features: Features, targets: Targets, train: np.ndarray, seed: int
@@ -199,6 +226,9 @@ class FeatureMap(Encoder):
         for text in self.measured:
             yield layout.text[text], leading_numbers(_text(raw, text))
 
+        for pair in self.pairs:
+            yield layout.numbers[pair.first], pair.values(raw.numbers)
+
         codes = raw.codes[:, self.counted]
         for column, counts in zip(self.counted, look_up(self.counts, codes), strict=True):
             yield layout.codes[column], np.log1p(counts)
@@ -219,6 +249,29 @@ class FeatureMap(Encoder):
 
         knots, medians = self._padded_knots
         find_places(np.require(values, np.float64, ["C", "W"]), knots, medians, out)
+
+    def _beyond(self, raw: Rows) -> np.ndarray | None:
+        """Up to `_FURTHEST` widths count in full. A value further out is likelier a slip than a
+        measurement, so it counts for less, and from twice as far for nothing.
+        """
+        if not self.open_ended:
+            return None
+        columns, low, high = self._ranges
+        values = raw.numbers[:, columns]
+        if not ((values < low) | (values > high)).any():
+            return None
+        with np.errstate(over="ignore"):  # in halves, so that no difference overflows
+            widths = (values / 2 - np.clip(values, low, high) / 2) / (high / 2 - low / 2)
+        counted = np.interp(widths / _FURTHEST, [-2, -1, 1, 2], [0, -_FURTHEST, _FURTHEST, 0])
+        beyond = np.zeros((len(raw), len(self.knots)), np.float32)
+        beyond[:, columns] = np.nan_to_num(counted)
+        return beyond
+
+    @cached_property
+    def _ranges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The `open_ended` columns, and the lowest and the highest knot of each."""
+        low, high = np.transpose([self.knots[column].knots[[0, -1]] for column in self.open_ended])
+        return np.array(self.open_ended), low, high
 
     @cached_property
     def _padded_knots(self) -> tuple[np.ndarray, np.ndarray]:

@@ -19,7 +19,6 @@ _VALUE_QUANTILES = np.linspace(0, 1, 17)  # these resolve a column that is mostl
 _DEVIATION_OF_RANKS = 0.29  # that of a uniform share
 _DEVIATIONS_IN_SPAN = 3.3  # of a normal, from its 5% to its 95% quantile
 _WILD = 4  # spans of the usual knots, from which a knot beyond them is taken for a slip
-_FURTHEST = 5
 _SPANS_AHEAD = 10  # of the training times, for which a clock's warp runs on
 
 
@@ -67,18 +66,6 @@ class QuantileKnots:
         is_tame = np.abs(knots - np.clip(knots, low, high)) / _WILD <= span
         rises = np.diff(np.clip(knots, knots[is_tame][0], knots[is_tame][-1])) / span
         return np.pad(rises, (0, KNOTS - len(rises)))
-
-    def beyond(self, values: np.ndarray) -> np.ndarray:
-        """How far each value lies above or below the knots, in widths of their range.
-
-        That counts up to `_FURTHEST`. A value further out is likelier a slip than a measurement, so
-        it counts for less, and from twice as far for nothing.
-        """
-        low, high = self.knots[[0, -1]] / 2
-        with np.errstate(over="ignore"):
-            widths = (values / 2 - np.clip(values / 2, low, high)) / (high - low)
-        ends = _FURTHEST * np.array([-2, -1, 1, 2])
-        return np.nan_to_num(np.interp(widths, ends, [0, -_FURTHEST, _FURTHEST, 0]))
 
 
 class Bins(NamedTuple):

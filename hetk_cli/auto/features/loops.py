@@ -1,4 +1,4 @@
-"""The compiled loop that places numbers among their knots."""
+"""The compiled loops that place numbers among their knots, and that sum rows by bin."""
 
 import numpy as np
 
@@ -18,3 +18,26 @@ def find_places(
                 at += step * (knots[k, np.uintp(at + step)] <= value)
             share = (value - knots[k, at]) / (knots[k, at + 1] - knots[k, at])
             out[i, k] = at + (share if 0 < share <= 1 else 0)
+
+
+@compiled
+def sum_by_bin(
+    values: np.ndarray,
+    borders: np.ndarray,
+    gradients: np.ndarray,
+    variances: np.ndarray,
+    gradient_sums: np.ndarray,
+    variance_sums: np.ndarray,
+) -> None:
+    """For each line of `values`, add up its rows between its `borders`. NaN has the last bin."""
+    for line in range(len(values)):
+        for row in range(values.shape[1]):
+            value = values[line, row]
+            place = 0
+            for border in borders[line]:
+                place += value > border
+            if np.isnan(value):
+                place = borders.shape[1] + 1
+            for output in range(gradients.shape[1]):
+                gradient_sums[line, place, output] += gradients[row, output]
+                variance_sums[line, place, output] += variances[row, output]

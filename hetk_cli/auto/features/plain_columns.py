@@ -9,6 +9,7 @@ from hetk_cli.auto.features.whitening import sample_of, warped_by_prior
 
 _FEWEST_ROWS_OF_A_LEVEL = 2
 _MOST_LEVELS = 200
+_REACH = 0.5  # widths past its training range, up to which a number goes on
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,8 @@ class PlainColumns:
     def __call__(self, features: Features) -> np.ndarray:
         """The matrix, of shape (rows, columns)."""
         numbers = warped_by_prior(self.rises, features).T
+        if features.beyond is not None:
+            numbers = numbers + np.clip(features.beyond, -_REACH, _REACH) * self.rises.sum(axis=1)
         indicators = features.codes[:, self.levels[:, 0]] == self.levels[:, 1]
         return np.hstack([numbers, indicators]) - self.centres
 

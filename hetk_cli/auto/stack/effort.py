@@ -33,7 +33,8 @@ def standard_stack(members: Sequence[Member], request: FitRequest, steps: int | 
     units = request.targets.units
     splits = _splits(request.targets, fewest=TUNING.folds, seed=request.seed)
     scored = units.needed_to_hold(TUNING.enough_units, splits)
-    bagged = max(scored, units.needed_to_hold(TUNING.bagged_units, splits))
+    bagged = units.needed_to_hold(TUNING.bagged_units, splits)
+    bagged = max(scored, bagged, min(TUNING.fewest_bagged, len(splits)))
     del splits[bagged:]  # each lists every row
 
     stacking = Stacking(request, splits, steps)

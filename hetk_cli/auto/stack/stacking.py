@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hetk_cli.auto.features.feature_map import FeatureMap, Features
+from hetk_cli.auto.features.pairs import ColumnPair
 from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.kernel import LearntKernel
 from hetk_cli.auto.gp.likelihoods import positive_mean
 from hetk_cli.auto.members import Member, MemberFit, MemberTask
+from hetk_cli.auto.screening import telling_pairs
 from hetk_cli.auto.stack.predictor import Stack
 from hetk_cli.auto.stack.repeats import with_repeats
 from hetk_cli.auto.stack.shares import Blend, held_out_rows
-from hetk_cli.auto.stack.straight_effects import Extended, straight_effects
+from hetk_cli.auto.stack.straight_effects import extended
 from hetk_cli.auto.stack.workers import Assignment, carry_out
 from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.tuning import TUNING
@@ -77,13 +79,9 @@ class Stacking:
             memory=request.limits.memory,
             seconds=request.limits.seconds * (1 - TUNING.time_share),
         )
-        # A level's rows may lie in different cells, and so not meet in a kernel. The level's mean
-        # target, as a further number, makes up for that.
-        has_cells = bool(self.approximation.centres)
-        feature_map = FeatureMap.fit(request.rows, self._targets, with_means=has_cells)
-        self._feature_map = feature_map.with_phrases(request.rows)
-        self._features = self._feature_map.transform(request.rows)
-        self._features_by_split: list[Features] = []
+        self._make_features()
+        if pairs := self._telling_pairs():
+            self._make_features(pairs)
         self._seeds: dict[Member, int] = {}
         self.fits: dict[Member, list[MemberFit]] = {}  # one for each split so far
 
@@ -121,10 +119,8 @@ class Stacking:
             fits = finals.get(member) or self.fits[member]
             parts += [_WeightedFit(member.name, weight / len(fits), fit) for fit in fits]
 
-        stack = self._stack_of(parts)
-        slopes = self._straight_effects(stack)
-        predictor, held_out = self._in_terms_of_target(stack, slopes)
-        feature_map = replace(self._feature_map, extended=tuple(slopes))
+        predictor, held_out = self._in_terms_of_target(self._stack_of(parts))
+        feature_map = self._feature_map
         if not any(member.reads_words for member in self.fits):
             feature_map = replace(feature_map, phrases=())
         if self._targets.groups is not None:
@@ -150,6 +146,30 @@ class Stacking:
             similarity=self._similarity(parts),
         )
 
+    def _make_features(self, pairs: tuple[ColumnPair, ...] = ()) -> None:
+        rows = self._request.rows
+        targets = self._targets
+        # A level's rows may lie in different cells, and so not meet in a kernel. The level's mean
+        # target, as a further number, makes up for that.
+        has_cells = bool(self.approximation.centres)
+        feature_map = FeatureMap.fit(rows, targets, with_means=has_cells, pairs=pairs)
+        feature_map = feature_map.with_phrases(rows)
+        # Past the training range, logits would grow sure and logarithms huge. In time order, a
+        # column may only be standing in for time.
+        if not (targets.kind.has_classes or targets.kind.has_log_link or targets.clock):
+            feature_map = feature_map.with_open_ends()
+        self._feature_map = feature_map
+        self._features = feature_map.transform(rows)
+        self._features_by_split: list[Features] = []
+
+    def _telling_pairs(self) -> tuple[ColumnPair, ...]:
+        """Those of the first split's training rows. Along a clock, a ratio might only tell time."""
+        if self._targets.clock is not None:
+            return ()
+        self._prepare_splits(1)
+        task = self._task_with(np.random.default_rng(self._request.seed), split=0)
+        return telling_pairs(self._request.rows.numbers, task)
+
     def _prepare_splits(self, count: int) -> None:
         for split in self._splits[len(self._features_by_split) : count]:
             # Splits differ only in their level means, so each can start from the last one's.
@@ -159,6 +179,10 @@ class Stacking:
             self._features_by_split.append(self._features)
 
     def _task(self, member: Member, split: int = 0) -> MemberTask:
+        rng = np.random.default_rng([self._request.seed, self._seeds[member], split])
+        return self._task_with(rng, split)
+
+    def _task_with(self, rng: np.random.Generator, split: int) -> MemberTask:
         return MemberTask(
             feature_map=self._feature_map,
             features=self._features_by_split[split],
@@ -168,7 +192,7 @@ class Stacking:
             steps=self._steps,
             memory=self._request.limits.memory / 2,
             deadline=self.deadline,
-            rng=np.random.default_rng([self._request.seed, self._seeds[member], split]),
+            rng=rng,
         )
 
     def _settle_shares(self) -> None:
@@ -199,6 +223,11 @@ class Stacking:
         prior_counts = np.array([member.prior_count_on(self._task(member)) for member in self.fits])
         if not len(held_out_rows(scores)):
             return Blend.by_prior(prior_counts, outputs=self._targets.outputs)
+        if self._targets.units.are_rows:
+            has_classes = self._targets.kind.has_classes
+            prior_counts = prior_counts * (
+                TUNING.prior_for_classes if has_classes else TUNING.prior_for_numbers
+            )
         return treatment_of(self._targets.kind).blend(scores, self._targets, prior_counts)
 
     def _idle_members(self) -> list[Member]:
@@ -232,20 +261,7 @@ class Stacking:
             named_shares=tuple((member.name, float(share)) for member, share in shares),
         )
 
-    def _straight_effects(self, stack: Stack) -> dict[int, float]:
-        """The slopes that go on beyond the training range, by the position of their number.
-
-        Logits and logarithms get none, as those would grow sure or huge. Nor does a table in time
-        order, whose columns may only be standing in for time.
-        """
-        targets = self._targets
-        if targets.kind.has_classes or targets.kind.has_log_link or targets.clock is not None:
-            return {}
-        return straight_effects(stack, self._feature_map, self._features, targets.values)
-
-    def _in_terms_of_target(
-        self, stack: Stack, slopes: dict[int, float]
-    ) -> tuple[Predictor, np.ndarray]:
+    def _in_terms_of_target(self, stack: Stack) -> tuple[Predictor, np.ndarray]:
         """The predictor of probabilities or of the target itself, and its held-out scores."""
         targets = self._targets
         if self._blend.calibration:
@@ -254,7 +270,7 @@ class Stacking:
             shift = self._balancing_shift(stack)
             balanced = replace(stack, bias=stack.bias + shift)
             return LogLink(balanced), LogLink.undo(self._held_out + shift)
-        predictor = Extended(stack, np.array([*slopes.values()])) if slopes else stack
+        predictor = extended(stack, self._feature_map, self._features, targets.values)
         if not targets.kind.has_classes and targets.values.min() >= 0:
             return NotNegative(predictor), np.maximum(self._held_out, 0)
         return predictor, self._held_out

@@ -43,9 +43,9 @@ class AccuracyConfig(RunConfig):
     train_rows: PositiveInt | Literal["all"] = 4000
     test_rows: int = Field(10_000, ge=20, le=10**7)
     cap: float | None = Field(None, gt=0)
-    job: Literal["deviance", "quantiles", "forecast", "trials"] | None = None
+    job: Literal["deviance", "quantiles", "forecast", "trials", "shapes"] | None = None
     patience: float | None = Field(None, gt=0)
-    generated: list[Annotated[int, Field(ge=50, le=10**7)]] = []
+    generated: list[Annotated[int, Field(ge=20, le=10**7)]] = []
     peers: list[Peer] = ["catboost", "lightgbm", "skrub"]
 
 

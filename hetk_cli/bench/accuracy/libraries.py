@@ -52,7 +52,7 @@ def auto(given: FitInput, **settings: Any) -> Trained:
         text=list(given.text),
         **settings,
     )
-    return _fitted(model, given)
+    return fitted_estimator(model, given)
 
 
 def _catboost(given: FitInput) -> Trained:
@@ -131,7 +131,7 @@ def _skrub(given: FitInput) -> Trained:
 
     pipeline = tabular_pipeline("classifier" if given.classes else "regressor")
     seeds = [key for key in pipeline.get_params() if key.endswith("random_state")]
-    return _fitted(pipeline.set_params(**dict.fromkeys(seeds, given.seed)), given)
+    return fitted_estimator(pipeline.set_params(**dict.fromkeys(seeds, given.seed)), given)
 
 
 def _histogram(given: FitInput) -> Trained:
@@ -154,10 +154,13 @@ def _histogram(given: FitInput) -> Trained:
         random_state=given.seed,
     )
     columns = make_column_transformer(("passthrough", few), (means, many), remainder="passthrough")
-    return _fitted(make_pipeline(FunctionTransformer(numbers_and_codes), columns, trees), given)
+    return fitted_estimator(
+        make_pipeline(FunctionTransformer(numbers_and_codes), columns, trees), given
+    )
 
 
-def _fitted(model: Any, given: FitInput) -> Trained:
+def fitted_estimator(model: Any, given: FitInput) -> Trained:
+    """Fit an estimator in the style of scikit-learn."""
     model.fit(given.features, given.target)
     predict = model.predict_proba if given.classes else model.predict
     return Trained(predict, getattr(model, "approximate_", False))
