@@ -18,12 +18,14 @@ from hetk_cli.report.sheets import Sheet
 _MOST_ROWS = 10  # that are explained on the page and the terminal; the CSV files have all
 _MOST_CELLS = 40  # of each precedent on the page
 _MOST_LINES = 10  # of a table on the terminal
+_WORD_HEADERS = ["column", "word", "moves the", "effect"]
 
 
 def summary(reasons: Reasons) -> str:
     table = reasons.importance.table.dropna()
     lines = [(name, plots.brief(value)) for name, value in table.to_numpy()]
     parts = [_tabulate(lines, ["column", "importance"]), _about_importance(reasons)]
+    parts += _words_table(reasons.words)
     for row in reasons.rows[:_MOST_ROWS]:
         shares = row.contributions.shares.sort_values(key=np.abs, ascending=False)
         cells = row.case.texts().iloc[0]
@@ -33,6 +35,7 @@ def summary(reasons: Reasons) -> str:
         parts += [
             f"Row {row.position}. {_about_row(row)}",
             _tabulate(told, ["column", "cell", "contribution"]),
+            *_words_table(row.words),
         ]
     return "\n\n".join(parts)
 
@@ -52,6 +55,7 @@ def page(reasons: Reasons) -> Section:
         ),
         parts=[
             *(_row_section(row, table.column) for row in reasons.rows[:_MOST_ROWS]),
+            *([_words_section(reasons)] if len(reasons.words) else []),
             *([_effects_section(reasons)] if reasons.effects else []),
             *([_warps_section(reasons)] if reasons.warps else []),
         ],
@@ -74,6 +78,30 @@ def _about_importance(reasons: Reasons) -> str:
             "trials were measured."
         )
     return f"A column's importance is {harm} when its cells are shuffled among {where}{times}.{why}"
+
+
+def _word_lines(words: pd.DataFrame) -> list[list[str]]:
+    return [
+        [line.column, line.word, line.answer, plots.brief(line.effect, "+")]
+        for line in words.itertuples()
+    ]
+
+
+def _words_table(words: pd.DataFrame) -> list[str]:
+    return [_tabulate(_word_lines(words)[:_MOST_LINES], _WORD_HEADERS)] if len(words) else []
+
+
+def _words_sheet(name: str, words: pd.DataFrame) -> Sheet:
+    caption = "A word's effect is the answer with it, less the answer when it is struck out."
+    return Sheet(name, caption, pd.DataFrame(_word_lines(words), columns=_WORD_HEADERS))
+
+
+def _words_section(reasons: Reasons) -> Section:
+    return Section(
+        "Words",
+        lines=["Among the commoner words of these rows, those that move the answers most."],
+        sheets=[_words_sheet("words", reasons.words)],
+    )
 
 
 def _effects_section(reasons: Reasons) -> Section:
@@ -124,10 +152,13 @@ def _row_section(row: RowReasons, by_importance: pd.Series) -> Section:
         lines=[f"{_about_row(row)} The columns' contributions add up to the difference."],
         plots=[Plot(f"row-{row.position}", "What each column contributes", draw)],
     )
+    section.sheets = []
+    if len(row.words):
+        section.sheets.append(_words_sheet(f"words-{row.position}", row.words))
     if row.precedents is None:
         section.note = "The model was saved without its training rows, so there are no precedents."
     else:
-        section.sheets = [_precedents_sheet(row, by_importance)]
+        section.sheets.append(_precedents_sheet(row, by_importance))
     return section
 
 

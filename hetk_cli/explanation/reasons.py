@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
 from hetk_cli.errors import InputError
@@ -16,6 +17,7 @@ from hetk_cli.explanation.effects import Effect, effect
 from hetk_cli.explanation.importance import Importance, importance
 from hetk_cli.explanation.model_output import ModelOutput
 from hetk_cli.explanation.precedents import Precedents, precedents
+from hetk_cli.explanation.words import word_effects
 
 LEADING = 6  # columns whose effects are drawn
 FEWEST_ROWS = 20  # that can stand for a population
@@ -26,6 +28,7 @@ class RowReasons(NamedTuple):
     case: Cases
     contributions: Contributions
     precedents: Precedents | None
+    words: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +41,14 @@ class Reasons:
     effects: list[Effect]
     warps: dict[str, tuple[np.ndarray, np.ndarray]]
     rows: list[RowReasons]
+    words: pd.DataFrame  # of the given rows' texts
 
 
 def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: int) -> Reasons:
     if wrong := [row for row in rows if not (isinstance(row, Integral) and 0 <= row < len(cases))]:
         raise InputError(f"There is no row {wrong[0]!r}. Rows count from 0 to {len(cases) - 1:,}.")
-    typical, rng = typical_of(cases.model), np.random.default_rng(seed)
+    typical = typical_of(cases.model)
+    rng = np.random.default_rng(seed)
     if typical is None and len(cases) < FEWEST_ROWS:
         raise InputError(
             f"This model was saved without its training rows, and {len(cases)} rows are too few "
@@ -53,7 +58,7 @@ def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: in
     crowd = typical if typical and len(counted) < FEWEST_ROWS else counted
     labelled = cases.labelled
     if len(labelled) >= FEWEST_ROWS and np.ptp(labelled.truth):
-        usual = "r2" if not cases.model.kind.has_classes else "auc"
+        usual = "auc" if cases.model.kind.has_classes else "r2"
         ranking = importance(labelled, metric or usual, rng)
     elif metric:
         raise InputError(
@@ -67,19 +72,29 @@ def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: in
     by_row = _row_reasons(cases, typical, list(dict.fromkeys(rows)), seed) if len(rows) else []
     learnt = {} if cases.model.kernel is None else cases.model.encoder.warps(cases.model.kernel)
     warps = [(name, learnt[name]) for name in ranking.table.column if name in learnt]
-    return Reasons(cases, crowd is typical, ranking, effects, dict(warps[:LEADING]), by_row)
+    return Reasons(
+        cases=cases,
+        on_training=crowd is typical,
+        importance=ranking,
+        effects=effects,
+        warps=dict(warps[:LEADING]),
+        rows=by_row,
+        words=word_effects(ModelOutput(cases.model), counted.cells, fewest_rows=3),
+    )
 
 
 def _row_reasons(
     cases: Cases, typical: Cases | None, rows: list[int], seed: int
 ) -> list[RowReasons]:
     """A row's reasons do not depend on which other rows are asked for, or are in its file."""
-    outputs, found = ModelOutput(cases.model), []
+    outputs = ModelOutput(cases.model)
+    found = []
     background = background_of(typical or cases, np.random.default_rng(seed))
     alike = precedents(cases.model, cases.cells.iloc[rows])
     progress = tqdm(rows, "Explaining", leave=False, unit="row", disable=None)
     for row, own in zip(progress, alike, strict=True):
         case = cases[row : row + 1]
         shares = contributions(outputs, case.cells, background, np.random.default_rng(seed))
-        found.append(RowReasons(int(row), case, shares, own))
+        words = word_effects(outputs, case.cells, fewest_rows=1)
+        found.append(RowReasons(int(row), case, contributions=shares, precedents=own, words=words))
     return found

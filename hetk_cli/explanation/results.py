@@ -20,6 +20,7 @@ _HEADERS = {
     "contributions": "row,column,contribution",
     "baselines": "row,answer,baseline,value",
     "precedents": "row,training_row,similarity",
+    "words": "row,column,word,rows,answer,effect",
 }
 
 
@@ -56,8 +57,8 @@ def explain(
     Returns
     -------
     result : Explanation
-        `importance`, `contributions`, `baselines` and `precedents` are DataFrames. `save(folder)`
-        writes them, and a page.
+        `importance`, `words`, `contributions`, `baselines` and `precedents` are DataFrames.
+        `save(folder)` writes them, and a page.
     """
     positions = list(rows) if isinstance(rows, Iterable) else [rows]
     cases = from_python(model, X, y, sample_weight)
@@ -66,7 +67,7 @@ def explain(
 
 
 class Explanation:
-    """DataFrames: `importance`; and for chosen rows `contributions`, `baselines`, `precedents`."""
+    """DataFrames: `importance` and `words`; for chosen rows, also their reasons."""
 
     def __init__(self, reasons: Reasons) -> None:
         rows = reasons.rows
@@ -75,6 +76,8 @@ class Explanation:
         self.contributions = _stacked("contributions", map(_contributions, rows))
         self.baselines = _stacked("baselines", map(_baseline, rows))
         self.precedents = _stacked("precedents", (_precedents(r) for r in rows if r.precedents))
+        words = [reasons.words.assign(row=None), *(r.words.assign(row=r.position) for r in rows)]
+        self.words = _stacked("words", (each[_columns("words")] for each in words if len(each)))
 
     def __repr__(self) -> str:
         return summary(self._reasons)

@@ -11,7 +11,7 @@ from hetk_cli.auto.features.date_parts import DATE_PARTS
 from hetk_cli.auto.features.knots import KNOTS, QuantileKnots
 from hetk_cli.auto.features.ngrams import NGrams, TfIdf, leading_numbers
 from hetk_cli.auto.features.pairs import ColumnPair
-from hetk_cli.auto.features.phrases import Phrases, words_of
+from hetk_cli.auto.features.phrases import Phrases, has_several_words
 from hetk_cli.auto.features.words import Words
 from hetk_cli.encoding.base import Encoder, look_up
 from hetk_cli.encoding.clock import clock_position
@@ -26,7 +26,6 @@ from hetk_cli.targets.targets import Targets
 _ROWS_AT_ONCE = 8192
 _SAMPLE_STRINGS = 100_000
 _FURTHEST = 5
-_SEVERAL_WORDS = 2  # on average
 _MANY_LEVELS = 30  # beyond which a level's count and mean target are offered as numbers
 _MOST_MEANS = 10  # for each level: one a class
 _TURNS = 20  # in which training rows get their levels' means, each from the turns before
@@ -140,7 +139,7 @@ class FeatureMap(Encoder):
 
     def with_phrases(self, raw: Rows) -> "FeatureMap":
         """The map that also reads the whole of each text, if its strings have several words."""
-        columns = [k for k in range(len(self.tfidfs)) if _has_several_words(_text(raw, k))]
+        columns = [k for k in range(len(self.tfidfs)) if has_several_words(_text(raw, k))]
         readers = [Phrases.fit(column, _text(raw, column)) for column in columns]
         return replace(self, phrases=tuple(reader for reader in readers if len(reader.hashes)))
 
@@ -251,8 +250,10 @@ class FeatureMap(Encoder):
         find_places(np.require(values, np.float64, ["C", "W"]), knots, medians, out)
 
     def _beyond(self, raw: Rows) -> np.ndarray | None:
-        """Up to `_FURTHEST` widths count in full. A value further out is likelier a slip than a
-        measurement, so it counts for less, and from twice as far for nothing.
+        """`Features.beyond`, in which up to `_FURTHEST` widths count in full.
+
+        A value further out is likelier a slip than a measurement. So it counts for less, and from
+        twice as far for nothing.
         """
         if not self.open_ended:
             return None
@@ -285,12 +286,6 @@ class FeatureMap(Encoder):
 def _text(raw: Rows, column: int) -> np.ndarray:
     assert raw.text is not None
     return raw.text[:, column]
-
-
-def _has_several_words(strings: np.ndarray) -> bool:
-    filled = strings[strings != ""]
-    sample = filled[sample_positions(len(filled), at_most=500)]
-    return len(words_of(sample).flatten()) > _SEVERAL_WORDS * len(sample)
 
 
 def _starts_with_numbers(strings: np.ndarray) -> bool:

@@ -74,6 +74,13 @@ class Phrases:
         return vectors
 
 
+def has_several_words(strings: np.ndarray) -> bool:
+    """Whether the strings that are not empty have more than two words on average."""
+    filled = strings[strings != ""]
+    sample = filled[sample_positions(len(filled), at_most=500)]
+    return len(words_of(sample).flatten()) > 2 * len(sample)
+
+
 def words_of(strings: Sequence[str] | np.ndarray) -> pa.ListArray:
     """Each string's words, in lower case. An empty string has one empty word."""
     folded = [unicodedata.normalize("NFKC", string.casefold()) for string in strings]

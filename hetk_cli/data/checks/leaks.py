@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.data.checks.common import ENOUGH_ROWS, Finding, codes_of, sentences
+from hetk_cli.data.columns.text import reads_as_prose
 from hetk_cli.data.table import Table
 
 _SAMPLE_ROWS = 10_000
@@ -38,6 +39,8 @@ def warnings(table: Table, units: np.ndarray) -> Iterator[str]:
 def _leak(
     values: pd.Series, target: np.ndarray, classes: Sequence[str], units: np.ndarray
 ) -> Finding | None:
+    if values.dtype == "category" and reads_as_prose(values.cat.categories):
+        return None
     numeric = values.dtype.kind == "f"
     if numeric and not classes and _collinear(values.to_numpy(), target):
         return _COPY

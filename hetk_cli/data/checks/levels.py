@@ -16,6 +16,7 @@ from hetk_cli.data.columns.clock import clock_of, read_seconds
 from hetk_cli.data.columns.inference import DECLARED, LISTS, is_beside_text
 from hetk_cli.data.columns.numbers import read_numbers
 from hetk_cli.data.columns.strays import keeping_flags
+from hetk_cli.data.columns.text import reads_as_prose
 from hetk_cli.data.table import Column
 from hetk_cli.sampling import sample_positions
 
@@ -41,6 +42,8 @@ def _finding(column: Column, values: pd.Series) -> tuple[str, str] | None:
         return None
     name = column.name
     levels = values.cat.categories.tolist()
+    if reads_as_prose(levels):
+        return None
     confirm = f"or confirm with --categorical {shlex.quote(name)}."
     so_many = f"so it is {len(levels):,} categories"
     if is_beside_text(column):

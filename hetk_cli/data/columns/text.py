@@ -8,6 +8,7 @@ from hetk_cli.sampling import sample_positions
 
 _MANY_LEVELS = 20
 _SAMPLE = 500
+_BYTES_OF_A_SENTENCE = 50
 _SIGNS = ("Mn", "Mc", "So")
 _WORDS = re.compile(r"[^\W\d_]{3}|\w \w|[^\W\x00-\u2e7f]{2}")  # Chinese has words of two letters
 _AMOUNT = re.compile(r"[$€£]?\d+(\.\d+)? ?([^\W\d_]{1,4}|%)")
@@ -21,6 +22,11 @@ def reads_as_text(levels: Sequence[str]) -> bool:
     return _share(_is_spelt, levels) > 0.5
 
 
+def reads_as_prose(levels: Sequence[str]) -> bool:
+    """Whole sentences, as in a review. Two rows share such a cell only if one copies the other."""
+    return len(levels) > _MANY_LEVELS and _share(_is_sentence, levels) > 0.5
+
+
 def are_serials(levels: Sequence[str]) -> bool:
     """Single runs of digits and letters, such as 6296-DDOOR."""
     return _share(_is_serial, levels) > 0.9
@@ -29,6 +35,10 @@ def are_serials(levels: Sequence[str]) -> bool:
 def _share(test: Callable[[str], bool], levels: Sequence[str]) -> float:
     sample = [levels[at] for at in sample_positions(len(levels), at_most=_SAMPLE)]
     return sum(map(test, sample)) / len(sample)
+
+
+def _is_sentence(level: str) -> bool:
+    return len(level.encode(errors="replace")) > _BYTES_OF_A_SENTENCE
 
 
 def _is_serial(level: str) -> bool:
