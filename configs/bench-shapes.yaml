@@ -17,4 +17,4 @@ datasets:
   - {path: text/coffee_reviews.csv.gz, target: rating, task: regression}
   - {path: text/drug_reviews.csv.gz, target: rating, task: regression}
 generated: [20, 50, 100, 400]  # training rows of a plane, a smooth surface, a step and noise
-splits: 2
+splits: 3

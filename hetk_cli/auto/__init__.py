@@ -3,9 +3,10 @@
 Start at `learner`, which lists the members. Then:
 
 - `features/` turns raw rows into what every member reads.
-- `members` says what a member is. The members are in `gp/`, `trees/`, `neural_network` and
-  `linear`. The last three minimise one of the `objectives`, from a `starting_point`, with
-  `early_stopping`.
+- `members` says what a member is. The learnt kernels are in `gp/`. The members in `trees/`,
+  `neural_network`, `linear`, `ridge` and `smooth_process` fit one of the `objectives` from a
+  `starting_point`, most with `early_stopping`.
+- `screening` finds ratios of columns that are worth offering to the members.
 - `stack/` fits the members on splits of the rows, and settles their shares.
 - `treatments` says which likelihoods, objective and blend suit each kind of target.
 - `tuning` holds the values that were chosen by experiment.

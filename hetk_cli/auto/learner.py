@@ -79,7 +79,7 @@ class Auto(Learner):
         return (
             GaussianProcess(first, _EVERY_SCALE, name="kernel", prior_count=4, cost=1.2),
             GaussianProcess(second, _OBLIQUE, name="oblique kernel", prior_count=3),
-            BoostedTrees(name="trees", prior_count=2, cost=0.3),
+            BoostedTrees(name="trees", prior_count=3, cost=0.3),
             NeuralNetwork(name="network", prior_count=1, cost=0.3),
             LinearMember(name="linear", prior_count=1.5, cost=0.1),
             WordsMember(name="words", prior_count=3, cost=0.2),
@@ -166,11 +166,14 @@ class Auto(Learner):
 
 
 def _textbook_members(targets: Targets) -> list[Member]:
-    members: list[Member] = [RidgeMember(name="ridge", prior_count=2.5, cost=0.1)]
-    if not targets.kind.has_classes and targets.kind.is_default:
-        members.append(SmoothProcess(name="smooth process", prior_count=3, cost=0.5))
-        if origin_of_logarithm(targets.values) is not None:
-            members.append(RidgeMember(name="plain ridge", is_plain=True, prior_count=1, cost=0.1))
+    """The simple models that win on few rows, or where the truth is simple."""
+    credit = TUNING.textbook_credit(len(targets))
+    members: list[Member] = [RidgeMember(name="ridge", prior_count=2.5 * credit, cost=0.1)]
+    if targets.kind.has_classes or not targets.kind.is_default:
+        return members
+    members.append(SmoothProcess(name="smooth process", prior_count=3 * credit**0.5, cost=0.5))
+    if origin_of_logarithm(targets.values) is not None:
+        members.append(RidgeMember(name="plain ridge", is_plain=True, prior_count=credit, cost=0.1))
     return members
 
 

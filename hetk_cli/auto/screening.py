@@ -1,8 +1,8 @@
 """Finds the ratios and products of two columns that explain what a few trees leave unexplained.
 
 Each candidate is cut into bins at its quantiles. Its score is Rao's χ² for giving each bin a value
-of its own, on top of the trees. It is kept if that beats the scores of both its columns by more than
-luck would among so many candidates.
+of its own, on top of the trees. It is kept if that beats the scores of both its columns by more
+than luck would among so many candidates.
 """
 
 from dataclasses import replace
@@ -71,7 +71,7 @@ def _eligible(task: MemberTask) -> list[int]:
 
 
 def _derivatives_after_trees(task: MemberTask, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The gradients and curvatures of these rows' loss, once some trees have been fitted to them."""
+    """The gradients and curvatures of these rows' loss, after a few trees."""
     train, test = np.split(np.arange(len(rows)), [3 * len(rows) // 4])
     task = replace(
         task,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 Index = np.ndarray | slice
-LONGEST_TEXT = 400  # characters of a string that count
+LONGEST_TEXT = 400  # characters of a string whose spelling counts in a kernel
 
 
 class Size(NamedTuple):

@@ -225,9 +225,9 @@ class Stacking:
             return Blend.by_prior(prior_counts, outputs=self._targets.outputs)
         if self._targets.units.are_rows:
             has_classes = self._targets.kind.has_classes
-            prior_counts = prior_counts * (
-                TUNING.prior_for_classes if has_classes else TUNING.prior_for_numbers
-            )
+            factors = TUNING.prior_for_classes if has_classes else TUNING.prior_for_numbers
+            factor = np.interp(len(self._targets), TUNING.few_and_more_rows, factors)
+            prior_counts = factor * prior_counts
         return treatment_of(self._targets.kind).blend(scores, self._targets, prior_counts)
 
     def _idle_members(self) -> list[Member]:

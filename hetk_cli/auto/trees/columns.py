@@ -155,7 +155,9 @@ class TrainingColumns:
             if turn == _TURNS and targets.units.are_rows:
                 # In a common level, all training rows get the one mean of all training rows. That
                 # spares them the noise of the early turns, and leaks next to nothing.
-                is_common = (totals + _PRIOR_ROWS >= _COMMON)[which]
+                is_common = totals[which] + _PRIOR_ROWS >= _COMMON * np.maximum(
+                    targets.row_weights, 1
+                )
                 means[is_common] = (sums / (totals + _PRIOR_ROWS))[which[is_common]]
             levels = which[rows]
             means[rows] = sums[levels] / (totals[levels] + _PRIOR_ROWS)

@@ -1,5 +1,6 @@
-"""`--job shapes`: `auto` beside the textbook models, on tables that are tiny, wide or full of text."""
+"""`--job shapes`: `auto` beside the textbook models, on tiny, wide and wordy tables."""
 
+import math
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -60,13 +61,13 @@ def bench_shapes(
 
 
 def trials_of(table: Table, config: AccuracyConfig) -> Iterator[Trial]:
-    """A small table is cross-validated `splits` times. A larger one has so many folds tested."""
+    """A small table is cross-validated `splits` times. A larger one has a third as many folds."""
     units = table.targets.units
     if len(table.target) <= _SMALL:
         seeds = range(config.seed, config.seed + config.splits)
         splits = [split for seed in seeds for split in units.splits(_FOLDS, seed)]
     else:
-        splits = units.splits(_FOLDS, config.seed)[: config.splits]
+        splits = units.splits(_FOLDS, config.seed)[: math.ceil(config.splits / 3)]
     for number, (train, test) in enumerate(splits):
         target = table.target[train]
         truth = table.target[test]
