@@ -1,4 +1,6 @@
+import gc
 import os
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +28,19 @@ os.environ["PYTHONPATH"] = str(Path(hetk_cli.__file__).parents[1])
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+_HOMES = count()
+
+
+def pytest_collection_finish():
+    """The libraries' objects live to the end, so the garbage collector need not visit them."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
     """A throw-away home, and servers on a closed loopback port unless a test starts its own."""
-    home = tmp_path_factory.mktemp("home")
+    home = tmp_path_factory.mktemp(f"home-{next(_HOMES)}", numbered=False)  # numbering lists all
     for name in ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("HETK_HOME", str(home / "hetk"))

@@ -15,6 +15,7 @@ from hetk_cli.auto.linear import LinearMember, WordsMember
 from hetk_cli.auto.members import Member
 from hetk_cli.auto.neural_network import NeuralNetwork
 from hetk_cli.auto.ridge import RidgeMember
+from hetk_cli.auto.screening import Scorer
 from hetk_cli.auto.smooth_process import SmoothProcess
 from hetk_cli.auto.stack.effort import best_stack, standard_stack
 from hetk_cli.auto.treatments import treatment_of
@@ -167,11 +168,13 @@ class Auto(Learner):
 
 def _textbook_members(targets: Targets) -> list[Member]:
     """The simple models that win on few rows, or where the truth is simple."""
-    credit = TUNING.textbook_credit(len(targets))
+    credit = min(1, max(TUNING.few_and_more_rows[0] / len(targets), TUNING.least_credit))
+    if targets.times is not None:  # a few held-out periods could not take a share away from them
+        credit = TUNING.least_credit
     members: list[Member] = [RidgeMember(name="ridge", prior_count=2.5 * credit, cost=0.1)]
     if targets.kind.has_classes or not targets.kind.is_default:
         return members
-    members.append(SmoothProcess(name="smooth process", prior_count=3 * credit**0.5, cost=0.5))
+    members.append(SmoothProcess(name="smooth process", prior_count=4 * credit, cost=0.5))
     if origin_of_logarithm(targets.values) is not None:
         members.append(RidgeMember(name="plain ridge", is_plain=True, prior_count=credit, cost=0.1))
     return members
@@ -202,3 +205,4 @@ def _warm_up() -> None:
         limits=Limits(),
     )
     Auto(metric_steps=1).learn(request)
+    Scorer(gradients=np.ones((1, 2)), curvatures=np.ones((1, 2)))(np.eye(2))

@@ -71,7 +71,9 @@ class LinearColumns:
             slopes=slopes,
             effects=tuple(of_sparse[:first_text]),
             bias=bias - self._centres @ slopes,
-            phrase_weights=tuple(np.float32(_TEXT_SCALE * each) for each in of_sparse[first_text:]),
+            phrase_weights=tuple(
+                _TEXT_SCALE * each.astype(np.float32) for each in of_sparse[first_text:]
+            ),
         )
 
 

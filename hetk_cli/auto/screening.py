@@ -22,6 +22,7 @@ _FEWEST_ROWS = 500
 _MOST_ROWS = 8000
 _MOST_COLUMNS = 64
 _MOST_OUTPUTS = 10
+_FEWEST_SECONDS = 10  # of a time limit, under which the members need all of it
 _MOST_PAIRS = 12
 _FEWEST_VALUES = 10  # of a column that may be in a pair
 _BINS = 16
@@ -36,13 +37,15 @@ def telling_pairs(numbers: np.ndarray, task: MemberTask) -> tuple[ColumnPair, ..
     rows = task.rng.permutation(task.split.train)[:_MOST_ROWS]
     if len(rows) < _FEWEST_ROWS or task.targets.outputs > _MOST_OUTPUTS:
         return ()
+    if task.deadline.seconds < _FEWEST_SECONDS:
+        return ()
     numbers = numbers[rows]
     columns = _eligible(task)
     has_every_class = len(np.unique(task.targets.values[rows])) >= task.targets.kind.class_count
     if not 2 <= len(columns) <= _MOST_COLUMNS or not has_every_class:
         return ()
 
-    scorer = _Scorer(*_derivatives_after_trees(task, rows))
+    scorer = Scorer(*_derivatives_after_trees(task, rows))
     alone = dict(zip(columns, scorer(numbers.T[columns]), strict=True))
     pairs = [
         ColumnPair(a, b, is_ratio)
@@ -89,7 +92,7 @@ def _derivatives_after_trees(task: MemberTask, rows: np.ndarray) -> tuple[np.nda
     return gradients, curvatures
 
 
-class _Scorer:
+class Scorer:
     """χ² = Σ over bins of (Σ gradient)² / Σ curvature, over the dispersion of the gradients."""
 
     def __init__(self, gradients: np.ndarray, curvatures: np.ndarray) -> None:

@@ -51,7 +51,7 @@ def noise_at(point: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 class Evidence:
-    """The marginal likelihood of some rows. The columns that share one of `owners` share a scale."""
+    """The marginal likelihood of some rows. Columns of one of the `owners` share a scale."""
 
     def __init__(
         self, matrix: np.ndarray, y: np.ndarray, weights: np.ndarray, owners: np.ndarray

@@ -93,11 +93,12 @@ class Tuning:
     most_embedded: int = 1000  # levels of one column
 
     # The stack.
-    # Factors on the prior counts where rows are independent: on few of them, and on more. Among few
-    # rows one simple member may be all but exact. Among more, a wide blend is the better bet.
+    # Factors on the prior counts where rows are independent: on few of them, and on more. A few
+    # numbers can show that one simple member is all but exact. A few labels can show little.
     few_and_more_rows: tuple[int, int] = 200, 1000
     prior_for_numbers: tuple[float, float] = 0.12, 0.5
-    prior_for_classes: tuple[float, float] = 0.3, 0.5
+    prior_for_classes: tuple[float, float] = 1.0, 0.5
+    least_credit: float = 0.15  # a factor on a textbook member's count: few rows / the table's rows
     least_share: float = 0.02  # under which a member is dropped
     longest_tails: float = 4.0  # the most by which long-tailed errors divide the rows' evidence
     fewest_rows: int = 60  # on which trees or a network are tried
@@ -108,10 +109,6 @@ class Tuning:
     linear_prior_count: float = 15.0  # which it then has
     modest_logits: float = 0.5  # a deviation that stands in for the best member's, if that is less
     boldest_member: float = 1.5  # the most by which logits may spread wider than the best member's
-
-    def textbook_credit(self, rows: int) -> float:
-        """The factor on a textbook member's prior count, which falls as rows let the others learn."""
-        return min(1, max(self.few_and_more_rows[0] / rows, 0.15))
 
     def growth(self, rows: int) -> float:
         return max(1, rows / self.many_rows) ** 0.5

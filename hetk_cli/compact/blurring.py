@@ -1,12 +1,13 @@
 """Whatever a compact model keeps of its training table is shared by several rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hetk_cli.auto.features.feature_map import FeatureMap
 from hetk_cli.auto.features.knots import QuantileKnots
+from hetk_cli.auto.features.pairs import ColumnPair
 from hetk_cli.auto.features.words import Words
 from hetk_cli.encoding.base import Encoder, look_up
 from hetk_cli.encoding.clock import clock_position
@@ -77,14 +78,21 @@ def blurred(values: np.ndarray) -> np.ndarray:
 
 
 def blurred_feature_map(
-    raw: Rows, targets: Targets, *, plain: Collection[str], spelt: Collection[str]
+    raw: Rows,
+    targets: Targets,
+    *,
+    plain: Collection[str],
+    spelt: Collection[str],
+    pairs: Sequence[ColumnPair],
 ) -> FeatureMap:
-    """The `plain` columns offer nothing but their own number.
+    """The `plain` columns offer nothing but their own number, and so are in none of the `pairs`.
 
     The texts in `spelt` are read by their runs of characters, and the others by their words.
     """
     layout = replace(raw.layout, dates=tuple(n for n in raw.layout.dates if n not in plain))
-    whole = FeatureMap.fit(replace(raw, layout=layout), targets)
+    is_plain = [name in plain for name in layout.numbers]
+    allowed = tuple(pair for pair in pairs if not (is_plain[pair.first] or is_plain[pair.second]))
+    whole = FeatureMap.fit(replace(raw, layout=layout), targets, pairs=allowed)
     readers = (
         ngrams if name in spelt else Words.fit(raw.column(name)[1], fewest_rows=FEWEST_ROWS)
         for name, ngrams in zip(layout.text, whole.tfidfs, strict=True)

@@ -1,12 +1,13 @@
 """A network learns to give the teacher's scores, on made-up rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hetk_cli.auto.features.feature_map import FeatureMap
 from hetk_cli.auto.features.ngrams import TfIdf
+from hetk_cli.auto.features.pairs import ColumnPair
 from hetk_cli.auto.features.whitening import sample_of, warped_by_prior, whitening
 from hetk_cli.compact.blurring import FEWEST_ROWS, CommonLevels, blurred_feature_map
 from hetk_cli.compact.made_up import CELLS_AT_ONCE, carry_on, made_up_rows
@@ -72,13 +73,14 @@ class Student:
         *,
         common: CommonLevels,
         monotone: Mapping[str, str],
+        pairs: Sequence[ColumnPair],
         row_count: int,
         rng: np.random.Generator,
     ) -> "Student":
         """A student of the `raw` training rows, with `row_count` made-up ones to learn from."""
         own = common.transform(raw)
         spelt = [name for name, is_text in common.schema.declared.items() if is_text]
-        feature_map = blurred_feature_map(own, targets, plain=monotone, spelt=spelt)
+        feature_map = blurred_feature_map(own, targets, plain=monotone, spelt=spelt, pairs=pairs)
         features = feature_map.transform(own)
         embedding = Embedding.of(features, knots=feature_map.knots, least_rows=FEWEST_ROWS)
         readers = (

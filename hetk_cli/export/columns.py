@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from hetk_cli.auto.features.feature_map import KNOTS, FeatureMap
+from hetk_cli.auto.features.feature_map import FeatureMap
+from hetk_cli.auto.features.knots import KNOTS
+from hetk_cli.auto.features.pairs import ColumnPair
 from hetk_cli.auto.features.words import Words
 from hetk_cli.data.table import Column
 from hetk_cli.export import levels, text
@@ -23,6 +25,7 @@ def embedded(graph: Graph, inputs: Inputs, feature_map: FeatureMap, network: Net
         parts = date_parts(graph, values[name])
         numbers += [parts[part] for part in feature_map.date_parts]
     numbers += [text.leading_number(graph, texts[schema.text[k]]) for k in feature_map.measured]
+    numbers += [_of_pair(graph, pair, numbers) for pair in feature_map.pairs]
 
     table = graph.Cast(network.table, to=FLOAT)
     terms = []
@@ -70,6 +73,12 @@ def _number(graph: Graph, column: Column) -> str:
     for mark in sorted(marked_numbers(column)):
         value = graph.Where(graph.Equal(value, mark), np.nan, value)
     return value
+
+
+def _of_pair(graph: Graph, pair: ColumnPair, numbers: list[str]) -> str:
+    operation = graph.Div if pair.is_ratio else graph.Mul
+    value = operation(numbers[pair.first], numbers[pair.second])
+    return graph.Where(graph.IsInf(value), np.nan, value)
 
 
 def _hats(graph: Graph, numbers: str, feature_map: FeatureMap) -> str:

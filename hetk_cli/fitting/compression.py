@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from hetk_cli.auto.features.feature_map import FeatureMap
 from hetk_cli.compact.allowance import Allowance
 from hetk_cli.compact.blurring import FEWEST_ROWS, CommonLevels
 from hetk_cli.compact.scale import NetworkScale, power_law
@@ -204,6 +205,7 @@ class Compression:
             targets,
             common=self._common,
             monotone=self._monotone,
+            pairs=model.encoder.pairs if isinstance(model.encoder, FeatureMap) else (),
             row_count=self._row_count(training, model),
             rng=np.random.default_rng([self.recipe.seed, turn]),
         )

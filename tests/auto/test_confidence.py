@@ -11,26 +11,33 @@ from hetk_cli.auto.tuning import TUNING
 from hetk_cli.bench.coverage import trial
 from hetk_cli.errors import InputError
 
-DESIGNS = ["plain", "grouped", "weighted", "timed"]
-
 
 def mean_of_trials(design, model, **settings):
     draws = 12 if design == "grouped" else 4  # 30 groups make the loss of one draw vary widely
     return pd.DataFrame(trial(design, 750, model, seed, **settings) for seed in range(draws)).mean()
 
 
-@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize(
+    "design",
+    [
+        "plain",
+        "timed",
+        pytest.param("grouped", marks=pytest.mark.slow),
+        pytest.param("weighted", marks=pytest.mark.slow),
+    ],
+)
 def test_autos_intervals_hold_and_noise_gets_no_confidence(design):
     found = mean_of_trials(design, "auto", metric_steps=4)
     assert 0.86 < found.coverage < 0.94
     assert found.noise_log_loss < 0.72
 
 
-@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("design", ["plain", "grouped", "weighted", "timed"])
 def test_ridges_intervals_hold(design):
     assert 0.86 < mean_of_trials(design, "ridge").coverage < 0.94
 
 
+@pytest.mark.slow
 def test_they_hold_for_groups_that_span_cells(monkeypatch):
     small_cells = replace(TUNING, most_exact=500, cell_rows=(256, 128))
     monkeypatch.setattr("hetk_cli.auto.gp.approximation.TUNING", small_cells)

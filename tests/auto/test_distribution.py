@@ -92,7 +92,7 @@ def sales(slope, seed=0):
     return X, mean + rng.normal(0, 2, 700), mean
 
 
-@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize("compact", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_trend_goes_on_and_intervals_widen_with_the_horizon(compact):
     X, y, mean = sales(lambda days: 0.25 * days)
     model = AutoKernelRegressor(time="day", compact=compact).fit(X[:560], y[:560])

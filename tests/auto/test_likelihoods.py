@@ -102,8 +102,10 @@ def test_the_hints_lead_to_deviances_that_equal_scikit_learns(hetk):
     ]:
         X.assign(y=y).to_csv("t.csv", index=False)
         assert f"--likelihood {name}" in hetk("inspect t.csv --target y").stdout
-        assert f"--likelihood {name}" in hetk("fit t.csv --target y --out m").stderr
-        assert "model=auto" in hetk(f"fit t.csv --target y --likelihood {name} --out m").stdout
+        assert f"--likelihood {name}" in hetk(f"fit t.csv --target y {QUICK} --out m").stderr
+        assert (
+            "model=auto" in hetk(f"fit t.csv --target y --likelihood {name} {QUICK} --out m").stdout
+        )
         model = hetk_cli.load_model("m")
         found = hetk_cli.evaluate(model, X, y).metrics.set_index("metric").value
         assert found[f"{name}_deviance"] == pytest.approx(deviance(y, model.predict(X)))

@@ -39,7 +39,8 @@ def test_inspect_shows_the_shares_and_the_file_lacks_members_without_one(hetk):
     frame.assign(y=np.sin(frame.a * frame.b)).to_csv("t.csv", index=False)
     hetk("fit t.csv --target y --model auto --no-intervals --out m")
     stack = hetk_cli.load_model("m").fitted_.predictor
-    assert f"kernel {stack.shares()['kernel']:.0%}" in hetk("inspect m").stdout
+    shown = hetk("inspect m").stdout
+    assert all(f"{name} {share:.0%}" in shown for name, share in stack.shares().items())
     assert "trees" not in stack.names and sum(stack.shares().values()) == pytest.approx(1)
     hetk(
         "fit t.csv --target y --model auto --param kernels_only=true --param metric_steps=2 --out m"
@@ -77,7 +78,8 @@ def test_many_small_effects_are_learnt_as_well_as_by_a_tuned_ridge():
     model = hetk_cli.AutoKernelRegressor(metric_steps=3).fit(frame[:400], y[:400])
     theirs = RidgeCV(np.logspace(-2, 2, 9)).fit(wide[:400], y[:400]).score(wide[400:], y[400:])
     assert model.score(frame[400:], y[400:]) > theirs - 0.02
-    assert model.fitted_.predictor.shares()["linear"] > 0.5
+    shares = model.fitted_.predictor.shares()
+    assert shares.get("linear", 0) + shares["ridge"] > 0.5
 
 
 def test_a_long_tail_does_not_push_the_small_predictions_to_zero():

@@ -149,6 +149,7 @@ def test_the_small_differences_of_a_spectrum_are_learnt():
     assert rmse(model.predict(X[100:]), y[100:]) < 1.15 * rmse(theirs.predict(X[100:]), y[100:])
 
 
+@pytest.mark.slow
 def test_the_benchmark_of_shapes_sets_auto_beside_the_best_textbook_model(hetk, loans):
     loans[:60].to_csv("few.csv", index=False)
     table = "--dataset few.csv --target default"

@@ -132,6 +132,7 @@ def test_a_model_that_levels_off_says_so_and_widens_its_intervals():
 
 
 @pytest.mark.parametrize("likelihood", ["gaussian", "poisson", "tweedie"])
+@pytest.mark.slow
 def test_the_spread_grows_with_the_horizon_once_and_not_twice(likelihood):
     """Nothing drifts here, so the first days ahead are no less sure than any held-out day."""
     coverages = []

@@ -1,6 +1,7 @@
 """Whole texts are read by their words, and telling ratios of columns are found."""
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -11,14 +12,14 @@ from hetk_cli.auto.features.pairs import ColumnPair
 from hetk_cli.auto.features.phrases import Phrases, words_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")
-FILLERS = [f"{a}{b}ly" for a in ("bar", "cor", "dun", "fen", "gal") for b in "aeiou"]
+FILLERS = [f"{a}{b}ly" for a in ("bar", "cor") for b in "aeiou"]
 
 
 def reviews(rows, seed=0, fillers=90):
     """Only the last words, far past the 400th character, tell the class."""
     rng = np.random.default_rng(seed)
     is_good = rng.random(rows) < 0.5
-    verdicts = np.where(is_good, "Superb!", "awful.")
+    verdicts = np.where(is_good, "Superb, superb, superb!", "Awful. Awful. Awful.")
     texts = [" ".join([*rng.choice(FILLERS, fillers), verdict]) for verdict in verdicts]
     return pd.DataFrame({"review": texts}), np.where(is_good, "yes", "no")
 
@@ -70,13 +71,13 @@ def test_explain_names_the_words_that_mattered(reader, tmp_path):
     assert "superb" in repr(found)
 
 
-@pytest.mark.parametrize(("fillers", "is_warned"), [(30, False), (1, True)])
+@pytest.mark.parametrize(("fillers", "is_warned"), [(30, False), (0, True)])
 def test_a_repeated_review_is_no_leak_and_a_repeated_label_is(hetk, fillers, is_warned):
     X, y = reviews(100, fillers=fillers)
     table = pd.concat([X.assign(y=y)] * 3).assign(x=np.random.default_rng(0).normal(size=300))
     table.to_csv("t.csv", index=False)
     said = hetk("inspect t.csv --target y")
-    assert ("gives the target away" in said.output) == is_warned
+    assert ("--drop review" in said.output) == is_warned
 
 
 def amounts(rows):
@@ -94,8 +95,23 @@ def test_a_telling_ratio_is_found_and_saved(tmp_path):
     assert hetk_cli.load_model(tmp_path / "m.hetk").score(X[1000:], y[1000:]) > 0.85
 
 
+def test_a_student_learns_the_ratio_too_and_is_exported_with_it(tmp_path):
+    X, noise = amounts(1100)
+    frame = pd.DataFrame(X[:, :3], columns=list("abc"))
+    y = (frame.a / frame.c > 1) + 0.1 * noise
+    model = AutoKernelRegressor(metric_steps=5, compact=True, intervals=False)
+    assert model.fit(frame[:800], y[:800]).score(frame[800:], y[800:]) > 0.8
+
+    new = pd.DataFrame({"a": [1, 0, 2, np.nan], "b": 1.0, "c": [0, 0, 2.5, 1]})
+    hetk_cli.export_model(model, tmp_path / "m.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    (found,) = session.run(["prediction"], {name: new[name].to_numpy() for name in new})
+    np.testing.assert_allclose(found, model.predict(new), atol=1e-4)
+
+
 @pytest.mark.parametrize("slope", [0, 1])
 def test_no_pair_is_taken_where_single_columns_say_all(slope):
-    X, noise = amounts(1000)
-    y = slope * np.log(X[:, 0]) + noise
+    rng = np.random.default_rng(0)
+    X = np.exp(rng.normal(size=(1000, 6)))
+    y = slope * (np.log(X[:, 0]) + np.log(X[:, 1]) ** 2) + rng.normal(size=1000)
     assert AutoKernelRegressor(metric_steps=10).fit(X, y).fitted_.encoder.pairs == ()

@@ -126,6 +126,7 @@ def test_findings_name_each_defeat_and_count_only_whole_means():
         ("trials", "", "gaussian-process"),
     ],
 )
+@pytest.mark.slow
 def test_each_job_is_measured_beside_its_peers(hetk, job, flags, peer):
     day = np.arange(60)
     y = np.random.default_rng(0).poisson(np.exp(day / 15))

@@ -20,6 +20,7 @@ def test_elo_is_a_logistic_regression_on_the_games():
     assert found.to_numpy() == pytest.approx(1000 + (logits - logits[3]) * 400 / np.log(10))
 
 
+@pytest.mark.slow
 def test_bench_arena_rates_auto_among_the_published(hetk):
     loans = demo_frame(rows=200).drop(columns="branch")
     for name in "ab":

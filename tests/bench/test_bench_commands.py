@@ -34,6 +34,7 @@ def test_the_bundled_configs_are_valid(kind, name):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, peak memory is sampled")
+@pytest.mark.slow
 def test_memory_sees_the_one_hot_matrix(configured):
     case = {"name": "wide", "rows": 1500, "cardinality": 200, "routes": ["hetero", "dense"]}
     run = configured("bench memory", cases=case)
@@ -46,6 +47,7 @@ def test_memory_sees_the_one_hot_matrix(configured):
 
 
 @pytest.mark.usefixtures("one_worker")
+@pytest.mark.slow
 def test_runtime_sweeps_and_fits(configured, loans):
     shape = {"name": "shape", "rows": 30, "numeric": 2, "levels": [3, 9], "kernels": "rbf"}
     config = {"cases": [SWEEP, shape], "naive_rows": 20, "repeats": 1, "kernels": "rbf"}
@@ -86,6 +88,7 @@ def test_fit_runs_the_named_case_on_the_users_table_and_labels_nystrom(configure
 
 
 @pytest.mark.usefixtures("one_worker")
+@pytest.mark.slow
 def test_search_and_its_peer_find_the_same_scores(configured, loans, amounts):
     grid = [{"gamma": [0.02, 0.2], "C": [1, 10]}, {"gamma": [0.02, 0.2], "alpha": [0.1, 10]}]
     case = {"grid": grid, "folds": 3, "peers": ["scikit-learn/dense"]}
@@ -121,6 +124,7 @@ def test_bad_input_is_refused_with_a_way_out(configured, command, case, message)
     assert message in run.stderr
 
 
+@pytest.mark.slow
 def test_bench_predict_compares_with_catboost(hetk):
     pytest.importorskip("catboost")
     loans = demo_frame(rows=300).drop(columns="branch")

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from hetk_cli.bench import compare
 from hetk_cli.bench.harness.problem import Problem, Settings
@@ -38,6 +39,7 @@ def test_the_kernel_difference_notices_a_missing_axis_for_unseen_levels(monkeypa
     assert compare.kernel_difference(problem)["kernel_difference"] > 0.01
 
 
+@pytest.mark.slow
 def test_a_route_too_large_is_skipped_and_one_too_slow_is_stopped(configured, tmp_path):
     demo = demo_table(4000)
     demo.features.assign(y=demo.target).to_csv(tmp_path / "large.csv", index=False)

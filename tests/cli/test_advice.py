@@ -181,6 +181,7 @@ def test_the_model_that_a_parameter_suits(hetk):
     assert_predicts(hetk)
 
 
+@pytest.mark.slow
 def test_the_way_to_onnx(hetk):
     pytest.importorskip("onnx")
     Path("t.csv").write_text(csv(note=[f"a note of kind {k}x" for k in range(ROWS)]))

@@ -44,6 +44,7 @@ def test_a_study_keeps_its_steps_and_sets_them_beside_published_figures(hetk, se
     assert len(steps_run) == 2
 
 
+@pytest.mark.slow
 def test_a_study_sets_other_encodings_beside_hetero_split_by_split(hetk, search, steps_run):
     plain = search("--no-cross-fit", repeats=3, encodings=["hetero", "target"], out="direct").best
     steps = {

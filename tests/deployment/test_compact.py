@@ -66,6 +66,7 @@ def test_a_blurred_value_lies_among_five_and_keeps_its_rank(values):
         assert known[4] <= np.nanmin(found) and np.nanmax(found) <= known[-5]
 
 
+@pytest.mark.slow
 def test_a_student_of_numbers_keeps_its_teachers_accuracy_and_its_intervals_hold(customers):
     (X, y), (new, truth) = customers(), customers(3000, 1)
     full, compact = (AutoKernelRegressor(compact=c).fit(X, y) for c in (False, True))
@@ -90,6 +91,7 @@ def test_a_student_of_classes_keeps_its_teachers_probabilities(customers):
     assert compact < 1.07 * full
 
 
+@pytest.mark.slow
 def test_a_threshold_and_every_command_describe_the_student(hetk, loans):
     hetk("fit loans.csv --target default --compact --threshold recall=0.8 --out m")
     hetk("predict m loans.csv --reasons 2 --out p.csv")

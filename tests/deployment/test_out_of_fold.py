@@ -34,7 +34,7 @@ def test_the_file_has_a_line_for_each_labelled_row(hetk, loans):
     loans.assign(default=loans.default.mask(loans.index == 2), day=range(300)).to_csv(
         "t.csv", index=False
     )
-    line = "fit t.csv --target default --calibrate --out m --out-of-fold"
+    line = "fit t.csv --target default --model svm --calibrate --out m --out-of-fold"
     hetk(f"{line} oof.csv")
     found = pd.read_csv("oof.csv")
     assert found.row.tolist() == [0, 1, *range(3, 300)] and set(found.fold) == set(range(5))

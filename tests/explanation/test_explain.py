@@ -110,8 +110,8 @@ def test_every_models_contributions_add_up(sales, kind):
 @pytest.mark.parametrize("flags", ["--model auto", "--model ridge --encoding learnt --log-target"])
 def test_a_learnt_metric_shows_its_warps_and_picks_precedents_by_them(hetk, flags, few_probes):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"x": rng.uniform(0, 10, 200), "noise": rng.normal(size=200)}).round(3)
-    frame["y"] = 3 + np.tanh(2 * (frame.x - 7)) + rng.normal(0, 0.05, 200)
+    frame = pd.DataFrame({"x": rng.uniform(0, 10, 400), "noise": rng.normal(size=400)}).round(3)
+    frame["y"] = 3 + np.tanh(2 * (frame.x - 7)) + rng.normal(0, 0.05, 400)
     frame.to_csv("train.csv", index=False)
     hetk(f"fit train.csv --target y {flags} --no-intervals --out m.hetk")
     model, row = load_model("m.hetk"), pd.DataFrame({"x": [7.0], "noise": [0.0]})

@@ -111,7 +111,9 @@ def test_a_fit_without_time_is_marked_and_still_predicts(name, classes):
     assert np.isfinite(fit.predictor.scores(rows[:5])).all()
 
 
-@pytest.mark.parametrize("name", ["svm", "ridge", "logistic", "knn"])
+@pytest.mark.parametrize(
+    "name", ["svm", "logistic", "knn", pytest.param("ridge", marks=pytest.mark.slow)]
+)
 def test_many_classes_keep_to_the_memory_that_a_learner_asks_for(name, monkeypatch):
     monkeypatch.setattr("hetk_cli.solvers.logistic._MOST_STEPS", 1)
     (rows,) = encoded(train := mixed_frame(2400))

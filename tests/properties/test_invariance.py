@@ -127,7 +127,12 @@ AROUND_THRESHOLDS = [
     Case("auto", "gaussian", TUNING.fewest_rows + 2),
     Case("auto", "two classes", TUNING.few_labelled_rows + 2),
     Case("auto", "gaussian", TUNING.most_exact - 2000),
-    *(Case("auto", target, TUNING.most_exact + 200) for target in TARGETS),
+    Case("auto", "gaussian", TUNING.most_exact + 200),
+    *(
+        pytest.param(Case("auto", target, TUNING.most_exact + 200), marks=pytest.mark.slow)
+        for target in TARGETS
+        if target != "gaussian"
+    ),
     Case("svm", "gaussian", 6000),
     Case("knn", "two classes", 12_000),
 ]
@@ -164,6 +169,7 @@ def assert_order_changes_only_noise(case, order):
 
 
 @pytest.mark.parametrize("case", VERY_LONG, ids=str)
+@pytest.mark.slow
 def test_a_column_that_alternates_is_learnt_from_a_very_long_table(case):
     training = generated(case.target, case.rows, seed=0)
     new = generated(case.target, NEW_ROWS, seed=1)

@@ -116,6 +116,7 @@ def test_overview_names_the_table_as_text_and_the_winner(one_table, tmp_path):
     assert figure.get_suptitle().startswith(f"<b>x</b>: svm · {winner.encoding.item()} ")
 
 
+@pytest.mark.slow
 def test_a_comparison_shows_its_plot_and_its_rows(hetk, odd_file, tmp_path):
     hetk(["compare", "--dataset", str(odd_file), "--target", "two", "--out", "run"])
     hetk("report run")

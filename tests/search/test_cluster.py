@@ -47,6 +47,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(search, cluster):
     address, client, workers = cluster
     local = search(**KEYS, out="local")

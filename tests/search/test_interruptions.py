@@ -105,6 +105,7 @@ def stored():
     return []
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_many_moments_loses_and_repeats_nothing(start, search, undisturbed):
     counts, pause = [0], 0.01
     while (process := start()).join(pause) or process.is_alive():

@@ -51,4 +51,4 @@ def _commonest_levels(features: Features) -> np.ndarray:
         is_telling = (counts >= _FEWEST_ROWS_OF_A_LEVEL) & (counts < len(codes))
         found += [(-counts[code], column, code) for code in np.flatnonzero(is_telling)]
     kept = sorted(level[1:] for level in sorted(found)[:_MOST_LEVELS])
-    return np.reshape(kept, (-1, 2)).astype(np.uint32)
+    return np.array(kept, np.uint32).reshape(-1, 2)

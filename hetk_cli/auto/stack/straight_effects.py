@@ -64,7 +64,7 @@ def _likeliest_first(feature_map: FeatureMap, features: Features, y: np.ndarray)
     """The open-ended numbers, by their correlation with the target."""
     columns = feature_map.open_ended
     rows = sample_positions(len(features), at_most=1000)
-    places = features.numbers[np.ix_(rows, columns)]
+    places = features.numbers[rows].take(columns, axis=1)
     centred = y[rows] / (np.abs(y[rows]).max() or 1)
     centred -= centred.mean()
     strengths = np.abs(centred @ places) / (places.std(axis=0) + 1e-9)

@@ -71,7 +71,7 @@ def trials_of(table: Table, config: AccuracyConfig) -> Iterator[Trial]:
     for number, (train, test) in enumerate(splits):
         target = table.target[train]
         truth = table.target[test]
-        classes = np.unique(target) if table.kind.has_classes else []
+        classes = np.unique(target) if table.kind.has_classes else np.empty(0)
         if len(classes):  # numbered among those of the training rows; −1 is one that they lack
             target = np.searchsorted(classes, target)
             truth = pd.Index(classes).get_indexer(truth)

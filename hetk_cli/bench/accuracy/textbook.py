@@ -26,7 +26,7 @@ _MOST_LEVELS = 100  # of a column, for one-hot encoding. The rarer ones share a 
 
 def textbook_models(given: FitInput) -> dict[str, Callable[[FitInput], Trained]]:
     """Those that suit this table, by name."""
-    models = {"linear": _linear, "forest": _forest}
+    models: dict[str, Callable[[FitInput], Trained]] = {"linear": _linear, "forest": _forest}
     rows, columns = given.features.shape
     is_small = rows <= _MOST_ROWS_OF_A_PROCESS and columns <= _MOST_COLUMNS_OF_A_PROCESS
     if is_small and not given.classes:
@@ -97,7 +97,9 @@ def _matrix(given: FitInput, reads_words: bool = False) -> ColumnTransformer:
         StandardScaler(),
     )
     levels = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=_MOST_LEVELS)
-    parts = [("numbers", numbers, list(given.features.columns[~is_category]))]
+    parts: list[tuple[str, Any, Any]] = [
+        ("numbers", numbers, list(given.features.columns[~is_category]))
+    ]
     parts.append(("levels", levels, categories))
     for position, name in enumerate(texts):
         words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
