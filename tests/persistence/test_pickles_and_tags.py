@@ -3,10 +3,13 @@
 import pickle
 import pickletools
 from dataclasses import dataclass
+from pathlib import Path
 
+import joblib
 import numpy as np
+import pandas as pd
 import pytest
-from references import labels, mixed_frame, response
+from references import PRECISION, assert_close, labels, mixed_frame, response
 from toy_parts import Cauchy
 
 import hetk_cli
@@ -58,6 +61,14 @@ def test_a_file_and_a_pickle_open_after_a_class_is_renamed(tmp_path, monkeypatch
     for opened in hetk_cli.load_model(tmp_path / "m.hetk"), pickle.loads(pickled):
         assert type(opened.fitted_.predictor) is RenamedExpansion
         assert answers(opened).tolist() == answers(model).tolist()
+
+
+def test_a_pickle_of_format_4_still_opens():
+    folder = Path(__file__).parent / "format-4" / "members"
+    rows = pd.read_csv(folder / "expected.csv")
+    model = joblib.load(folder / "textbook.joblib")
+    assert_close(model.predict(rows), rows["textbook"], PRECISION[np.float32])
+    assert_close(model.predict_interval(rows)[:, 1], rows["textbook upper"], PRECISION[np.float32])
 
 
 @pytest.mark.parametrize("model", [KernelRidge(kernel=Cauchy()), OwnRidge()], ids=type)
