@@ -58,7 +58,9 @@ class WordsMember(LinearMember):
     reads_words = True
 
     def suits(self, task: MemberTask) -> bool:
-        return bool(task.features.phrases) and can_stop_early(task)
+        # It joins on any number of rows, since no other member reads a long text to its end.
+        can_be_judged = len(task.split.test) > 1 and task.targets.outputs <= TUNING.most_outputs
+        return bool(task.features.phrases) and can_be_judged
 
     def prior_count_on(self, task: MemberTask) -> float:
         return self.prior_count

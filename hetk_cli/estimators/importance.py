@@ -16,7 +16,7 @@ def column_shares(model: Fitted) -> dict[str, float]:
     """The mean change in the answer when a column's cells change rows. They sum to 1, or are 0."""
     if (cells := model.typical_cells()) is None:
         raise InputError("The model keeps no typical rows to shuffle. Fit it again.")
-    if not model.has_cells and set(model.inputs.schema.text) & set(model.inputs.schema.hidden):
+    if model.lacks_its_texts:
         raise InputError(
             "The model was saved without its training texts, so it has none to shuffle. "
             "Use hetk.explain(model, X).importance, or save it with keep_rows=True."

@@ -18,6 +18,7 @@ from hetk_cli.report.sheets import Sheet
 _MOST_ROWS = 10  # that are explained on the page and the terminal; the CSV files have all
 _MOST_CELLS = 40  # of each precedent on the page
 _MOST_LINES = 10  # of a table on the terminal
+_WIDEST_CELL = 60  # characters, on the terminal
 _WORD_HEADERS = ["column", "word", "moves the", "effect"]
 
 
@@ -30,7 +31,8 @@ def summary(reasons: Reasons) -> str:
         shares = row.contributions.shares.sort_values(key=np.abs, ascending=False)
         cells = row.case.texts().iloc[0]
         told = [
-            (name, cells.get(name, ""), plots.brief(share, "+")) for name, share in shares.items()
+            (name, _shortened(cells.get(name, "")), plots.brief(share, "+"))
+            for name, share in shares.items()
         ]
         parts += [
             f"Row {row.position}. {_about_row(row)}",
@@ -199,6 +201,10 @@ def _about_precedents(model: Fitted) -> str:
     else:
         sentences.append("To see their cells, pass --training with the training file.")
     return " ".join(sentences)
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= _WIDEST_CELL else f"{cell[: _WIDEST_CELL - 1]}…"
 
 
 def _target_text(value: object) -> str:

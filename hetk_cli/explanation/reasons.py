@@ -47,7 +47,9 @@ class Reasons:
 def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: int) -> Reasons:
     if wrong := [row for row in rows if not (isinstance(row, Integral) and 0 <= row < len(cases))]:
         raise InputError(f"There is no row {wrong[0]!r}. Rows count from 0 to {len(cases) - 1:,}.")
-    typical = typical_of(cases.model)
+    # Typical rows whose texts are digests would be like no real row, and give a false baseline.
+    has_better_rows = cases.model.lacks_its_texts and len(cases) >= FEWEST_ROWS
+    typical = None if has_better_rows else typical_of(cases.model)
     rng = np.random.default_rng(seed)
     if typical is None and len(cases) < FEWEST_ROWS:
         raise InputError(
@@ -86,7 +88,7 @@ def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: in
 def _row_reasons(
     cases: Cases, typical: Cases | None, rows: list[int], seed: int
 ) -> list[RowReasons]:
-    """A row's reasons do not depend on which other rows are asked for, or are in its file."""
+    """With `typical` rows, a row's reasons do not depend on the other rows of its file."""
     outputs = ModelOutput(cases.model)
     found = []
     background = background_of(typical or cases, np.random.default_rng(seed))

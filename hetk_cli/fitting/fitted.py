@@ -133,6 +133,12 @@ class Fitted:
         """Whether it holds training rows as they were given."""
         return self.examples is not None and self.examples.has_cells
 
+    @property
+    def lacks_its_texts(self) -> bool:
+        """Whether it was saved with digests in place of a text column's training strings."""
+        schema = self.inputs.schema
+        return not self.has_cells and not set(schema.text).isdisjoint(schema.hidden)
+
     @cached_property
     def row_reader(self) -> RowReader:
         return RowReader(self.inputs)

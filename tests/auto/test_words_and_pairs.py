@@ -60,6 +60,11 @@ def test_the_end_of_a_long_text_counts_also_in_a_saved_model(reader, tmp_path):
         assert np.isfinite(model.predict_proba(pd.DataFrame({"review": [None, "", "new"]}))).all()
 
 
+def test_it_counts_on_a_few_dozen_rows_too():
+    model = AutoKernelClassifier(metric_steps=2).fit(*reviews(50))
+    assert model.score(*reviews(100, seed=1)) > 0.8
+
+
 def test_explain_names_the_words_that_mattered(reader, tmp_path):
     X, y = reviews(30, seed=2)
     found = hetk_cli.explain(reader, X, rows=[0])
@@ -69,6 +74,15 @@ def test_explain_names_the_words_that_mattered(reader, tmp_path):
     of_row = found.words[found.words.row == 0]
     assert of_row.word.iloc[0] == ("superb" if y[0] == "yes" else "awful")
     assert "superb" in repr(found)
+
+
+def test_a_saved_model_of_texts_takes_its_baseline_from_real_texts(reader, tmp_path):
+    hetk_cli.save_model(reader, tmp_path / "m.hetk")
+    X, y = reviews(120, seed=2)
+    X = X[y == "yes"][:25]
+    found = hetk_cli.explain(hetk_cli.load_model(tmp_path / "m.hetk"), X, rows=[0])
+    assert found.baselines.baseline[0] == pytest.approx(reader.predict_proba(X)[:, 1].mean(), 1e-3)
+    assert max(map(len, repr(found).splitlines())) < 200
 
 
 @pytest.mark.parametrize(("fillers", "is_warned"), [(30, False), (0, True)])
