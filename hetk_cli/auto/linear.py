@@ -27,8 +27,8 @@ class LinearMember(Member):
     """
 
     def suits(self, task: MemberTask) -> bool:
-        has_room = _BYTES_OF_A_CELL * _column_count(task) * len(task.targets) <= task.memory
-        is_wide = _column_count(task) >= TUNING.many_columns and can_stop_early(task)
+        has_room = _BYTES_OF_A_CELL * task.features.column_count * len(task.targets) <= task.memory
+        is_wide = task.features.column_count >= TUNING.many_columns and can_stop_early(task)
         return has_room and (is_wide or _is_small_table_of_classes(task))
 
     def prior_count_on(self, task: MemberTask) -> float:
@@ -48,7 +48,7 @@ class LinearMember(Member):
     ) -> "_SplitFit":
         if _is_small_table_of_classes(task):
             return _under_prior(task, design, start)
-        return _along_path(task, design, start, penalties=_PENALTIES * _column_count(task))
+        return _along_path(task, design, start, penalties=_PENALTIES * task.features.column_count)
 
 
 @dataclass(frozen=True)
@@ -79,20 +79,16 @@ class _SplitFit(NamedTuple):
     held_out: np.ndarray
 
 
-def _column_count(task: MemberTask) -> int:
-    return task.features.numbers.shape[1] + task.features.codes.shape[1]
-
-
 def _is_small_table_of_classes(task: MemberTask) -> bool:
     has_few_classes = 0 < task.targets.kind.class_count <= TUNING.most_outputs
-    is_narrow = 0 < _column_count(task) < TUNING.many_columns
+    is_narrow = 0 < task.features.column_count < TUNING.many_columns
     return has_few_classes and is_narrow and len(task.targets) <= TUNING.few_labelled_rows
 
 
 def _under_prior(task: MemberTask, design: DesignMatrix, start: StartingPoint) -> _SplitFit:
     """Give each weight a prior variance of 1 / columns, so that a logit has one of about 1."""
     train, test = task.split
-    penalty = float(_column_count(task))
+    penalty = float(task.features.column_count)
     weights = design[train].solve(
         start.objective[train],
         offsets=start.f[:, train],

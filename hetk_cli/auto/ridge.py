@@ -50,7 +50,7 @@ class RidgeMember(Member):
     is_plain: bool = False
 
     def suits(self, task: MemberTask) -> bool:
-        columns = task.features.numbers.shape[1] + task.features.codes.shape[1]
+        columns = task.features.column_count
         rows = min(len(task.targets), _enough_rows(columns))
         has_room = _BYTES_OF_A_CELL * rows * columns <= task.memory
         is_modest = min(rows, columns) <= _MOST_AXES and task.targets.outputs <= TUNING.most_outputs

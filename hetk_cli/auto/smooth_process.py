@@ -68,7 +68,7 @@ class SmoothProcess(Member):
 
     def suits(self, task: MemberTask) -> bool:
         rows = len(task.targets)
-        columns = task.features.numbers.shape[1] + task.features.codes.shape[1]
+        columns = task.features.column_count
         has_room = _BYTES_OF_A_PAIR * rows**2 <= task.memory
         return (
             has_room

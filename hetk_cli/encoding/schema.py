@@ -100,11 +100,8 @@ class Schema:
         listed = list(texts)
         return {listed[at] for at in np.flatnonzero(self.codes_of(name, listed) != UNSEEN)}
 
-    def __getstate__(self) -> dict[str, Any]:
-        """With levels as lists, since skops, which MLflow saves with, cannot write an index."""
-        return vars(self) | {"levels": {name: list(own) for name, own in self.levels.items()}}
-
     def __setstate__(self, state: dict[str, Any]) -> None:
+        """The pickles of hetk 0.1.0 hold each column's levels as a list."""
         levels = {name: pd.Index(own, dtype=object) for name, own in state["levels"].items()}
         vars(self).update(state, levels=levels)
 

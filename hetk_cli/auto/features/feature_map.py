@@ -42,6 +42,11 @@ class Features(Rows):
     # It is `None` if none does, or if the map has no `open_ended` numbers.
     beyond: np.ndarray | None = None
 
+    @property
+    def column_count(self) -> int:
+        """How many numbers and codes a row has, with those that the table's columns offer."""
+        return self.numbers.shape[1] + self.codes.shape[1]
+
     def __getitem__(self, index: Index) -> "Features":
         return Features(
             numbers=taken(self.numbers, index),

@@ -26,7 +26,7 @@ _LENGTHS = (3, 4)
 _WORDLIKE = 0x2600  # from here on a character is a symbol or, in East Asian scripts, nearly a word
 _SAMPLE_STRINGS = 20_000
 _STRINGS_AT_ONCE = 500
-_GAPS = r"[^\pL\pN\pM\p{So}]+"  # what is neither a letter, a digit, a mark nor an emoji
+GAPS = r"[^\pL\pN\pM\p{So}]+"  # what is neither a letter, a digit, a mark nor an emoji
 _NUMBER = re.compile(r"[$€£]?(\d+(?:\.\d+)?)")
 
 
@@ -116,7 +116,7 @@ class TfIdf:
             some = distinct[start : start + _STRINGS_AT_ONCE]
             vectors = _ngrams(some, every_script=self.every_script)
             vectors.data = self._idf[vectors.indices]
-            vectors.data /= np.sqrt(squared_norms(vectors)).repeat(np.diff(vectors.indptr))
+            scale_to_unit_length(vectors)
             parts.append(vectors)
         return NGrams(vectors=scipy.sparse.vstack(parts, "csr"), which=which)
 
@@ -126,6 +126,11 @@ class TfIdf:
         idf = np.full(_HASHES, 1 + np.log1p(self.strings), np.float32)
         idf[self.seen] -= np.log1p(self.counts)
         return idf
+
+
+def scale_to_unit_length(vectors: Any) -> None:
+    """Divide each row of a CSR array by its length, in place."""
+    vectors.data /= np.sqrt(squared_norms(vectors)).repeat(np.diff(vectors.indptr))
 
 
 def leading_numbers(strings: np.ndarray) -> np.ndarray:
@@ -141,7 +146,7 @@ def _normalised(strings: Iterable[str], every_script: bool) -> Iterable[str]:
     if not every_script:
         return (re.sub(r"[\W_]+", " ", string) for string in folded)
     composed = pa.array([unicodedata.normalize("NFKC", string) for string in folded], pa.string())
-    return pc.replace_substring_regex(composed, _GAPS, " ").to_pylist()
+    return pc.replace_substring_regex(composed, GAPS, " ").to_pylist()
 
 
 def _ngrams(strings: Iterable[str], *, every_script: bool) -> Any:

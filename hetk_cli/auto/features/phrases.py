@@ -15,8 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy
 
-from hetk_cli.auto.features.ngrams import NGrams
-from hetk_cli.encoding.rows import squared_norms
+from hetk_cli.auto.features.ngrams import GAPS, NGrams, scale_to_unit_length
 from hetk_cli.runtime.threads import slices
 from hetk_cli.sampling import sample_positions
 
@@ -28,7 +27,6 @@ _PAIR_MIXER = np.uint32(0x9E3779B1)
 
 # In these scripts no space parts the words, so each character counts as one. So does an emoji.
 _STANDS_ALONE = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{So}])"
-_GAPS = r"[^\pL\pN\pM\p{So}]+"
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +68,7 @@ class Phrases:
         shape = len(strings), len(self.hashes)
         vectors = scipy.sparse.csr_array((ones, (owners[is_known], columns[is_known])), shape=shape)
         vectors.data = (1 + np.log(vectors.data)) * self.idf[vectors.indices]
-        vectors.data /= np.sqrt(squared_norms(vectors)).repeat(np.diff(vectors.indptr))
+        scale_to_unit_length(vectors)
         return vectors
 
 
@@ -85,7 +83,7 @@ def words_of(strings: Sequence[str] | np.ndarray) -> pa.ListArray:
     """Each string's words, in lower case. An empty string has one empty word."""
     folded = [unicodedata.normalize("NFKC", string.casefold()) for string in strings]
     spaced = pc.replace_substring_regex(pa.array(folded, pa.string()), _STANDS_ALONE, r" \1 ")
-    plain = pc.replace_substring_regex(spaced, _GAPS, " ")
+    plain = pc.replace_substring_regex(spaced, GAPS, " ")
     return pc.split_pattern(pc.utf8_trim(plain, " "), " ")
 
 

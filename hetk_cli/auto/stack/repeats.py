@@ -74,7 +74,7 @@ def with_repeats(
     `held_out` has the rows' scores by models that saw none of their group, or NaN.
     """
     assert targets.groups is not None
-    columns = features.numbers.shape[1] + features.codes.shape[1]
+    columns = features.column_count
     salts = np.random.default_rng(0).integers(2**64, size=columns, dtype=np.uint64) | np.uint64(1)
     keys, distinct = np.unique(_hashes(features, salts), return_inverse=True)
     is_repeated = np.bincount(distinct)[distinct] > 1
