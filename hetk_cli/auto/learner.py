@@ -1,12 +1,13 @@
 """The `auto` learner: which members it enters, and what it needs of the machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
 import numpy as np
 
+from hetk_cli.auto.features.cut_texts import about_cut_texts
 from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior
 from hetk_cli.auto.gp.likelihoods import origin_of_logarithm
@@ -130,6 +131,9 @@ class Auto(Learner):
             return standard_stack(members, request, steps=self.metric_steps)
         further = self._entered(self.further_members(request.targets), request)
         return best_stack(members, further, request, steps=self.metric_steps)
+
+    def cautions(self, raw: Rows) -> Iterable[str]:
+        return about_cut_texts(raw, reads_words=not self.kernels_only)
 
     def warm_up(self) -> None:
         _warm_up()

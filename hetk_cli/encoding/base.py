@@ -1,6 +1,7 @@
 """An encoding learns, from training rows, the encoder that turns raw rows into a kernel's."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 
@@ -43,6 +44,10 @@ class Encoding(Checked, ABC):
     ) -> tuple[Encoder, Rows]:
         """`fit`, which an encoding that learns in steps cuts short after `seconds`."""
         return self.fit(raw, targets, seed)
+
+    def cautions(self, raw: Rows) -> Iterable[str]:
+        """Warnings about whatever it will overlook in these rows."""
+        return ()
 
     def for_squares(self) -> "Encoding":
         """This encoding, for a kernel of squared distances or of dot products."""

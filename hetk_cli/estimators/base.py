@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from hetk_cli.encoding.rows import Rows
-from hetk_cli.errors import InputError
+from hetk_cli.errors import DataWarning, InputError
 from hetk_cli.estimators.deferred import Deferred
 from hetk_cli.estimators.inputs import (
     records_in,
@@ -101,6 +101,8 @@ class Model(TableEstimator):
         training = self._arranged(self._training(X, y, groups, sample_weight))
         if parameters_of(Model)["group_copies"].checked(self.group_copies):
             training = with_copies_grouped(training)
+        for message in recipe.cautions(training.raw):
+            warnings.warn(message, DataWarning, stacklevel=2)
         final_fit = FinalFit(training, recipe, self.memory, seconds, deadline)
         if caution := final_fit.about_busy_machine():
             advice = "For the same model every time, set memory."

@@ -81,6 +81,10 @@ class Recipe:
         """Rises with each change to how this recipe is fitted."""
         return self.learner.revision + self.encoding.revision
 
+    def cautions(self, raw: Rows) -> list[str]:
+        """Warnings about whatever its parts will overlook in these rows."""
+        return [*self.encoding.cautions(raw), *self.learner.cautions(raw)]
+
     def ignored(self, names: Iterable[str]) -> list[str]:
         """Those of these parameters that none of its parts declares."""
         used = {*parameters_of(type(self.learner)), *parameters_of(type(self.encoding))}

@@ -62,6 +62,9 @@ class Plan:
         self._split_keys = [split_key(table.checksum, each) for each in folds]
         self._size = training.raw.size
         self.slots = [list(self._slots(repeat, seed)) for repeat, seed in enumerate(seeds)]
+        recipes = {(s.recipe.encoding, repr(s.recipe.learner)): s.recipe for s in self.slots[0]}
+        cautions = (text for recipe in recipes.values() for text in recipe.cautions(training.raw))
+        self.warnings += dict.fromkeys(cautions)
 
     @property
     def has_holdout(self) -> bool:

@@ -10,6 +10,9 @@ import hetk_cli
 from hetk_cli import AutoKernelClassifier, AutoKernelRegressor
 from hetk_cli.auto.features.pairs import ColumnPair
 from hetk_cli.auto.features.phrases import Phrases, words_of
+from hetk_cli.encoding.schema import Schema
+from hetk_cli.errors import DataWarning
+from hetk_cli.models.recipe import Recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::hetk_cli.errors.DataWarning")
 FILLERS = [f"{a}{b}ly" for a in ("bar", "cor") for b in "aeiou"]
@@ -129,3 +132,20 @@ def test_no_pair_is_taken_where_single_columns_say_all(slope):
     X = np.exp(rng.normal(size=(1000, 6)))
     y = slope * (np.log(X[:, 0]) + np.log(X[:, 1]) ** 2) + rng.normal(size=1000)
     assert AutoKernelRegressor(metric_steps=10).fit(X, y).fitted_.encoder.pairs == ()
+
+
+def test_a_text_that_is_not_read_to_its_end_is_named():
+    X, y = reviews(40)
+    raw = Schema.of(X).rows(X)
+    assert not Recipe.of({"model": "auto"}).cautions(raw)
+    assert not Recipe.of({"encoding": "learnt"}).cautions(
+        Schema.of(X).rows(X.map(lambda text: text[:400]))
+    )
+    (of_encoding,) = Recipe.of({"encoding": "learnt"}).cautions(raw)
+    assert "first 400 characters of 'review'" in of_encoding
+
+    unspaced = X.map(lambda text: "".join(filter(str.isalpha, text)))
+    with pytest.warns(DataWarning, match="put spaces between"):
+        AutoKernelClassifier(metric_steps=1, text="review").fit(unspaced, y)
+    with pytest.warns(DataWarning, match="without kernels_only"):
+        AutoKernelClassifier(metric_steps=1, kernels_only=True).fit(X, y)

@@ -1,5 +1,6 @@
 """The `learnt` encoding: rows on which a plain kernel equals one learnt component."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import scipy
 
+from hetk_cli.auto.features.cut_texts import about_cut_texts
 from hetk_cli.auto.features.feature_map import FeatureMap, Features
 from hetk_cli.auto.features.knots import Bins
 from hetk_cli.auto.gp.batches import Batches
@@ -37,6 +39,9 @@ class Learnt(Encoding):
 
     squares: Annotated[bool, Use.UNSEARCHED] = False
     keeps_levels: Annotated[bool, Use.UNSEARCHED] = False
+
+    def cautions(self, raw: Rows) -> Iterable[str]:
+        return about_cut_texts(raw, reads_words=False)
 
     def for_squares(self) -> Encoding:
         return replace(self, squares=True)

@@ -1,7 +1,7 @@
 """What a learner is, what it is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -90,6 +90,10 @@ class Learner(Checked, ABC):
     def approximation(self, size: Size, memory: float) -> object:
         """What a budget of `memory` settles about the model. Under equal ones, fits are equal."""
         return None
+
+    def cautions(self, raw: Rows) -> Iterable[str]:
+        """Warnings about whatever it will overlook in these rows."""
+        return ()
 
     def warm_up(self) -> None:
         """Compile or load any loops of its own, so that no fit's clock includes that."""
