@@ -8,6 +8,8 @@ from typing import Literal
 import numpy as np
 
 from hetk_cli.auto.features.cut_texts import about_cut_texts
+from hetk_cli.auto.forecast.covariates import varying_columns
+from hetk_cli.auto.forecast.stacking import ForecastStacking, Learners, calls_for_forecaster
 from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior
 from hetk_cli.auto.gp.likelihoods import origin_of_logarithm
@@ -23,6 +25,7 @@ from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.trees.member import BoostedTrees
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.encoding.clock import clock_position
+from hetk_cli.encoding.history import History
 from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.models.course import Course
 from hetk_cli.models.lasting_trend import along_trend
@@ -36,6 +39,7 @@ from hetk_cli.targets.targets import Targets
 _ROWS_WARPED_AT_ONCE = 5000
 _BYTES_OF_A_CHARACTER = 32  # two n-grams, each with a hash and a weight, and a copy of those
 _CHARACTERS_OF_A_FIT = 300  # in each row, that take as long as all the rest
+_FEW_COVARIATES = 2
 _UNLIKELY_SHARE = 0.05  # of the prior, for the members whose kind the past speaks against
 
 # A short length scale finds interactions. With a long one, a kernel is nearly a sum over columns.
@@ -69,7 +73,7 @@ class Auto(Learner):
     is_calibrated = True
     allocates_often = True
     carries_trend = True
-    revision = 6
+    revision = 7
 
     metric_steps: Count | None = None
     effort: Literal["standard", "best"] = "standard"
@@ -126,6 +130,9 @@ class Auto(Learner):
         load_blas()
         rows, clock = along_trend(request.rows, request.targets)
         request = replace(request, rows=rows, targets=replace(request.targets, clock=clock))
+        if calls_for_forecaster(request.rows, request.targets):
+            learners = self._forecast_learners(request)
+            return ForecastStacking(request, learners, steps=self.metric_steps).fit()
         members = self._entered(self.members(request.targets), request)
         if self.effort == "standard":
             return standard_stack(members, request, steps=self.metric_steps)
@@ -153,10 +160,27 @@ class Auto(Learner):
         seconds *= breadth(size) + size.characters / size.rows / _CHARACTERS_OF_A_FIT
         return seconds if self.effort == "standard" else 6 * seconds
 
+    def _forecast_learners(self, request: FitRequest) -> Learners:
+        """Trees do for a few other columns. More of those get the other members too."""
+        numbers, codes = varying_columns(request.rows, History.of(request.rows, request.targets))
+        count = len(numbers) + len(codes)
+        trees = BoostedTrees(name="trees", prior_count=3, cost=0.3, most_trees=600)
+        of_lags: list[Member] = [replace(trees, extra_depth=-2)]
+        of_columns: list[Member] = [trees] if count else []
+        if count > _FEW_COVARIATES or self.effort == "best":
+            plain = Targets(request.targets.values)  # what a forecast misses is a plain number
+            by_name = {member.name: member for member in self.members(plain)}
+            of_lags += [by_name[name] for name in ("kernel", "network", "words")]
+            of_columns += [by_name[name] for name in ("oblique kernel", "ridge") if count]
+        return Learners(of_lags=self._allowed(of_lags), of_columns=self._allowed(of_columns))
+
+    def _allowed(self, members: Sequence[Member]) -> list[Member]:
+        return [m for m in members if isinstance(m, GaussianProcess) or not self.kernels_only]
+
     def _entered(self, members: Sequence[Member], request: FitRequest) -> list[Member]:
         """The members to fit: as they are, around a trend along the targets' clock, or both."""
         targets = request.targets
-        chosen = [m for m in members if isinstance(m, GaussianProcess) or not self.kernels_only]
+        chosen = self._allowed(members)
         clock = clock_position(request.rows, targets)
         if targets.kind.has_classes or clock is None:
             return chosen

@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from sklearn.metrics.pairwise import pairwise_kernels
-from tqdm import tqdm
 
 from hetk_cli.bench.harness.clock import Row
 from hetk_cli.bench.harness.ledger import Ledger
@@ -20,6 +19,7 @@ from hetk_cli.config.base import Many, RunConfig
 from hetk_cli.data.table import Table
 from hetk_cli.estimators.transformer import HeterogeneousKernel
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import Progress
 
 ROUTES = ("hetero", "ohe-numpy", "ohe-sklearn")
 COLUMNS = """dataset kernel route accuracy kappa auc r2 fit_seconds status
@@ -50,15 +50,15 @@ def compare(config: CompareConfig, tables: Sequence[Table], folder: RunFolder) -
         for table, kernel in product(small_first, dict.fromkeys(config.kernels))
     ]
     rows = [len(problem.split[0]) for problem in problems]  # a split that cannot be made shows now
-    with Worker() as worker, tqdm(total=3 * len(problems), unit="fit", disable=None) as bar:
+    with Worker() as worker, Progress(3 * len(problems), unit="fit") as progress:
         for problem, count in zip(problems, rows, strict=True):
             name, settings = problem.table.name, problem.settings
             about: Row = {"dataset": name, "kernel": settings.kernel, "model": settings.model}
             about |= kernel_difference(problem) | {"rows": count}
             for route in ROUTES:
-                bar.set_description(f"{name} {settings.kernel} {route}")
+                progress.turn_to(f"{name} {settings.kernel} {route}")
                 ledger.add(about | {"route": route} | _fit(worker, problem, route))
-                bar.update()
+                progress.finish_one()
     return ledger.frame
 
 

@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.config.base import ModelName, RunConfig
@@ -17,6 +16,7 @@ from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.parameters import Count
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import progress_of
 from hetk_cli.targets.classes import TwoClasses
 from hetk_cli.targets.targets import Targets
 
@@ -82,7 +82,7 @@ def trial(design: Design, rows: int, model: str, seed: int, **settings: int) -> 
 def bench_coverage(config: CoverageConfig, folder: RunFolder) -> pd.DataFrame:
     columns = "design rows model draws coverage coverage_error noise_log_loss noise_log_loss_error"
     ledger = Ledger(folder, "coverage.csv", columns)
-    for design, rows, model in tqdm(list(_cases(config)), unit="case", disable=None):
+    for design, rows, model in progress_of(list(_cases(config)), unit="case"):
         seeds = range(config.seed, config.seed + config.draws[rows])
         found = pd.DataFrame(trial(design, rows, model, seed) for seed in seeds)
         about = {"design": design, "rows": rows, "model": model, "draws": len(found)}

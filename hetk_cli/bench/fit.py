@@ -9,7 +9,6 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import Field, PositiveInt, model_validator
 from sklearn.datasets import make_classification
-from tqdm import tqdm
 
 from hetk_cli.bench.harness.cases import CasesConfig, RaceCase
 from hetk_cli.bench.harness.clock import Row
@@ -26,6 +25,7 @@ from hetk_cli.data.table import Column, Table
 from hetk_cli.errors import InputError
 from hetk_cli.runs.folder import RunFolder
 from hetk_cli.runtime.machine import memory_budget
+from hetk_cli.runtime.progress import Progress
 
 COLUMNS = """case dataset rows model kernel library input approximate
     seconds peak_mb accuracy auc r2 objective gap solver status note"""
@@ -92,12 +92,12 @@ def bench_fit(config: FitBenchConfig, tables: Sequence[Table], folder: RunFolder
     at_hand = {table.name for table in tables}
     contests = [(case, load) for case in config.cases for load in _loaders(config, case, at_hand)]
     total = sum(len(case.encodings + case.centres + case.peers) for case, _ in contests)
-    with tqdm(total=total, unit="fit", disable=None) as bar:
+    with Progress(total, unit="fit") as progress:
         for case, load in contests:
-            bar.set_description(case.name)
+            progress.turn_to(case.name)
             for row in _contest(config, case, load):
                 ledger.add(row)
-                bar.update()
+                progress.finish_one()
     return ledger.frame
 
 

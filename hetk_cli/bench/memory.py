@@ -5,7 +5,6 @@ from itertools import product
 from typing import Literal
 
 import pandas as pd
-from tqdm import tqdm
 
 from hetk_cli.bench.harness.cases import CasesConfig
 from hetk_cli.bench.harness.clock import MB, Row, require_room, timed
@@ -15,6 +14,7 @@ from hetk_cli.bench.harness.worker import measure_afresh
 from hetk_cli.bench.routes.grams import ROUTES, RouteName, Sample
 from hetk_cli.config.base import Many
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import Progress
 from hetk_cli.runtime.threads import limit_threads
 
 COLUMNS = """case kernel rows numeric columns cardinality dtype route
@@ -28,14 +28,14 @@ class MemoryConfig(CasesConfig[GramCase]):
 def bench_memory(config: MemoryConfig, folder: RunFolder) -> pd.DataFrame:
     ledger = Ledger(folder, "memory.csv", COLUMNS, _with_savings)
     total = len(config.dtypes) * sum(case.size for case in config.cases)
-    with tqdm(total=total, unit="process", disable=None) as bar:
+    with Progress(total, unit="process") as progress:
         for case in config.cases:
             for about, sample in case.samples(config.seed):
                 for dtype, route in product(config.dtypes, case.routes):
                     job = replace(sample, dtype=dtype), route, config.threads, config.budget
                     row = measure_afresh(_build, *job, cap=config.fit_timeout)
                     ledger.add(about | {"dtype": dtype, "route": route} | row)
-                    bar.update()
+                    progress.finish_one()
     return ledger.frame
 
 

@@ -7,7 +7,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
-from tqdm import tqdm
 
 from hetk_cli.bench.harness.cases import CasesConfig
 from hetk_cli.bench.harness.clock import Row, Skipped, require_room
@@ -21,6 +20,7 @@ from hetk_cli.bench.routes.peers import GRAM, Peer, fit_peer
 from hetk_cli.config.base import Many
 from hetk_cli.data.table import Table
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import progress_of
 from hetk_cli.runtime.threads import limit_threads
 
 GRAM_COLUMNS = "case kernel rows numeric columns cardinality route seconds difference status note"
@@ -45,7 +45,7 @@ def bench_grams(config: RuntimeConfig, folder: RunFolder) -> pd.DataFrame:
     rows = (row for case in config.cases for row in _sweep(config, case))
     total = sum(case.size for case in config.cases)
     with limit_threads(config.threads):
-        for row in tqdm(rows, "Gram matrices", total, unit="route", disable=None):
+        for row in progress_of(rows, unit="route", subject="Gram matrices", total=total):
             ledger.add(row)
     return ledger.frame
 
@@ -58,7 +58,7 @@ def bench_tables(config: RuntimeConfig, tables: Sequence[Table], folder: RunFold
     small_first = sorted(tables, key=lambda table: len(table.target))
     fits = list(product(small_first, config.kernels, FIT_ROUTES))
     with Worker() as worker:
-        for table, kernel, route in tqdm(fits, "SVM fits", unit="fit", disable=None):
+        for table, kernel, route in progress_of(fits, unit="fit", subject="SVM fits"):
             problem = Problem(table, Settings(kernel=kernel), config)
             about = {"dataset": table.name, "kernel": kernel, "route": route}
             ledger.add(about | {"rows": len(problem.split[0])} | _best_fit(worker, problem, route))

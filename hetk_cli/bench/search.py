@@ -9,7 +9,6 @@ from typing import Literal, Self
 
 import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
-from tqdm import tqdm
 
 from hetk_cli.bench.harness.cases import CasesConfig, RaceCase
 from hetk_cli.bench.harness.clock import Row, time_command, timed
@@ -27,6 +26,7 @@ from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.runs.folder import RunFolder, open_run
+from hetk_cli.runtime.progress import progress_of
 from hetk_cli.search.grid import candidates
 from hetk_cli.search.plan import Plan
 from hetk_cli.search.running import run_search, runner_for
@@ -68,7 +68,9 @@ def bench_search(
     for contest in (contest for contest in contests if contest.tables):
         with TemporaryDirectory(prefix="hetk-bench-") as scratch:
             rows = contest.run(Path(scratch))
-            for row in tqdm(rows, contest.case.name, contest.size, unit="search", disable=None):
+            for row in progress_of(
+                rows, unit="search", subject=contest.case.name, total=contest.size
+            ):
                 ledger.add(row)
     return ledger.frame
 

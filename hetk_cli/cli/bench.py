@@ -76,7 +76,7 @@ def bench() -> None:
 )
 @click.option(
     "--job",
-    type=click.Choice(["deviance", "quantiles", "forecast", "trials", "shapes"]),
+    type=click.Choice(["deviance", "quantiles", "forecast", "trials", "shapes", "series"]),
     help="Measure this in place of the usual loss, beside the peers that suit it.",
 )
 @options.together(options.run, table_options)
@@ -107,11 +107,12 @@ def _jobs(config: Any, tables: list[Table]) -> None:
     from tabulate import tabulate
 
     from hetk_cli.bench.accuracy.jobs import bench_jobs
+    from hetk_cli.bench.accuracy.series import bench_series
     from hetk_cli.bench.accuracy.shapes import bench_shapes
     from hetk_cli.runs.folder import open_run
 
-    measure = bench_shapes if config.job == "shapes" else bench_jobs
-    if not tables and measure is bench_jobs:
+    measure = {"shapes": bench_shapes, "series": bench_series}.get(config.job, bench_jobs)
+    if not tables and measure is not bench_shapes:
         raise InputError("--job needs a table. Name one with --dataset.")
     with open_run("bench accuracy", config, tables) as folder:
         folder.write_table("jobs-tables.csv", means := measure(config, tables, folder))

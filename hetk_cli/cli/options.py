@@ -52,6 +52,12 @@ seed = click.option("--seed", type=int, help="Seeds every random choice.")
 out = click.option(
     "--out", type=FOLDER, help="The run's folder. By default, one under results/runs."
 )
+table_out = click.option(
+    "--out",
+    default="-",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="A .csv, .tsv, .csv.gz or .parquet file. By default, CSV is printed.",
+)
 jobs = click.option("--jobs", type=click.IntRange(min=1), help="Cores to use. By default, all.")
 resources = together(
     jobs,

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from hetk_cli.cli import options
-from hetk_cli.cli.saved_model import model_and_file
+from hetk_cli.cli.saved_model import model_and_file, spread_options
 from hetk_cli.cli.table_options import reading_options
 
 log = logging.getLogger(__name__)
@@ -27,14 +27,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--name", default="prediction", metavar="COLUMN", help="Call the column of predictions this."
 )
-@click.option(
-    "--interval",
-    type=float,
-    metavar="LEVEL",
-    help="Add lower and upper, which hold this share of true values, such as 0.9.",
-)
-@click.option("--quantiles", metavar="LEVELS", help="Add a column for each, as in 0.1,0.5,0.9.")
-@click.option("--std", is_flag=True, help="Add the standard deviation of the true value.")
+@spread_options
 @click.option(
     "--reasons",
     type=click.IntRange(min=1),
@@ -69,8 +62,9 @@ def predict(
     Columns are matched by name. Rows keep their order.
     """
     from hetk_cli.data.spec import ReadOptions
-    from hetk_cli.deployment.predicting import Spread, predictions
+    from hetk_cli.deployment.predicting import predictions
     from hetk_cli.explanation.reason_codes import ReasonCodes
+    from hetk_cli.fitting.spread import Spread
     from hetk_cli.persistence.archive import read_model
     from hetk_cli.runtime.one_off import one_off
     from hetk_cli.runtime.threads import limit_threads

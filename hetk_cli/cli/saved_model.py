@@ -12,9 +12,21 @@ from hetk_cli.cli import options
 if TYPE_CHECKING:
     from hetk_cli.evaluation.cases import Cases
 
+model_argument = click.argument(
+    "model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path)
+)
 model_and_file = options.together(
-    click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path)),
-    click.argument("file", type=click.Path(allow_dash=True, path_type=Path)),
+    model_argument, click.argument("file", type=click.Path(allow_dash=True, path_type=Path))
+)
+spread_options = options.together(
+    click.option(
+        "--interval",
+        type=float,
+        metavar="LEVEL",
+        help="Add lower and upper, which hold this share of true values, such as 0.9.",
+    ),
+    click.option("--quantiles", metavar="LEVELS", help="Add a column for each, as in 0.1,0.5,0.9."),
+    click.option("--std", is_flag=True, help="Add the standard deviation of the true value."),
 )
 labelled_rows = options.together(
     model_and_file,

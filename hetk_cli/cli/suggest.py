@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from hetk_cli.cli import options
+from hetk_cli.cli.saved_model import model_argument
 from hetk_cli.cli.table_options import reading_options
 from hetk_cli.errors import InputError
 
@@ -14,17 +15,12 @@ log = logging.getLogger(__name__)
 
 
 @click.command()
-@click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False, path_type=Path))
+@model_argument
 @click.argument("candidates", type=click.Path(allow_dash=True, path_type=Path))
 @click.option("--maximise", "--maximize", is_flag=True, help="Look for the highest target.")
 @click.option("--minimise", "--minimize", is_flag=True, help="Look for the lowest.")
 @click.option("--count", type=click.IntRange(1, 1000), default=5, help="How many. By default, 5.")
-@click.option(
-    "--out",
-    default="-",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    help="A .csv, .tsv, .csv.gz or .parquet file. By default, CSV is printed.",
-)
+@options.table_out
 @options.jobs
 @reading_options
 def suggest(

@@ -62,6 +62,13 @@ _ROLES: dict[str, dict[str, Any]] = {
         "help": "Keep all equal rows in one fold, or none. By default, only true copies.",
     },
     "--time": {"metavar": "COLUMN", "help": "Validate in this order: train on earlier rows only."},
+    "--series": {**_COLUMNS, "help": "With --time: it names each row's series. Repeatable."},
+    "--horizon": {
+        "type": click.IntRange(min=1),
+        "metavar": "N",
+        "help": "With --time: validate forecasts of up to this many periods.",
+    },
+    "--holidays": {"metavar": "PLACE", "help": "Learn public holidays, such as US or DE-BY."},
     "--weight": {"metavar": "COLUMN", "help": "Count each row this many times."},
     "--positive": {"metavar": "LABEL", "help": "The class of interest, of two."},
     "--log-target/--no-log-target": {

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hetk_cli.auto.features.date_parts import DATE_PARTS
 from hetk_cli.auto.features.knots import KNOTS
+from hetk_cli.calendars.date_parts import DATE_PARTS
 from hetk_cli.compact.blurring import FEWEST_ROWS
 from hetk_cli.compact.made_up import CELLS_AT_ONCE
 from hetk_cli.compact.student import MANY_LINES, WIDTH, made_up_rows_for

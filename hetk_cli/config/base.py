@@ -27,7 +27,7 @@ from hetk_cli.runtime.machine import available_cores, memory_budget
 T = TypeVar("T")
 ConfigT = TypeVar("ConfigT", bound="RunConfig")
 TABLE_KEYS = [key for key in TableSpec.model_fields if key not in ("path", "name")]
-_COLUMN_LISTS = ("categorical", "numeric", "text", "date", "drop")
+_COLUMN_LISTS = ("categorical", "numeric", "text", "date", "drop", "series")
 
 
 def listed(value: Any) -> Any:

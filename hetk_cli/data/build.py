@@ -16,6 +16,7 @@ from hetk_cli.data.columns.inference import type_columns
 from hetk_cli.data.columns.marks import unmarked
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.calendar import with_calendar
 from hetk_cli.data.roles.copies import (
     copies_notice,
     equal_rows,
@@ -57,7 +58,12 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
     dropped = {names.find(name, "--drop") for name in spec.drop}
     if time == target_name:
         raise InputError(f"'{time}' is the target. Choose another column for --time.")
-    task = spec.task or ("regression" if spec.likelihood or exposure else None)
+    keys = _series_names(names, spec, features, time)
+    forced |= {name: "categorical" for name in keys if forced.get(name) != "text"}
+    is_forecast = bool(keys or spec.horizon)
+    if is_forecast and spec.task not in (None, "regression"):
+        raise InputError("--series and --horizon are for a regression. Leave out --task.")
+    task = spec.task or ("regression" if spec.likelihood or exposure or is_forecast else None)
     if (spec.likelihood or exposure) and task != "regression":
         raise InputError("--likelihood and --exposure are for a regression. Leave out --task.")
 
@@ -75,6 +81,9 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
         raw, weights = _weighted_rows(raw, weight, spec, notes)
     groups = read_groups(raw.cells[group]) if group else None
     times = read_times(raw, time, forced, spec) if time else None
+    if group in keys:  # the series say all that it would
+        features.append(str(group))
+        group = groups = None
     if group and group not in dropped and _is_panel(groups, times):
         features.append(group)
         forced.setdefault(group, "categorical")
@@ -137,6 +146,7 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
     if kept := [name for name in ids if name in settled.columns and name not in forced]:
         note = f"Kept {listed(kept)} as the stored run did; a new run leaves row ids out."
         table = replace(table, notes=(*table.notes, note))
+    table = with_calendar(table, keys=keys, horizon=spec.horizon, holidays=spec.holidays)
     if settled.checksum is None:  # or else a stored run has accepted these very cells
         require_unmarked(table, spec)
     if not settled.columns and target_name not in _forced_kinds(names, spec):
@@ -299,6 +309,23 @@ def _forced_kinds(names: Names, spec: TableSpec) -> dict[str, str]:
             if (other := forced.setdefault(names.find(name, f"--{kind}"), kind)) != kind:
                 raise InputError(f"'{name}' is in both --{other} and --{kind}. Choose one.")
     return forced
+
+
+def _series_names(
+    names: Names, spec: TableSpec, features: list[str], time: str | None
+) -> list[str]:
+    keys = list(dict.fromkeys(names.find(name, "--series") for name in spec.series))
+    if (keys or spec.horizon) and time not in features:
+        raise InputError(
+            "--series and --horizon need the column of times. Name it with --time, and keep it "
+            "out of --drop."
+        )
+    for name in keys:
+        if name == time or (name not in features and name not in Names([spec.group or ""])):
+            raise InputError(
+                f"'{name}' names the series, so it can have no other role. Choose one."
+            )
+    return keys
 
 
 def _feature_names(raw: RawTable, names: Names, spec: TableSpec, target: str | None) -> list[str]:

@@ -4,7 +4,14 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, NonNegativeInt, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+)
 
 from hetk_cli.parts import LIKELIHOODS
 
@@ -32,6 +39,7 @@ class ReadOptions(BaseModel):
         "date",
         "text",
         "drop",
+        "series",
         mode="before",
         check_fields=False,
     )
@@ -55,6 +63,9 @@ class TableSpec(ReadOptions):
     group: str | None = None
     group_copies: bool | None = None
     time: str | None = None
+    series: tuple[str, ...] = ()
+    horizon: PositiveInt | None = None  # the periods ahead that are validated
+    holidays: str | None = None
     test: str | None = None  # a file of labelled rows, in place of a search's holdout
     weight: str | None = None
     binarize: bool | None = None

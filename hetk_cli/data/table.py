@@ -9,6 +9,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from hetk_cli.calendars.holidays import Holidays
+from hetk_cli.calendars.timeline import Timeline
 from hetk_cli.targets.kinds import TargetKind
 from hetk_cli.targets.numbers import Number
 from hetk_cli.targets.registry import kind_of
@@ -63,6 +65,8 @@ class Table:
     log_target: bool = False
     times: np.ndarray | None = None  # each row's rank in time
     time_name: str | None = None
+    timeline: Timeline | None = None
+    holidays: Holidays | None = None
     likelihood: str = Number.name
     exposure: str | None = None  # among the features, and above zero
     test: "Table | None" = None  # rows from elsewhere, on which a search scores its winners
@@ -86,6 +90,8 @@ class Table:
             weights=self.weights,
             times=self.times,
             clock=self.time_name,
+            timeline=self.timeline,
+            holidays=self.holidays,
         )
 
     @property
@@ -105,6 +111,10 @@ class Table:
             digest.update(b"weights" + self.weights.tobytes())
         if self.times is not None:
             digest.update(b"times" + self.times.astype(np.int64).tobytes())
+        if self.timeline and self.timeline.is_declared:
+            digest.update(repr((self.timeline.keys, self.timeline.horizon)).encode())
+        if self.holidays:
+            digest.update(b"holidays" + self.holidays.days.tobytes())
         if self.log_target:
             digest.update(b"log_target")
         if not self.kind.is_default or self.exposure:

@@ -7,11 +7,14 @@ import numpy as np
 from tabulate import tabulate
 
 from hetk_cli.compact.blurring import FEWEST_ROWS
+from hetk_cli.data.checks.common import listed
 from hetk_cli.data.columns.clock import CLOCKS
 from hetk_cli.data.table import Column
 from hetk_cli.encoding.hidden_levels import is_hidden
 from hetk_cli.encoding.schema import day_text
 from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.future import as_times
+from hetk_cli.fitting.past import Past
 from hetk_cli.fitting.validation.columns import Inputs
 from hetk_cli.persistence.archive import read_model
 from hetk_cli.runtime.machine import format_bytes
@@ -66,9 +69,20 @@ def describe_postprocessing(fitted: Fitted) -> list[str]:
         lines.append(f"the likelihood is {fitted.likelihood}")
     if fitted.inputs.exposure:
         lines.append(f"predictions are in proportion to '{fitted.inputs.exposure}'")
-    if fitted.distribution:
+    if fitted.past:
+        lines.append(_about_series(fitted.past))
+    if fitted.distribution and fitted.distribution.rows:
         lines.append(f"intervals are learnt from {fitted.distribution.rows:,} held-out rows")
     return [*lines, *_about_rows(fitted)]
+
+
+def _about_series(past: Past) -> str:
+    history = past.history
+    timeline = history.timeline
+    (end,) = as_times(timeline.times(history.lasts.max(keepdims=True)), timeline).astype(str)
+    needs = f"; their future rows must give {listed(past.needed)}" if past.needed else ""
+    period = timeline.spacing.period
+    return f"it forecasts {len(history):,} series, by the {period}, from {end} on{needs}"
 
 
 def _about_rows(fitted: Fitted) -> Iterator[str]:
@@ -110,8 +124,8 @@ def _about_column(inputs: Inputs, column: Column) -> list[str]:
     values = ""
     if (levels := inputs.schema.levels.get(column.name)) is not None:
         readable = [level for level in levels if not is_hidden(level)][:_LEVELS_WIDTH]
-        listed = " ".join(", ".join(readable).split()) or "all rare, and not stored as text"
-        cut = listed if len(listed) <= _LEVELS_WIDTH else listed[: _LEVELS_WIDTH - 1] + "…"
+        some = " ".join(", ".join(readable).split()) or "all rare, and not stored as text"
+        cut = some if len(some) <= _LEVELS_WIDTH else some[: _LEVELS_WIDTH - 1] + "…"
         values = f"{len(levels):,} levels: {cut}"
     elif statistics and not np.isnan(statistics.low[at]):
         text = day_text if column.kind == "date" else "{:.10g}".format

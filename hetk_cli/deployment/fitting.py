@@ -92,6 +92,7 @@ def fit_table(
     warm_up_for([recipe.learner], rough=len(table.target) > 1000)
     with limit_threads(config.threads), _workers(config, recipe):
         training = TrainingSet.of(table, column_names(asked.get("categorical"), table.features))
+        training = training.suited_to(recipe)
         for warning in recipe.cautions(training.raw):
             log.warning(warning)
         deadline = deadline.share(max(0.5, 1 - _saving_seconds(training) / deadline.left))

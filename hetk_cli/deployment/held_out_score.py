@@ -1,12 +1,15 @@
-"""How well a fitted model did on rows that it had not learnt from, beside a constant guess."""
+"""How well a fitted model did on rows that it had not learnt from, beside a simple guess."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.training import TrainingSet
-from hetk_cli.targets.metrics import evaluate, sign_of
+from hetk_cli.models.naive import SeasonalNaive
+from hetk_cli.targets.metrics import SERIES_METRIC, evaluate, sign_of
+from hetk_cli.targets.units import Split
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class HeldOutScore:
     rows: int
     model: dict[str, float]
     guess: dict[str, float]
+    guesser: str = "a constant guess"
 
     @classmethod
     def of(cls, fitted: Fitted, training: TrainingSet) -> "HeldOutScore | None":
@@ -27,18 +31,26 @@ class HeldOutScore:
             return None
         rows = np.flatnonzero(is_held_out)
         targets = training.targets[rows]
+        names = list(fitted.kind.summary_metrics)
+        if fitted.past and fitted.splits:
+            naive = fitted.past.naive
+            targets = naive.scaled(targets, training.raw[rows])
+            guesser = "a seasonal naive forecast"
+            guessed = _naive_guess(naive, training, fitted.splits)[rows]
+            names.insert(0 if fitted.kind.is_default else 1, SERIES_METRIC)
+        else:
+            guesser = cls.guesser
+            guessed = _constant_guess(training, is_held_out)
         of_model = fitted.measure(targets, fitted.held_out[rows])
-        guessed = _constant_guess(training, is_held_out)
         of_guess = evaluate(targets, guessed[:, None], has_probabilities=True)
-        names = [
-            name for name in fitted.kind.summary_metrics if np.isfinite(of_model.get(name, np.nan))
-        ]
+        names = [name for name in names if np.isfinite(of_model.get(name, np.nan))]
         if not names:
             return None
         return cls(
             rows=len(rows),
             model={name: of_model[name] for name in names},
             guess={name: float(of_guess[name][0]) for name in names},
+            guesser=guesser,
         )
 
     @property
@@ -49,11 +61,21 @@ class HeldOutScore:
     def lines(self) -> list[str]:
         lines = [
             f"on {self.rows:,} held-out rows: {_listed(self.model)}",
-            f"a constant guess on those rows: {_listed(self.guess)}",
+            f"{self.guesser} on those rows: {_listed(self.guess)}",
         ]
         if not self.beats_guess:
             lines.append("the model is no better than that guess")
         return lines
+
+
+def _naive_guess(
+    naive: SeasonalNaive, training: TrainingSet, splits: Sequence[Split]
+) -> np.ndarray:
+    """Scores for all rows. Those that a split holds out are forecast from its last step."""
+    queries = naive.history.queries(training.raw)
+    for train, test in splits:
+        queries.origins[test] = np.minimum(queries.steps[train].max(), queries.origins[test])
+    return naive.forecasts(queries)[:, None]
 
 
 def _constant_guess(training: TrainingSet, is_held_out: np.ndarray) -> np.ndarray:

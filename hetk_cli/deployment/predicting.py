@@ -1,9 +1,9 @@
 """Streaming a file through a saved model."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,10 @@ from hetk_cli.deployment.chosen_columns import chosen_from
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.spread import Spread
 from hetk_cli.fitting.validation.columns import InputValidator
+
+log = logging.getLogger(__name__)
 
 # The columns beside the prediction.
 _ADDED = re.compile(
@@ -23,32 +26,6 @@ _ADDED = re.compile(
 )
 _BATCH_ROWS = 20_000
 _SCORES = 500_000  # in one batch, however many classes there are
-
-
-class Spread(NamedTuple):
-    """What is asked of the distribution: quantiles by the names of their columns, and `std`."""
-
-    levels: dict[str, float]
-    std: bool
-
-    @classmethod
-    def of(
-        cls, model: Fitted, interval: float | None, quantiles: str | None, std: bool
-    ) -> "Spread | None":
-        if interval is None and quantiles is None and not std:
-            return None
-        distribution = model.require_distribution()
-        levels: dict[str, float] = {}
-        if interval is not None:
-            levels |= dict(zip(["lower", "upper"], distribution.ends_of(interval), strict=True))
-        if quantiles is not None:
-            levels |= {f"q{each:.15g}": each for each in distribution.checked(quantiles.split(","))}
-        return cls(levels, std)
-
-    def columns(self, model: Fitted, raw: Rows, scores: np.ndarray) -> dict[str, np.ndarray]:
-        found = model.quantiles(raw, scores, [*self.levels.values()]).T if self.levels else ()
-        columns = dict(zip(self.levels, found, strict=True))
-        return columns | ({"std": model.std(raw, scores)} if self.std else {})
 
 
 def predictions(
@@ -69,10 +46,12 @@ def predictions(
         raise InputError(f"The output cannot call its predictions '{name}'. Choose another --name.")
     validator = InputValidator(model.inputs)
     rows = min(_BATCH_ROWS, 1 + _SCORES // model.kind.outputs)
+    within_history = 0
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
         for features, kept in read_batches(path, model.inputs.columns, options, keep, rows):
             _, raw = validator.from_file(features)
             scores = model.scores(raw)
+            within_history += model.past.count_within(raw) if model.past else 0
             frame = pd.DataFrame(model.output_columns(scores)).rename(columns={"prediction": name})
             if spread:
                 frame = frame.assign(**spread.columns(model, raw, scores))
@@ -89,3 +68,8 @@ def predictions(
             yield kept.reset_index(drop=True).join(frame)
             progress.update(len(features))
     validator.log()
+    if within_history and model.reports[0].solver == "kalman":
+        log.info(
+            f"{within_history:,} row(s) lie within their series' history, so each is forecast from "
+            "the period before it."
+        )

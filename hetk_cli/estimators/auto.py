@@ -3,12 +3,15 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
+from hetk_cli.calendars.timeline import Timeline
 from hetk_cli.data.roles.exposure import by_position, require_exposures
+from hetk_cli.data.roles.series import TimedRows, find_timeline, holidays_of
 from hetk_cli.data.roles.stray_times import stray_note, stray_times
 from hetk_cli.data.spec import LikelihoodName
 from hetk_cli.encoding.schema import day_text
@@ -16,11 +19,14 @@ from hetk_cli.errors import DataWarning, InputError, suggestion
 from hetk_cli.estimators.base import Model
 from hetk_cli.estimators.classifier import Classifier
 from hetk_cli.estimators.docstrings import with_shared_parameters
+from hetk_cli.estimators.inputs import as_frame, column_names
 from hetk_cli.estimators.regressor import Regressor
 from hetk_cli.estimators.row_roles import without_row_ids
 from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.future import future_rows
+from hetk_cli.fitting.spread import Spread
 from hetk_cli.fitting.training import TrainingSet
-from hetk_cli.parameters import Positive, parameters_of
+from hetk_cli.parameters import Count, Positive, parameters_of
 from hetk_cli.targets.registry import kind_of_numbers
 
 
@@ -40,6 +46,8 @@ class AutoModel(Model):
     time : str, default=None
         A column of numbers or dates that orders the rows. Later ones are held out, and a
         regression's trend goes on where they support it.
+    holidays : str, default=None
+        A place whose public holidays may matter, such as "US" or "DE-BY".
     """
 
     model = "auto"
@@ -48,6 +56,7 @@ class AutoModel(Model):
     effort: str = "standard"
     kernels_only: bool = False
     time: str | None = None
+    holidays: str | None = None
 
     def adopt(self, fitted: Fitted, feature_names: Sequence[str] | None) -> Self:
         self.approximate_ = fitted.is_approximate
@@ -65,6 +74,10 @@ class AutoModel(Model):
     def _arranged(self, training: TrainingSet) -> TrainingSet:
         if self.time is not None:
             training = _in_time_order(training, self.time)
+        if self.holidays is not None:
+            dates = [training.raw.column(name)[0] for name in training.raw.layout.dates]
+            targets = replace(training.targets, holidays=holidays_of(str(self.holidays), dates))
+            training = replace(training, targets=targets)
         return super()._arranged(training)
 
 
@@ -104,6 +117,10 @@ class AutoKernelRegressor(AutoModel, Regressor):
         are often 0. By default the first; or with an `exposure`, the one that suits y.
     exposure : str, default=None
         A column of X with each row's time at risk. Predictions are in proportion to it.
+    series : str or list, default=None
+        With `time`: the columns that name each row's series. By default they are sought.
+    horizon : int, default=None
+        With `time`: validate forecasts of up to this many periods. By default, a usual number.
 
     Examples
     --------
@@ -117,6 +134,43 @@ class AutoKernelRegressor(AutoModel, Regressor):
 
     likelihood: LikelihoodName | None = None
     exposure: str | None = None
+    series: Any = None
+    horizon: Count | None = None
+
+    def forecast(
+        self, horizon: int, X: Any = None, *, interval: float | None = None, quantiles: Any = None
+    ) -> pd.DataFrame:
+        """Forecast the next periods of every series. `predict` on those rows gives the same.
+
+        Parameters
+        ----------
+        horizon : int
+            How many periods.
+        X : DataFrame, default=None
+            Those periods' rows, if the model reads columns that only they can give.
+        interval : float, default=None
+            Adds `lower` and `upper`, which hold this share of the true values, such as 0.9.
+        quantiles : list of floats, default=None
+            Adds a column for each, such as `q0.1`.
+
+        Returns
+        -------
+        forecasts : DataFrame
+            The series' names, the time and `prediction`, with a row for each series and period.
+        """
+        check_is_fitted(self)
+        fitted = self.fitted_ if interval is None and quantiles is None else self.finished()
+        given = None if X is None else as_frame(X)
+        future = future_rows(fitted, horizon, given, way_to_give="X")
+        for note in future.notes:
+            warnings.warn(note, DataWarning, stacklevel=2)
+        with self._threads():
+            return future.forecasts(fitted, Spread.of(fitted, interval, quantiles, std=False))
+
+    def _declared_types(self, frame: pd.DataFrame) -> dict[str, list[str]]:
+        declared = super()._declared_types(frame)
+        declared["categorical"] += column_names(self.series, frame, parameter="series")
+        return declared
 
     def _arranged(self, training: TrainingSet) -> TrainingSet:
         if self.exposure is not None:
@@ -129,7 +183,43 @@ class AutoKernelRegressor(AutoModel, Regressor):
             log_target=self.log_target,
             blame=by_position("y", y, training.positions),
         )
-        return super()._arranged(replace(training, targets=replace(training.targets, kind=kind)))
+        training = super()._arranged(
+            replace(training, targets=replace(training.targets, kind=kind))
+        )
+        targets = replace(training.targets, timeline=self._timeline(training))
+        return replace(training, targets=targets)
+
+    def _timeline(self, training: TrainingSet) -> Timeline | None:
+        horizon = parameters_of(AutoKernelRegressor)["horizon"].checked(self.horizon)
+        names = pd.DataFrame(columns=self._names or [f"x{k}" for k in range(self.n_features_in_)])
+        keys = column_names(self.series, names, parameter="series")
+        if self.time is None:
+            if keys or horizon:
+                raise InputError("series and horizon need the column of times. Name it in time.")
+            return None
+        if not (keys or horizon or training.targets.units.are_periods):
+            return None
+        return find_timeline(_timed_rows(training, self.time), keys=keys, horizon=horizon, notes=[])
+
+
+def _timed_rows(training: TrainingSet, clock: str) -> TimedRows:
+    raw = training.raw
+    (column,) = (each for each in training.inputs.columns if each.name == clock)
+
+    def cell(name: str, row: int) -> str:
+        value = raw.column(name)[0][row]
+        if name != clock:
+            return ["", "", *training.inputs.schema.levels[name]][value]
+        return day_text(value) if column.kind == "date" else f"{value:g}"
+
+    return TimedRows(
+        clock=clock,
+        times=raw.column(clock)[0],
+        is_dated=column.kind == "date",
+        zones=column.zones or (),
+        codes=dict(zip(raw.layout.codes, raw.codes.T, strict=True)),
+        cell=cell,
+    )
 
 
 def _exposed(training: TrainingSet, name: str) -> TrainingSet:

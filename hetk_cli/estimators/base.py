@@ -98,7 +98,7 @@ class Model(TableEstimator):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        training = self._arranged(self._training(X, y, groups, sample_weight))
+        training = self._arranged(self._training(X, y, groups, sample_weight)).suited_to(recipe)
         if parameters_of(Model)["group_copies"].checked(self.group_copies):
             training = with_copies_grouped(training)
         for message in recipe.cautions(training.raw):

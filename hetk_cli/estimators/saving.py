@@ -81,6 +81,11 @@ def _like_the_command(estimator_class: Any, fitted: Fitted) -> Any:
         model.log_target = True
     if isinstance(model, AutoKernelRegressor):
         model.exposure = fitted.inputs.exposure
+        if fitted.past:
+            timeline = fitted.past.history.timeline
+            model.time = timeline.clock
+            model.series = list(timeline.keys) if timeline.is_declared else None
+            model.horizon = timeline.horizon
         if model.exposure or not fitted.kind.is_default:
             model.likelihood = fitted.likelihood
     return model

@@ -141,7 +141,7 @@ class TableEstimator(BaseEstimator):
     ) -> tuple[Inputs, Rows]:
         """Type the columns of X's `frame`, and stop or warn at what looks wrong in them."""
         names = list(frame.columns) if has_names(X) else None
-        declared = {role: column_names(getattr(self, role), frame) for role in _DECLARED_TYPES}
+        declared = self._declared_types(frame)
         if names is not None:
             frame = self._to_learn_from(frame, values, declared=set().union(*declared.values()))
         inputs, raw = learn_inputs(
@@ -164,6 +164,10 @@ class TableEstimator(BaseEstimator):
             warnings.warn(message, DataWarning, stacklevel=4)
         self._remember(inputs, names)
         return inputs, raw
+
+    def _declared_types(self, frame: pd.DataFrame) -> dict[str, list[str]]:
+        """The names of the columns that the user has given each type."""
+        return {role: column_names(getattr(self, role), frame) for role in _DECLARED_TYPES}
 
     def _to_learn_from(
         self, frame: pd.DataFrame, target: np.ndarray, declared: set[str]

@@ -68,7 +68,10 @@ class Cases:
     def targets(self) -> Targets:
         kind = self.model.kind
         values = self.truth.astype(np.intp) if kind.has_classes else self.truth
-        return Targets(values, kind, groups=self.groups, weights=self.weights)
+        targets = Targets(values, kind, groups=self.groups, weights=self.weights)
+        if self.model.past is None:
+            return targets
+        return self.model.past.naive.scaled(targets, self.model.inputs.schema.rows(self.cells))
 
     @property
     def error_costs(self) -> np.ndarray | None:

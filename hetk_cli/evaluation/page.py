@@ -15,7 +15,7 @@ from hetk_cli.report.sections import Plot, Section
 from hetk_cli.report.sheets import Sheet
 from hetk_cli.uncertainty.bootstrap import CONFIDENCE
 
-_KEY_METRICS = ("auc", "average_precision", "accuracy", "f1", "r2", "rmse", "mae")
+_KEY_METRICS = ("auc", "average_precision", "accuracy", "f1", "r2", "rmse", "mae", "mase")
 
 
 def summary(scored: Scored) -> str:
@@ -91,6 +91,13 @@ def _findings(scored: Scored) -> Iterator[str]:
         is_held = (scored.quantiles[0.05] <= cases.truth) & (cases.truth <= scored.quantiles[0.95])
         covered = np.average(is_held, weights=cases.weights)
         yield f"Its 90% prediction intervals hold {covered:.1%} of the true values."
+    if model.past:
+        queries = model.past.history.queries(model.inputs.schema.rows(cases.cells))
+        naive = model.measure(targets, model.past.naive.forecasts(queries)[:, None])
+        yield (
+            f"A seasonal naive forecast has a MASE of {wording.amount(naive['mase']) or 'none'}, "
+            f"and an RMSE of {wording.amount(naive['rmse'])}."
+        )
     if cases.weights is not None:
         yield "Each row counts by its weight."
     if scored.left_out:

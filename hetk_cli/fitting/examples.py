@@ -60,7 +60,7 @@ class Examples:
         assert self.numbers is not None and self.codes is not None
         return _digests(self.numbers, self.codes)
 
-    def without_cells(self, encoded: Rows) -> "Examples":
+    def without_cells(self, encoded: Rows | None) -> "Examples":
         return replace(self, numbers=None, codes=None, encoded=encoded, digests=self.row_digests())
 
     def with_cells(self, raw: Rows) -> "Examples":
@@ -86,6 +86,11 @@ class Marginals:
         return _cells(rng.permuted(self.numbers, axis=0), rng.permuted(self.codes, axis=0), schema)
 
 
+def cells_of(raw: Rows, schema: Schema) -> pd.DataFrame:
+    """A frame from which `schema` makes these rows again. Dates are numbers of days."""
+    return _cells(raw.numbers, raw.codes, schema)
+
+
 def digests_of(raw: Rows) -> np.ndarray:
     """A 64-bit number for each raw row, which equal rows share. All unseen levels count as one."""
     return _digests(raw.numbers, raw.codes)
@@ -108,7 +113,6 @@ def _digests(numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 
 def _cells(numbers: np.ndarray, codes: np.ndarray, schema: Schema) -> pd.DataFrame:
-    """A frame from which `schema` makes these rows again. Dates are numbers of days."""
     columns = dict(zip(schema.numeric, numbers.T, strict=True))
     for (name, levels), own in zip(schema.levels.items(), codes.T, strict=True):
         places = np.maximum(own.astype(np.int64) - FIRST_LEVEL, -1)

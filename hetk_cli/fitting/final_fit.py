@@ -11,7 +11,8 @@ import numpy as np
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.compression import Compression
 from hetk_cli.fitting.fitted import Fitted
-from hetk_cli.fitting.intervals import fit_distribution
+from hetk_cli.fitting.intervals import fit_distribution, handed_distribution
+from hetk_cli.fitting.past import Past
 from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.fitting.trials import with_trials
 from hetk_cli.models.lasting_trend import check_trend
@@ -70,11 +71,16 @@ class FinalFit:
         fitted = self._calibrated_and_cut(self._plain_model(least_units=1))
         if asked.is_compact:
             return self._compression.finished(self.with_intervals(fitted))
+        fitted = replace(fitted, past=Past.of(self.training.raw, self.training.targets))
         return with_trials(fitted, self.training.raw, self.training.targets.values)
 
     def with_intervals(self, fitted: Fitted) -> Fitted:
         """The model with a predictive distribution, unless too few rows can be held out."""
-        if not self.has_intervals or fitted.is_compact or len(self.training) < FEWEST_ROWS:
+        if not self.has_intervals or fitted.is_compact:
+            return fitted
+        if fitted.family and _count_held_out(fitted) < FEWEST_ROWS:
+            return replace(fitted, distribution=handed_distribution(fitted, self.training))
+        if len(self.training) < FEWEST_ROWS:
             return fitted
         rows, scores, splits = self._held_out(fitted, is_needed=False)
         if len(rows) < FEWEST_ROWS:
@@ -82,7 +88,8 @@ class FinalFit:
         distribution = fit_distribution(
             fitted, self.training, rows, scores, splits, time_limit=self.deadline.seconds
         )
-        return replace(self._with_held_out(fitted, rows, scores), distribution=distribution)
+        fitted = self._with_held_out(fitted, rows, scores)
+        return replace(fitted, distribution=distribution, splits=splits)
 
     def out_of_fold(self) -> tuple[np.ndarray, np.ndarray]:
         """Each row's fold, and its scores by a model of the others. Without one, −1 and NaN.
@@ -223,6 +230,10 @@ class FinalFit:
         if len(known) == len(targets) or has_periods or self.recipe.postprocessing.is_compact:
             return []
         return targets.units.splits(_FOLDS, self.recipe.seed)
+
+
+def _count_held_out(fitted: Fitted) -> int:
+    return 0 if fitted.held_out is None else int(np.isfinite(fitted.held_out).all(axis=1).sum())
 
 
 def _report_cut(fitted: Fitted, scores: np.ndarray, targets: Targets) -> None:

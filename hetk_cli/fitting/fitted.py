@@ -13,6 +13,7 @@ from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.examples import Examples, Marginals
+from hetk_cli.fitting.past import Past
 from hetk_cli.fitting.trials import Trials
 from hetk_cli.fitting.validation.columns import Inputs
 from hetk_cli.fitting.validation.one_row import RowReader
@@ -20,7 +21,7 @@ from hetk_cli.kernels.base import Kernel
 from hetk_cli.models.predictors import Exponential, Predictor
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.solvers.solution import Report
-from hetk_cli.targets.families import FEWEST_ROWS
+from hetk_cli.targets.families import FEWEST_ROWS, Family
 from hetk_cli.targets.kinds import ScoreReading, TargetKind
 from hetk_cli.targets.metrics import evaluate
 from hetk_cli.targets.numbers import Number
@@ -64,10 +65,12 @@ class Fitted:
     group_column: str | None = None
     weight_column: str | None = None
     trials: Trials | None = None  # what was tried, for `hetk suggest`
+    past: Past | None = None  # of the series, if the rows made any, for `hetk forecast`
     # What the learner handed over in its `FitResult`. A model file leaves them out.
     held_out: np.ndarray | None = None
     splits: Sequence[Split] = ()
     similarity: Kernel | None = None
+    family: Family | None = None
 
     @cached_property
     def kind(self) -> TargetKind:

@@ -116,10 +116,11 @@ def fit_distribution(
     columns = _likeliest_first(training.raw[errors.rows], errors.predicted)
     swaps = prober.swaps(columns, Deadline(seconds))
     extrapolation = Extrapolation.fit(training.raw, swaps, typical_error, errors.endless | exposure)
-    extrapolation, growth = _with_time(extrapolation, errors)
-
-    # A family describes the errors at no horizon, since `extrapolation` adds the growth.
-    family = _own_family(errors, growth) or _location_scale(errors, growth, rng, seconds)
+    if model.family:  # it knows how its errors grow with time
+        family = model.family
+    else:  # it describes the errors at no horizon, and `extrapolation` adds the growth
+        extrapolation, growth = _with_time(extrapolation, errors)
+        family = _own_family(errors, growth) or _location_scale(errors, growth, rng, seconds)
     blanks = Blanks.fit(
         prober,
         swaps,
@@ -128,14 +129,24 @@ def fit_distribution(
         exempt=exposure,
         deadline=Deadline(seconds),
     )
-    is_never_negative = not model.log_target and errors.all_targets.values.min() >= 0
     return Distribution(
         family=family,
         rows=len(errors.rows),
-        floor=0.0 if is_never_negative else -math.inf,
+        floor=_floor(training),
         extrapolation=extrapolation,
         blanks=blanks,
     )
+
+
+def handed_distribution(model: Fitted, training: TrainingSet) -> Distribution:
+    """That of the family which the learner handed over, where no held-out rows can add to it."""
+    assert model.family
+    return Distribution(family=model.family, rows=0, floor=_floor(training))
+
+
+def _floor(training: TrainingSet) -> float:
+    is_never_negative = not training.log_target and training.targets.values.min() >= 0
+    return 0.0 if is_never_negative else -math.inf
 
 
 def _with_time(extrapolation: Extrapolation, errors: _Errors) -> tuple[Extrapolation, np.ndarray]:

@@ -83,6 +83,24 @@ class TrainingSet:
         weights = weights * self.targets.row_weights.sum() / weights.sum()
         return replace(part, targets=replace(part.targets, weights=weights))
 
+    def suited_to(self, recipe: Recipe) -> "TrainingSet":
+        """These rows as a model of this recipe learns from them, or an error if it cannot."""
+        targets = self.targets
+        is_compact = recipe.postprocessing.is_compact
+        if targets.holidays and (is_compact or recipe.encoding_name != "learnt"):
+            raise InputError(
+                "Only auto and the learnt encoding read holidays, and no compact model does. "
+                "Leave out --holidays, or use --model auto without --compact and --monotone."
+            )
+        if not (is_compact and targets.timeline):
+            return self
+        if targets.timeline.is_declared:
+            raise InputError(
+                "A forecast needs the past of its series, which a compact or monotone model does "
+                "not keep. Leave out --compact and --monotone; or --series and --horizon."
+            )
+        return replace(self, targets=replace(targets, timeline=None))
+
     def keeping(self, is_kept: np.ndarray) -> "TrainingSet":
         """Only these rows, each of which remembers its position in the user's table."""
         return replace(self, positions=self.row_positions)[np.flatnonzero(is_kept)]
@@ -140,6 +158,7 @@ class TrainingSet:
             held_out=result.held_out,
             splits=result.splits,
             similarity=result.similarity,
+            family=result.family if self._keeps_family else None,
         )
         return fitted, result.train_scores
 
@@ -189,6 +208,11 @@ class TrainingSet:
             raise InputError("The training rows have only one class. A classifier needs two.")
         values = self._present.searchsorted(self.targets.values)
         return replace(self.targets, values=values, kind=kind_of(len(self._present)))
+
+    @property
+    def _keeps_family(self) -> bool:
+        """Whether a learner's own family of errors will do. Counts and rates have theirs."""
+        return not (self.inputs.exposure or self.targets.kind.has_log_link)
 
     @cached_property
     def _present(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A model without the cells of its training rows, as it is stored; and with those put back."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -30,14 +31,16 @@ def without_cells(model: Fitted) -> Fitted:
     raw = Rows(numbers=examples.numbers, codes=examples.codes, layout=schema.layout)
     inputs = replace(
         model.inputs,
-        schema=_hiding_rare_levels(schema, raw),
+        schema=_hiding_rare_levels(
+            schema, raw, shown=model.past.named_columns if model.past else ()
+        ),
         # The reason for a column's type may quote one of its cells.
         typed=tuple(replace(column, reason="") for column in model.inputs.typed),
     )
     return replace(
         model,
         inputs=inputs,
-        examples=examples.without_cells(model.encoded_examples()),
+        examples=examples.without_cells(model.encoded_examples() if model.kernel else None),
         marginals=_blurred_marginals(raw),
     )
 
@@ -63,9 +66,11 @@ def with_cells(model: Fitted, training: pd.DataFrame) -> Fitted:
     return replace(model, inputs=inputs, examples=model.examples.with_cells(raw[rows]))
 
 
-def _hiding_rare_levels(schema: Schema, raw: Rows) -> Schema:
-    levels = {}
+def _hiding_rare_levels(schema: Schema, raw: Rows, shown: Collection[str]) -> Schema:
+    levels = dict(schema.levels)
     for (name, own), codes in zip(schema.levels.items(), raw.codes.T, strict=True):
+        if name in shown:
+            continue
         counts = np.bincount(codes, minlength=FIRST_LEVEL + len(own))[FIRST_LEVEL:]
         levels[name] = with_rare_hidden(own, counts, is_text=name in schema.text)
     hidden = tuple(name for name, own in levels.items() if any(map(is_hidden, own)))

@@ -76,6 +76,26 @@ TAGS = Parts(
     Stack="hetk_cli.auto.stack.predictor:Stack",
     WithRepeats="hetk_cli.auto.stack.repeats:WithRepeats",
     NetworkScale="hetk_cli.compact.scale:NetworkScale",
+    # Series, and their forecasts.
+    EvenSpacing="hetk_cli.calendars.spacing:EvenSpacing",
+    MonthlySpacing="hetk_cli.calendars.spacing:MonthlySpacing",
+    Holidays="hetk_cli.calendars.holidays:Holidays",
+    Timeline="hetk_cli.calendars.timeline:Timeline",
+    History="hetk_cli.encoding.history:History",
+    Forecaster="hetk_cli.auto.forecast.predictor:Forecaster",
+    Structure="hetk_cli.auto.forecast.structure:Structure",
+    Knowledge="hetk_cli.auto.forecast.structure:Knowledge",
+    SeriesScaling="hetk_cli.auto.forecast.scaling:Scaling",
+    Motion="hetk_cli.auto.forecast.motion:Motion",
+    CalendarTerms="hetk_cli.auto.forecast.terms:Terms",
+    SpecialDay="hetk_cli.auto.forecast.special_days:SpecialDay",
+    Covariates="hetk_cli.auto.forecast.covariates:Covariates",
+    Covariate="hetk_cli.auto.forecast.covariates:Number",
+    Corrections="hetk_cli.auto.forecast.corrections:Corrections",
+    ForecastView="hetk_cli.auto.forecast.corrections:View",
+    Lags="hetk_cli.auto.forecast.lags:Lags",
+    ForecastSpread="hetk_cli.auto.forecast.spread:ForecastSpread",
+    Past="hetk_cli.fitting.past:Past",
     # A whole model.
     Fitted="hetk_cli.fitting.fitted:Fitted",
     Comparison="hetk_cli.fitting.fitted:Comparison",
@@ -87,4 +107,7 @@ TAGS = Parts(
 )
 
 # Fields that matter only until a fit is over, by tag.
-UNSTORED_FIELDS = {"Fitted": ("held_out", "splits", "similarity"), "Features": ("phrases",)}
+UNSTORED_FIELDS = {
+    "Fitted": ("held_out", "splits", "similarity", "family"),
+    "Features": ("phrases",),
+}

@@ -10,11 +10,12 @@ from hetk_cli.report.cautions import of_run
 from hetk_cli.report.run import Run
 from hetk_cli.report.wording import kernel_name
 from hetk_cli.runs.tables import PARAMETERS
+from hetk_cli.search.naive_scores import naive_scores
 from hetk_cli.search.whole import Searched
 from hetk_cli.search.winner import can_be_saved, standings, worst_status
 from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
-_SIDE_METRICS = {"auc": ("accuracy", "kappa"), "r2": ("rmse",)}
+_SIDE_METRICS = {"auc": ("accuracy", "kappa"), "r2": ("rmse",), "mase": ("rmse",)}
 
 
 def summary(searched: Searched) -> str:
@@ -30,6 +31,11 @@ def summary(searched: Searched) -> str:
             line = _line(row.dropna(), best.get_group((row.encoding, row.model)), metric)
             lines.setdefault(metric, []).append(line)
         verdicts.append(_verdict(ranked, metric))
+        if naive := naive_scores(plan):
+            scores = " and ".join(
+                f"{side} {metric} {_number(each)}" for side, each in naive.items()
+            )
+            verdicts.append(f"A seasonal naive forecast has {scores}.")
         if metric in NEEDS_POSITIVE and len(classes := plan.table.classes) == 2:
             verdicts.append(f"Its {metric} is for the positive class, '{classes[1]}'.")
     tables = [tabulate(each, "keys", disable_numparse=True) for each in lines.values()]

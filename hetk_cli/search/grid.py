@@ -14,7 +14,7 @@ from hetk_cli.errors import InputError
 from hetk_cli.models.recipe import is_radial, kernel_parameters
 from hetk_cli.parameters import parameters_of
 from hetk_cli.parts import ENCODINGS, LEARNERS
-from hetk_cli.targets.metrics import PROBABILITY_METRICS
+from hetk_cli.targets.metrics import PROBABILITY_METRICS, SERIES_METRIC
 from hetk_cli.targets.registry import likelihood_with
 
 Candidate = dict[str, Any]  # one value for each grid key that applies to it
@@ -69,8 +69,12 @@ def models_for(config: SearchConfig, table: Table) -> list[str]:
 def metric_for(config: SearchConfig, table: Table) -> str:
     """The metric that chooses the table's winner, or an error if it cannot be had."""
     kind = table.kind
-    metric = config.metric.choose(kind.has_classes) or kind.default_metric
-    if metric not in kind.metrics:
+    is_forecast = table.timeline and table.timeline.is_declared and kind.is_default
+    metric = config.metric.choose(kind.has_classes)
+    metric = metric or (SERIES_METRIC if is_forecast else kind.default_metric)
+    if metric == SERIES_METRIC and not table.timeline:
+        raise InputError(f"{metric} is for regular series. Name them with --time and --series.")
+    if metric not in (*kind.metrics, SERIES_METRIC):
         if not kind.has_classes and (likelihood := likelihood_with(metric)):
             raise InputError(f"{metric} needs --likelihood {likelihood}. Add it.")
         valid = ", ".join(kind.metrics)

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
+from hetk_cli.calendars.timeline import Timeline
+from hetk_cli.data.roles.series import as_numbers
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 from hetk_cli.targets.targets import Targets
-from hetk_cli.targets.units import HELD_OUT, periods
+from hetk_cli.targets.units import EARLIEST, HELD_OUT, periods
 
 _NEAR = 0.2  # a held-out share may miss the one asked for by this part of it
 
@@ -64,6 +66,8 @@ def _is_near(actual: float, share: float) -> bool:
 
 def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
     """The fold of each row, or `HELD_OUT`, or `EARLIEST`."""
+    if table.timeline and table.timeline.is_declared:
+        return _rolling_origins(table, table.timeline, folds, has_holdout=bool(holdout))
     targets = table.targets
     if table.is_reversed:  # the choice of the positive class must not move a row
         targets = replace(targets, values=1 - targets.values)
@@ -73,6 +77,24 @@ def split(table: Table, folds: int, holdout: float, seed: int) -> np.ndarray:
     firsts = np.unique(table.copies, return_index=True)[1]
     distinct = replace(targets[firsts], groups=None)
     return _split_rows(table.name, distinct, folds, holdout, seed)[table.copies]
+
+
+def _rolling_origins(
+    table: Table, timeline: Timeline, folds: int, *, has_holdout: bool
+) -> np.ndarray:
+    """The latest steps, in windows of one horizon each. They take up to two thirds of all."""
+    steps = timeline.steps(as_numbers(table.features[timeline.clock]))
+    distinct, ranks = np.unique(steps, return_inverse=True)
+    labels = [*range(folds), *([HELD_OUT] if has_holdout else [])]
+    longest = 2 * len(distinct) // 3 // len(labels)
+    if longest < (timeline.horizon or 1):
+        raise InputError(
+            f"{table.name} has {len(distinct):,} periods, too few for {len(labels)} windows of "
+            f"{timeline.horizon or 1:,} after a past to learn from. Lower --folds or --horizon."
+        )
+    horizon = timeline.horizon or min(timeline.usual_horizon, max(1, longest * 3 // 4))
+    windows_back = (len(distinct) - 1 - ranks) // horizon
+    return np.take([*labels[::-1], EARLIEST], windows_back, mode="clip").astype(np.int32)
 
 
 def _split_rows(name: str, targets: Targets, folds: int, holdout: float, seed: int) -> np.ndarray:
@@ -109,7 +131,8 @@ def _require_a_past(targets: Targets, folds: np.ndarray) -> None:
 
 def holdout_warnings(table: Table, folds: np.ndarray, share: float) -> Iterator[str]:
     """For `folds` with a line for each repeat."""
-    if not share or (table.groups is None and table.times is None):
+    has_windows = table.timeline and table.timeline.is_declared
+    if not share or has_windows or (table.groups is None and table.times is None):
         return
     actual = max((folds == HELD_OUT).mean(axis=1), key=lambda each: abs(each - share))
     if _is_near(actual, share) or abs(actual - share) * len(table.target) < 5:

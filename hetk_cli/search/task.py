@@ -8,9 +8,11 @@ from functools import partial
 
 import numpy as np
 
+from hetk_cli.encoding.history import History
 from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.models.naive import SeasonalNaive
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.runs.store import Outcome
 from hetk_cli.runtime.limits import Limits
@@ -40,9 +42,16 @@ class SplitTable:
 
     def parts(self, repeat: int, fold: int) -> tuple[TrainingSet, TrainingSet]:
         if fold == HELD_OUT and self.test is not None:
-            return self.training, self.test
-        train, test = self.sides(repeat, fold)
-        return self.training[train], self.training[test]
+            train, test = self.training, self.test
+        else:
+            train, test = (self.training[rows] for rows in self.sides(repeat, fold))
+        if train.targets.timeline is None:
+            return train, test
+        naive = SeasonalNaive(History.of(train.raw, train.targets))
+        return (
+            replace(train, targets=naive.scaled(train.targets, train.raw)),
+            replace(test, targets=naive.scaled(test.targets, test.raw)),
+        )
 
 
 @dataclass(frozen=True, eq=False)

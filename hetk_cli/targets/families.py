@@ -28,6 +28,7 @@ class Family(ABC):
     """Gives each row a distribution, from its `predicted` mean and perhaps its `raw` cells."""
 
     is_discrete = False
+    rests_on_rows = True  # whether its tails are only as sure as its held-out rows are many
     is_multiplicative = False  # whether a column's effect is a factor on the mean
 
     @abstractmethod

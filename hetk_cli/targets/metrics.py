@@ -23,9 +23,10 @@ CLASS_METRICS = (
     *PROBABILITY_METRICS,
 )
 REGRESSION_METRICS = ("r2", "rmse", "mae")
+SERIES_METRIC = "mase"  # it applies only to the rows of series
 QUANTILE_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])  # of the pinball loss
 
-_LOSSES = ("rmse", "mae", *PROBABILITY_METRICS)
+_LOSSES = ("rmse", "mae", SERIES_METRIC, *PROBABILITY_METRICS)
 
 
 class Ranking(NamedTuple):
@@ -61,18 +62,23 @@ def evaluate(
 
 
 def regression_metrics(targets: Targets, predicted: np.ndarray) -> dict[str, np.ndarray]:
-    """R², RMSE and MAE by point, for predictions of shape (rows, points)."""
+    """R², RMSE, MAE and any MASE by point, for predictions of shape (rows, points)."""
     truth = targets.values
     errors = predicted - truth[:, None]
     mean_square = targets.average(np.square(errors))
     variance = targets.average(np.square(truth - targets.average(truth)))
     if not np.ptp(truth):  # equal values may leave a variance that is only rounding
         variance = np.array(np.nan)
-    return {
+    metrics = {
         "r2": 1 - mean_square / variance,
         "rmse": np.sqrt(mean_square),
         "mae": targets.average(np.abs(errors)),
     }
+    if targets.naive_errors is not None:
+        weights = targets.row_weights * np.isfinite(targets.naive_errors)
+        metrics[SERIES_METRIC] = np.nan_to_num(weights / targets.naive_errors) @ np.abs(errors)
+        metrics[SERIES_METRIC] /= weights.sum()
+    return metrics
 
 
 def class_metrics(

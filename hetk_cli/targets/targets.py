@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from hetk_cli.calendars.holidays import Holidays
+from hetk_cli.calendars.timeline import Timeline
 from hetk_cli.targets.kinds import TargetKind
 from hetk_cli.targets.numbers import Number
 from hetk_cli.targets.units import Units
@@ -24,6 +26,9 @@ class Targets:
     weights: np.ndarray | None = None
     times: np.ndarray | None = None  # each row's rank in time
     clock: str | None = None  # the name of the column along which a trend may go on
+    timeline: Timeline | None = None  # if the rows make regular series
+    holidays: Holidays | None = None
+    naive_errors: np.ndarray | None = None  # of each row's series, in which MASE counts its error
 
     def __len__(self) -> int:
         return len(self.values)
@@ -35,6 +40,7 @@ class Targets:
             groups=None if self.groups is None else self.groups[index],
             weights=None if self.weights is None else self.weights[index],
             times=None if self.times is None else self.times[index],
+            naive_errors=None if self.naive_errors is None else self.naive_errors[index],
         )
 
     @property

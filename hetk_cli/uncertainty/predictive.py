@@ -14,6 +14,8 @@ from hetk_cli.uncertainty.blanks import Blanks
 from hetk_cli.uncertainty.extrapolation import Extrapolation
 from hetk_cli.uncertainty.location_scale import LocationScale
 
+_WIDEST = 0.9999  # as far as a table of quantiles reaches
+
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
@@ -107,4 +109,4 @@ class Distribution:
     @property
     def widest(self) -> float:
         """The highest level of an interval."""
-        return self.rows / (self.rows + 1)
+        return self.rows / (self.rows + 1) if self.family.rests_on_rows else _WIDEST

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from hetk_cli.auto.features.date_parts import DATE_PARTS
 from hetk_cli.auto.features.knots import KNOTS, QuantileKnots
 from hetk_cli.auto.features.ngrams import NGrams, TfIdf, leading_numbers
 from hetk_cli.auto.features.pairs import ColumnPair
 from hetk_cli.auto.features.phrases import Phrases, has_several_words
 from hetk_cli.auto.features.words import Words
+from hetk_cli.calendars.date_parts import DATE_PARTS
+from hetk_cli.calendars.holidays import Holidays
 from hetk_cli.encoding.base import Encoder, look_up
 from hetk_cli.encoding.clock import clock_position
 from hetk_cli.encoding.rows import Index, Layout, Rows, taken
@@ -80,6 +81,7 @@ class FeatureMap(Encoder):
     pairs: tuple[ColumnPair, ...] = ()  # that offer their ratio or product
     phrases: tuple[Phrases, ...] = ()  # a further reader for each text of several words
     open_ended: tuple[int, ...] = ()  # the table's numbers whose effect may go on past their range
+    holidays: Holidays | None = None  # each date offers its distance from the nearest
 
     @classmethod
     def fit(
@@ -106,6 +108,7 @@ class FeatureMap(Encoder):
             means=means,
             date_parts=tuple(DATE_PARTS),
             pairs=pairs,
+            holidays=targets.holidays,
         )
         clock = clock_position(raw, targets)
         knots = tuple(
@@ -226,6 +229,8 @@ class FeatureMap(Encoder):
             days = raw.numbers[:, layout.numbers.index(name)]
             for part in self.date_parts:
                 yield name, DATE_PARTS[part](days)
+            if self.holidays:
+                yield name, self.holidays.days_after(days)
 
         for text in self.measured:
             yield layout.text[text], leading_numbers(_text(raw, text))

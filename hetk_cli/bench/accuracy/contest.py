@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from hetk_cli.bench.accuracy.generated import generated_rows
 from hetk_cli.bench.accuracy.libraries import LIBRARIES, FitInput, load_compiled_loops
@@ -25,6 +24,7 @@ from hetk_cli.config.base import RunConfig
 from hetk_cli.data.table import Table
 from hetk_cli.errors import InputError
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import Progress
 from hetk_cli.runtime.threads import limit_threads
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class AccuracyConfig(RunConfig):
     train_rows: PositiveInt | Literal["all"] = 4000
     test_rows: int = Field(10_000, ge=20, le=10**7)
     cap: float | None = Field(None, gt=0)
-    job: Literal["deviance", "quantiles", "forecast", "trials", "shapes"] | None = None
+    job: Literal["deviance", "quantiles", "forecast", "trials", "shapes", "series"] | None = None
     patience: float | None = Field(None, gt=0)
     generated: list[Annotated[int, Field(ge=20, le=10**7)]] = []
     peers: list[Peer] = ["catboost", "lightgbm", "skrub"]
@@ -87,12 +87,12 @@ def bench_accuracy(
     folder.record["versions"] |= peers
     folder.save()
     ledger, libraries = Ledger(folder, "accuracy.csv", COLUMNS), ["hetk", *peers]
-    with tqdm(total=len(arenas) * len(libraries) * config.splits, unit="fit", disable=None) as bar:
+    with Progress(len(arenas) * len(libraries) * config.splits, unit="fit") as progress:
         for arena in arenas:
-            bar.set_description(arena.name)
+            progress.turn_to(arena.name)
             for row in _contest(config, arena, libraries):
                 ledger.add(row)
-                bar.update()
+                progress.finish_one()
     return ledger.frame
 
 

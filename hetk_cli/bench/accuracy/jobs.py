@@ -9,7 +9,6 @@ from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from hetk_cli.bench.accuracy import job_peers as peers
 from hetk_cli.bench.accuracy.contest import AccuracyConfig
@@ -23,6 +22,7 @@ from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import progress_of
 from hetk_cli.runtime.threads import limit_threads
 from hetk_cli.targets.metrics import QUANTILE_LEVELS, evaluate, pinball_losses
 
@@ -48,7 +48,7 @@ class _Trial:
         self.given = peers.Given(table, self.train, self.test, config.threads, seed)
 
     def ours(self, has_intervals: bool) -> Fitted:
-        return _fitted(self.whole[self.train], self.given.seed, has_intervals)
+        return fitted_auto(self.whole[self.train], self.given.seed, has_intervals)
 
 
 def bench_jobs(config: AccuracyConfig, tables: Sequence[Table], folder: RunFolder) -> pd.DataFrame:
@@ -58,8 +58,8 @@ def bench_jobs(config: AccuracyConfig, tables: Sequence[Table], folder: RunFolde
         _require_suited(config.job, table)
     ledger = Ledger(folder, "jobs.csv", f"dataset split library {_FIGURES}")
     with limit_threads(config.threads), warnings.catch_warnings(action="ignore"):
-        _fitted(TrainingSet.of(tables[0])[:200], 0, False)  # loads the compiled loops
-        for table in tqdm(tables, unit="table", disable=None):
+        fitted_auto(TrainingSet.of(tables[0])[:200], 0, False)  # loads the compiled loops
+        for table in progress_of(tables, unit="table"):
             for split in range(1 if table.times is not None else config.splits):
                 for library, measure in _JOBS[config.job](
                     _Trial(config, table, config.seed + split)
@@ -83,7 +83,7 @@ def _require_suited(job: str, table: Table) -> None:
         raise InputError(f"The job '{job}' needs {unmet[0]}, which {table.name} lacks. Add it.")
 
 
-def _fitted(training: TrainingSet, seed: int, has_intervals: bool = True) -> Fitted:
+def fitted_auto(training: TrainingSet, seed: int, has_intervals: bool = True) -> Fitted:
     recipe = Recipe.of({"model": "auto", "seed": seed, "intervals": has_intervals})
     final_fit = FinalFit(training, recipe, None, np.inf)
     return final_fit.with_intervals(final_fit.fit())
@@ -151,7 +151,7 @@ def _trials(trial: _Trial) -> Contest:
     is_best = y >= np.quantile(y, 1 - _BEST_SHARE)
 
     def ours(given: peers.Given, count: int) -> np.ndarray:
-        model = _fitted(trial.whole[given.train], seed)
+        model = fitted_auto(trial.whole[given.train], seed)
         return given.test[suggestions(model, trial.whole.raw[given.test], 1, count).index]
 
     def measure(choose: Callable[[peers.Given, int], np.ndarray]) -> Row:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from hetk_cli.bench.accuracy.contest import AccuracyConfig
 from hetk_cli.bench.accuracy.libraries import FitInput, auto, load_compiled_loops
@@ -18,6 +17,7 @@ from hetk_cli.bench.harness.clock import Row
 from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.data.table import Table
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import progress_of
 from hetk_cli.runtime.threads import limit_threads
 
 _FOLDS = 5
@@ -53,7 +53,7 @@ def bench_shapes(
     ledger = Ledger(folder, "jobs.csv", "dataset split library loss seconds")
     with limit_threads(config.threads), warnings.catch_warnings(action="ignore"):
         load_compiled_loops(trials[0].given)
-        for trial in tqdm(trials, unit="split", disable=None):
+        for trial in progress_of(trials, unit="split"):
             ledger.add(*_contest(trial))
     losses = ledger.frame.pivot_table("loss", index="dataset", columns="library", sort=False)
     best_other = losses.drop(columns="hetk").min(axis=1)

@@ -9,7 +9,6 @@ from typing import Literal
 import pandas as pd
 from pydantic import Field
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from hetk_cli.bench.accuracy.libraries import (
     LIBRARIES,
@@ -24,6 +23,7 @@ from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.bench.harness.worker import Worker
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import Progress
 from hetk_cli.runtime.threads import limit_threads
 
 PEER = "catboost"
@@ -46,9 +46,9 @@ class ArenaConfig(FolderConfig):
 
 def bench_arena(config: ArenaConfig, specs: Sequence[TableSpec], folder: RunFolder) -> pd.DataFrame:
     ledger, methods = Ledger(folder, "arena.csv", _COLUMNS), dict.fromkeys(config.methods)
-    with tqdm(total=len(specs) * len(methods), unit="fit", disable=None) as bar:
+    with Progress(len(specs) * len(methods), unit="fit") as progress:
         for spec in specs:
-            bar.set_description(spec.name)
+            progress.turn_to(str(spec.name))
             table = SplitTable.of(spec, config.fold)
             for method in methods:
                 cap = config.cap if method == PEER and config.cap else 1e9
@@ -56,7 +56,7 @@ def bench_arena(config: ArenaConfig, specs: Sequence[TableSpec], folder: RunFold
                     row = worker.measure(_measure, config, table, method, cap=cap)
                 about = {"dataset": spec.name, "train_rows": len(table.train.target)}
                 ledger.add(about | {"method": method} | row)
-                bar.update()
+                progress.finish_one()
     return ledger.frame
 
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 import hetk_cli
 from hetk_cli.bench.arena.tables import FolderConfig, SplitTable
@@ -18,6 +17,7 @@ from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.errors import DataWarning
 from hetk_cli.runs.folder import RunFolder
+from hetk_cli.runtime.progress import progress_of
 
 _COLUMNS = "dataset model error fit_seconds file_kb batch_ms row_us frame_row_us"
 _SINGLE_ROWS, _TURNS, _WARM_UP_ROWS = 200, 5, 200
@@ -97,7 +97,7 @@ def bench_predict(
     ledger = Ledger(folder, "predict.csv", _COLUMNS)
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         _load_compiled_loops(config)
-        for spec in tqdm(specs, unit="table", disable=None):
+        for spec in progress_of(specs, unit="table"):
             rows = _measured(config, SplitTable.of(spec, config.fold))
             ledger.add(*({"dataset": spec.name, "model": name} | row for name, row in rows.items()))
     return ledger.frame

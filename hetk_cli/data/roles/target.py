@@ -128,6 +128,8 @@ def _is_regression(column: Column, typed: pd.Series, spec: TableSpec) -> tuple[b
         return spec.task == "regression", f"--task {spec.task}"
     if spec.likelihood or spec.exposure:
         return True, "--likelihood" if spec.likelihood else "--exposure"
+    if spec.series or spec.horizon:
+        return True, "--series" if spec.series else "--horizon"
     if column.kind == "categorical" or column.reason == "--numeric":
         return column.kind == "numeric", column.reason
     distinct = typed.nunique()

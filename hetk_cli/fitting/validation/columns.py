@@ -126,23 +126,34 @@ class InputValidator:
         self._first_guess: dict[str, str] = {}
         self._units_of_times: dict[str, str] = {}
         self._drift = Drift(inputs.statistics) if inputs.statistics else None
+        self._about_cells: list[str] = []
+        self._about_lost_levels: list[str] = []
         self._rows = 0
 
     def from_python(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:
         """As `from_file`, for a whole frame that is not yet typed. Doubts become warnings."""
+        frame, raw = self.taken_from_python(frame)
+        for message in self.doubts():
+            warnings.warn(message, DataWarning, stacklevel=6)
+        return frame, raw
+
+    def taken_from_python(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:
+        """As `from_python`, but it leaves its `doubts` to the caller."""
         frame = self._under_training_names(frame)
         by_value = {name for name, dtype in frame.dtypes.items() if dtype.kind in "iufmM"}
         for name in by_value & self.inputs.schema.levels.keys():
             require_one_level(frame[name], self.inputs.schema.levels[name])
-        doubts: list[str] = []
         if untyped := self._untyped_columns(frame):
             frame = unboxed(frame, {column.name for column in untyped if column.kind == "numeric"})
-            typed = self._in_training_units(typed_frame(frame, untyped, doubts.append))
+            typed = self._in_training_units(typed_frame(frame, untyped, self._about_cells.append))
             frame = with_columns(frame, {name: values.array for name, values in typed.items()})
         frame, raw = self._taken(frame, by_value)
-        for message in (*doubts, *self.warnings(), *self._lost_levels(frame, raw)):
-            warnings.warn(message, DataWarning, stacklevel=6)
+        self._about_lost_levels += self._lost_levels(frame, raw)
         return frame, raw
+
+    def doubts(self) -> list[str]:
+        """The `warnings`, with those that only a frame from Python can draw."""
+        return [*self._about_cells, *self.warnings(), *self._about_lost_levels]
 
     def from_file(self, features: pd.DataFrame) -> tuple[pd.DataFrame, Rows]:
         """The typed `features` with their levels spelt as in training, and their raw rows."""

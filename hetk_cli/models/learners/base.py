@@ -14,6 +14,7 @@ from hetk_cli.models.predictors import Expansion, Predictor
 from hetk_cli.parameters import Checked, Positive, Use
 from hetk_cli.runtime.limits import Limits
 from hetk_cli.solvers.solution import Report, Solution
+from hetk_cli.targets.families import Family
 from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import Split
 
@@ -46,6 +47,7 @@ class FitResult:
     encoder: Encoder | None = None  # that the predictor needs, if the learner took raw rows
     kernel: Kernel | None = None  # if the learner learnt its own
     similarity: Kernel | None = None  # which says what rows are a row's neighbours
+    family: Family | None = None  # of its errors, if it has learnt one
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import warnings
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import matplotlib as mpl
 import numpy as np
@@ -113,16 +113,23 @@ def plain_ticks(*axes: Axis) -> None:
 
 def save(figure: Figure, path: Path) -> None:
     """Write the format that the suffix names, whole or not at all, and the same bytes each time."""
-    with mpl.rc_context(_SETTINGS), warnings.catch_warnings(), replacing(path) as scratch:
+    with replacing(path) as scratch:
+        save_as(figure, scratch, suffix=path.suffix)
+
+
+def save_as(figure: Figure, file: Path | IO[bytes], *, suffix: str) -> None:
+    """Write the format that `suffix` names into a file of any name."""
+    suffix = suffix.lower()
+    with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
         # A name in a script that the font lacks shows as boxes; a warning for each letter is noise.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)  # with one, every save would draw the figure twice
-        if path.suffix == ".pdf":  # on a page, dense plots are pictures only to keep it small
+        if suffix == ".pdf":  # on a page, dense plots are pictures only to keep it small
             for artist in figure.findobj(lambda artist: artist.get_rasterized()):
                 artist.set_rasterized(False)
-        figure.savefig(scratch, metadata=_METADATA.get(path.suffix.lower()))
+        figure.savefig(file, format=suffix[1:] or None, metadata=_METADATA.get(suffix))
 
 
 def literal(text: object) -> str:
