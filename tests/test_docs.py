@@ -98,15 +98,12 @@ def test_every_parameter_of_an_export_is_described(name):
     assert set(described) >= set(inspect.signature(export).parameters)
 
 
-def test_the_three_jobs_run(hetk):
-    rng, rows = np.random.default_rng(0), np.arange(300)
+def test_the_two_jobs_run(hetk):
+    rng = np.random.default_rng(0)
     policies = pd.DataFrame({"age": rng.integers(18, 80, 300), "years": rng.uniform(0.2, 2, 300)})
     claims = rng.poisson(policies.years * 8 / policies.age)
     policies.assign(claims=claims, cost=rng.gamma(claims, 900)).to_csv("policies.csv", index=False)
     policies.to_csv("renewals.csv", index=False)
-    sales = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=300)})
-    sales.assign(units=rows + rng.normal(50, 3, 300))[:210].to_csv("sales.csv", index=False)
-    sales[210:].to_csv("next-quarter.csv", index=False)
     recipes = pd.DataFrame(rng.random((300, 2)), columns=["zinc", "tin"])
     recipes.assign(strength=recipes.zinc - recipes.tin)[:10].to_csv("tested.csv", index=False)
     recipes.to_csv("recipes.csv", index=False)
@@ -114,5 +111,18 @@ def test_the_three_jobs_run(hetk):
         hetk(line.removeprefix("hetk ") + " --param metric_steps=8" * line.startswith("hetk fit"))
     premiums, chosen = pd.read_csv("premiums.csv"), pd.read_csv("next.csv")
     assert (premiums["q0.5"] == 0).mean() > 0.8 and (premiums["q0.99"] > premiums.prediction).all()
-    assert pd.read_csv("forecast.csv").prediction.iloc[-1] == pytest.approx(349, abs=10)
     assert len(chosen) == 5 and (chosen.zinc - chosen.tin).mean() > 0.5
+
+
+def test_the_forecast_runs(hetk):
+    days = pd.date_range("2024-01-01", periods=120)
+    units = np.arange(120) + np.random.default_rng(0).normal([[50], [500]], 3, (2, 120))
+    sales = pd.DataFrame({"day": np.tile(days, 2), "shop": np.repeat(["a", "b"], 120)})
+    sales["units"] = units.ravel()
+    sales.to_csv("sales.csv", index=False)
+    for line in "".join(blocks("docs/forecasting.md", "sh")).splitlines():
+        hetk(line.removeprefix("hetk "))
+    names = {"sales": sales, "AutoKernelRegressor": hetk_cli.AutoKernelRegressor}
+    exec(*blocks("docs/forecasting.md", "python"), names)
+    for table in pd.read_csv("forecast.csv"), names["table"]:
+        assert table.prediction.iloc[-1] == pytest.approx(647, abs=10)

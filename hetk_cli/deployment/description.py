@@ -89,6 +89,9 @@ def _about_rows(fitted: Fitted) -> Iterator[str]:
     if fitted.has_cells:
         yield "the file holds the cells of training rows: share it as you would the data"
         return
+    if fitted.past:
+        yield "the file holds each series' name and past values: share it as you would those"
+        return
     if not fitted.is_compact:
         yield "the file holds training rows in encoded form; with --compact it would hold none"
         return

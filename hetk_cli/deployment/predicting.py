@@ -68,7 +68,7 @@ def predictions(
             yield kept.reset_index(drop=True).join(frame)
             progress.update(len(features))
     validator.log()
-    if within_history and model.reports[0].solver == "kalman":
+    if within_history and model.predictor.reads_past:
         log.info(
             f"{within_history:,} row(s) lie within their series' history, so each is forecast from "
             "the period before it."

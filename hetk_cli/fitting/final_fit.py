@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hetk_cli.calendars.timeline import Timeline
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.compression import Compression
 from hetk_cli.fitting.fitted import Fitted
@@ -71,7 +72,8 @@ class FinalFit:
         fitted = self._calibrated_and_cut(self._plain_model(least_units=1))
         if asked.is_compact:
             return self._compression.finished(self.with_intervals(fitted))
-        fitted = replace(fitted, past=Past.of(self.training.raw, self.training.targets))
+        if _is_for_forecasts(fitted, self.training.targets.timeline):
+            fitted = replace(fitted, past=Past.of(self.training.raw, self.training.targets))
         return with_trials(fitted, self.training.raw, self.training.targets.values)
 
     def with_intervals(self, fitted: Fitted) -> Fitted:
@@ -230,6 +232,13 @@ class FinalFit:
         if len(known) == len(targets) or has_periods or self.recipe.postprocessing.is_compact:
             return []
         return targets.units.splits(_FOLDS, self.recipe.seed)
+
+
+def _is_for_forecasts(fitted: Fitted, timeline: Timeline | None) -> bool:
+    """Whether to keep the series' past. Their names are not stored for nothing."""
+    if timeline is None:
+        return False
+    return timeline.is_declared or not timeline.keys or fitted.predictor.reads_past
 
 
 def _count_held_out(fitted: Fitted) -> int:

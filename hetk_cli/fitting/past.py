@@ -26,14 +26,12 @@ class Past:
     constants: Rows
 
     @classmethod
-    def of(cls, raw: Rows, targets: Targets) -> "Past | None":
-        """`None`, unless the rows make series."""
-        if targets.timeline is None:
-            return None
+    def of(cls, raw: Rows, targets: Targets) -> "Past":
+        """Of rows that make series."""
         history = History.of(raw, targets)
         layout = raw.layout
         numbers, codes = varying_columns(raw, history)
-        counters = stand_ins(raw, layout.numbers.index(targets.timeline.clock))
+        counters = stand_ins(raw, layout.numbers.index(history.timeline.clock))
         numbers = [column for column in numbers if column not in counters]
 
         series, steps, _ = history.queries(raw)

@@ -23,6 +23,7 @@ _TIE = 1e-12  # the relative difference within which two distances are equal
 
 class Predictor(ABC):
     is_calibrated = has_log_link = False
+    reads_past = False  # whether it forecasts each row from the past of its series
 
     @abstractmethod
     def scores(self, rows: Rows) -> np.ndarray: ...
@@ -54,6 +55,10 @@ class Wrapper(Predictor):
     @property
     def is_calibrated(self) -> bool:  # type: ignore[override]
         return self.predictor.is_calibrated
+
+    @property
+    def reads_past(self) -> bool:  # type: ignore[override]
+        return self.predictor.reads_past
 
 
 class OnBasis(Predictor):

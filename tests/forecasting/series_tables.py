@@ -15,7 +15,7 @@ def shops(count=4, days=200, seed=0, noise=0.04):
     parts = []
     for shop, size in enumerate(np.geomspace(20, 2000, count)):
         wander = np.cumsum(rng.normal(0, noise / 8, days))
-        sales = size * WEEK[dates.weekday] * np.exp(wander + rng.normal(0, noise, days))
+        sales = size * WEEK[dates.day_of_week] * np.exp(wander + rng.normal(0, noise, days))
         parts.append(pd.DataFrame({"date": dates, "shop": f"shop {shop}", "sales": sales.round(2)}))
     return pd.concat(parts, ignore_index=True)
 

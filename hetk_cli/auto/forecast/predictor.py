@@ -28,6 +28,7 @@ class Forecaster(Predictor):
     names: tuple[str, ...]
     weights: np.ndarray
     floor: float  # 0, for a target that is never negative
+    reads_past = True
 
     def scores(self, rows: Rows) -> np.ndarray:
         parts = [

@@ -80,7 +80,7 @@ def lightgbm_on_lags(task: SeriesTask) -> np.ndarray:
         columns[f"mean_{window}"] = known.rolling(window, min_periods=1).mean().to_numpy()
     columns["point"] = frame.step % season
     if task.dates is not None:
-        for part in "hour", "weekday", "day", "month", "day_of_year":
+        for part in "hour", "day_of_week", "day", "month", "day_of_year":
             columns[part] = getattr(task.dates, part)
 
     model = LGBMRegressor(
