@@ -22,6 +22,7 @@ _EXPORTS = {
         "KernelKNeighborsRegressor",
     ],
     "estimators.auto": ["AutoKernelClassifier", "AutoKernelRegressor"],
+    "estimators.survival": ["AutoKernelSurvival"],
     "estimators.saving": ["load_model", "save_model"],
     "export.saving": ["export_model"],
     "notebook": ["gridsearch"],

@@ -19,8 +19,11 @@ from hetk_cli.auto.members import Member
 from hetk_cli.auto.neural_network import NeuralNetwork
 from hetk_cli.auto.ridge import RidgeMember
 from hetk_cli.auto.screening import Scorer
+from hetk_cli.auto.several.stacking import SeveralStacking
 from hetk_cli.auto.smooth_process import SmoothProcess
-from hetk_cli.auto.stack.effort import best_stack, standard_stack
+from hetk_cli.auto.stack.effort import Effort, splits_for
+from hetk_cli.auto.survival import stacking as survival
+from hetk_cli.auto.survival.stacking import SurvivalStacking
 from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.trees.member import BoostedTrees
 from hetk_cli.auto.tuning import TUNING
@@ -34,12 +37,16 @@ from hetk_cli.parameters import Count
 from hetk_cli.runtime.blas import load_blas
 from hetk_cli.runtime.limits import Limits
 from hetk_cli.targets.classes import TwoClasses
+from hetk_cli.targets.numbers import EventRate
+from hetk_cli.targets.several import Several
+from hetk_cli.targets.survival import TimeToEvent
 from hetk_cli.targets.targets import Targets
 
 _ROWS_WARPED_AT_ONCE = 5000
 _BYTES_OF_A_CHARACTER = 32  # two n-grams, each with a hash and a weight, and a copy of those
 _CHARACTERS_OF_A_FIT = 300  # in each row, that take as long as all the rest
 _FEW_COVARIATES = 2
+_FEW_ROWS = 1000
 _UNLIKELY_SHARE = 0.05  # of the prior, for the members whose kind the past speaks against
 
 # A short length scale finds interactions. With a long one, a kernel is nearly a sum over columns.
@@ -70,6 +77,7 @@ class Auto(Learner):
     own_encoding = "learnt"
     has_probabilities = True
     has_likelihoods = True
+    learns_every_kind = True
     is_calibrated = True
     allocates_often = True
     carries_trend = True
@@ -128,16 +136,17 @@ class Auto(Learner):
 
     def learn(self, request: FitRequest) -> FitResult:
         load_blas()
+        if isinstance(request.targets.kind, Several):
+            return SeveralStacking(request, plan=self._effort_among_several).fit()
+        if isinstance(request.targets.kind, TimeToEvent):
+            return SurvivalStacking(request, self._survival_learners(request)).fit()
         rows, clock = along_trend(request.rows, request.targets)
         request = replace(request, rows=rows, targets=replace(request.targets, clock=clock))
         if calls_for_forecaster(request.rows, request.targets):
             learners = self._forecast_learners(request)
             return ForecastStacking(request, learners, steps=self.metric_steps).fit()
-        members = self._entered(self.members(request.targets), request)
-        if self.effort == "standard":
-            return standard_stack(members, request, steps=self.metric_steps)
-        further = self._entered(self.further_members(request.targets), request)
-        return best_stack(members, further, request, steps=self.metric_steps)
+        effort = self._effort(request)
+        return effort.stack(request, splits_for(request.targets, effort, seed=request.seed))
 
     def cautions(self, raw: Rows) -> Iterable[str]:
         return about_cut_texts(raw, reads_words=not self.kernels_only)
@@ -159,6 +168,35 @@ class Auto(Learner):
         seconds = min(1 + 1.5e-3 * size.rows, 15 + 1.5e-4 * size.rows)
         seconds *= breadth(size) + size.characters / size.rows / _CHARACTERS_OF_A_FIT
         return seconds if self.effort == "standard" else 6 * seconds
+
+    def _effort(self, request: FitRequest) -> Effort:
+        further = self.further_members(request.targets) if self.effort == "best" else ()
+        return Effort(
+            members=self._entered(self.members(request.targets), request),
+            further=self._entered(further, request),
+            steps=self.metric_steps,
+        )
+
+    def _effort_among_several(self, request: FitRequest) -> Effort:
+        """On few rows the first kernel and the network add little, and take half of the time."""
+        effort = self._effort(request)
+        if effort.further or len(request.targets) > _FEW_ROWS:
+            return effort
+        return replace(effort, members=_without(effort.members, "kernel", "network"))
+
+    def _survival_learners(self, request: FitRequest) -> survival.Learners:
+        """An event says little, so at the standard effort one kernel does as well as two."""
+        targets = Targets(request.targets.values, EventRate())
+        effort = self._effort(replace(request, targets=targets))
+        by_name = {member.name: member for member in effort.members}
+        ridge = replace(_textbook_members(targets)[0], prior_count=2.5)
+        if not effort.further:
+            effort = replace(
+                effort,
+                members=_without(effort.members, "kernel", "network"),
+            )
+        quick = [ridge, by_name["trees"]] if "trees" in by_name else []
+        return survival.Learners(pilot=quick[:1], risk=effort.with_member(ridge), periods=quick)
 
     def _forecast_learners(self, request: FitRequest) -> Learners:
         """Trees do for a few other columns. More of those get the other members too."""
@@ -192,6 +230,10 @@ class Auto(Learner):
             *(replace(m, prior_count=m.prior_count * flat_share) for m in chosen),
             *(replace(m, prior_count=m.prior_count * (1 - flat_share)) for m in with_trend),
         ]
+
+
+def _without(members: Sequence[Member], *names: str) -> list[Member]:
+    return [member for member in members if member.name not in names]
 
 
 def _textbook_members(targets: Targets) -> list[Member]:

@@ -24,6 +24,7 @@ class MemberTask:
     features: Features  # of all rows
     targets: Targets  # of all rows, with weights whose mean is 1
     split: Split
+    fold: int = 0  # the split's position among the stack's
     approximation: Approximation
     steps: int | None  # the user's `metric_steps`
     memory: float

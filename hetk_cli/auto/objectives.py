@@ -108,6 +108,7 @@ class Deviance(Objective):
         mean = np.array([positive_mean(targets)])
         y = targets.columns / mean
         dispersion = max(1.0, float(targets.average(np.square(y - 1))[0]))
+        dispersion = targets.kind.known_dispersion(targets.values) or dispersion
         link = Link(centre=np.log(mean), scale=np.ones(1))
         return cls.on(y, targets, link=link, unit=dispersion, power=targets.kind.variance_power)
 

@@ -35,6 +35,7 @@ class Tuning:
     fewest_steps: int = 40
     most_steps: int = 204
     refit_from: float = 0.6  # how far into the schedule a refit on all rows starts
+    adapt_from: float = 0.7  # and a fit from a metric that several targets have taught
     batch_rows: tuple[int, int] = 256, 512  # early, and late on a large table
     random_steps: int = 8  # before the kernel is good enough to find neighbours
     sparse_levels: int = 300  # beyond which a column gets batches of whole levels
@@ -93,6 +94,7 @@ class Tuning:
     most_embedded: int = 1000  # levels of one column
 
     # The stack.
+    worth_threads: int = 150  # rows or numbers, below which a step is the interpreter's work
     # Factors on the prior counts where rows are independent: on few of them, and on more. A few
     # numbers can show that one simple member is all but exact. A few labels can show little.
     few_and_more_rows: tuple[int, int] = 200, 1000

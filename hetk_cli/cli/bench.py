@@ -76,7 +76,9 @@ def bench() -> None:
 )
 @click.option(
     "--job",
-    type=click.Choice(["deviance", "quantiles", "forecast", "trials", "shapes", "series"]),
+    type=click.Choice(
+        ["deviance", "quantiles", "forecast", "trials", "shapes", "series", "survival", "several"]
+    ),
     help="Measure this in place of the usual loss, beside the peers that suit it.",
 )
 @options.together(options.run, table_options)
@@ -108,10 +110,18 @@ def _jobs(config: Any, tables: list[Table]) -> None:
 
     from hetk_cli.bench.accuracy.jobs import bench_jobs
     from hetk_cli.bench.accuracy.series import bench_series
+    from hetk_cli.bench.accuracy.several import bench_several
     from hetk_cli.bench.accuracy.shapes import bench_shapes
+    from hetk_cli.bench.accuracy.survival import bench_survival
     from hetk_cli.runs.folder import open_run
 
-    measure = {"shapes": bench_shapes, "series": bench_series}.get(config.job, bench_jobs)
+    own = {
+        "shapes": bench_shapes,
+        "series": bench_series,
+        "survival": bench_survival,
+        "several": bench_several,
+    }
+    measure = own.get(config.job, bench_jobs)
     if not tables and measure is not bench_shapes:
         raise InputError("--job needs a table. Name one with --dataset.")
     with open_run("bench accuracy", config, tables) as folder:
@@ -125,12 +135,13 @@ def _jobs(config: Any, tables: list[Table]) -> None:
 
 
 def _accuracy_tables(config: Any, named: bool) -> tuple[list[Table], list[str]]:
-    from hetk_cli.data.load import load_tables
+    from hetk_cli.data.load import load_plain_tables, load_tables
 
+    load = load_tables if config.job in ("survival", "several") else load_plain_tables
     if not config.datasets and not config.generated:
         raise InputError("The config lists no datasets. Add some, or give --dataset.")
     try:
-        return load_tables(config.datasets) if config.datasets else ([], [])
+        return load(config.datasets) if config.datasets else ([], [])
     except InputError as error:
         if named:
             raise
@@ -163,7 +174,7 @@ def runtime(cases: tuple[str, ...], **flags: Any) -> None:
     `--case tables` names the second part.
     """
     from hetk_cli.bench.runtime import RuntimeConfig, bench_grams, bench_tables
-    from hetk_cli.data.load import load_tables
+    from hetk_cli.data.load import load_plain_tables
     from hetk_cli.runs.folder import open_run
 
     config = _config(RuntimeConfig, "runtime", flags)
@@ -177,7 +188,7 @@ def runtime(cases: tuple[str, ...], **flags: Any) -> None:
         raise InputError("The config lists no datasets. Add some, or give --dataset.")
     if config.datasets and (not cases or {TABLES, "all"} & {*cases} or flags["datasets"]):
         try:
-            tables, missing = load_tables(config.datasets)
+            tables, missing = load_plain_tables(config.datasets)
         except InputError as error:
             if flags["datasets"] or flags["config_path"] or TABLES in cases:
                 raise
@@ -313,12 +324,12 @@ def _race(
     cases: tuple[str, ...],
     flags: dict[str, Any],
 ) -> None:
-    from hetk_cli.data.load import load_tables
+    from hetk_cli.data.load import load_plain_tables
     from hetk_cli.runs.folder import open_run
 
     config = _config(kind, name, flags).choose(cases, bool(flags["datasets"]))
     specs = dict.fromkeys(spec for case in config.cases for spec in config.specs(case))
-    tables, missing = load_tables(specs) if specs else ([], [])
+    tables, missing = load_plain_tables(specs) if specs else ([], [])
     with open_run(f"bench {name}", config, tables) as folder:
         results = measure(config, tables, folder)
         figures = ["seconds", "peak_mb", *scores, "speedup", "times_hetk"]

@@ -32,7 +32,7 @@ def compare(
     """
     from hetk_cli.bench import compare as experiment
     from hetk_cli.config.base import find_config, load_config
-    from hetk_cli.data.load import load_tables
+    from hetk_cli.data.load import load_plain_tables
     from hetk_cli.runs.folder import open_run
 
     flags["kernels"] = KERNELS if "all" in kernels else kernels
@@ -40,7 +40,7 @@ def compare(
     config = load_config(experiment.CompareConfig, path, flags, table_flags)
     if not config.datasets:
         raise click.UsageError(f"{path} lists no datasets. Add some, or give --dataset.")
-    tables, missing = load_tables(config.datasets)
+    tables, missing = load_plain_tables(config.datasets)
     with open_run("compare", config, tables) as folder:
         results = experiment.compare(config, tables, folder)
         figures = [*experiment.SCORES, "fit_seconds", "kernel_difference"]

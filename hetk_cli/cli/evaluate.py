@@ -25,15 +25,15 @@ log = logging.getLogger(__name__)
 def evaluate(out: Path | None, seed: int, **flags: Any) -> None:
     """Score a saved MODEL on the labelled rows of FILE, with 95% intervals."""
     from hetk_cli.evaluation.results import Evaluation
-    from hetk_cli.evaluation.scoring import score_cases
+    from hetk_cli.evaluation.scoring import score_targets
 
     tables = ["metrics.csv"] if flags["by"] is None else ["metrics.csv", "subgroups.csv"]
     if out:
         Evaluation.folder(out).check(tables, [flags["model_path"], flags["file"]])
-    with opened_cases(**flags) as (cases, subject):
-        scored = score_cases(cases, seed)
-    for message in scored.warnings:
+    with opened_cases(**flags) as (by_target, subject):
+        result = Evaluation(score_targets(by_target, seed))
+    for message in result.warnings:
         log.warning(message)
-    click.echo(result := Evaluation(scored))
+    click.echo(result)
     if out:
         log.info(f"Wrote {result.save(out, subject)}, and {' and '.join(tables)} beside it.")

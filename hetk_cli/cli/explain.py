@@ -56,11 +56,13 @@ def explain(
         tables = [f"{name}.csv" for name in ("importance", *(ROW_TABLES if rows else ()))]
         inputs = [flags["model_path"], flags["file"], *([training] if training else [])]
         Explanation.folder(out).check(tables, inputs)
-    with opened_cases(**flags) as (cases, subject):
+    with opened_cases(**flags) as (by_target, subject):
         if training:
-            model = _with_training_file(cases.model, training, flags["table_flags"])
-            cases = replace(cases, model=model)
-        result = Explanation(find_reasons(cases, rows, metric, seed))
+            by_target = [
+                replace(own, model=_with_training_file(own.model, training, flags["table_flags"]))
+                for own in by_target
+            ]
+        result = Explanation([find_reasons(own, rows, metric, seed) for own in by_target])
     click.echo(result)
     if out:
         log.info(f"Wrote {result.save(out, subject)}, and CSV files beside it.")

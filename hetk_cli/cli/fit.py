@@ -100,7 +100,7 @@ def fit(
     from hetk_cli.config.fit import FitConfig
     from hetk_cli.deployment import fitting
     from hetk_cli.deployment.description import describe_postprocessing
-    from hetk_cli.deployment.held_out_score import HeldOutScore
+    from hetk_cli.deployment.held_out_score import held_out_lines
     from hetk_cli.fitting.training_cells import without_cells
     from hetk_cli.persistence.archive import Saved, write_model
     from hetk_cli.persistence.members import is_model_file
@@ -122,11 +122,10 @@ def fit(
     exactness = "approximate" if fitted.is_approximate else "exact"
     exactness = exactness if report.converged else "not converged"
     saved = f"{exactness}, by {report.solver}; saved to {out}"
-    score = HeldOutScore.of(fitted, final_fit.training)
     lines = [
         str(fitted.recipe),
         *describe_postprocessing(stored),
-        *(score.lines() if score else ()),
+        *held_out_lines(fitted, final_fit.training),
         saved,
     ]
     click.echo("\n".join(lines), err=any(each and is_stream(each) for each in (out, out_of_fold)))

@@ -116,6 +116,7 @@ def _rows(model: Any, dataset: str, flags: dict[str, Any]) -> tuple[Any, Any]:
         features = pd.concat(rows for rows, _ in read_batches(path, columns, spec))
         return marked_utc(features, columns), None
     table = load_table(spec)
+    table.require_plain("This plot")
     target = pd.Series(table.target, name=table.target_name)
     if table.kind.has_classes:
         target = target.map(dict(enumerate(table.classes)))

@@ -29,6 +29,9 @@ log = logging.getLogger(__name__)
 )
 @spread_options
 @click.option(
+    "--at", metavar="TIMES", help="Add the chance of the event by each time, as in 365,1000."
+)
+@click.option(
     "--reasons",
     type=click.IntRange(min=1),
     metavar="N",
@@ -52,6 +55,7 @@ def predict(
     interval: float | None,
     quantiles: str | None,
     std: bool,
+    at: str | None,
     reasons: int | None,
     chosen: tuple[str, ...],
     jobs: int | None,
@@ -62,6 +66,7 @@ def predict(
     Columns are matched by name. Rows keep their order.
     """
     from hetk_cli.data.spec import ReadOptions
+    from hetk_cli.deployment.answers import Answers, times_asked
     from hetk_cli.deployment.predicting import predictions
     from hetk_cli.explanation.reason_codes import ReasonCodes
     from hetk_cli.fitting.spread import Spread
@@ -72,10 +77,11 @@ def predict(
     output = options.output_file(out, "predict", model_path, file)
     model = read_model(model_path).fitted
     spread = Spread.of(model, interval, quantiles, std)
+    times = times_asked(model, at)
     with limit_threads(jobs), one_off():
-        reading = ReadOptions(**table_flags)
-        codes = ReasonCodes(model, reasons) if reasons else None
-        batches = predictions(model, file, reading, keep, spread, name, codes, chosen)
+        codes = [ReasonCodes(own, reasons) for own in model.by_target] if reasons else []
+        answers = Answers(model=model, name=name, spread=spread, reasons=codes, times=times)
+        batches = predictions(answers, file, ReadOptions(**table_flags), keep, chosen)
         rows = output.write_table(batches)
     how = " by an approximate model" if model.is_approximate else ""
     log.info(f"Predicted {rows:,} rows{how} into {out}.")

@@ -35,7 +35,11 @@ labelled_rows = options.together(
         type=options.FOLDER,
         help="A folder for the CSV files and the page. Without it, results are only printed.",
     ),
-    click.option("--target", metavar="COLUMN", help="The true values. By default, as in training."),
+    click.option(
+        "--target",
+        metavar="COLUMN",
+        help="The true values, or one of several targets. By default, as in training.",
+    ),
     click.option(
         "--weight",
         metavar="COLUMN",
@@ -59,14 +63,17 @@ def opened_cases(
     positive: str | None = None,
     group: str | None = "",  # a command without --group resamples nothing
     by: str | None = None,
-) -> Iterator[tuple["Cases", str]]:
-    """The rows of FILE for MODEL, and a heading that names both. Within, `jobs` cores are used."""
+) -> Iterator[tuple[list["Cases"], str]]:
+    """FILE's rows for each of MODEL's targets, and a heading. Within, `jobs` cores are used."""
     from hetk_cli.data.spec import ReadOptions
     from hetk_cli.evaluation.cases import from_file
     from hetk_cli.persistence.archive import read_model
     from hetk_cli.runtime.threads import limit_threads, thread_count
 
     model = read_model(model_path).fitted
-    cases = from_file(model, file, ReadOptions(**table_flags), target, weight, group, by)
+    by_target = from_file(model, file, ReadOptions(**table_flags), target, weight, group, by)
     with limit_threads(jobs or thread_count()):
-        yield cases.with_positive(positive), f"{model_path.name} on {file.name}"
+        yield (
+            [own.with_positive(positive) for own in by_target],
+            f"{model_path.name} on {file.name}",
+        )

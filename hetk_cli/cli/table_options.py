@@ -37,7 +37,11 @@ _READING: dict[str, dict[str, Any]] = {
 }
 _COLUMNS = {"metavar": "COLUMN", "multiple": True}
 _ROLES: dict[str, dict[str, Any]] = {
-    "--target": {"metavar": "COLUMN", "help": "The column to predict."},
+    "--target": {**_COLUMNS, "help": "The column to predict. Repeat it for several."},
+    "--event": {
+        "metavar": "COLUMN",
+        "help": "The target is a time to an event, and this says whether it was seen: 1 or true.",
+    },
     "--task": {
         "type": click.Choice(["classification", "binary", "multiclass", "regression"]),
         "help": "By default, decided from the target's values.",

@@ -16,6 +16,7 @@ from hetk_cli.data.columns.inference import type_columns
 from hetk_cli.data.columns.marks import unmarked
 from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles import outcomes
 from hetk_cli.data.roles.calendar import with_calendar
 from hetk_cli.data.roles.copies import (
     copies_notice,
@@ -29,14 +30,12 @@ from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.row_ids import row_id_notice, row_ids
 from hetk_cli.data.roles.settled import NOTHING_SETTLED, Settled
 from hetk_cli.data.roles.subjects import dropped_subjects
-from hetk_cli.data.roles.target import has_target, make_target
 from hetk_cli.data.roles.times import read_times, without_stray_times
 from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import TableSpec
 from hetk_cli.data.table import Column, Table
 from hetk_cli.errors import InputError
 from hetk_cli.targets.panel import in_lasting_groups
-from hetk_cli.targets.registry import kind_of_numbers
 
 
 def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTLED) -> Table:
@@ -44,33 +43,33 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
 
     What `spec` leaves open is decided as a stored run `settled` it, or else by the defaults.
     """
-    if (target_name := spec.target or raw.target) is None:
-        choice = ", ".join(raw.cells.columns[:100])
-        raise InputError(f"Name the column to predict with --target. The columns are: {choice}.")
     names = Names(raw.cells.columns)
-    target_name = names.find(target_name, "--target")
+    targets = _target_names(raw, names, spec)
+    outcomes.require_compatible(spec)
+    event = names.find(spec.event, "--event") if spec.event else None
     forced = _forced_kinds(names, spec)
-    features = _feature_names(raw, names, spec, target_name)
+    features = _feature_names(raw, names, spec, targets)
     group = names.find(spec.group, "--group") if spec.group else None
     weight = names.find(spec.weight, "--weight") if spec.weight else None
     time = names.find(spec.time, "--time") if spec.time else None
     exposure = names.find(spec.exposure, "--exposure") if spec.exposure else None
     dropped = {names.find(name, "--drop") for name in spec.drop}
-    if time == target_name:
+    if time in (*targets, event or ""):
         raise InputError(f"'{time}' is the target. Choose another column for --time.")
     keys = _series_names(names, spec, features, time)
     forced |= {name: "categorical" for name in keys if forced.get(name) != "text"}
     is_forecast = bool(keys or spec.horizon)
     if is_forecast and spec.task not in (None, "regression"):
         raise InputError("--series and --horizon are for a regression. Leave out --task.")
-    task = spec.task or ("regression" if spec.likelihood or exposure or is_forecast else None)
+    needs_numbers = spec.likelihood or exposure or is_forecast or event
+    task = spec.task or ("regression" if needs_numbers else None)
     if (spec.likelihood or exposure) and task != "regression":
         raise InputError("--likelihood and --exposure are for a regression. Leave out --task.")
 
-    raw = _without_marks(raw, [*features, target_name, *([group] if group else [])], spec)
+    raw = _without_marks(raw, [*features, *targets, *filter(None, [event, group])], spec)
     all_cells = raw.cells
     notes: list[str] = []
-    raw = _labelled_rows(raw, target_name, forced, spec, notes)
+    raw = _labelled_rows(raw, targets, event, forced, spec, notes)
     if time:
         raw = without_stray_times(raw, time, forced, spec, notes)
     if exposure:
@@ -93,51 +92,39 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
         )
 
     if task:
-        forced[target_name] = "numeric" if task == "regression" else "categorical"
-    typed = _typed_as_settled(raw, [*features, target_name], forced, spec, settled)
-    target_cells = Cells(raw.cells[target_name])
-    target_column, target_values = typed.popitem()
-    target = make_target(
-        target_cells,
-        target_column,
-        target_values,
-        spec,
-        weights=weights,
-        earlier_positive=settled.positive,
-    )
-    kind = kind_of_numbers(
-        target.values,
-        likelihood=spec.likelihood,
-        has_exposure=bool(exposure),
-        log_target=bool(spec.log_target),
-        blame=target_cells.error,
-    )
-    if exposure and not spec.likelihood:
-        notes.append(f"The likelihood is {kind.likelihood}; --likelihood sets it.")
+        forced |= dict.fromkeys(targets, "numeric" if task == "regression" else "categorical")
+    if len(targets) > 1:
+        typed = _typed_as_settled(raw, features, None, forced, spec, settled)
+        about_target = outcomes.several_targets(raw, targets, forced, spec, weights=weights)
+    else:
+        typed = _typed_as_settled(raw, features, targets[0], forced, spec, settled)
+        column, values = typed.popitem()
+        if event:
+            about_target = outcomes.time_to_event(raw, values, column.name, event, spec)
+        else:
+            about_target = outcomes.one_target(
+                raw, column, values, spec, weights=weights, earlier_positive=settled.positive
+            )
+    about_target["notes"] += tuple(notes)
 
     is_whole = len(raw.cells) == len(all_cells)
     table = Table(
         name=spec.name or spec.stem,
         features=_frame(typed),
         columns=tuple(typed),
-        target=target.values,
-        target_name=target_name,
         positions=all_cells.index.searchsorted(raw.cells.index),
-        classes=target.classes,
         groups=groups,
         group_name=group,
-        notes=(*target.notes, *notes),
         weights=weights,
         weight_name=weight,
         times=times,
         time_name=time,
-        is_reversed=target.is_reversed,
         log_target=bool(spec.log_target),
-        likelihood=kind.likelihood,
         exposure=exposure,
         dropped={name: raw.cells[names.find(name, "--drop")] for name in spec.drop},
         finds_groups=settled.finds_groups,
         unused_rows=None if is_whole else all_cells.drop(raw.cells.index),
+        **about_target,
     )
     ids = _row_ids(table, declared=forced.keys() - settled.columns.keys())
     table = _with_copies_grouped(table, ids, spec, settled)
@@ -149,8 +136,9 @@ def build_table(raw: RawTable, spec: TableSpec, settled: Settled = NOTHING_SETTL
     table = with_calendar(table, keys=keys, horizon=spec.horizon, holidays=spec.holidays)
     if settled.checksum is None:  # or else a stored run has accepted these very cells
         require_unmarked(table, spec)
-    if not settled.columns and target_name not in _forced_kinds(names, spec):
-        require_plain_labels(table)
+    for own in table.by_target():
+        if not settled.columns and own.target_name not in _forced_kinds(names, spec):
+            require_plain_labels(own)
     return table
 
 
@@ -168,7 +156,7 @@ def build_resumed(raw: RawTable, spec: TableSpec, settled: Settled) -> Table:
 def build_features(raw: RawTable, spec: TableSpec) -> tuple[pd.DataFrame, tuple[Column, ...]]:
     """The typed columns of all rows, for a look at a table before its target is chosen."""
     names = Names(raw.cells.columns)
-    features = _feature_names(raw, names, spec, spec.target)
+    features = _feature_names(raw, names, spec, spec.targets)
     raw = _without_marks(raw, features, spec)
     typed = type_columns(raw, features, _forced_kinds(names, spec), spec)
     return _frame(typed), tuple(typed)
@@ -183,14 +171,28 @@ def _without_marks(raw: RawTable, names: list[str], spec: TableSpec) -> RawTable
     return replace(raw, cells=cells)
 
 
+def _target_names(raw: RawTable, names: Names, spec: TableSpec) -> list[str]:
+    given = spec.targets or ([] if raw.target is None else [raw.target])
+    if not given:
+        choice = ", ".join(raw.cells.columns[:100])
+        raise InputError(f"Name the column to predict with --target. The columns are: {choice}.")
+    targets = [names.find(name, "--target") for name in given]
+    if twice := [name for name in targets if targets.count(name) > 1]:
+        raise InputError(f"--target names '{twice[0]}' twice. Give each target once.")
+    return targets
+
+
 def _labelled_rows(
-    raw: RawTable, target: str, forced: Mapping[str, str], spec: TableSpec, notes: list[str]
+    raw: RawTable,
+    targets: list[str],
+    event: str | None,
+    forced: Mapping[str, str],
+    spec: TableSpec,
+    notes: list[str],
 ) -> RawTable:
-    kind = forced.get(target) or raw.declared.get(target)
-    categorical = kind == "categorical" and spec.task != "regression"
-    labelled = has_target(Cells(raw.cells[target]), categorical)
-    if not labelled.any():
-        raise InputError(f"No row has a value in '{target}'. Choose another --target.")
+    labelled = np.any([outcomes.is_measured(raw, name, forced, spec) for name in targets], axis=0)
+    if event:
+        labelled &= outcomes.has_event(raw, event, spec)
     if labelled.all():
         return raw
     notes.append(f"Dropped {(~labelled).sum():,} of {len(labelled):,} rows: they have no target.")
@@ -230,10 +232,16 @@ def _is_panel(groups: np.ndarray | None, times: np.ndarray | None) -> bool:
 
 
 def _typed_as_settled(
-    raw: RawTable, names: list[str], forced: Mapping[str, str], spec: TableSpec, settled: Settled
+    raw: RawTable,
+    features: list[str],
+    target: str | None,
+    forced: Mapping[str, str],
+    spec: TableSpec,
+    settled: Settled,
 ) -> dict[Column, pd.Series]:
-    """The typed columns, of which the last is the target."""
-    typed = type_columns(raw, names, forced, spec, strict=names[-1])
+    """The typed columns, of which the last is any `target`."""
+    names = features if target is None else [*features, target]
+    typed = type_columns(raw, names, forced, spec, strict=target)
     retyped = {
         column.name: kind
         for column in typed
@@ -242,7 +250,7 @@ def _typed_as_settled(
     }
     if not retyped:
         return typed
-    return type_columns(raw, names, {**forced, **retyped}, spec, strict=names[-1])
+    return type_columns(raw, names, {**forced, **retyped}, spec, strict=target)
 
 
 def _row_ids(table: Table, declared: Iterable[str]) -> list[str]:
@@ -328,18 +336,24 @@ def _series_names(
     return keys
 
 
-def _feature_names(raw: RawTable, names: Names, spec: TableSpec, target: str | None) -> list[str]:
+def _feature_names(
+    raw: RawTable, names: Names, spec: TableSpec, targets: Iterable[str]
+) -> list[str]:
     left_out = {names.find(name, "--drop") for name in spec.drop}
     if spec.group:
         left_out.add(names.find(spec.group, "--group"))
     if spec.weight:
         left_out.add(names.find(spec.weight, "--weight"))
-    if target is not None:
-        if (target := names.find(target, "--target")) in left_out:
+    for given in targets:
+        if (target := names.find(given, "--target")) in left_out:
             raise InputError(
                 f"'{target}' is the target, so it cannot be in --drop, --group or --weight."
             )
         left_out.add(target)
+    if spec.event:
+        if (event := names.find(spec.event, "--event")) in left_out:
+            raise InputError(f"'{event}' is the event, so it can have no other role. Choose one.")
+        left_out.add(event)
     if features := [name for name in raw.cells.columns if name not in left_out]:
         return features
     raise InputError("No column is left to learn from. Check --drop, and --separator.")

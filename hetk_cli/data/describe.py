@@ -35,7 +35,7 @@ def describe(spec: TableSpec) -> tuple[str, list[str]]:
         table = load_table(spec)
         features, columns = table.features, table.columns
         name, classes, warnings = table.name, len(table.classes), table_warnings(table)
-        about_task = [*table.notes, *likelihoods.hints(table), _target_summary(table)]
+        about_task = [*table.notes, *likelihoods.hints(table), *_target_summaries(table)]
 
     sections = [
         f"{name}: {len(features):,} rows, {len(columns):,} feature columns",
@@ -70,6 +70,12 @@ def _values(values: pd.Series) -> str:
     text = ", ".join(values.value_counts().index[:20])
     text = "".join(each if each.isprintable() else " " for each in text)
     return text if len(text) <= 32 else text[:31] + "…"
+
+
+def _target_summaries(table: Table) -> list[str]:
+    if not table.outcomes:
+        return [_target_summary(table)]
+    return [f"{own.target_name}. {_target_summary(own)}" for own in table.by_target()]
 
 
 def _target_summary(table: Table) -> str:

@@ -60,6 +60,14 @@ def load_tables(
     return loaded, [f"{each.name}: {each.detail}" for each in absent if each.status == "failed"]
 
 
+def load_plain_tables(specs: Iterable[TableSpec]) -> tuple[list[Table], list[str]]:
+    """As `load_tables`, for a benchmark: it times or scores models of classes or of a number."""
+    tables, missing = load_tables(specs)
+    for table in tables:
+        table.require_plain("This benchmark")
+    return tables, missing
+
+
 def load_offline(spec: TableSpec, settled: Settled = NOTHING_SETTLED) -> Table | None:
     """The table, or `None` if it would have to be fetched."""
     spec = spec.model_copy(update={"name": table_name(spec)})

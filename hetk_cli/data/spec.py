@@ -53,7 +53,8 @@ class TableSpec(ReadOptions):
 
     path: str
     name: str | None = None
-    target: str | None = None
+    target: str | tuple[str, ...] | None = None
+    event: str | None = None  # says whether the target, a time, ended in the event
     task: Literal["classification", "binary", "multiclass", "regression"] | None = None
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
@@ -73,6 +74,18 @@ class TableSpec(ReadOptions):
     log_target: bool | None = None
     likelihood: LikelihoodName | None = None
     exposure: str | None = None
+
+    @field_validator("target")
+    @classmethod
+    def _alone_if_one(cls, given: str | tuple[str, ...] | None) -> str | tuple[str, ...] | None:
+        if isinstance(given, tuple) and len(given) < 2:
+            return next(iter(given), None)
+        return given
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The names in `target`: none, one or several."""
+        return (self.target,) if isinstance(self.target, str) else self.target or ()
 
     @property
     def stem(self) -> str:

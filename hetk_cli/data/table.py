@@ -1,7 +1,7 @@
 """A typed table: what every source and reader ends in."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -11,9 +11,12 @@ import pandas as pd
 
 from hetk_cli.calendars.holidays import Holidays
 from hetk_cli.calendars.timeline import Timeline
+from hetk_cli.errors import InputError
 from hetk_cli.targets.kinds import TargetKind
 from hetk_cli.targets.numbers import Number
 from hetk_cli.targets.registry import kind_of
+from hetk_cli.targets.several import Several
+from hetk_cli.targets.survival import TimeToEvent
 from hetk_cli.targets.targets import Targets
 
 TEXT = "--text"  # the reason of a column that the user declared so
@@ -39,6 +42,24 @@ class Column:
     last_year: int = 2068  # of dates: the latest year that two digits may stand for
 
 
+@dataclass(frozen=True)
+class Event:
+    """The column that says whether a time ended in the event, and the value that means so."""
+
+    name: str
+    seen: str
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One of several targets. Its `values` are as a table's `target`, and NaN if not measured."""
+
+    name: str
+    values: np.ndarray
+    classes: tuple[str, ...] = ()
+    is_reversed: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The rows that have a target.
@@ -48,6 +69,8 @@ class Table:
     Of two classes, the second is the positive one: `is_reversed` says that they changed places
     for that. Any `weights` are above zero. `groups` keep together the rows that share a value of
     `group_name`, and any `copies`.
+
+    Several targets are its `outcomes`. `target` then only sums them up, for finding related rows.
     """
 
     name: str
@@ -75,17 +98,28 @@ class Table:
     finds_groups: bool = True  # of copies and subjects; a stored run may have settled otherwise
     copies: np.ndarray | None = None  # a number that copies share, if any were found and grouped
     unused_rows: pd.DataFrame | None = None  # raw; those with no target, weight or exposure
+    event: Event | None = None
+    events: np.ndarray | None = None  # whether each row's was seen
+    outcomes: tuple[Outcome, ...] = ()
 
     @property
     def kind(self) -> TargetKind:
+        if self.event:
+            return TimeToEvent()
+        if self.outcomes:
+            return Several.of({each.name: len(each.classes) for each in self.outcomes})
         return kind_of(len(self.classes), self.likelihood)
 
     @property
     def targets(self) -> Targets:
         """The target column, with all that says how its rows count."""
+        values = self.target.astype(np.intp if self.kind.has_classes else np.float64)
+        if self.outcomes:
+            values = np.column_stack([each.values for each in self.outcomes])
         return Targets(
-            self.target.astype(np.intp if self.kind.has_classes else np.float64),
+            values,
             self.kind,
+            events=self.events,
             groups=self.groups,
             weights=self.weights,
             times=self.times,
@@ -93,6 +127,27 @@ class Table:
             timeline=self.timeline,
             holidays=self.holidays,
         )
+
+    def by_target(self) -> Iterator["Table"]:
+        """For each of several targets, the rows that have it, as if it were the only one."""
+        if not self.outcomes:
+            yield self
+        for outcome in self.outcomes:
+            rows = np.flatnonzero(~np.isnan(outcome.values))
+            yield Table(
+                name=self.name,
+                features=self.features.iloc[rows],
+                columns=self.columns,
+                target=outcome.values[rows].astype(np.intp if outcome.classes else np.float64),
+                target_name=outcome.name,
+                classes=outcome.classes,
+                positions=rows if self.positions is None else self.positions[rows],
+            )
+
+    def require_plain(self, user: str, way_out: str = "Give it one plain --target") -> None:
+        """Stop unless the target is classes or a number, which are all that this `user` takes."""
+        if not self.kind.is_plain:
+            raise InputError(f"{user} cannot take {self.kind.noun}. {way_out}.")
 
     @property
     def declared_text(self) -> list[str]:
@@ -119,6 +174,10 @@ class Table:
             digest.update(b"log_target")
         if not self.kind.is_default or self.exposure:
             digest.update(repr((self.likelihood, self.exposure)).encode())
+        if self.events is not None:
+            digest.update(b"events" + self.events.tobytes())
+        for outcome in self.outcomes:
+            digest.update(repr((outcome.name, outcome.classes)).encode() + outcome.values.tobytes())
         if self.declared_text:
             digest.update(repr(self.declared_text).encode())
         return digest.hexdigest()

@@ -29,10 +29,12 @@ def describe_model(path: Path) -> str:
     inputs = model.inputs
     (report,) = model.reports
     target = f" of '{inputs.target}'" if inputs.target else ""
+    target = " targets" if model.parts else target
+    task = model.kind.task if model.kind.is_plain else model.kind.problem
     rows = f", trained on {inputs.statistics.rows:,} rows" if inputs.statistics else ""
     exactness = "approximate" if model.is_approximate else "exact"
     lines = [
-        f"{path.name} ({format_bytes(path.stat().st_size)}): {model.kind.task}{target}{rows}",
+        f"{path.name} ({format_bytes(path.stat().st_size)}): {task}{target}{rows}",
         *_about_target(model),
         str(model.recipe),
         f"{exactness}, by {report.solver}{'' if report.converged else '; it did not converge'}",
@@ -49,7 +51,19 @@ def describe_model(path: Path) -> str:
 
 def describe_postprocessing(fitted: Fitted) -> list[str]:
     """A line for each thing that the model adds to its learner's scores."""
+    lines = (
+        [f"{own.inputs.target}: {line}" for own in fitted.by_target for line in _about_answers(own)]
+        if fitted.parts
+        else _about_answers(fitted)
+    )
+    return [*lines, *_about_rows(fitted)]
+
+
+def _about_answers(fitted: Fitted) -> list[str]:
     lines = []
+    if fitted.event and fitted.reading.knots is not None:
+        lines.append(f"the event was seen where '{fitted.event.name}' is '{fitted.event.seen}'")
+        lines.append(f"the longest follow-up is {fitted.reading.knots[-1]:.10g}")
     if shares := sorted(fitted.predictor.shares().items(), key=lambda pair: -pair[1]):
         lines.append(f"members: {', '.join(f'{name} {share:.0%}' for name, share in shares)}")
     if fitted.positive is not None:
@@ -73,7 +87,7 @@ def describe_postprocessing(fitted: Fitted) -> list[str]:
         lines.append(_about_series(fitted.past))
     if fitted.distribution and fitted.distribution.rows:
         lines.append(f"intervals are learnt from {fitted.distribution.rows:,} held-out rows")
-    return [*lines, *_about_rows(fitted)]
+    return lines
 
 
 def _about_series(past: Past) -> str:
@@ -113,7 +127,10 @@ def _about_rows(fitted: Fitted) -> Iterator[str]:
 
 
 def _about_target(model: Fitted) -> Iterator[str]:
-    if (classes := model.classes) is not None:
+    if model.parts:
+        for own in model.by_target:
+            yield from (f"{own.inputs.target}: {line}" for line in _about_target(own))
+    elif (classes := model.classes) is not None:
         more = f" and {len(classes) - _MOST_CLASSES} more" if len(classes) > _MOST_CLASSES else ""
         yield f"classes: {', '.join(map(str, classes[:_MOST_CLASSES]))}{more}"
     elif model.examples:

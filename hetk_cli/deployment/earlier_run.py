@@ -35,7 +35,9 @@ class EarlierRun:
         names = [
             name for name in tables if name == table_name(spec) or specs[name].path == spec.path
         ]
-        names = [name for name in names if tables[name]["target"] == spec.target] or names
+        names = [
+            name for name in names if tables[name]["target"] == ", ".join(spec.targets)
+        ] or names
         if len(names) > 1:
             raise InputError(
                 f"{folder} has {spec.path} more than once: as {' and '.join(names)}. "
@@ -59,9 +61,15 @@ class EarlierRun:
         }
         # --numeric on the target confirms that its far-off values are real.
         confirmed = Names(self._spec.numeric)
-        if (target := self._about["target"]) in confirmed and target not in retyped:
-            lists["numeric"] += (target,)
-        task = "classification" if self._about["classes"] else "regression"
+        targets = self._spec.targets or (self._about["target"],)
+        targets = tuple(name for name in targets if name not in retyped)
+        lists["numeric"] += tuple(name for name in targets if name in confirmed)
+        if len(self._spec.targets) > 1:  # no one task says what each of them is
+            lists["categorical"] += tuple(
+                name for name in targets if name in Names(self._spec.categorical)
+            )
+        task: str | None = "classification" if self._about["classes"] else "regression"
+        task = self._spec.task if len(self._spec.targets) > 1 else task
         drop = (*self._spec.drop, *given.get("drop", ()))
         return self._spec.model_copy(update={"task": task} | given | lists | {"drop": drop})
 

@@ -69,6 +69,8 @@ def fit_table(
     flagged: Sequence[str] = (),
 ) -> tuple[Fitted, FinalFit]:
     """The model that `given` describes, with what `config` asks for over it."""
+    if not LEARNERS[given["model"]].learns_every_kind:
+        table.require_plain(given["model"], way_out="Use --model auto")
     ignorable = flagged if LEARNERS[given["model"]].own_encoding else ()
     asked = config.asked
     require_known(asked, given["model"], table, ignorable)
@@ -102,8 +104,10 @@ def fit_table(
         fitted = final_fit.with_intervals(final_fit.fit())
     fitted = with_failed_trials(fitted, table.unused_rows)
     fitted = replace(fitted, group_column=table.group_name, weight_column=table.weight_name)
-    if final_fit.has_intervals and fitted.distribution is None:
-        log.warning("The model has no intervals: too few rows, or too little time, for those.")
+    for own in fitted.by_target if final_fit.has_intervals else ():
+        if own.kind.is_number and own.distribution is None:
+            subject = f"'{own.inputs.target}'" if fitted.parts else "The model"
+            log.warning(f"{subject} has no intervals: too few rows, or too little time, for those.")
     return fitted, final_fit
 
 

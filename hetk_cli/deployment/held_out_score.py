@@ -1,14 +1,15 @@
 """How well a fitted model did on rows that it had not learnt from, beside a simple guess."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.naive import SeasonalNaive
-from hetk_cli.targets.metrics import SERIES_METRIC, evaluate, sign_of
+from hetk_cli.targets.kinds import ScoreReading
+from hetk_cli.targets.metrics import SERIES_METRIC, metrics_of, sign_of
 from hetk_cli.targets.units import Split
 
 
@@ -40,9 +41,11 @@ class HeldOutScore:
             names.insert(0 if fitted.kind.is_default else 1, SERIES_METRIC)
         else:
             guesser = cls.guesser
-            guessed = _constant_guess(training, is_held_out)
+            guessed = _constant_guess(training, is_held_out, fitted.reading)
         of_model = fitted.measure(targets, fitted.held_out[rows])
-        of_guess = evaluate(targets, guessed[:, None], has_probabilities=True)
+        of_guess = metrics_of(
+            targets, guessed[:, None], replace(fitted.reading, has_probabilities=True, cut=0.0)
+        )
         names = [name for name in names if np.isfinite(of_model.get(name, np.nan))]
         if not names:
             return None
@@ -68,6 +71,20 @@ class HeldOutScore:
         return lines
 
 
+def held_out_lines(fitted: Fitted, training: TrainingSet) -> Iterator[str]:
+    """The scores in words. With several targets, each one's lines start with its name."""
+    if not fitted.parts:
+        score = HeldOutScore.of(fitted, training)
+        yield from score.lines() if score else ()
+        return
+    assert fitted.held_out is not None
+    for model, span, (rows, own) in zip(
+        fitted.by_target, fitted.spans, training.by_target(), strict=True
+    ):
+        for line in held_out_lines(replace(model, held_out=fitted.held_out[rows, span]), own):
+            yield f"{model.inputs.target}: {line}"
+
+
 def _naive_guess(
     naive: SeasonalNaive, training: TrainingSet, splits: Sequence[Split]
 ) -> np.ndarray:
@@ -78,7 +95,9 @@ def _naive_guess(
     return naive.forecasts(queries)[:, None]
 
 
-def _constant_guess(training: TrainingSet, is_held_out: np.ndarray) -> np.ndarray:
+def _constant_guess(
+    training: TrainingSet, is_held_out: np.ndarray, reading: ScoreReading
+) -> np.ndarray:
     """Scores for the held-out rows: the classes' shares, the mean, or the mean rate.
 
     The guess is learnt from the other rows. If all were held out in turn, it is learnt from all.
@@ -86,7 +105,7 @@ def _constant_guess(training: TrainingSet, is_held_out: np.ndarray) -> np.ndarra
     others = np.flatnonzero(is_held_out if is_held_out.all() else ~is_held_out)
     targets = training.targets[others]
     exposures = training.inputs.exposures(training.raw)  # ones, if there are none
-    rate = targets.kind.constant_scores(targets) / targets.average(exposures[others])
+    rate = targets.kind.constant_scores(targets, reading) / targets.average(exposures[others])
     return rate * exposures[is_held_out, None]
 
 

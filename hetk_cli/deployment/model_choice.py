@@ -76,6 +76,8 @@ def unsuited(name: str, table: Table) -> InputError:
     needs, has = (
         ("a regression", "classes") if table.kind.has_classes else ("classes", "a regression")
     )
+    if not table.kind.is_plain:
+        return InputError(f"{option} does not work with {table.kind.noun}. Leave it out.")
     default = "Leave it out, or check --task."
     return InputError(
         f"{option} is for {needs}, not for {has} such as '{table.target_name}'. "

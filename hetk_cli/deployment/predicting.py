@@ -1,62 +1,42 @@
 """Streaming a file through a saved model."""
 
 import logging
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
 from hetk_cli.data.batches import read_batches
 from hetk_cli.data.spec import ReadOptions
+from hetk_cli.deployment.answers import Answers
 from hetk_cli.deployment.chosen_columns import chosen_from
-from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
-from hetk_cli.fitting.fitted import Fitted
-from hetk_cli.fitting.spread import Spread
 from hetk_cli.fitting.validation.columns import InputValidator
 
 log = logging.getLogger(__name__)
 
-# The columns beside the prediction.
-_ADDED = re.compile(
-    r"lower|upper|std|q[\d.e-]+|score|(score|probability)_.*|(reason|contribution)_\d+", re.S
-)
 _BATCH_ROWS = 20_000
 _SCORES = 500_000  # in one batch, however many classes there are
 
 
 def predictions(
-    model: Fitted,
+    answers: Answers,
     path: Path,
     options: ReadOptions,
     keep: Sequence[str],
-    spread: Spread | None = None,
-    name: str = "prediction",
-    reasons: Callable[[Rows, np.ndarray], pd.DataFrame] | None = None,
     chosen: Sequence[str] = (),
 ) -> Iterator[pd.DataFrame]:
-    """Batch by batch, in the file's order: the `keep` columns, the prediction, and any scores.
-
-    `reasons` adds columns, from raw rows and their scores. Any `chosen` replace all but `keep`.
-    """
-    if not name.strip() or _ADDED.fullmatch(name):
-        raise InputError(f"The output cannot call its predictions '{name}'. Choose another --name.")
+    """Batch by batch, in the file's order: the `keep` columns, and the `chosen` answers or all."""
+    model = answers.model
     validator = InputValidator(model.inputs)
     rows = min(_BATCH_ROWS, 1 + _SCORES // model.kind.outputs)
     within_history = 0
     with tqdm(desc="Predicting", unit=" rows", disable=None) as progress:
         for features, kept in read_batches(path, model.inputs.columns, options, keep, rows):
             _, raw = validator.from_file(features)
-            scores = model.scores(raw)
             within_history += model.past.count_within(raw) if model.past else 0
-            frame = pd.DataFrame(model.output_columns(scores)).rename(columns={"prediction": name})
-            if spread:
-                frame = frame.assign(**spread.columns(model, raw, scores))
-            if reasons:
-                frame = frame.join(reasons(raw, scores))
+            frame = answers.of(raw)
             if chosen:
                 frame = chosen_from(frame, chosen)
             if len(clashes := kept.columns.intersection(frame.columns)):

@@ -7,9 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.metrics import r2_score
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from hetk_cli.calendars.timeline import Timeline
+from hetk_cli.data.checks.marks import require_unmarked_arrays
 from hetk_cli.data.roles.exposure import by_position, require_exposures
 from hetk_cli.data.roles.series import TimedRows, find_timeline, holidays_of
 from hetk_cli.data.roles.stray_times import stray_note, stray_times
@@ -19,15 +23,20 @@ from hetk_cli.errors import DataWarning, InputError, suggestion
 from hetk_cli.estimators.base import Model
 from hetk_cli.estimators.classifier import Classifier
 from hetk_cli.estimators.docstrings import with_shared_parameters
-from hetk_cli.estimators.inputs import as_frame, column_names
+from hetk_cli.estimators.inputs import as_frame, as_weights, column_names
+from hetk_cli.estimators.labels import as_targets, has_several
 from hetk_cli.estimators.regressor import Regressor
 from hetk_cli.estimators.row_roles import without_row_ids
-from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.estimators.several import as_part, probabilities_by_target
+from hetk_cli.fitting.fitted import Fitted, kind_with
 from hetk_cli.fitting.future import future_rows
 from hetk_cli.fitting.spread import Spread
 from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.parameters import Count, Positive, parameters_of
 from hetk_cli.targets.registry import kind_of_numbers
+from hetk_cli.targets.several import overall
+
+_FOR_ONE_TARGET = "likelihood", "exposure", "log_target", "series", "horizon", "positive"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -61,6 +70,37 @@ class AutoModel(Model):
     def adopt(self, fitted: Fitted, feature_names: Sequence[str] | None) -> Self:
         self.approximate_ = fitted.is_approximate
         return super().adopt(fitted, feature_names)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _training(self, X: Any, y: Any, groups: Any, sample_weight: Any = None) -> TrainingSet:
+        if not has_several(y):
+            return super()._training(X, y, groups, sample_weight)
+        if name := next(
+            (n for n in _FOR_ONE_TARGET if getattr(self, n, None) not in (None, False)), None
+        ):
+            raise InputError(f"{name} does not work with several targets. Leave it out.")
+        columns = as_targets(y, rows=len(as_frame(X)))
+        found = [as_part(own, classifies=is_classifier(self)) for _, own in columns.items()]
+        parts = tuple(part for part, _ in found)
+        values = np.column_stack([own for _, own in found])
+        confirmed = column_names(self.numeric, as_frame(X))
+        for part, own in found:
+            if part.classes is None and "y" not in confirmed:
+                require_unmarked_arrays([part.name], own[:, None], target=None, confirmed=confirmed)
+
+        weights = as_weights(sample_weight, len(values))
+        if not (is_labelled := columns.notna().any(axis=1).to_numpy()).all():
+            weights = is_labelled * (1.0 if weights is None else weights)
+        summary = np.nan_to_num(overall(values))
+        training = self._training_by(lambda y: (y, None), X, summary, groups, weights)
+        targets = replace(
+            training.targets, values=values[training.row_positions], kind=kind_with(parts)
+        )
+        return replace(training, targets=targets, parts=parts)
 
     def _to_learn_from(
         self, frame: pd.DataFrame, target: np.ndarray, declared: set[str]
@@ -101,6 +141,16 @@ class AutoKernelClassifier(AutoModel, Classifier):
     >>> model.predict_proba(X[150:]).shape
     (50, 2)
     """
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. With several targets, a row is right if all that were measured in it are."""
+        if not has_several(y):
+            return super().score(X, y, sample_weight)
+        predicted = self.predict(X)
+        truth = as_targets(y, len(predicted), names=[part.name for part in self.fitted_.parts])
+        is_right = ((truth.astype(object) == predicted) | truth.isna()).all(axis=1)
+        weights = as_weights(1 if sample_weight is None else sample_weight, len(truth))
+        return float(np.average(is_right, weights=weights * truth.notna().any(axis=1)))
 
 
 @with_shared_parameters
@@ -167,12 +217,35 @@ class AutoKernelRegressor(AutoModel, Regressor):
         with self._threads():
             return future.forecasts(fitted, Spread.of(fitted, interval, quantiles, std=False))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R². With several targets, the mean over the numbers, each where it was measured."""
+        if not has_several(y):
+            return super().score(X, y, sample_weight)
+        predicted = self.predict(X)
+        parts = self.fitted_.parts
+        truth = as_targets(y, len(predicted), names=[part.name for part in parts])
+        weights = as_weights(1 if sample_weight is None else sample_weight, len(truth))
+        assert weights is not None
+        scores = [
+            r2_score(truth[part.name][rows], own[rows], sample_weight=weights[rows])
+            for part, own in zip(parts, predicted.T, strict=True)
+            if part.classes is None and (rows := truth[part.name].notna().to_numpy()).sum() > 1
+        ]
+        return float(np.mean(scores))
+
+    @available_if(lambda self: hasattr(self, "classes_"))
+    def predict_proba(self, X: Any) -> list[np.ndarray | None]:
+        """Where some of several targets are classes: their probabilities, and None for numbers."""
+        return probabilities_by_target(self.fitted_, self._scores(X))
+
     def _declared_types(self, frame: pd.DataFrame) -> dict[str, list[str]]:
         declared = super()._declared_types(frame)
         declared["categorical"] += column_names(self.series, frame, parameter="series")
         return declared
 
     def _arranged(self, training: TrainingSet) -> TrainingSet:
+        if training.parts:
+            return super()._arranged(training)
         if self.exposure is not None:
             training = _exposed(training, self.exposure)
         y = training.targets.values

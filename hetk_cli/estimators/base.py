@@ -18,6 +18,7 @@ from hetk_cli.estimators.inputs import (
     records_in,
 )
 from hetk_cli.estimators.row_roles import with_copies_grouped
+from hetk_cli.estimators.several import sorted_classes
 from hetk_cli.estimators.table import TableEstimator
 from hetk_cli.fitting.final_fit import FinalFit
 from hetk_cli.fitting.fitted import Fitted
@@ -78,7 +79,8 @@ class Model(TableEstimator):
         X : DataFrame, array or list of dicts
             The rows. Numbers, categories, text, dates and gaps need no preparation.
         y : array of shape (rows,)
-            The targets.
+            The targets. The Auto estimators also take several, as (rows, targets), in which NaN
+            or None was not measured.
         groups : array of shape (rows,), default=None
             Rows that share a value stay together in the folds from which the model learns its
             blend, target encoding, calibration, threshold and intervals.
@@ -133,8 +135,11 @@ class Model(TableEstimator):
         self.gap_ = report.gap
         self._deferred = Deferred()
         if fitted.kind.has_classes:
-            self.classes_ = fitted.labels[::-1] if fitted.is_reversed else fitted.labels
+            self.classes_: Any = sorted_classes(fitted)
             self.threshold_ = fitted.threshold
+        elif any(part.classes is not None for part in fitted.parts):
+            self.classes_ = [sorted_classes(own) for own in fitted.by_target]
+            self.threshold_ = None
         return self
 
     def finished(self) -> Fitted:
@@ -187,6 +192,8 @@ class Model(TableEstimator):
         check_is_fitted(self)
         with self._threads():
             scores = self._deferred.out_of_fold()
+        if not self.fitted_.kind.is_plain:
+            return self.fitted_.kind.answers(scores, self.fitted_.reading).squeeze()
         scores = -scores if self.fitted_.is_reversed else scores
         if self.fitted_.has_probabilities:
             return probabilities(scores)
@@ -209,7 +216,7 @@ class Model(TableEstimator):
 
     def _arranged(self, training: TrainingSet) -> TrainingSet:
         """With the positive class second, or the logarithm to be taken."""
-        raise NotImplementedError
+        return training
 
     def _raw_rows(self, X: Any) -> Rows:
         records = records_in(X)

@@ -13,6 +13,7 @@ from hetk_cli.data.roles.positive import default_positive
 from hetk_cli.data.roles.target import position_of
 from hetk_cli.errors import InputError
 from hetk_cli.estimators.base import Model
+from hetk_cli.estimators.several import probabilities_by_target
 from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.parts import LEARNERS
 from hetk_cli.targets.scores import probabilities
@@ -91,7 +92,7 @@ class Classifier(ClassifierMixin, Model):
         raise AttributeError(f"Pass calibrate=True to {type(self).__name__} for probabilities.")
 
     @available_if(_gives_probabilities)
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any) -> Any:
         """Estimate the probability of each class.
 
         Parameters
@@ -102,8 +103,10 @@ class Classifier(ClassifierMixin, Model):
         Returns
         -------
         probabilities : array of shape (rows, classes)
-            A column for each of `classes_`.
+            A column for each of `classes_`. With several targets, a list of such arrays.
         """
+        if self.__sklearn_is_fitted__() and self.fitted_.parts:
+            return probabilities_by_target(self.fitted_, self._scores(X))
         scores = self._scores_by_class(X)
         if not self.fitted_.has_probabilities:
             raise InputError("The model was fitted before calibrate was set. Fit it again.")
@@ -111,11 +114,14 @@ class Classifier(ClassifierMixin, Model):
 
     def _scores_by_class(self, X: Any) -> np.ndarray:
         scores = self._scores(X)
-        return -scores if self.fitted_.is_reversed else scores
+        model = self.fitted_
+        signs = [-1 if own.is_reversed else 1 for own in model.by_target]
+        return scores * np.repeat(signs, [own.kind.outputs for own in model.by_target])
 
     def _arranged(self, training: TrainingSet) -> TrainingSet:
         classes = training.classes
-        assert classes is not None
+        if classes is None:  # there are several targets
+            return training
         if len(classes) > 2 and self.positive is not None:
             raise InputError(f"positive needs two classes, and y has {len(classes)}. Leave it out.")
         if len(classes) > 2 or self._place_of_positive(classes, training.targets) == 1:

@@ -11,6 +11,7 @@ from hetk_cli.data.roles.copies import copies_notice, find_copies, groups_with_c
 from hetk_cli.data.roles.row_ids import row_id_notice, row_ids
 from hetk_cli.errors import DataWarning
 from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.targets.several import overall
 
 
 def without_row_ids(frame: pd.DataFrame, target: np.ndarray, keep: Collection[str]) -> pd.DataFrame:
@@ -26,7 +27,7 @@ def with_copies_grouped(training: TrainingSet) -> TrainingSet:
     """With groups that keep the copies of a row in one fold, if the table has any."""
     targets = training.targets
     columns = [*training.raw.numbers.T, *training.raw.codes.T]
-    copies = find_copies(columns, targets.values, has_classes=targets.kind.has_classes)
+    copies = find_copies(columns, overall(targets.values), has_classes=targets.kind.has_classes)
     groups = groups_with_copies(copies, targets.groups, targets.times)
     if copies is None or groups is targets.groups:
         return training

@@ -8,6 +8,7 @@ from hetk_cli.estimators.auto import AutoKernelClassifier, AutoKernelRegressor
 from hetk_cli.estimators.base import Model
 from hetk_cli.estimators.classifier import Classifier
 from hetk_cli.estimators.kernel_models import ESTIMATORS
+from hetk_cli.estimators.survival import AutoKernelSurvival
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.persistence.archive import Saved, read_model, write_model
 
@@ -59,7 +60,12 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 def as_estimator(saved: Saved) -> Any:
     """The fitted estimator of a model, whether an estimator or a command made it."""
     fitted = saved.fitted
-    estimator_class = _ESTIMATORS.get((fitted.recipe.model, fitted.kind.has_classes))
+    classifies = all(own.kind.has_classes for own in fitted.by_target)
+    estimator_class = _ESTIMATORS.get((fitted.recipe.model, classifies))
+    if fitted.event:
+        estimator_class = AutoKernelSurvival
+    elif fitted.parts and saved.parameters and "intervals" in saved.parameters:
+        estimator_class = AutoKernelRegressor  # which was given nothing but labels
     if estimator_class is None:
         raise InputError(f"{fitted.recipe.model} has no Python estimator. Use hetk predict.")
     names = saved.feature_names

@@ -1,7 +1,7 @@
 """What all estimators share: X and y become a `TrainingSet`, and new X becomes raw rows."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from numbers import Integral
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -36,6 +36,7 @@ from hetk_cli.runtime.threads import limit_threads
 from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.targets import Targets
 
+_TargetReader = Callable[[Any], tuple[np.ndarray, np.ndarray | None]]
 _DECLARED_TYPES = "categorical", "text", "numeric", "date"
 # The attributes that may hold hetk's own objects, which a pickle stores as a model file does.
 _MODEL_PARTS = "kernel", "kernel_", "inputs_", "encoder_", "rows_", "fitted_"
@@ -104,6 +105,12 @@ class TableEstimator(BaseEstimator):
 
     def _training(self, X: Any, y: Any, groups: Any, sample_weight: Any = None) -> TrainingSet:
         """The rows that weigh anything, typed and checked."""
+        return self._training_by(self._targets, X, y, groups, sample_weight)
+
+    def _training_by(
+        self, read: _TargetReader, X: Any, y: Any, groups: Any, sample_weight: Any
+    ) -> TrainingSet:
+        """The same, with y as `read` takes it."""
         frame = as_frame(X)
         target_name = getattr(y, "name", None)
         y = None if y is None else as_vector(y, "y", len(frame))
@@ -118,10 +125,10 @@ class TableEstimator(BaseEstimator):
             weights = weights[positions]
             groups = None if groups is None else groups[positions]
 
-        values, classes = (np.zeros(len(frame)), None) if y is None else self._targets(y)
+        values, classes = (np.zeros(len(frame)), None) if y is None else read(y)
         inputs, raw = self._learn_inputs(X, frame, values, classes, target_name)
-        if positions is not None and is_classifier(self):  # a class of no weight keeps its place
-            values, classes = self._targets(all_labels)
+        if positions is not None and classes is not None:  # a class of no weight keeps its place
+            values, classes = read(all_labels)
             values = values[positions]
         targets = Targets(
             values,

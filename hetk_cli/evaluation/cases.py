@@ -1,5 +1,6 @@
 """The rows that a model is scored or explained on, with their targets if they have any."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from hetk_cli.data.readers import RawTable
 from hetk_cli.data.roles.groups import read_groups
 from hetk_cli.data.roles.subgroups import read_by
 from hetk_cli.data.roles.target import position_of
-from hetk_cli.data.roles.truth import read_truth
+from hetk_cli.data.roles.truth import read_events_again, read_truth
 from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.encoding.rows import Index, Rows
@@ -22,6 +23,7 @@ from hetk_cli.encoding.schema import day_text
 from hetk_cli.errors import InputError
 from hetk_cli.estimators.base import Model
 from hetk_cli.estimators.inputs import as_frame, as_vector, as_weights
+from hetk_cli.estimators.labels import as_events_and_times, as_targets
 from hetk_cli.evaluation.training_roles import groups_as_in_training, weights_as_in_training
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.fitting.validation.columns import InputValidator
@@ -44,6 +46,7 @@ class Cases:
     warnings: tuple[str, ...] = ()
     groups: np.ndarray | None = None
     by: pd.Series | None = None  # what sorts the rows into subgroups
+    events: np.ndarray | None = None  # of times to an event: whether it was seen
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -56,6 +59,7 @@ class Cases:
             weights=None if self.weights is None else self.weights[index],
             groups=None if self.groups is None else self.groups[index],
             by=None if self.by is None else self.by.iloc[index],
+            events=None if self.events is None else self.events[index],
         )
 
     @property
@@ -68,7 +72,9 @@ class Cases:
     def targets(self) -> Targets:
         kind = self.model.kind
         values = self.truth.astype(np.intp) if kind.has_classes else self.truth
-        targets = Targets(values, kind, groups=self.groups, weights=self.weights)
+        targets = Targets(
+            values, kind, groups=self.groups, weights=self.weights, events=self.events
+        )
         if self.model.past is None:
             return targets
         return self.model.past.naive.scaled(targets, self.model.inputs.schema.rows(self.cells))
@@ -126,8 +132,8 @@ def from_file(
     weight: str | None,
     group: str | None = None,
     by: str | None = None,
-) -> Cases:
-    """The rows of a file, and the columns that have these roles.
+) -> list[Cases]:
+    """For each of the model's targets: the rows of a file, and the columns that have these roles.
 
     Where `target`, `weight` or `group` is `None`, the column that had the role in training has it
     again, if the file has that column. An empty `weight` or `group` means none.
@@ -136,18 +142,14 @@ def from_file(
     validator = InputValidator(model.inputs)
     cells = _plain(*validator.from_file(features))
     names = Names(table.cells.columns)
-    if target is None and model.inputs.target and model.inputs.target in names:
-        target = model.inputs.target
     marks = (*options.missing, *model.inputs.columns[0].missing)  # they applied to all columns
     marked = options.model_copy(update={"missing": marks})
 
-    truth = np.full(len(cells), np.nan)
-    if target is not None:
-        target = names.find(target, "--target")
-        truth = read_truth(table, target, kind=model.kind, classes=model.classes, options=marked)
+    by_target = [_labelled(own, cells, table, target, marked) for own in _chosen(model, target)]
     weights = None
     if weight is None:
-        weights = weights_as_in_training(model, table, truth, options, way_out="--weight ''")
+        is_labelled = _has_any_target(by_target)
+        weights = weights_as_in_training(model, table, is_labelled, options, way_out="--weight ''")
     elif weight:
         weights = read_weights(table, names.find(weight, "--weight"), options)
     groups = None
@@ -156,39 +158,34 @@ def from_file(
     elif group:
         groups = read_groups(table.cells[names.find(group, "--group")])
     validator.log()
-    return Cases(
-        model=model,
-        cells=cells,
-        truth=truth,
-        weights=weights,
-        target=target or model.inputs.target or Cases.target,
-        warnings=tuple(validator.warnings()),
-        groups=groups,
-        by=None if by is None else _by(model, table, names.find(by, "--by"), marked),
-    )
+    warnings = tuple(validator.warnings())
+    subgroups = None if by is None else _by(model, table, names.find(by, "--by"), marked)
+    return [
+        replace(own, weights=weights, groups=groups, by=subgroups, warnings=warnings)
+        for own in by_target
+    ]
 
 
 def from_python(
     estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None, by: Any = None
-) -> Cases:
+) -> list[Cases]:
+    """As `from_file`, for an estimator and its arguments."""
     if not isinstance(estimator, Model):
         raise InputError(
             f"Expected one of hetk's classifiers or regressors, not a {type(estimator).__name__}. "
             "For a model file, pass load_model(path)."
         )
     cells, model = _plain(*estimator.taken(X)), estimator.fitted_
-    name = str(getattr(y, "name", None) or model.inputs.target or Cases.target)
-    truth, weights = np.full(len(cells), np.nan), None
-    if y is not None:
-        column = pd.DataFrame({name: as_vector(y, "y", len(cells))})
-        raw = RawTable(column, decimal=".")
-        truth = read_truth(raw, name, kind=model.kind, classes=model.classes, options=ReadOptions())
+    labels = RawTable(_labels_frame(model, y, rows=len(cells)), decimal=".")
+    target = None if y is None or model.parts else labels.cells.columns[0]
+    by_target = [_labelled(own, cells, labels, target, ReadOptions()) for own in model.by_target]
+    weights = None
     if sample_weight is not None:
         weights = as_weights(sample_weight, len(cells))
     elif isinstance(X, pd.DataFrame):
         table = RawTable(X, decimal=".")
         weights = weights_as_in_training(
-            model, table, truth, ReadOptions(), way_out="sample_weight"
+            model, table, _has_any_target(by_target), ReadOptions(), way_out="sample_weight"
         )
     if groups is not None:
         groups = pd.factorize(as_vector(groups, "groups", len(cells)))[0]
@@ -197,7 +194,51 @@ def from_python(
     if by is not None:
         column = _named_or_given(by, X)
         by = _by(model, RawTable(column, decimal="."), column.columns[0], ReadOptions())
-    return Cases(model, cells, truth, weights, name, groups=groups, by=by)
+    return [replace(own, weights=weights, groups=groups, by=by) for own in by_target]
+
+
+def _chosen(model: Fitted, target: str | None) -> Sequence[Fitted]:
+    """The models of all targets; or of several, that of the one which was named."""
+    if target is None or not model.parts:
+        return model.by_target
+    names = [part.name for part in model.parts]
+    return [model.by_target[names.index(Names(names).find(target, "--target"))]]
+
+
+def _labelled(
+    model: Fitted, cells: pd.DataFrame, table: RawTable, target: str | None, options: ReadOptions
+) -> Cases:
+    """The rows with the truth in the column `target`; or else in the model's own, if present."""
+    names = Names(table.cells.columns)
+    if target is None and model.inputs.target and model.inputs.target in names:
+        target = model.inputs.target
+    if target is None:
+        unknown = np.full(len(cells), np.nan)
+        return Cases(model, cells, unknown, target=model.inputs.target or Cases.target)
+    target = names.find(target, "--target")
+    truth = read_truth(table, target, kind=model.kind, classes=model.classes, options=options)
+    if model.event is None:
+        return Cases(model, cells, truth, target=target)
+    events = read_events_again(table, model.event, options)
+    truth = np.where(np.isnan(events), np.nan, truth)
+    return Cases(model, cells, truth, target=target, events=events == 1)
+
+
+def _has_any_target(by_target: Sequence[Cases]) -> np.ndarray:
+    return np.any([~np.isnan(own.truth) for own in by_target], axis=0)
+
+
+def _labels_frame(model: Fitted, y: Any, rows: int) -> pd.DataFrame:
+    """y, under the names that the model knows. A single target comes first."""
+    name = str(getattr(y, "name", None) or model.inputs.target or Cases.target)
+    if y is None:
+        return pd.DataFrame()
+    if model.parts:
+        return as_targets(y, rows, names=[part.name for part in model.parts])
+    if model.event:
+        events, times = as_events_and_times(y, rows)
+        return pd.DataFrame({name: times.to_numpy(), model.event.name: events.to_numpy()})
+    return pd.DataFrame({name: as_vector(y, "y", rows)})
 
 
 def from_training(model: Fitted) -> Cases | None:

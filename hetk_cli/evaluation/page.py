@@ -13,9 +13,13 @@ from hetk_cli.evaluation.scoring import Scored
 from hetk_cli.report import wording
 from hetk_cli.report.sections import Plot, Section
 from hetk_cli.report.sheets import Sheet
+from hetk_cli.targets import follow_up
 from hetk_cli.uncertainty.bootstrap import CONFIDENCE
 
-_KEY_METRICS = ("auc", "average_precision", "accuracy", "f1", "r2", "rmse", "mae", "mase")
+_KEY_METRICS = (
+    *("auc", "average_precision", "accuracy", "f1", "r2", "rmse", "mae", "mase"),
+    *("concordance", "integrated_brier"),
+)
 
 
 def summary(scored: Scored) -> str:
@@ -71,6 +75,23 @@ def _at_cut(scored: Scored) -> str:
     )
 
 
+def _about_events(scored: Scored) -> Iterator[str]:
+    model, targets = scored.cases.model, scored.cases.targets
+    assert model.event and model.reading.knots is not None
+    yield (
+        f"The event was seen where '{model.event.name}' is '{model.event.seen}', in "
+        f"{targets.average(targets.seen):.1%} of the rows."
+    )
+    times = follow_up.brier_times(targets.values)
+    shared = np.tile(follow_up.kaplan_meier(targets).at(times), (len(targets), 1))
+    yield (
+        f"The Brier score is integrated from {times[0]:.6g} to {times[-1]:.6g}. One curve for all "
+        f"rows would score {wording.amount(follow_up.integrated_brier(targets, shared, times))}."
+    )
+    if times[-1] > (longest := model.reading.knots[-1]):
+        yield f"That goes past the longest follow-up in training, {longest:.6g}."
+
+
 def _findings(scored: Scored) -> Iterator[str]:
     cases, model, targets = scored.cases, scored.cases.model, scored.cases.targets
     if model.kind.has_classes:
@@ -91,6 +112,8 @@ def _findings(scored: Scored) -> Iterator[str]:
         is_held = (scored.quantiles[0.05] <= cases.truth) & (cases.truth <= scored.quantiles[0.95])
         covered = np.average(is_held, weights=cases.weights)
         yield f"Its 90% prediction intervals hold {covered:.1%} of the true values."
+    if model.event:
+        yield from _about_events(scored)
     if model.past:
         queries = model.past.history.queries(model.inputs.schema.rows(cases.cells))
         naive = model.measure(targets, model.past.naive.forecasts(queries)[:, None])

@@ -12,15 +12,25 @@ from matplotlib.figure import Figure
 from hetk_cli.evaluation.scoring import Scored
 from hetk_cli.report.plots.holdout import draw_confusion, draw_errors
 from hetk_cli.report.plots.style import INK, MUTED, PALETTE, label, new_panel
+from hetk_cli.targets.follow_up import kaplan_meier, survival_at
 from hetk_cli.targets.metrics import ranked
 from hetk_cli.targets.scores import predicted_classes, probabilities
 
 _MOST_CURVES, _BINS = 6, 10
+_RISK_GROUPS = (
+    ("all rows",),
+    ("low risk", "high risk"),
+    ("low risk", "middling risk", "high risk"),
+    ("lowest risk", "low", "high", "highest risk"),
+)
 
 
 def plots_for(scored: Scored) -> Iterator[tuple[str, str, Callable[[Scored], Figure]]]:
     """The name, description and function of each that applies."""
     model = scored.cases.model
+    if model.event:
+        yield "survival", "Predicted curves against Kaplan and Meier's", by_risk_group
+        return
     if not model.kind.has_classes:
         yield "predictions", "True values against predictions", partial(errors, as_residual=False)
         yield "residuals", "Errors against predictions", partial(errors, as_residual=True)
@@ -139,6 +149,27 @@ def by_size(scored: Scored) -> Figure:
     ax.locator_params(axis="x", nbins=4)  # amounts of money make long labels
     ax.set_title("Coverage by size of prediction", size="medium")
     ax.legend(loc="lower right", fontsize="small")
+    return figure
+
+
+def by_risk_group(scored: Scored) -> Figure:
+    """The rows in equal groups by their risk score: what was predicted, and what was seen."""
+    figure, ax = new_panel()
+    model, targets = scored.cases.model, scored.cases.targets
+    assert model.reading.knots is not None
+    names = _RISK_GROUPS[int(np.clip(targets.seen.sum() // 12, 1, len(_RISK_GROUPS))) - 1]
+    by_risk = np.argsort(model.predictions(scored.scores), kind="stable")
+    for name, rows, colour in zip(
+        names, np.array_split(by_risk, len(names)), PALETTE, strict=False
+    ):
+        own = targets[rows]
+        times = np.linspace(0, min(own.values.max(), model.reading.knots[-1]), 200)
+        predicted = own.average(survival_at(scored.scores[rows], model.reading.knots, times))
+        ax.plot(times, predicted, c=colour, label=name)
+        ax.step(times, kaplan_meier(own).at(times), where="post", c=colour, lw=0.9, alpha=0.6)
+    ax.set(xlabel=label(scored.cases.target), ylabel="share with no event yet", ylim=(0, 1.02))
+    ax.set_title("Predicted (thick) and Kaplan-Meier (thin)", size="medium")
+    ax.legend(loc="best", fontsize="small")
     return figure
 
 

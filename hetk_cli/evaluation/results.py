@@ -1,6 +1,7 @@
 """`evaluate` and its result: a table, and a page to save beside it."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,11 @@ import pandas as pd
 from hetk_cli.errors import DataWarning, InputError
 from hetk_cli.evaluation.cases import from_python
 from hetk_cli.evaluation.page import page, summary
-from hetk_cli.evaluation.saving import Folder, save_results
-from hetk_cli.evaluation.scoring import Scored, score_cases
+from hetk_cli.evaluation.saving import Folder, headed_by_target, save_results, stacked_by_target
+from hetk_cli.evaluation.scoring import Scored, score_targets
+from hetk_cli.report.sections import Section, side_by_side
 from hetk_cli.runs.manifest import OutputFolder
 from hetk_cli.runtime.threads import limit_threads
-
-_SUBGROUP_COLUMNS = ["subgroup", "rows", "metric", "value", "low", "high"]
 
 
 def evaluate(
@@ -59,34 +59,50 @@ def evaluate(
     """
     if y is None:
         raise InputError("evaluate needs y, the true value of each row.")
-    cases = from_python(model, X, y, sample_weight, groups, by).with_positive(positive)
+    by_target = from_python(model, X, y, sample_weight, groups, by)
     with limit_threads(model.n_jobs):
-        scored = score_cases(cases, random_state)
-    for message in scored.warnings:
+        scored = score_targets([own.with_positive(positive) for own in by_target], random_state)
+    result = Evaluation(scored)
+    for message in result.warnings:
         warnings.warn(message, DataWarning, stacklevel=2)
-    return Evaluation(scored)
+    return result
 
 
 class Evaluation:
     """`metrics` is a DataFrame with the columns `metric, value, low, high`.
 
-    `subgroups` has `subgroup, rows` before those, and is empty without `by`.
+    `subgroups` has `subgroup, rows` before those, and is empty without `by`. With several
+    targets, each starts with a column `target`.
     """
 
-    def __init__(self, scored: Scored) -> None:
-        self._scored = scored
-        self.metrics = scored.metrics
-        lines = [(s.name, s.rows, *line) for s in scored.subgroups for line in s.metrics.to_numpy()]
-        self.subgroups = pd.DataFrame(lines, columns=_SUBGROUP_COLUMNS)
+    def __init__(self, by_target: Sequence[Scored]) -> None:
+        self._scored = {each.cases.target: each for each in by_target}
+        scored = self._scored.items()
+        self.metrics = stacked_by_target({target: each.metrics for target, each in scored})
+        self.subgroups = stacked_by_target({target: _subgroups(each) for target, each in scored})
+        self.warnings = [
+            f"{target}: {warning}" if len(scored) > 1 else warning
+            for target, each in scored
+            for warning in each.warnings
+        ]
 
     def __repr__(self) -> str:
-        return summary(self._scored)
+        return headed_by_target({target: summary(each) for target, each in self._scored.items()})
 
     def save(self, folder: Folder, subject: str = "") -> Path:
         """Write each table as CSV, and a page, whose path is returned. `subject` heads the page."""
         tables = {"metrics": self.metrics, "subgroups": self.subgroups}
-        return save_results(tables, page(self._scored), self.folder(folder), "evaluate", subject)
+        return save_results(tables, self._page(), self.folder(folder), "evaluate", subject)
+
+    def _page(self) -> Section:
+        pages = [page(each) for each in self._scored.values()]
+        return side_by_side(f"The scores of {len(pages)} targets", pages)
 
     @staticmethod
     def folder(path: Folder) -> OutputFolder:
         return OutputFolder(Path(path, "evaluation.html"), {"metrics.csv": ["metric", "value"]})
+
+
+def _subgroups(scored: Scored) -> pd.DataFrame:
+    lines = [(s.name, s.rows, *line) for s in scored.subgroups for line in s.metrics.to_numpy()]
+    return pd.DataFrame(lines, columns=["subgroup", "rows", *scored.metrics])

@@ -1,6 +1,6 @@
 """A model's scores on labelled rows, each with an interval from the bootstrap."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,6 +45,12 @@ class Scored:
     warnings: list[str]
     subgroups: list[Subgroup]
     quantiles: pd.DataFrame | None = None  # a column for each level that the model can give
+
+
+def score_targets(by_target: Sequence[Cases], seed: int) -> list[Scored]:
+    """Of several targets, those that the rows have."""
+    labelled = [own for own in by_target if len(own.labelled)]
+    return [score_cases(own, seed) for own in labelled or by_target]
 
 
 def score_cases(given: Cases, seed: int) -> Scored:
@@ -112,6 +118,8 @@ def _warnings(cases: Cases) -> Iterator[str]:
         yield warning
     if cases.model.kind.has_classes and not np.ptp(cases.truth):
         yield "All rows are of one class, so some metrics are undefined. Add rows of another."
+    if cases.events is not None and not cases.events.any():
+        yield "No row has an event, so the concordance is undefined. Add rows that have one."
     if examples := cases.model.examples:
         known = _labelled_digests(examples.row_digests(), examples.targets)
         digests = digests_of(cases.model.inputs.schema.rows(cases.cells))

@@ -14,7 +14,18 @@ from hetk_cli.report.sections import Plot, Section
 from hetk_cli.report.sheets import Sheet
 
 # The first three that apply are shown. The CSV file has all.
-_SHOWN = ("cost", "auc", "accuracy", "recall", "f1", "rmse", "mae", "r2")
+_SHOWN = (
+    "cost",
+    "auc",
+    "accuracy",
+    "recall",
+    "f1",
+    "rmse",
+    "mae",
+    "r2",
+    "concordance",
+    "integrated_brier",
+)
 
 
 def summary(scored: Scored) -> str:

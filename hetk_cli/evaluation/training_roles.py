@@ -19,13 +19,12 @@ log = logging.getLogger(__name__)
 
 
 def weights_as_in_training(
-    model: Fitted, table: RawTable, truth: np.ndarray, options: ReadOptions, way_out: str
+    model: Fitted, table: RawTable, is_labelled: np.ndarray, options: ReadOptions, way_out: str
 ) -> np.ndarray | None:
     """The rows' weights, if `table` has the model's column of them. `way_out` overrides that.
 
     As in training, only a row that has a target needs a weight.
     """
-    is_labelled = ~np.isnan(truth)
     if model.weight_column is None or not is_labelled.any():
         return None
     labelled = replace(table, cells=table.cells[is_labelled])
@@ -33,7 +32,7 @@ def weights_as_in_training(
     if column is None:
         log.info(f"Rows count alike: they have no '{model.weight_column}', the training weight.")
         return None
-    weights = np.ones(len(truth))
+    weights = np.ones(len(is_labelled))
     try:
         weights[is_labelled] = read_weights(labelled, column, options)
     except InputError as error:

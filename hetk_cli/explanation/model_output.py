@@ -7,7 +7,6 @@ import pandas as pd
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.fitting.fitted import Fitted
-from hetk_cli.targets.scores import probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +20,14 @@ class ModelOutput:
 
     def of_scores(self, scores: np.ndarray) -> np.ndarray:
         """Of shape (rows, outputs)."""
-        if not self.model.has_probabilities:
-            return scores
-        return probabilities(scores)[:, -scores.shape[1] :]
+        return self.model.kind.answers(scores, self.model.reading)
 
     def __call__(self, raw: Rows) -> np.ndarray:
         return self.of_scores(self.model.scores(raw))
 
     @property
     def noun(self) -> str:
-        if not self.model.kind.has_classes:
-            return "prediction"
-        return "probability" if self.model.has_probabilities else "score"
+        return self.model.kind.answer_noun(self.model.reading)
 
     @property
     def names(self) -> list[str]:

@@ -141,6 +141,8 @@ def _about_row(row: RowReasons) -> str:
     name, _, baseline, answer = row.contributions
     (truth,) = row.case.truth_values()
     known = "" if pd.isna(truth) else f" Its true {row.case.target} is {_target_text(truth)}."
+    if known and row.case.events is not None and not row.case.events[0]:
+        known = f" It had no event by a {row.case.target} of {_target_text(truth)}."
     return (
         f"The {name} is {wording.amount(answer)}, against a baseline of "
         f"{wording.amount(baseline)} for the average row.{known}"
@@ -158,7 +160,7 @@ def _row_section(row: RowReasons, by_importance: pd.Series) -> Section:
     if len(row.words):
         section.sheets.append(_words_sheet(f"words-{row.position}", row.words))
     if row.precedents is None:
-        section.note = "The model was saved without its training rows, so there are no precedents."
+        section.note = "The model keeps no kernel of its training rows, so there are no precedents."
     else:
         section.sheets.append(_precedents_sheet(row, by_importance))
     return section

@@ -60,8 +60,7 @@ def find_reasons(cases: Cases, rows: Sequence[int], metric: str | None, seed: in
     crowd = typical if typical and len(counted) < FEWEST_ROWS else counted
     labelled = cases.labelled
     if len(labelled) >= FEWEST_ROWS and np.ptp(labelled.truth):
-        usual = "auc" if cases.model.kind.has_classes else "r2"
-        ranking = importance(labelled, metric or usual, rng)
+        ranking = importance(labelled, metric or cases.model.kind.ranking_metric, rng)
     elif metric:
         raise InputError(
             f"The metric {metric} needs at least {FEWEST_ROWS} rows with targets that differ. "

@@ -1,6 +1,6 @@
 """`explain` and its result: tables, and a page to save beside them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from hetk_cli.evaluation.cases import from_python
-from hetk_cli.evaluation.saving import Folder, save_results
+from hetk_cli.evaluation.saving import Folder, headed_by_target, save_results, stacked_by_target
 from hetk_cli.explanation.page import page, summary
 from hetk_cli.explanation.reasons import Reasons, RowReasons, find_reasons
+from hetk_cli.report.sections import Section, side_by_side
 from hetk_cli.runs.manifest import OutputFolder
 from hetk_cli.runtime.threads import limit_threads
 
@@ -61,36 +62,59 @@ def explain(
         `save(folder)` writes them, and a page.
     """
     positions = list(rows) if isinstance(rows, Iterable) else [rows]
-    cases = from_python(model, X, y, sample_weight)
+    by_target = from_python(model, X, y, sample_weight)
     with limit_threads(model.n_jobs):
-        return Explanation(find_reasons(cases, positions, metric, random_state))
+        return Explanation(
+            [find_reasons(own, positions, metric, random_state) for own in by_target]
+        )
 
 
 class Explanation:
-    """DataFrames: `importance` and `words`; for chosen rows, also their reasons."""
+    """DataFrames: `importance` and `words`; for chosen rows, also their reasons.
 
-    def __init__(self, reasons: Reasons) -> None:
-        rows = reasons.rows
-        self._reasons = reasons
-        self.importance = reasons.importance.table
-        self.contributions = _stacked("contributions", map(_contributions, rows))
-        self.baselines = _stacked("baselines", map(_baseline, rows))
-        self.precedents = _stacked("precedents", (_precedents(r) for r in rows if r.precedents))
-        words = [reasons.words.assign(row=None), *(r.words.assign(row=r.position) for r in rows)]
-        self.words = _stacked("words", (each[_columns("words")] for each in words if len(each)))
+    With several targets, each starts with a column `target`.
+    """
+
+    def __init__(self, by_target: Sequence[Reasons]) -> None:
+        self._reasons = {each.cases.target: each for each in by_target}
+        own = {target: _tables(each) for target, each in self._reasons.items()}
+        self._tables = {
+            name: stacked_by_target({target: tables[name] for target, tables in own.items()})
+            for name in _HEADERS
+        }
+        self.importance = self._tables["importance"]
+        self.contributions = self._tables["contributions"]
+        self.baselines = self._tables["baselines"]
+        self.precedents = self._tables["precedents"]
+        self.words = self._tables["words"]
 
     def __repr__(self) -> str:
-        return summary(self._reasons)
+        return headed_by_target({target: summary(each) for target, each in self._reasons.items()})
 
     def save(self, folder: Folder, subject: str = "") -> Path:
         """Write each table as CSV, and a page, whose path is returned. `subject` heads the page."""
-        tables = {name: getattr(self, name) for name in _HEADERS}
-        return save_results(tables, page(self._reasons), self.folder(folder), "explain", subject)
+        return save_results(self._tables, self._page(), self.folder(folder), "explain", subject)
+
+    def _page(self) -> Section:
+        pages = [page(each) for each in self._reasons.values()]
+        return side_by_side(f"What {len(pages)} targets rest on", pages)
 
     @staticmethod
     def folder(path: Folder) -> OutputFolder:
         tables = {f"{name}.csv": _columns(name) for name in _HEADERS}
         return OutputFolder(Path(path, "explanation.html"), tables)
+
+
+def _tables(reasons: Reasons) -> dict[str, pd.DataFrame]:
+    rows = reasons.rows
+    words = [reasons.words.assign(row=None), *(r.words.assign(row=r.position) for r in rows)]
+    return {
+        "importance": reasons.importance.table,
+        "contributions": _stacked("contributions", map(_contributions, rows)),
+        "baselines": _stacked("baselines", map(_baseline, rows)),
+        "precedents": _stacked("precedents", (_precedents(r) for r in rows if r.precedents)),
+        "words": _stacked("words", (each[_columns("words")] for each in words if len(each))),
+    }
 
 
 def _contributions(row: RowReasons) -> pd.DataFrame:

@@ -53,6 +53,8 @@ def as_onnx(model: Fitted) -> ModelProto:
 
 
 def _require_exportable(model: Fitted) -> None:
+    if not model.kind.is_plain:
+        raise InputError(f"A model of {model.kind.noun} cannot be exported. Use hetk predict.")
     schema = model.inputs.schema
     if not model.is_compact:
         raise InputError(

@@ -60,6 +60,18 @@ class Examples:
         assert self.numbers is not None and self.codes is not None
         return _digests(self.numbers, self.codes)
 
+    def of_target(self, position: int, has_classes: bool) -> "Examples":
+        """Of rows with several targets: those that have this one, with it alone."""
+        rows = np.flatnonzero(~np.isnan(self.targets[:, position]))
+        return Examples(
+            numbers=None if self.numbers is None else self.numbers[rows],
+            codes=None if self.codes is None else self.codes[rows],
+            targets=self.targets[rows, position].astype(np.intp if has_classes else np.float64),
+            positions=self.positions[rows],
+            among=self.among * len(rows) // len(self),
+            digests=None if self.digests is None else self.digests[rows],
+        )
+
     def without_cells(self, encoded: Rows | None) -> "Examples":
         return replace(self, numbers=None, codes=None, encoded=encoded, digests=self.row_digests())
 

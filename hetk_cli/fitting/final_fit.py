@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from hetk_cli.calendars.timeline import Timeline
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.compression import Compression
-from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.fitted import Fitted, TargetPart
 from hetk_cli.fitting.intervals import fit_distribution, handed_distribution
 from hetk_cli.fitting.past import Past
 from hetk_cli.fitting.training import TrainingSet
@@ -23,7 +24,7 @@ from hetk_cli.runtime.machine import format_bytes, idle_budget, memory_budget
 from hetk_cli.targets.families import FEWEST_ROWS
 from hetk_cli.targets.metrics import ranked
 from hetk_cli.targets.targets import Targets
-from hetk_cli.targets.units import Split
+from hetk_cli.targets.units import Split, splits_among
 from hetk_cli.uncertainty.calibration import Calibrated, calibrate
 from hetk_cli.uncertainty.threshold import by_rule
 
@@ -80,6 +81,8 @@ class FinalFit:
         """The model with a predictive distribution, unless too few rows can be held out."""
         if not self.has_intervals or fitted.is_compact:
             return fitted
+        if fitted.parts:
+            return replace(fitted, parts=tuple(self._parts_with_intervals(fitted)))
         if fitted.family and _count_held_out(fitted) < FEWEST_ROWS:
             return replace(fitted, distribution=handed_distribution(fitted, self.training))
         if len(self.training) < FEWEST_ROWS:
@@ -132,7 +135,32 @@ class FinalFit:
 
     @property
     def has_intervals(self) -> bool:
-        return self.recipe.postprocessing.intervals and not self.training.targets.kind.has_classes
+        has_numbers = any(part.classes is None for part in self.training.parts)
+        return self.recipe.postprocessing.intervals and (
+            has_numbers or self.training.targets.kind.is_number
+        )
+
+    def _parts_with_intervals(self, fitted: Fitted) -> Iterator[TargetPart]:
+        """Each number's intervals come from the scores that the learner held out for it."""
+        assert fitted.held_out is not None
+        each = zip(
+            fitted.parts, fitted.by_target, fitted.spans, self.training.by_target(), strict=True
+        )
+        for part, model, span, (measured, training) in each:
+            scores = fitted.held_out[measured, span]
+            rows = np.flatnonzero(np.isfinite(scores[:, 0]))
+            if part.classes is not None or len(rows) < FEWEST_ROWS:
+                yield part
+                continue
+            distribution = fit_distribution(
+                model,
+                training,
+                rows,
+                scores[rows],
+                splits_among(fitted.splits, measured),
+                time_limit=self.deadline.seconds / len(fitted.parts),
+            )
+            yield replace(part, distribution=distribution)
 
     @property
     def _calibrates(self) -> bool:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from hetk_cli.auto.several.predictor import OneOf, SideBySide
+from hetk_cli.data.table import Event
 from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.errors import InputError
@@ -23,10 +25,12 @@ from hetk_cli.models.recipe import Recipe
 from hetk_cli.solvers.solution import Report
 from hetk_cli.targets.families import FEWEST_ROWS, Family
 from hetk_cli.targets.kinds import ScoreReading, TargetKind
-from hetk_cli.targets.metrics import evaluate
+from hetk_cli.targets.metrics import metrics_of
 from hetk_cli.targets.numbers import Number
 from hetk_cli.targets.registry import METRICS, kind_of
 from hetk_cli.targets.scores import probabilities
+from hetk_cli.targets.several import Several
+from hetk_cli.targets.survival import TimeToEvent
 from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import Split
 from hetk_cli.uncertainty.predictive import Distribution
@@ -38,6 +42,22 @@ class Comparison(NamedTuple):
     rows: int
     full: dict[str, float]
     compact: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class TargetPart:
+    """What a model of several targets keeps for one of them. The fields are as in `Fitted`."""
+
+    name: str
+    classes: np.ndarray | None = None
+    is_reversed: bool = False
+    distribution: Distribution | None = None
+
+
+def kind_with(parts: Sequence[TargetPart]) -> Several:
+    return Several.of(
+        {each.name: 0 if each.classes is None else len(each.classes) for each in parts}
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +86,8 @@ class Fitted:
     weight_column: str | None = None
     trials: Trials | None = None  # what was tried, for `hetk suggest`
     past: Past | None = None  # of the series, if the rows made any, for `hetk forecast`
+    event: Event | None = None  # if the target is a time to one
+    parts: tuple[TargetPart, ...] = ()  # if there are several targets
     # What the learner handed over in its `FitResult`. A model file leaves them out.
     held_out: np.ndarray | None = None
     splits: Sequence[Split] = ()
@@ -75,6 +97,10 @@ class Fitted:
     @cached_property
     def kind(self) -> TargetKind:
         """The kind of target that it predicts."""
+        if self.event:
+            return TimeToEvent()
+        if self.parts:
+            return kind_with(self.parts)
         return kind_of(0 if self.classes is None else len(self.classes), self.likelihood)
 
     @cached_property
@@ -85,6 +111,35 @@ class Fitted:
             cut=self.cut,
             has_probabilities=self.has_probabilities,
             is_calibrated=self.is_calibrated,
+            knots=self.predictor.knots,
+            parts=tuple(own.reading for own in self.by_target) if self.parts else (),
+        )
+
+    @property
+    def spans(self) -> list[slice]:
+        """Where the scores of each of `by_target` lie among its own."""
+        return kind_with(self.parts).spans if self.parts else [slice(None)]
+
+    @cached_property
+    def by_target(self) -> tuple["Fitted", ...]:
+        """A model for each of several targets, as if it were the only one; or else just this."""
+        if not self.parts:
+            return (self,)
+        assert isinstance(self.predictor, SideBySide)
+        return tuple(
+            replace(
+                self,
+                inputs=replace(self.inputs, target=part.name),
+                classes=part.classes,
+                is_reversed=part.is_reversed,
+                distribution=part.distribution,
+                predictor=OneOf(self.predictor, part=at, span=span),
+                examples=self.examples and self.examples.of_target(at, part.classes is not None),
+                held_out=None,
+                parts=(),
+                trials=None,
+            )
+            for at, (part, span) in enumerate(zip(self.parts, self.spans, strict=True))
         )
 
     @property
@@ -173,7 +228,7 @@ class Fitted:
 
     def measure(self, targets: Targets, scores: np.ndarray) -> dict[str, float]:
         """Every metric that applies, for scores of shape (rows, outputs)."""
-        found = evaluate(targets, scores[:, None], self.has_probabilities, self.cut)
+        found = metrics_of(targets, scores[:, None], self.reading)
         return {name: float(found[name][0]) for name in METRICS if name in found}
 
     def predictions(self, scores: np.ndarray) -> np.ndarray:
@@ -186,6 +241,11 @@ class Fitted:
 
     def require_distribution(self) -> Distribution:
         """The predictive distribution, or an error that says why there is none."""
+        if self.event:
+            raise InputError(
+                "A time to an event has no interval, as some events lie past all follow-up. "
+                "Ask for the chance of the event by some times, with --at."
+            )
         if self.kind.has_classes:
             raise InputError(
                 "An interval, a quantile or a spread needs a regression, and this model predicts "

@@ -1,6 +1,6 @@
 """The one way from a `Recipe` and labelled rows to a `Fitted`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from hetk_cli.data.roles.target import position_of
-from hetk_cli.data.table import Table
+from hetk_cli.data.table import Event, Table
 from hetk_cli.encoding.base import Encoder, Encoding
 from hetk_cli.encoding.rows import Index, Rows, Size
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.examples import Examples
-from hetk_cli.fitting.fitted import Fitted
+from hetk_cli.fitting.fitted import Fitted, TargetPart
 from hetk_cli.fitting.validation.columns import Inputs
 from hetk_cli.fitting.validation.drift import TrainingStatistics
 from hetk_cli.models.lasting_trend import dates_that_level_off
@@ -25,8 +25,10 @@ from hetk_cli.models.recipe import Recipe
 from hetk_cli.runtime.limits import Limits
 from hetk_cli.runtime.machine import format_bytes, memory_budget
 from hetk_cli.sampling import sample_positions
+from hetk_cli.targets.kinds import TargetKind
 from hetk_cli.targets.registry import kind_of
 from hetk_cli.targets.scores import scores_of
+from hetk_cli.targets.several import Several
 from hetk_cli.targets.targets import Targets
 
 _TRIED_ROWS = 8
@@ -44,6 +46,8 @@ class TrainingSet:
     positions: np.ndarray | None = None  # in the user's table, if some of its rows are left out
     is_reversed: bool = False
     log_target: bool = False
+    event: Event | None = None
+    parts: tuple[TargetPart, ...] = ()
     _last: dict[Any, tuple[Encoder, Rows]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -63,10 +67,15 @@ class TrainingSet:
             inputs=inputs,
             raw=raw,
             targets=table.targets,
-            classes=_labels(table) if table.kind.has_classes else None,
+            classes=_labels(table.classes),
             positions=table.positions,
             is_reversed=table.is_reversed,
             log_target=table.log_target,
+            event=table.event,
+            parts=tuple(
+                TargetPart(each.name, _labels(each.classes), is_reversed=each.is_reversed)
+                for each in table.outcomes
+            ),
         )
 
     def __len__(self) -> int:
@@ -87,6 +96,7 @@ class TrainingSet:
         """These rows as a model of this recipe learns from them, or an error if it cannot."""
         targets = self.targets
         is_compact = recipe.postprocessing.is_compact
+        require_able(recipe, targets.kind)
         if targets.holidays and (is_compact or recipe.encoding_name != "learnt"):
             raise InputError(
                 "Only auto and the learnt encoding read holidays, and no compact model does. "
@@ -100,6 +110,13 @@ class TrainingSet:
                 "not keep. Leave out --compact and --monotone; or --series and --horizon."
             )
         return replace(self, targets=replace(targets, timeline=None))
+
+    def by_target(self) -> Iterator[tuple[np.ndarray, "TrainingSet"]]:
+        """For each of several targets, the positions of the rows that have it, and those rows."""
+        kind = self.targets.kind
+        assert isinstance(kind, Several)
+        for part, (rows, own) in zip(self.parts, kind.parts(self.targets), strict=True):
+            yield rows, replace(self[rows], targets=own, classes=part.classes, parts=())
 
     def keeping(self, is_kept: np.ndarray) -> "TrainingSet":
         """Only these rows, each of which remembers its position in the user's table."""
@@ -155,6 +172,8 @@ class TrainingSet:
             is_reversed=self.is_reversed,
             logit_offset=logit_offset,
             likelihood=self.targets.kind.likelihood,
+            event=self.event,
+            parts=self.parts,
             held_out=result.held_out,
             splits=result.splits,
             similarity=result.similarity,
@@ -261,6 +280,19 @@ class TrainingSet:
             )
 
 
+def require_able(recipe: Recipe, kind: TargetKind) -> None:
+    """Stop unless the recipe can learn this kind of target."""
+    if kind.is_plain:
+        return
+    asked = recipe.postprocessing
+    if not recipe.learner.learns_every_kind:
+        raise InputError(f"{recipe.model} cannot learn {kind.noun}. Use auto.")
+    if asked.is_compact:
+        raise InputError(f"No compact or monotone model learns {kind.noun}. Do without that.")
+    if asked.threshold is not None or recipe.learner.class_weight is not None:
+        raise InputError(f"A threshold or class weights cannot serve {kind.noun}. Leave them out.")
+
+
 def described(size: Size) -> str:
     text = f", with {size.characters:,.0f} characters of text," if size.characters else ""
     return f"{size.rows:,} rows of {size.columns:,} columns{text}"
@@ -277,11 +309,13 @@ def too_little_memory(subject: str, needed: float, budget: float, recipe: Recipe
     )
 
 
-def _labels(table: Table) -> np.ndarray:
+def _labels(classes: tuple[str, ...]) -> np.ndarray | None:
     """Whole numbers where every label is one, as Python users expect of `predict`; else text."""
+    if not classes:
+        return None
     try:
-        numbers = np.array([int(label) for label in table.classes], np.int64)
+        numbers = np.array([int(label) for label in classes], np.int64)
     except (ValueError, OverflowError):
-        return np.array(table.classes, object)
-    is_exact = tuple(map(str, numbers)) == table.classes
-    return numbers if is_exact else np.array(table.classes, object)
+        return np.array(classes, object)
+    is_exact = tuple(map(str, numbers)) == classes
+    return numbers if is_exact else np.array(classes, object)

@@ -18,6 +18,7 @@ from hetk_cli.encoding.schema import UNSEEN
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.examples import digests_of
 from hetk_cli.fitting.validation.columns import Inputs, InputValidator
+from hetk_cli.sampling import sample_positions
 
 if TYPE_CHECKING:
     from hetk_cli.fitting.fitted import Fitted
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _LEADERS = 250  # rows at each end of the target, among which the best prediction is sought
+_MOST_BELIEVED = 2000
 _BITS = 40  # of a number, about twelve digits: 0.1 + 0.2 is the same setting as 0.3
 _MOST_READINGS = 200  # of parts of the rows without a result, to get round unreadable cells
 
@@ -34,31 +36,37 @@ class Trials:
     """The fingerprints of the rows that were tried: `finished` with a result, or `failed` without.
 
     `lowest` and `highest` are the extreme predictions for the finished rows. With noise, the best
-    row is the one that is believed best, not the luckiest.
+    row is the one that is believed best, not the luckiest. With several targets, `believed` has
+    the scores of the finished rows in their place.
     """
 
     finished: np.ndarray
     failed: np.ndarray
     lowest: float
     highest: float
+    believed: np.ndarray | None = None
 
     @classmethod
     def of(cls, model: Fitted, raw: Rows, targets: np.ndarray) -> Trials:
         """From the training rows of a regression."""
-        by_target = np.argsort(targets)
-        leaders = np.union1d(by_target[:_LEADERS], by_target[-_LEADERS:])
+        # A row that is good in several ways need not lead in any, so others are taken too.
+        leaders = sample_positions(len(raw), at_most=_MOST_BELIEVED if model.parts else 0)
+        for values in targets.reshape(len(raw), -1).T:
+            by_target = np.argsort(values)[: np.isfinite(values).sum()]
+            leaders = np.unique([*leaders, *by_target[:_LEADERS], *by_target[-_LEADERS:]])
         predictions = model.scores(raw[leaders])
         return cls(
             finished=np.unique(fingerprints(raw)),
             failed=np.empty(0, np.uint64),
             lowest=float(predictions.min()),
             highest=float(predictions.max()),
+            believed=predictions if model.parts else None,
         )
 
 
 def with_trials(model: Fitted, raw: Rows, targets: np.ndarray) -> Fitted:
     """The model with a record of its training rows, if it is one that can suggest others."""
-    if model.kind.has_classes or model.recipe.model != "auto":
+    if not any(own.kind.is_number for own in model.by_target) or model.recipe.model != "auto":
         return model
     return replace(model, trials=Trials.of(model, raw, targets))
 

@@ -20,7 +20,7 @@ def trend_column(raw: Rows, targets: Targets) -> int | None:
 
     In time order that is the time column. Otherwise it is the date with the steepest lasting trend.
     """
-    if targets.kind.has_classes:
+    if not targets.kind.is_number:
         return None
     if targets.times is not None:
         return clock_position(raw, targets)
@@ -45,14 +45,14 @@ def along_trend(raw: Rows, targets: Targets) -> tuple[Rows, str | None]:
 
 def dates_that_level_off(raw: Rows, targets: Targets, recipe: Recipe) -> tuple[str, ...]:
     """The dates with a lasting trend that a model of this recipe, without times, leaves behind."""
-    if targets.kind.has_classes or targets.times is not None or recipe.learner.carries_trend:
+    if not targets.kind.is_number or targets.times is not None or recipe.learner.carries_trend:
         return ()
     return tuple(raw.layout.numbers[k] for k in _trending_dates(raw, targets))
 
 
 def check_trend(raw: Rows, targets: Targets, recipe: Recipe) -> None:
     """Says how a trend will go on. In time order, refuses a recipe under which it would not."""
-    if targets.kind.has_classes:
+    if not targets.kind.is_number:
         return
     if recipe.learner.carries_trend and (clock := trend_column(raw, targets)) is not None:
         _announce(raw, clock, is_in_time_order=targets.times is not None)

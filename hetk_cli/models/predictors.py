@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from hetk_cli.encoding.base import Encoder
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
 from hetk_cli.kernels.elementary import Radial
@@ -23,6 +24,7 @@ _TIE = 1e-12  # the relative difference within which two distances are equal
 
 class Predictor(ABC):
     is_calibrated = has_log_link = False
+    knots: np.ndarray | None = None  # the times that its scores are for, if they are hazards
     reads_past = False  # whether it forecasts each row from the past of its series
 
     @abstractmethod
@@ -59,6 +61,20 @@ class Wrapper(Predictor):
     @property
     def reads_past(self) -> bool:  # type: ignore[override]
         return self.predictor.reads_past
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded(Wrapper):
+    """Scores raw rows, by a predictor that has an encoder of its own."""
+
+    encoder: Encoder
+    predictor: Predictor
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return self.predictor.scores(self.encoder.transform(rows))
+
+    def covariances(self, rows: Rows) -> np.ndarray | None:
+        return self.predictor.covariances(self.encoder.transform(rows))
 
 
 class OnBasis(Predictor):

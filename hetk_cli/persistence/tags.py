@@ -96,6 +96,12 @@ TAGS = Parts(
     Lags="hetk_cli.auto.forecast.lags:Lags",
     ForecastSpread="hetk_cli.auto.forecast.spread:ForecastSpread",
     Past="hetk_cli.fitting.past:Past",
+    # A time to an event, and several targets.
+    Encoded="hetk_cli.models.predictors:Encoded",
+    Event="hetk_cli.data.table:Event",
+    Hazards="hetk_cli.auto.survival.predictor:Hazards",
+    SideBySide="hetk_cli.auto.several.predictor:SideBySide",
+    TargetPart="hetk_cli.fitting.fitted:TargetPart",
     # A whole model.
     Fitted="hetk_cli.fitting.fitted:Fitted",
     Comparison="hetk_cli.fitting.fitted:Comparison",

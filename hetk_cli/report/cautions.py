@@ -14,6 +14,7 @@ from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
 _WIDENABLE = ("C", "alpha", "gamma_scale", "gamma", "k", "trees", "cat_weight")
 _WORTH_A_SEARCH = 0.005  # of AUC, R² and their like; of an error with units, as a share of it
+_OF_A_CONSTANT = {"auc": 0.5, "concordance": 0.5, "r2": 0.0}
 _SMALL_LEAD = 0.15  # of AUC or R²
 _ENOUGH_TO_MISS = 3  # held-out rows of a class; with fewer, finding none may be chance
 
@@ -60,7 +61,8 @@ def of_search(search: Search) -> Iterator[str]:
 
 def _no_better_than_a_constant(search: Search) -> Iterator[str]:
     """Its lead is small, and within two standard errors (Nadeau and Bengio, 2003) of none."""
-    metric, constant = ("auc", 0.5) if search.about.get("classes") else ("r2", 0.0)
+    metric = next((name for name in _OF_A_CONSTANT if search.best[f"cv_{name}"].count()), "r2")
+    constant = _OF_A_CONSTANT[metric]
     score, deviation = (search.winner.mean(f"cv_{metric}{end}") for end in ("", "_std"))
     error = deviation * np.sqrt(2 / (search.config.get("folds", 5) - 1))
     if score - constant <= min(2 * error, _SMALL_LEAD):

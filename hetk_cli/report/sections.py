@@ -1,8 +1,8 @@
 """What a page is made of. Plots are named here, and drawn later."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from matplotlib.figure import Figure
 
@@ -35,6 +35,17 @@ class Section:
         yield self
         for part in self.parts:
             yield from part.walk()
+
+
+def side_by_side(title: str, sections: Sequence[Section]) -> Section:
+    """One page from those of several targets. Their plots and tables get names that differ."""
+    if len(sections) == 1:
+        return sections[0]
+    for number, section in enumerate(sections, start=1):
+        for part in section.walk():
+            part.plots = [replace(each, name=f"{number}-{each.name}") for each in part.plots]
+            part.sheets = [replace(each, name=f"{number}-{each.name}") for each in part.sheets]
+    return Section(title, parts=list(sections))
 
 
 def slug(name: str) -> str:

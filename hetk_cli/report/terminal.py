@@ -8,20 +8,26 @@ from tabulate import tabulate
 
 from hetk_cli.report.cautions import of_run
 from hetk_cli.report.run import Run
-from hetk_cli.report.wording import kernel_name
-from hetk_cli.runs.tables import PARAMETERS
+from hetk_cli.report.wording import kernel_name, within
+from hetk_cli.runs.tables import PARAMETERS, read_result
 from hetk_cli.search.naive_scores import naive_scores
 from hetk_cli.search.whole import Searched
 from hetk_cli.search.winner import can_be_saved, standings, worst_status
 from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
-_SIDE_METRICS = {"auc": ("accuracy", "kappa"), "r2": ("rmse",), "mase": ("rmse",)}
+_SIDE_METRICS = {
+    "auc": ("accuracy", "kappa"),
+    "r2": ("rmse",),
+    "mase": ("rmse",),
+    "integrated_brier": ("concordance",),
+}
 
 
 def summary(searched: Searched) -> str:
     """A table for each metric, with each encoding and model's best candidate; then the winners."""
     lines: dict[str, list[dict[str, str]]] = {}
     verdicts = []
+    by_target = []
     for plan in searched.plans:
         name, metric = plan.table.name, plan.metric
         if (ranked := standings(searched.cv[searched.cv.dataset == name], metric)).empty:
@@ -31,6 +37,8 @@ def summary(searched: Searched) -> str:
             line = _line(row.dropna(), best.get_group((row.encoding, row.model)), metric)
             lines.setdefault(metric, []).append(line)
         verdicts.append(_verdict(ranked, metric))
+        if plan.table.outcomes and plan.has_holdout:
+            by_target.append(_by_target(searched, name))
         if naive := naive_scores(plan):
             scores = " and ".join(
                 f"{side} {metric} {_number(each)}" for side, each in naive.items()
@@ -39,7 +47,18 @@ def summary(searched: Searched) -> str:
         if metric in NEEDS_POSITIVE and len(classes := plan.table.classes) == 2:
             verdicts.append(f"Its {metric} is for the positive class, '{classes[1]}'.")
     tables = [tabulate(each, "keys", disable_numparse=True) for each in lines.values()]
-    return "\n\n".join([*tables, "\n".join(verdicts)])
+    return "\n\n".join([*tables, *filter(None, by_target), "\n".join(verdicts)])
+
+
+def _by_target(searched: Searched, name: str) -> str:
+    """Each target's held-out score, as a mean over the repeats."""
+    if not (file := searched.folder.path / "targets.csv").exists():
+        return ""
+    table = read_result(file)
+    table = table[(table.dataset == name) & table.metric.isin(["auc", "r2"])]
+    means = table.groupby(["target", "metric"], sort=False)[["value", "low", "high"]].mean()
+    lines = [(*key, within(*figures)) for key, figures in means.iterrows()]
+    return tabulate(lines, ["target", "metric", "held out"], disable_numparse=True)
 
 
 def _verdict(ranked: pd.DataFrame, metric: str) -> str:

@@ -17,7 +17,13 @@ from hetk_cli.runtime.machine import format_bytes
 from hetk_cli.search.winner import TIE
 from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
-_METRICS = {"auc": "AUC", "r2": "R²", "f1": "F1", "brier": "Brier"}
+_METRICS = {
+    "auc": "AUC",
+    "r2": "R²",
+    "f1": "F1",
+    "brier": "Brier",
+    "integrated_brier": "integrated Brier",
+}
 _METRICS |= {name: name.upper() for name in ("rmse", "mae", "mase")}
 _IN_WORDS = {
     **{"svm": "SVM", "knn": "k-NN", "boosting": "gradient boosting", "/": " or "},

@@ -38,7 +38,17 @@ BEST_COLUMNS = [
     "message",
 ]
 HOLDOUT_COLUMNS = ["dataset", "repeat", "encoding", "model", "row", "truth", "prediction", "score"]
-_TEXT = ("dataset", "encoding", "model", "kernel", "weights", "columns", "truth", "prediction")
+_TEXT = (
+    "dataset",
+    "encoding",
+    "model",
+    "kernel",
+    "weights",
+    "columns",
+    "truth",
+    "prediction",
+    "target",
+)
 _DEFUSED = re.compile(r"'([\t\r]|\s*[-+=@])").match
 _REPEAT = "Remove it, and repeat the run's command to write it anew."
 

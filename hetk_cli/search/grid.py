@@ -46,6 +46,8 @@ def candidates(config: SearchConfig, table: Table) -> list[Candidate]:
 def models_for(config: SearchConfig, table: Table) -> list[str]:
     """Those asked for; else those that the grid names, or else implies by C, alpha, k or trees."""
     classifies = table.kind.has_classes
+    if not table.kind.is_plain:
+        return _models_of_every_kind(config, table)
     if not (models := config.models.choose(classifies)):
         by_path = {learner.path: name for name, learner in reversed([*LEARNERS.items()])}
         models = [
@@ -64,6 +66,17 @@ def models_for(config: SearchConfig, table: Table) -> list[str]:
             "or pass --task classification."
         )
     return [name for name in able if len(table.target) <= limits.get(name, math.inf)] or able
+
+
+def _models_of_every_kind(config: SearchConfig, table: Table) -> list[str]:
+    """For a target that not every model can learn. Those that cannot are left out."""
+    able = [name for name, learner in LEARNERS.items() if learner.learns_every_kind]
+    asked = config.models.choose(classifies=False)
+    if not asked and config.grid:
+        asked = [model for entry in config.grid for model in entry.get("model", ["svm"])]
+    if asked and not set(asked) & set(able):
+        table.require_plain(asked[0], way_out=f"Use --model {able[0]}")
+    return able
 
 
 def metric_for(config: SearchConfig, table: Table) -> str:

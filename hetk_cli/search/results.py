@@ -82,6 +82,12 @@ def holdout_table(plan: Plan, best: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(known | {"row": rows, "truth": truth, "prediction": prediction})
 
 
+def targets_table(best: dict[str, Any]) -> pd.DataFrame:
+    """The held-out scores of each of several targets."""
+    known = {key: best[key] for key in ("dataset", "repeat", "encoding", "model")}
+    return pd.DataFrame(known | line for line in best["targets"])
+
+
 def splits_table(plan: Plan) -> pd.DataFrame:
     repeat, row = np.indices(plan.split_table.folds.shape).reshape(2, -1)
     folds = plan.split_table.folds.ravel()

@@ -92,6 +92,8 @@ def run_search(
             _refit(to_refit, by_name, runner, store, started + _FOR_REFITS * limit)
     if held := [results.holdout_table(by_name[r["dataset"]], r) for r in best if "prediction" in r]:
         folder.write_table("holdout.csv", pd.concat(held))
+    if by_target := [results.targets_table(row) for row in best if row.get("targets")]:
+        folder.write_table("targets.csv", pd.concat(by_target))
     folder.write_table("best.csv", winners := pd.DataFrame(best, columns=BEST_COLUMNS))
     folder.record["seconds"] = time.monotonic() - start
     folder.save()

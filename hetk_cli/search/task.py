@@ -1,10 +1,11 @@
 """The unit of a search: one table, fold, encoding and kernel, solved along a path of penalties."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from hetk_cli.runs.store import Outcome
 from hetk_cli.runtime.limits import Limits
 from hetk_cli.runtime.threads import limit_threads
 from hetk_cli.search.peak_memory import sampled, traced
-from hetk_cli.targets.metrics import evaluate
+from hetk_cli.targets.metrics import metrics_of
+from hetk_cli.targets.several import Several
 from hetk_cli.targets.targets import Targets
 from hetk_cli.targets.units import HELD_OUT, Split
 from hetk_cli.uncertainty.bootstrap import intervals
@@ -134,7 +136,7 @@ def _run(train: TrainingSet, test: TrainingSet, task: Task, limits: Limits) -> l
 def _metrics(
     side: str, fitted: Fitted, targets: Targets, scores: np.ndarray
 ) -> dict[str, list[float]]:
-    found = evaluate(targets, scores, fitted.has_probabilities, fitted.cut)
+    found = metrics_of(targets, scores, fitted.reading)
     return {f"{side}_{name}": values.tolist() for name, values in found.items()}
 
 
@@ -147,9 +149,12 @@ def _train_scores(fitted: Fitted, train: TrainingSet, encoded: Rows) -> np.ndarr
 
 def _about_held_out(fitted: Fitted, targets: Targets, scores: np.ndarray) -> Outcome:
     """Each held-out row's prediction, and the ends of each metric's interval."""
-    # A run stores a class as its position.
-    reading = replace(fitted.reading, labels=np.arange(fitted.kind.class_count))
-    outcome: Outcome = {"prediction": fitted.kind.predictions(scores, reading).tolist()}
+    outcome: Outcome = {}
+    if fitted.parts:
+        outcome["targets"] = list(_by_target(fitted, targets, scores))
+    else:  # a run stores a class as its position
+        reading = replace(fitted.reading, labels=np.arange(fitted.kind.class_count))
+        outcome["prediction"] = fitted.kind.predictions(scores, reading).tolist()
     measure = partial(fitted.measure, scores=scores)
     for name, (low, high) in intervals(targets, measure, _DRAWS, fitted.recipe.seed).items():
         outcome[f"holdout_{name}_low"] = low
@@ -157,3 +162,18 @@ def _about_held_out(fitted: Fitted, targets: Targets, scores: np.ndarray) -> Out
     if fitted.kind.has_positive_class:
         outcome["score"] = scores[:, 0].tolist()
     return outcome
+
+
+def _by_target(fitted: Fitted, targets: Targets, scores: np.ndarray) -> Iterator[dict[str, Any]]:
+    """A line for each metric of each of several targets, with the ends of its interval."""
+    assert isinstance(targets.kind, Several)
+    parts = targets.kind.parts(targets)
+    for model, span, (rows, own) in zip(fitted.by_target, fitted.spans, parts, strict=True):
+        if not len(rows):
+            continue
+        measure = partial(model.measure, scores=scores[rows, span])
+        ends = intervals(own, measure, _DRAWS, fitted.recipe.seed)
+        for metric, value in measure(own).items():
+            low, high = ends[metric]
+            about = {"target": model.inputs.target, "rows": len(rows), "metric": metric}
+            yield about | {"value": value, "low": low, "high": high}

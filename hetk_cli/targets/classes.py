@@ -22,7 +22,8 @@ class Classes(TargetKind):
     likelihood = "gaussian"
     has_classes = True
     metrics = CLASS_METRICS
-    default_metric = "auc"
+    noun = "classes"
+    default_metric = ranking_metric = "auc"
     summary_metrics = ("log_loss", "auc", "accuracy")
 
     def strata(self, values: np.ndarray) -> np.ndarray:
@@ -35,13 +36,19 @@ class Classes(TargetKind):
             targets, scores, cut=reading.cut, has_probabilities=reading.has_probabilities
         )
 
-    def constant_scores(self, targets: Targets) -> np.ndarray:
+    def constant_scores(self, targets: Targets, reading: ScoreReading) -> np.ndarray:
         totals = np.bincount(targets.values, targets.row_weights, minlength=self.class_count)
         return scores_of(totals / totals.sum())
 
     def predictions(self, scores: np.ndarray, reading: ScoreReading) -> np.ndarray:
         assert reading.labels is not None
         return reading.labels[predicted_classes(scores, reading.cut)]
+
+    def answers(self, scores: np.ndarray, reading: ScoreReading) -> np.ndarray:
+        return probabilities(scores)[:, -self.outputs :] if reading.has_probabilities else scores
+
+    def answer_noun(self, reading: ScoreReading) -> str:
+        return "probability" if reading.has_probabilities else "score"
 
 
 @dataclass(frozen=True)

@@ -21,26 +21,32 @@ Blame = Callable[[np.ndarray, str], InputError]
 
 @dataclass(frozen=True, eq=False)
 class ScoreReading:
-    """How one model's scores are to be read. A regression needs none of it."""
+    """How one model's scores are to be read. A number needs none of it."""
 
     labels: np.ndarray | None = None  # of the classes
     cut: float | np.ndarray = 0.0  # above which a class is predicted: see `scores.py`
     has_probabilities: bool = False
     is_calibrated: bool = False
+    knots: np.ndarray | None = None  # the times that the scores of a time to an event are for
+    parts: tuple[ScoreReading, ...] = ()  # one for each of several targets
 
 
 @dataclass(frozen=True)
 class TargetKind(ABC):
-    """Two classes, many classes, a number, a count or an amount.
+    """Two classes, many classes, a number, a count, an amount, a time to an event, or several.
 
     A kind checks its column, has a link, measures a model, and writes its output columns. Other
     code asks it, and never compares its `name`.
     """
 
     name: ClassVar[str]  # for a number, the value of --likelihood
-    problem: ClassVar[str]  # as a run records it: binary, multiclass or regression
+    problem: ClassVar[str]  # as a run records it: such as binary, multiclass or regression
     task: ClassVar[str]  # classification or regression
+    noun: ClassVar[str]  # what it is, in a sentence
+    ranking_metric: ClassVar[str]  # by which `explain` ranks the columns
 
+    is_plain: ClassVar[bool] = True  # whether any learner, and a compact student, can learn it
+    is_number: ClassVar[bool] = False  # whether it has intervals, and may have a trend
     has_classes: ClassVar[bool] = False
     has_positive_class: ClassVar[bool] = False
     has_log_link: ClassVar[bool] = False  # whether effects multiply, and the mean is above zero
@@ -107,7 +113,7 @@ class TargetKind(ABC):
         """
 
     @abstractmethod
-    def constant_scores(self, targets: Targets) -> np.ndarray:
+    def constant_scores(self, targets: Targets, reading: ScoreReading) -> np.ndarray:
         """The scores, of shape (outputs,), of the best guess that ignores the features."""
 
     @abstractmethod
@@ -117,6 +123,14 @@ class TargetKind(ABC):
     def output_columns(self, scores: np.ndarray, reading: ScoreReading) -> dict[str, np.ndarray]:
         """What `hetk predict` writes for scores of shape (rows, outputs), by column."""
         return {"prediction": self.predictions(scores, reading)}
+
+    def answers(self, scores: np.ndarray, reading: ScoreReading) -> np.ndarray:
+        """The numbers that `explain` accounts for, of shape (rows, some)."""
+        return scores
+
+    def answer_noun(self, reading: ScoreReading) -> str:
+        """What each of the `answers` is."""
+        return "prediction"
 
     def fit_family(
         self, predicted: np.ndarray, held_out: Targets, *, growth: np.ndarray, training: Targets

@@ -26,7 +26,7 @@ REGRESSION_METRICS = ("r2", "rmse", "mae")
 SERIES_METRIC = "mase"  # it applies only to the rows of series
 QUANTILE_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])  # of the pinball loss
 
-_LOSSES = ("rmse", "mae", SERIES_METRIC, *PROBABILITY_METRICS)
+_LOSSES = ("rmse", "mae", SERIES_METRIC, "integrated_brier", *PROBABILITY_METRICS)
 
 
 class Ranking(NamedTuple):
@@ -48,6 +48,13 @@ def evaluate(
     has_probabilities: bool = False,
     cut: float | np.ndarray = 0.0,
 ) -> dict[str, np.ndarray]:
+    """As `metrics_of`, for scores of a number or of classes."""
+    return metrics_of(targets, scores, ScoreReading(cut=cut, has_probabilities=has_probabilities))
+
+
+def metrics_of(
+    targets: Targets, scores: np.ndarray, reading: ScoreReading
+) -> dict[str, np.ndarray]:
     """Each metric that applies, by point, for scores of shape (rows, points, outputs).
 
     A metric is NaN where it is undefined, as AUC is on rows of one class. It is also NaN at a
@@ -56,7 +63,6 @@ def evaluate(
     if targets.weights is not None and not (has_weight := targets.weights > 0).all():
         targets = targets[has_weight]
         scores = scores[has_weight]
-    reading = ScoreReading(cut=cut, has_probabilities=has_probabilities)
     with np.errstate(all="ignore"):
         return targets.kind.measure(targets, scores, reading)
 

@@ -23,6 +23,9 @@ class Number(TargetKind):
 
     name = "gaussian"
     problem = task = "regression"
+    noun = "a number"
+    is_number = True
+    ranking_metric = "r2"
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -41,7 +44,7 @@ class Number(TargetKind):
     ) -> dict[str, np.ndarray]:
         return regression_metrics(targets, scores[..., 0])
 
-    def constant_scores(self, targets: Targets) -> np.ndarray:
+    def constant_scores(self, targets: Targets, reading: ScoreReading) -> np.ndarray:
         return targets.average(targets.columns)
 
     def predictions(self, scores: np.ndarray, reading: ScoreReading) -> np.ndarray:
@@ -103,6 +106,10 @@ class Amount(NumberWithDeviance):
     def strata(self, values: np.ndarray) -> np.ndarray:
         return (values > 0).astype(np.intp)
 
+    def known_dispersion(self, values: np.ndarray) -> float | None:
+        """The variance of a value of weight 1 and mean 1, if it need not be learnt."""
+        return None
+
     def require_possible(self, values: np.ndarray, blame: Blame) -> None:
         if (is_negative := values < 0).any():
             complaint = f"is negative, which {self.name} rules out. Correct it, or use gaussian."
@@ -145,6 +152,13 @@ class Count(Amount):
         if has_fractions:
             return super().fit_family(predicted, held_out, growth=growth, training=training)
         return NegativeBinomial.fit(predicted, held_out, growth)
+
+
+class EventRate(Count):
+    """1 over the exposure where a row had its one event, and else 0. It is exactly Poisson's."""
+
+    def known_dispersion(self, values: np.ndarray) -> float:
+        return len(values) / max(int(np.count_nonzero(values)), 1)
 
 
 def _above_zero(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:

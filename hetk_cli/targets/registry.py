@@ -8,11 +8,12 @@ from hetk_cli.targets.classes import ManyClasses, TwoClasses
 from hetk_cli.targets.kinds import Blame, TargetKind
 from hetk_cli.targets.metrics import CLASS_METRICS, SERIES_METRIC
 from hetk_cli.targets.numbers import Amount, Count, Number
+from hetk_cli.targets.survival import TimeToEvent
 
 _LARGEST_FIRST_COUNT = 5  # whole numbers that all lie above this are amounts
 
 _OF_NUMBERS = [metric for kind in LIKELIHOODS.values() for metric in kind().metrics]
-METRICS = tuple(dict.fromkeys([*CLASS_METRICS, *_OF_NUMBERS, SERIES_METRIC]))
+METRICS = tuple(dict.fromkeys([*CLASS_METRICS, *_OF_NUMBERS, SERIES_METRIC, *TimeToEvent.metrics]))
 
 
 def kind_of(class_count: int, likelihood: str = Number.name) -> TargetKind:

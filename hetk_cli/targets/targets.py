@@ -26,6 +26,7 @@ class Targets:
     weights: np.ndarray | None = None
     times: np.ndarray | None = None  # each row's rank in time
     clock: str | None = None  # the name of the column along which a trend may go on
+    events: np.ndarray | None = None  # of times to an event: whether it was seen
     timeline: Timeline | None = None  # if the rows make regular series
     holidays: Holidays | None = None
     naive_errors: np.ndarray | None = None  # of each row's series, in which MASE counts its error
@@ -40,6 +41,7 @@ class Targets:
             groups=None if self.groups is None else self.groups[index],
             weights=None if self.weights is None else self.weights[index],
             times=None if self.times is None else self.times[index],
+            events=None if self.events is None else self.events[index],
             naive_errors=None if self.naive_errors is None else self.naive_errors[index],
         )
 
@@ -55,8 +57,21 @@ class Targets:
             weights=self.row_weights,
             groups=self.groups,
             times=self.times,
-            strata=self.values if self.kind.has_classes else None,
+            strata=self._strata,
         )
+
+    @property
+    def seen(self) -> np.ndarray:
+        """The `events` of targets that are known to have some."""
+        assert self.events is not None
+        return self.events
+
+    @property
+    def _strata(self) -> np.ndarray | None:
+        """What folds keep in proportion: the classes, or the events."""
+        if self.events is not None and not self.events.all():
+            return self.events.astype(np.intp)
+        return self.values if self.kind.has_classes else None
 
     @property
     def outputs(self) -> int:

@@ -211,6 +211,12 @@ class Units:
         return min(int(before.searchsorted(units)), len(splits))
 
 
+def splits_among(splits: Sequence[Split], rows: np.ndarray) -> list[Split]:
+    """The splits of these sorted `rows`, by position among them. Lopsided ones are left out."""
+    own = (Split(*(np.flatnonzero(np.isin(rows, side)) for side in split)) for split in splits)
+    return [split for split in own if len(split.train) and len(split.test)]
+
+
 def _dealt_folds(groups: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Shuffled groups are dealt out like cards, in order of their class and then of their size.
 

@@ -59,7 +59,7 @@ def test_without_targets_importance_is_the_change_in_the_answer(sales, additive,
 
 
 def test_effects_are_mean_predictions(sales, additive):
-    cases, rng = from_python(additive, sales[1], None, None), np.random.default_rng(0)
+    cases, rng = from_python(additive, sales[1], None, None)[0], np.random.default_rng(0)
     for name in "area", "town":
         found = effect(cases, name, rng)
         means = [additive.predict(sales[1].assign(**{name: v})).mean() for v in found.values]
@@ -115,7 +115,7 @@ def test_a_learnt_metric_shows_its_warps_and_picks_precedents_by_them(hetk, flag
     frame.to_csv("train.csv", index=False)
     hetk(f"fit train.csv --target y {flags} --no-intervals --out m.hetk")
     model, row = load_model("m.hetk"), pd.DataFrame({"x": [7.0], "noise": [0.0]})
-    reasons = find_reasons(from_python(model, row, None, None), [0], None, seed=0)
+    reasons = find_reasons(from_python(model, row, None, None)[0], [0], None, seed=0)
     low, middle, high = np.diff(np.interp([0, 6, 8, 10], *reasons.warps["x"])) / [6, 2, 2]
     assert middle > 2 * max(low, high)
     (found,) = reasons.rows

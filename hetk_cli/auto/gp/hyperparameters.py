@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -80,14 +81,25 @@ class Hyperparameters:
             "rough": _Block((components, *self._rises.shape), TUNING.rough_std),
             "projection": _Block(mixes, TUNING.projection_std),
         }
-        sizes = [math.prod(block.shape) for block in self._blocks.values()]
-        self._spans = consecutive(sizes)
-        self.prior_std = np.repeat([block.std for block in self._blocks.values()], sizes)
-        self.vector = np.zeros(sum(sizes))
+        self._lay_out()
+        self.vector = np.zeros(len(self.prior_std))
 
         # Zero is a saddle point. All folds start alike, so that their axes can be averaged.
         start = np.random.default_rng(0).normal(0, TUNING.projection_start, mixes)
         self.named["projection"][:] = start
+
+    def with_likelihood(self, theta: np.ndarray) -> "Hyperparameters":
+        """A copy with the same kernel, for another likelihood that has these parameters."""
+        other = copy(self)
+        other._blocks = self._blocks | {"likelihood": _Block(theta.shape, TUNING.likelihood_std)}
+        other._lay_out()
+        other.vector = np.concatenate([theta, self.vector[self._spans[0].stop :]])
+        return other
+
+    def _lay_out(self) -> None:
+        sizes = [math.prod(block.shape) for block in self._blocks.values()]
+        self._spans = consecutive(sizes)
+        self.prior_std = np.repeat([block.std for block in self._blocks.values()], sizes)
 
     @property
     def named(self) -> dict[str, np.ndarray]:

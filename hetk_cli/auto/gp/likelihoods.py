@@ -185,6 +185,7 @@ class Tweedie(Likelihood):
         self.mean = positive_mean(targets)
         self.values = targets.values / self.mean
         self.weights = targets.row_weights
+        self._known_dispersion = targets.kind.known_dispersion(targets.values)
 
         rows = len(targets)
         self._pearson_squares = np.empty(rows)
@@ -204,7 +205,7 @@ class Tweedie(Likelihood):
         logs = self._log_means(cavity)
         squares = np.square(self.values[rows] - np.exp(logs)) * np.exp(-self.power * logs)
         self._pearson_squares[rows] = self.weights[rows] * squares
-        self.dispersion = max(float(self._pearson_squares.mean()), 1e-6)
+        self.dispersion = self._known_dispersion or max(float(self._pearson_squares.mean()), 1e-6)
 
     def update_sites(self, rows: Index, cavity: Normal) -> None:
         y = self.values[rows]

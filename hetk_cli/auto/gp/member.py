@@ -42,14 +42,20 @@ class GaussianProcess(Member):
 
     Its hyperparameters and its held-out predictions come from the split's training rows alone. The
     posterior that it keeps, for new rows, is then conditioned on all rows.
+
+    If other targets have taught it `starts`, one for each split, it only adapts those.
     """
 
     is_bagged = False
     likelihood: Callable[[Targets], Likelihood]
     components: tuple[ComponentPrior, ...]
+    starts: tuple[Hyperparameters, ...] = ()
 
     def fit(self, task: MemberTask) -> MemberFit:
         likelihood, trend = self._around_trend(self.likelihood(task.targets), task)
+        if self.starts:
+            state = _State(self.starts[task.fold], likelihood, trend, task.approximation)
+            return _fitted(task, state, start=TUNING.adapt_from)
         parameters = Hyperparameters(
             task.feature_map, task.features, self.components, likelihood_size=likelihood.size
         )

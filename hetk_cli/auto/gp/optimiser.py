@@ -3,14 +3,23 @@
 Its likelihood is the leave-one-out pseudo-likelihood (GPML, section 5.4.2), estimated on batches.
 """
 
+from typing import Protocol
+
 import numpy as np
 
-from hetk_cli.auto.gp.batches import Batches
 from hetk_cli.auto.gp.hyperparameters import Hyperparameters
-from hetk_cli.auto.gp.leave_out import leave_out_loss
+from hetk_cli.auto.gp.leave_out import Batch, leave_out_loss
 from hetk_cli.auto.gp.likelihoods import Likelihood
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.runtime.limits import Deadline
+
+
+class BatchSource(Protocol):
+    """Gives each step its rows, which stand for `row_count` rows."""
+
+    row_count: int
+
+    def draw(self, step: int, size: int, parameters: Hyperparameters) -> Batch: ...
 
 
 class Adam:
@@ -33,7 +42,7 @@ class Adam:
 def optimise(
     parameters: Hyperparameters,
     likelihood: Likelihood,
-    batches: Batches,
+    batches: BatchSource,
     *,
     steps: int | None,
     deadline: Deadline,

@@ -3,10 +3,13 @@
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from hetk_cli.auto.features.feature_map import FeatureMap
+from hetk_cli.auto.gp.member import GaussianProcess
 from hetk_cli.auto.members import Member
 from hetk_cli.auto.stack.stacking import SplitCounts, Stacking
 from hetk_cli.auto.tuning import TUNING
@@ -28,32 +31,74 @@ class _Stage(NamedTuple):
     counts: SplitCounts
 
 
-def standard_stack(members: Sequence[Member], request: FitRequest, steps: int | None) -> FitResult:
-    """Fit the members on as few splits as hold out enough rows to judge them."""
-    units = request.targets.units
-    splits = _splits(request.targets, fewest=TUNING.folds, seed=request.seed)
-    scored = units.needed_to_hold(TUNING.enough_units, splits)
-    bagged = units.needed_to_hold(TUNING.bagged_units, splits)
-    bagged = max(scored, bagged, min(TUNING.fewest_bagged, len(splits)))
-    del splits[bagged:]  # each lists every row
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """The `members` of a stack. At the best effort there are `further` ones, and more splits.
 
-    stacking = Stacking(request, splits, steps)
-    has_finals = scored > 1 or not stacking.approximation.centres
-    deadline = stacking.deadline.share(_BEFORE_FINALS if has_finals else 1)
-    stacking.grow(members, SplitCounts(scored=scored, bagged=bagged), deadline)
-    return stacking.finish(stacking.approximation)
-
-
-def best_stack(
-    members: Sequence[Member], further: Sequence[Member], request: FitRequest, steps: int | None
-) -> FitResult:
-    """Fit the `members`, then the `further` ones, then more splits for those with a share.
-
-    A stage starts only if it is likely to end in time, so there is always a whole stack.
+    `steps` is the user's `metric_steps`.
     """
-    splits = _splits(request.targets, fewest=TUNING.best_folds, seed=request.seed)
-    stages = _stages(members, further, request.targets, splits)
-    stacking = Stacking(request, splits, steps)
+
+    members: Sequence[Member]
+    further: Sequence[Member] = ()
+    steps: int | None = None
+
+    def stack(
+        self, request: FitRequest, splits: list[Split], feature_map: FeatureMap | None = None
+    ) -> FitResult:
+        """Fit a stack on as many of the `splits` as it needs. By default it maps the features."""
+        if not self.further:
+            counts = self._standard_counts(request.targets, splits)
+            del splits[counts.bagged :]  # each lists every row
+            return self._standard(Stacking(request, splits, self.steps, feature_map), counts)
+        stages = _stages(self.members, self.further, request.targets, splits)
+        return _best(
+            Stacking(request, splits, self.steps, feature_map), stages, request, len(splits)
+        )
+
+    def scored_splits(self, targets: Targets, splits: list[Split]) -> int:
+        """On how many of the `splits` every member is fitted, at most."""
+        units = TUNING.best_units if self.further else TUNING.enough_units
+        return targets.units.needed_to_hold(units, splits)
+
+    def has(self, name: str) -> bool:
+        return any(member.name == name for member in self.members)
+
+    def process(self, name: str) -> GaussianProcess:
+        """The member of this name, which is known to be a Gaussian process."""
+        (member,) = (member for member in self.members if member.name == name)
+        assert isinstance(member, GaussianProcess)
+        return member
+
+    def with_member(self, new: Member) -> "Effort":
+        """With this member in place of the one that has its name."""
+        return replace(self, members=[new if old.name == new.name else old for old in self.members])
+
+    def _standard_counts(self, targets: Targets, splits: list[Split]) -> SplitCounts:
+        """As few splits as hold out enough rows to judge the members."""
+        scored = self.scored_splits(targets, splits)
+        bagged = targets.units.needed_to_hold(TUNING.bagged_units, splits)
+        bagged = max(scored, bagged, min(TUNING.fewest_bagged, len(splits)))
+        return SplitCounts(scored=scored, bagged=bagged)
+
+    def _standard(self, stacking: Stacking, counts: SplitCounts) -> FitResult:
+        has_finals = counts.scored > 1 or not stacking.approximation.centres
+        deadline = stacking.deadline.share(_BEFORE_FINALS if has_finals else 1)
+        stacking.grow(self.members, counts, deadline)
+        return stacking.finish(stacking.approximation)
+
+
+def splits_for(targets: Targets, effort: Effort, seed: int) -> list[Split]:
+    """The validation splits. With nothing to hold out, there is one that trains on all rows."""
+    if targets.times is None:
+        fewest = TUNING.best_folds if effort.further else TUNING.folds
+        count = int(np.clip(len(targets.units) / TUNING.fold_rows, fewest, TUNING.most_folds))
+    else:
+        count = TUNING.folds  # long periods test long horizons
+    return targets.units.splits(count, seed) or [Split.whole(len(targets))]
+
+
+def _best(stacking: Stacking, stages: list[_Stage], request: FitRequest, folds: int) -> FitResult:
+    """A stage starts only if it is likely to end in time, so there is always a whole stack."""
     deadline = stacking.deadline.share(_BEFORE_FINALS)
     seconds_per_cost = 0.0
     for number, stage in enumerate(stages, start=1):
@@ -68,7 +113,7 @@ def best_stack(
         log.info(
             f"Stage {number} of {len(stages)}, after {stacking.deadline.elapsed:.0f} s: "
             f"{len(stacking.fits)} members have a share, on {stage.counts.bagged} of "
-            f"{len(splits)} folds."
+            f"{folds} folds."
         )
     finer = stacking.approximation.finer(
         request.rows.size,
@@ -89,12 +134,3 @@ def _stages(
     for count in range(first + 1, most_bagged + 1):
         stages.append(_Stage((), SplitCounts(scored=min(count, most_scored), bagged=count)))
     return stages
-
-
-def _splits(targets: Targets, fewest: int, seed: int) -> list[Split]:
-    """The validation splits. With nothing to hold out, there is one that trains on all rows."""
-    if targets.times is None:
-        count = int(np.clip(len(targets.units) / TUNING.fold_rows, fewest, TUNING.most_folds))
-    else:
-        count = TUNING.folds  # long periods test long horizons
-    return targets.units.splits(count, seed) or [Split.whole(len(targets))]

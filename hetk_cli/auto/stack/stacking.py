@@ -60,7 +60,8 @@ class _WeightedFit(NamedTuple):
 class Stacking:
     """A stack that grows, by members or by splits, until it is finished.
 
-    `steps` is the user's `metric_steps`, which caps every member's training.
+    `steps` is the user's `metric_steps`, which caps every member's training. Unless it is given a
+    `feature_map`, it learns one.
     """
 
     # Set each time that it grows.
@@ -68,7 +69,13 @@ class Stacking:
     _blend: Blend
     _held_out: np.ndarray
 
-    def __init__(self, request: FitRequest, splits: Sequence[Split], steps: int | None) -> None:
+    def __init__(
+        self,
+        request: FitRequest,
+        splits: Sequence[Split],
+        steps: int | None,
+        feature_map: FeatureMap | None = None,
+    ) -> None:
         self._request = request
         self._splits = splits
         self._steps = steps
@@ -79,9 +86,9 @@ class Stacking:
             memory=request.limits.memory,
             seconds=request.limits.seconds * (1 - TUNING.time_share),
         )
-        self._make_features()
-        if pairs := self._telling_pairs():
-            self._make_features(pairs)
+        self._make_features(feature_map or self._own_map())
+        if feature_map is None and (pairs := self._telling_pairs()):
+            self._make_features(self._own_map(pairs))
         self._seeds: dict[Member, int] = {}
         self.fits: dict[Member, list[MemberFit]] = {}  # one for each split so far
 
@@ -120,7 +127,7 @@ class Stacking:
             parts += [_WeightedFit(member.name, weight / len(fits), fit) for fit in fits]
 
         predictor, held_out = self._in_terms_of_target(self._stack_of(parts))
-        feature_map = self._feature_map
+        feature_map = self.feature_map
         if not any(member.reads_words for member in self.fits):
             feature_map = replace(feature_map, phrases=())
         if self._targets.groups is not None:
@@ -146,7 +153,7 @@ class Stacking:
             similarity=self._similarity(parts),
         )
 
-    def _make_features(self, pairs: tuple[ColumnPair, ...] = ()) -> None:
+    def _own_map(self, pairs: tuple[ColumnPair, ...] = ()) -> FeatureMap:
         rows = self._request.rows
         targets = self._targets
         # A level's rows may lie in different cells, and so not meet in a kernel. The level's mean
@@ -158,8 +165,11 @@ class Stacking:
         # column may only be standing in for time.
         if not (targets.kind.has_classes or targets.kind.has_log_link or targets.clock):
             feature_map = feature_map.with_open_ends()
-        self._feature_map = feature_map
-        self._features = feature_map.transform(rows)
+        return feature_map
+
+    def _make_features(self, feature_map: FeatureMap) -> None:
+        self.feature_map = feature_map
+        self._features = feature_map.transform(self._request.rows)
         self._features_by_split: list[Features] = []
 
     def _telling_pairs(self) -> tuple[ColumnPair, ...]:
@@ -173,7 +183,7 @@ class Stacking:
     def _prepare_splits(self, count: int) -> None:
         for split in self._splits[len(self._features_by_split) : count]:
             # Splits differ only in their level means, so each can start from the last one's.
-            self._features = self._feature_map.out_of_fold(
+            self._features = self.feature_map.out_of_fold(
                 self._features, self._targets, train=split.train, seed=self._request.seed
             )
             self._features_by_split.append(self._features)
@@ -184,10 +194,11 @@ class Stacking:
 
     def _task_with(self, rng: np.random.Generator, split: int) -> MemberTask:
         return MemberTask(
-            feature_map=self._feature_map,
+            feature_map=self.feature_map,
             features=self._features_by_split[split],
             targets=self._targets,
             split=self._splits[split],
+            fold=split,
             approximation=self.approximation,
             steps=self._steps,
             memory=self._request.limits.memory / 2,
@@ -270,7 +281,7 @@ class Stacking:
             shift = self._balancing_shift(stack)
             balanced = replace(stack, bias=stack.bias + shift)
             return LogLink(balanced), LogLink.undo(self._held_out + shift)
-        predictor = extended(stack, self._feature_map, self._features, targets.values)
+        predictor = extended(stack, self.feature_map, self._features, targets.values)
         if not targets.kind.has_classes and targets.values.min() >= 0:
             return NotNegative(predictor), np.maximum(self._held_out, 0)
         return predictor, self._held_out
@@ -289,7 +300,7 @@ class Stacking:
         kernel = next((part.fit.kernel for part in parts if part.fit.kernel), None)
         if kernel is None:
             return None
-        mean_columns = sum(means.shape[1] for means in self._feature_map.means)
+        mean_columns = sum(means.shape[1] for means in self.feature_map.means)
         rises = kernel.components[0].rises.copy()
         rises[len(rises) - mean_columns :] = 0
         return LearntKernel((replace(kernel.components[0], rises=rises),))

@@ -9,11 +9,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from hetk_cli.auto.members import Member, MemberFit, MemberTask
+from hetk_cli.auto.tuning import TUNING
 from hetk_cli.runtime.blas import load_blas
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.runtime.threads import limit_threads, side_by_side, thread_count
-
-_WORTH_THREADS = 150  # rows or numeric columns, below which a step is mostly the interpreter's work
 
 
 class Assignment(NamedTuple):
@@ -66,7 +65,7 @@ def carry_out(
         return _on_cluster(cluster, assignments, deadline)
 
     task = assignments[0].task
-    threads = thread_count() if max(task.features.numbers.shape) >= _WORTH_THREADS else 1
+    threads = thread_count() if max(task.features.numbers.shape) >= TUNING.worth_threads else 1
     threads = min(threads, task.approximation.fits_at_once(len(task.targets), memory))
     costs = [assignment.member.cost for assignment in assignments]
 

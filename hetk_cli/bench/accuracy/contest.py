@@ -32,6 +32,9 @@ log = logging.getLogger(__name__)
 COLUMNS = """dataset split library train_rows test_rows loss seconds cpu_seconds predict_seconds
     peak_mb approximate status note"""
 _TO_BE_SURE = 1.1  # times our own time, after which a peer is the slower one
+Job = Literal[
+    "deviance", "quantiles", "forecast", "trials", "shapes", "series", "survival", "several"
+]
 Peer = Literal["catboost", "lightgbm", "skrub", "scikit-learn"]
 
 
@@ -43,7 +46,7 @@ class AccuracyConfig(RunConfig):
     train_rows: PositiveInt | Literal["all"] = 4000
     test_rows: int = Field(10_000, ge=20, le=10**7)
     cap: float | None = Field(None, gt=0)
-    job: Literal["deviance", "quantiles", "forecast", "trials", "shapes", "series"] | None = None
+    job: Job | None = None
     patience: float | None = Field(None, gt=0)
     generated: list[Annotated[int, Field(ge=20, le=10**7)]] = []
     peers: list[Peer] = ["catboost", "lightgbm", "skrub"]

@@ -15,6 +15,7 @@ from hetk_cli.bench.accuracy.contest import AccuracyConfig
 from hetk_cli.bench.harness.clock import Row
 from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.data.table import Table
+from hetk_cli.deployment.goals import Goal
 from hetk_cli.deployment.suggesting import suggestions
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.final_fit import FinalFit
@@ -25,6 +26,7 @@ from hetk_cli.runs.folder import RunFolder
 from hetk_cli.runtime.progress import progress_of
 from hetk_cli.runtime.threads import limit_threads
 from hetk_cli.targets.metrics import QUANTILE_LEVELS, evaluate, pinball_losses
+from hetk_cli.targets.units import Split
 
 _FIGURES = "loss seconds total coverage least_coverage most_coverage trials_for_half"
 _FIRST_TRIALS, _BATCH, _BEST_SHARE, _MOST_TRIALS = 10, 5, 0.05, 200
@@ -34,16 +36,12 @@ class _Trial:
     """One split of a table. Our model is fitted when it is made."""
 
     def __init__(self, config: AccuracyConfig, table: Table, seed: int) -> None:
-        self.whole, rng = TrainingSet.of(table), np.random.default_rng(seed)
+        self.whole = TrainingSet.of(table)
         if table.times is not None:
             is_late = table.times > np.quantile(table.times, 0.8)
             self.train, self.test = np.flatnonzero(~is_late), np.flatnonzero(is_late)
         else:
-            train, test = np.split(
-                rng.permutation(len(self.whole)), [int((1 - config.holdout) * len(self.whole))]
-            )
-            most = None if config.train_rows == "all" else config.train_rows
-            self.train, self.test = train[:most], test[: config.test_rows]
+            self.train, self.test = shuffled_rows(len(self.whole), config, seed)
         self.new, self.truth = self.whole.raw[self.test], table.target[self.test]
         self.given = peers.Given(table, self.train, self.test, config.threads, seed)
 
@@ -81,6 +79,14 @@ def _require_suited(job: str, table: Table) -> None:
     }
     if unmet := [need for need, is_met in needs.items() if not is_met]:
         raise InputError(f"The job '{job}' needs {unmet[0]}, which {table.name} lacks. Add it.")
+
+
+def shuffled_rows(count: int, config: AccuracyConfig, seed: int) -> Split:
+    """Those to train on and those to test, as many as the config allows."""
+    shuffled = np.random.default_rng(seed).permutation(count)
+    train, test = np.split(shuffled, [int((1 - config.holdout) * count)])
+    most = None if config.train_rows == "all" else config.train_rows
+    return Split(train[:most], test[: config.test_rows])
 
 
 def fitted_auto(training: TrainingSet, seed: int, has_intervals: bool = True) -> Fitted:
@@ -152,7 +158,9 @@ def _trials(trial: _Trial) -> Contest:
 
     def ours(given: peers.Given, count: int) -> np.ndarray:
         model = fitted_auto(trial.whole[given.train], seed)
-        return given.test[suggestions(model, trial.whole.raw[given.test], 1, count).index]
+        return given.test[
+            suggestions(model, trial.whole.raw[given.test], [Goal(target=0, sign=1)], count).index
+        ]
 
     def measure(choose: Callable[[peers.Given, int], np.ndarray]) -> Row:
         tried = np.random.default_rng(seed).permutation(len(y))[:_FIRST_TRIALS]

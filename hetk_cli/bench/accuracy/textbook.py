@@ -43,7 +43,7 @@ def _linear(given: FitInput) -> Trained:
         if given.classes
         else RidgeCV(np.logspace(-6, 4, 21))
     )
-    return fitted_estimator(make_pipeline(_matrix(given), model), given)
+    return fitted_estimator(make_pipeline(as_matrix(given), model), given)
 
 
 def _forest(given: FitInput) -> Trained:
@@ -53,12 +53,12 @@ def _forest(given: FitInput) -> Trained:
         model = RandomForestClassifier(**settings)
     else:
         model = RandomForestRegressor(max_features=1 / 3, **settings)
-    return fitted_estimator(make_pipeline(_matrix(given), model), given)
+    return fitted_estimator(make_pipeline(as_matrix(given), model), given)
 
 
 def _gaussian_process(given: FitInput) -> Trained:
     """An RBF kernel with a length scale for each column, and noise, by marginal likelihood."""
-    matrix = _matrix(given)
+    matrix = as_matrix(given)
     columns = matrix.fit_transform(given.features).shape[1]
     kernel = ConstantKernel() * RBF(np.full(columns, np.sqrt(columns))) + WhiteKernel(0.1)
     model = GaussianProcessRegressor(kernel, normalize_y=True)
@@ -72,7 +72,7 @@ def _tf_idf(given: FitInput) -> Trained:
     else:
         folds = KFold(5, shuffle=True, random_state=given.seed)
         model = GridSearchCV(Ridge(), {"alpha": np.logspace(-1, 1.5, 6)}, cv=folds)
-    return fitted_estimator(make_pipeline(_matrix(given, reads_words=True), model), given)
+    return fitted_estimator(make_pipeline(as_matrix(given, reads_words=True), model), given)
 
 
 def _logistic(given: FitInput, strengths: np.ndarray) -> Any:
@@ -86,7 +86,7 @@ def _texts(given: FitInput) -> tuple[str, ...]:
     return Schema.of(given.features, given.text, given.text).text
 
 
-def _matrix(given: FitInput, reads_words: bool = False) -> ColumnTransformer:
+def as_matrix(given: FitInput, reads_words: bool = False) -> ColumnTransformer:
     """Standardised numbers with the median in their gaps, one-hot levels, and perhaps TF-IDF."""
     texts = _texts(given) if reads_words else ()
     is_category = given.features.dtypes == "category"

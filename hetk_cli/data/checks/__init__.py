@@ -1,6 +1,7 @@
 """Warnings about a table. Each names the column, and the flag that deals with it."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -25,12 +26,28 @@ def table_warnings(table: Table, folds: int | None = 5) -> list[str]:
     columns = [column for column in table.columns if column.name != related.subject]
     return [
         *related.warnings,
-        *leaks.warnings(table, related.units),
-        *(classes.warnings(table, folds) if table.kind.has_classes else ()),
-        *likelihoods.warnings(table),
+        *_about_targets(table, related.units, folds),
         *scales.about_weights(table),
         *column_warnings(table.features, columns),
     ]
+
+
+def _about_targets(table: Table, units: np.ndarray, folds: int | None) -> Iterator[str]:
+    """Rows with the same number in `units` are known to be related."""
+    if table.outcomes:
+        for outcome, own in zip(table.outcomes, table.by_target(), strict=True):
+            for warning in leaks.warnings(own, units[~np.isnan(outcome.values)]):
+                yield f"For the target '{outcome.name}': {warning}"
+            yield from () if own.classes else values.about_marks(own.target_name, own.target)
+        return
+    yield from leaks.warnings(table, units)
+    if table.event and table.events is not None and not table.events.all():
+        of_events = replace(table, target=table.events * 1, classes=("0", "1"), event=None)
+        for warning in leaks.warnings(of_events, units):
+            yield f"For the event '{table.event.name}': {warning}"
+    if table.kind.has_classes:
+        yield from classes.warnings(table, folds)
+    yield from likelihoods.warnings(table)
 
 
 def column_warnings(features: pd.DataFrame, columns: Sequence[Column]) -> list[str]:

@@ -15,7 +15,7 @@ def warnings(table: Table) -> Iterator[str]:
     """Outliers and marks in a target of numbers."""
     y = table.target
     name = table.target_name
-    if table.kind.has_classes:
+    if not table.kind.is_number:
         return
     if not table.kind.is_default or not len(far := values.outliers_among(y)):
         yield from values.about_marks(name, y)
@@ -32,7 +32,7 @@ def hints(table: Table) -> Iterator[str]:
     """Counts and amounts can be modelled as they are, so these are no warnings."""
     y = table.target
     name = table.target_name
-    if not table.kind.is_default or len(y) < ENOUGH_ROWS:
+    if not (table.kind.is_default and table.kind.is_plain) or len(y) < ENOUGH_ROWS:
         return
     if table.kind.has_classes:
         is_counting = table.classes[:3] == ("0", "1", "2") and all(map(str.isdigit, table.classes))

@@ -67,8 +67,8 @@ def require_unmarked(table: Table, spec: TableSpec) -> None:
         for column in table.columns
         if column.kind != "categorical"
     }
-    if not table.kind.has_classes:
-        columns = {table.target_name: table.target, **columns}
+    numbers = {own.target_name: own.target for own in table.by_target() if not own.classes}
+    columns = numbers | columns
     unconfirmed = {name: values for name, values in columns.items() if loose(name) not in confirmed}
     if not (found := _harmful_marks(unconfirmed, table.target_name)):
         return

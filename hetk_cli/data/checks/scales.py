@@ -11,7 +11,7 @@ from hetk_cli.data.table import Table
 def about_skew(table: Table) -> Iterator[str]:
     """Not for `auto`: it takes logarithms itself, and with the flag its totals come out low."""
     y = table.target
-    if table.kind.has_classes or table.log_target or len(y) < ENOUGH_ROWS or y.min() <= 0:
+    if not table.kind.is_number or table.log_target or len(y) < ENOUGH_ROWS or y.min() <= 0:
         return
     if not table.kind.is_default or table.exposure:
         return

@@ -26,7 +26,7 @@ def with_calendar(
                 "categories. Name it in --date or --numeric."
             )
         return table
-    if table.kind.has_classes or not (is_declared or table.targets.units.are_periods):
+    if not table.kind.is_number or not (is_declared or table.targets.units.are_periods):
         return table
 
     features = table.features

@@ -11,11 +11,12 @@ from hetk_cli.data.columns.names import Names
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.roles.copies import equal_rows, find_copies_in, groups_with_copies, joined_groups
 from hetk_cli.data.roles.groups import read_groups
-from hetk_cli.data.roles.truth import read_truth
+from hetk_cli.data.roles.truth import read_events_again, read_truth
 from hetk_cli.data.roles.weights import read_weights
 from hetk_cli.data.spec import TableSpec
-from hetk_cli.data.table import Table
+from hetk_cli.data.table import Outcome, Table
 from hetk_cli.errors import InputError
+from hetk_cli.targets.several import overall
 
 
 def with_test_file(table: Table, spec: TableSpec) -> Table:
@@ -32,10 +33,31 @@ def with_test_frame(table: Table, raw: RawTable, spec: TableSpec) -> Table:
     return _tested(table, typed_frame(raw.cells, table.columns), raw, spec)
 
 
+def _labels(
+    table: Table, raw: RawTable, spec: TableSpec
+) -> tuple[np.ndarray, np.ndarray | None, list[Outcome]]:
+    """The `target`, `events` and `outcomes` of all test rows. The first is NaN without labels."""
+    names = Names(raw.cells.columns)
+    truths = []
+    for own in table.by_target():
+        name = names.find(own.target_name, "--target")
+        truths.append(
+            read_truth(raw, name, kind=own.kind, classes=own.classes or None, options=spec)
+        )
+    if table.outcomes:
+        outcomes = [
+            replace(old, values=new) for old, new in zip(table.outcomes, truths, strict=True)
+        ]
+        return overall(np.column_stack(truths)), None, outcomes
+    if table.event is None:
+        return truths[0], None, []
+    events = read_events_again(raw, table.event, spec)
+    return np.where(np.isnan(events), np.nan, truths[0]), events, []
+
+
 def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec) -> Table:
     names = Names(raw.cells.columns)
-    target = names.find(table.target_name, "--target")
-    truth = read_truth(raw, target, kind=table.kind, classes=table.classes or None, options=spec)
+    truth, events, outcomes = _labels(table, raw, spec)
     if not len(rows := np.flatnonzero(~np.isnan(truth))):
         raise InputError(f"No row has a value in '{table.target_name}'. Give labelled rows.")
     weights = None
@@ -64,5 +86,8 @@ def _tested(table: Table, features: pd.DataFrame, raw: RawTable, spec: TableSpec
         groups=groups,
         weights=weights,
         likelihood=table.likelihood,
+        event=table.event,
+        events=None if events is None else events[rows] == 1,
+        outcomes=tuple(replace(each, values=each.values[rows]) for each in outcomes),
     )
     return replace(table, test=test, notes=(*table.notes, note))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 # Labels that say by themselves which is the event: the negative one, then the positive one.
-_KNOWN_PAIRS = {
+KNOWN_PAIRS = {
     ("0", "1"),
     ("-1", "1"),
     ("no", "yes"),
@@ -41,7 +41,7 @@ def default_positive(
     It is the rarer class, unless the labels are a known pair such as no and yes. Of two classes
     that are equally common, it is the second.
     """
-    first, second = (_plain(label) for label in labels)
+    first, second = (plain_label(label) for label in labels)
     if _is_negative_of(first, second):
         return 1
     if _is_negative_of(second, first):
@@ -53,12 +53,12 @@ def default_positive(
 
 
 def _is_negative_of(negative: str, positive: str) -> bool:
-    if (negative, positive) in _KNOWN_PAIRS:
+    if (negative, positive) in KNOWN_PAIRS:
         return True
     return re.fullmatch(_NEGATION + re.escape(positive), negative) is not None
 
 
-def _plain(label: object) -> str:
+def plain_label(label: object) -> str:
     """In lower case, and with 1.0 or +1 as 1."""
     text = str(label).strip().casefold()
     whole_number = re.fullmatch(r"\+?(-?\d+)([.,]0*)?", text)

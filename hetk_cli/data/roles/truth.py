@@ -10,9 +10,12 @@ from hetk_cli.data.columns.cells import Cells
 from hetk_cli.data.columns.inference import type_columns
 from hetk_cli.data.columns.levels import level_text, spell
 from hetk_cli.data.columns.marks import unmarked
+from hetk_cli.data.columns.names import Names
 from hetk_cli.data.columns.respelling import respelt
 from hetk_cli.data.readers import RawTable
+from hetk_cli.data.roles.event import read_events
 from hetk_cli.data.spec import ReadOptions
+from hetk_cli.data.table import Event
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.targets.kinds import TargetKind
 
@@ -35,6 +38,13 @@ def read_truth(
         raise InputError(f"The model predicts numbers, and '{name}' holds dates. Check --target.")
     kind.require_possible(values.to_numpy(), blame=Cells(column).error)
     return values.to_numpy()
+
+
+def read_events_again(raw: RawTable, event: Event, options: ReadOptions) -> np.ndarray:
+    """1 where the event was seen, 0 where it was not, and NaN where its cell is empty."""
+    name = Names(raw.cells.columns).find(event.name, "The model's event")
+    column = unmarked(raw.cells[name], options.missing, options.decimal or raw.decimal)
+    return read_events(column, event.seen, way_to_name=f"In training it was '{event.seen}'.").values
 
 
 def _positions(cells: Cells, labels: list[str]) -> np.ndarray:

@@ -40,13 +40,14 @@ class Roles(_Record):
     def under(self, spec: TableSpec, columns: Iterable[str]) -> TableSpec:
         """`spec`, with these roles for whatever it leaves open."""
         names = Names(columns)  # the user may spell a column differently from the table
-        target = names.find(spec.target, "--target") if spec.target else self.target
+        targets = tuple(names.find(name, "--target") for name in spec.targets)
+        target = targets if len(targets) > 1 else next(iter(targets), self.target)
         if target is None and self.rival_targets:
             raise InputError(
                 f"{spec.path} has several targets: {', '.join(self.rival_targets)}. "
-                "Choose one with --target."
+                "Choose one or more with --target."
             )
-        rivals = self.rival_targets if target in self.rival_targets else ()
+        rivals = self.rival_targets if {target, *targets} & {*self.rival_targets} else ()
         chosen = {
             "--categorical": spec.categorical,
             "--numeric": spec.numeric,
@@ -54,8 +55,11 @@ class Roles(_Record):
             "--date": spec.date,
             "--drop": spec.drop,
             "--group": (spec.group,) if spec.group else (),
+            "--event": (spec.event,) if spec.event else (),
         }
-        settled = {target} | {names.find(name, flag) for flag in chosen for name in chosen[flag]}
+        settled = {target, *targets} | {
+            names.find(name, flag) for flag in chosen for name in chosen[flag]
+        }
 
         def unsettled(listed: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(column for column in listed if column not in settled)
@@ -66,7 +70,9 @@ class Roles(_Record):
             "numeric": spec.numeric + unsettled(self.numeric),
             "drop": spec.drop + unsettled(self.drop + rivals),
         }
-        if target == self.target:  # task and binarize describe that column and no other
+        if (
+            target == self.target and not spec.event
+        ):  # task and binarize describe that column and no other
             merged["task"] = spec.task or self.task
             if spec.binarize is None and spec.task not in ("multiclass", "regression"):
                 merged["binarize"] = self.binarize

@@ -58,6 +58,7 @@ class Learner(Checked, ABC):
     own_encoding: ClassVar[str | None] = None  # if it takes raw rows and no kernel: what to call it
     regresses: ClassVar[bool] = True
     has_probabilities: ClassVar[bool] = False
+    learns_every_kind: ClassVar[bool] = False  # of target, and not only the plain ones
     has_likelihoods: ClassVar[bool] = False  # whether it learns under that of its targets
     # Whether it calibrates itself. It then ignores class weights, which only move the cut.
     is_calibrated: ClassVar[bool] = False

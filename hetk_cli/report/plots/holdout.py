@@ -18,7 +18,7 @@ _MOST_CLASSES, _MOST_POINTS = 20, 5000
 
 
 def plots_for(search: Search) -> dict[str, Callable[[Search], Figure]]:
-    if search.winner.among(search.holdout).empty:
+    if search.winner.among(search.holdout).empty or search.about["problem"] == "survival":
         return {}
     if search.about["problem"] == "regression":
         return {"predictions": predictions, "residuals": partial(predictions, as_residual=True)}
