@@ -18,16 +18,18 @@ This page is built from the docstrings, which `help()` shows too. [Python](pytho
 Import every name from `hetk`. An estimator's parameters are all keywords."""
 
 _FUNCTIONS = (
-    *("read_table", "gridsearch", "evaluate", "explain"),
+    *("read_table", "gridsearch", "evaluate", "explain", "drift"),
     *("save_model", "load_model", "export_model"),
 )
-_ESTIMATORS = [name for name in hetk_cli.__all__ if "Kernel" in name]
+_ESTIMATORS = [name for name in hetk_cli.__all__ if "Kernel" in name and name != "Kernel"]
 _KERNELS = ("Linear", "Polynomial", "RBF", "Laplace", "Delta")
 # Each method, with an estimator that has it, and all that do in words.
 _METHODS = [
     ("AutoKernelClassifier", "Classifiers and regressors", ["fit"]),
     ("AutoKernelClassifier", "Classifiers", ["predict", "predict_proba", "decision_function"]),
     ("AutoKernelRegressor", "Regressors", ["predict", "predict_interval", "predict_quantiles"]),
+    ("AutoKernelRegressor", "Forecasts", ["forecast"]),
+    ("AutoKernelSurvival", "A time to an event", ["predict_survival"]),
     ("HeterogeneousKernel", "The kernel on its own", ["fit", "transform"]),
 ]
 

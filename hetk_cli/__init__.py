@@ -28,6 +28,8 @@ _EXPORTS = {
     "notebook": ["gridsearch"],
     "evaluation.results": ["evaluate"],
     "explanation.results": ["explain"],
+    "monitoring.results": ["drift"],
+    "kernels.base": ["Kernel"],
     "kernels.elementary": ["Linear", "Polynomial", "RBF", "Laplace", "Delta"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

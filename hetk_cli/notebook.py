@@ -27,6 +27,10 @@ from hetk_cli.estimators.inputs import as_frame
 from hetk_cli.estimators.saving import as_estimator
 from hetk_cli.persistence.archive import Saved
 from hetk_cli.report import terminal
+from hetk_cli.report.contents import at_a_glance
+from hetk_cli.report.page import as_fragment
+from hetk_cli.report.run import Run
+from hetk_cli.report.sections import Section
 from hetk_cli.runs.tables import HOLDOUT_COLUMNS, read_result
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.search.resuming import settled_earlier
@@ -43,7 +47,7 @@ _FITTED_BY = 0.95
 class SearchResult:
     """`cv`, `best` and `holdout` are a run's tables, and `summary` is what the command prints.
 
-    `model` is the estimator of the winner, fitted on all rows; `None` if only boosting ran.
+    `model` is the estimator of the best method that can be saved, fitted on all rows; or `None`.
     """
 
     cv: pd.DataFrame
@@ -51,9 +55,13 @@ class SearchResult:
     holdout: pd.DataFrame
     summary: str
     model: Any
+    _page: Section
 
     def __repr__(self) -> str:
         return self.summary
+
+    def _repr_html_(self) -> str:
+        return as_fragment(self._page)
 
 
 def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResult:
@@ -110,12 +118,15 @@ def gridsearch(frame: Any, target: str | None = None, **keys: Any) -> SearchResu
             holdout = pd.DataFrame(columns=HOLDOUT_COLUMNS)
             if (file := searched.folder.path / "holdout.csv").exists():
                 holdout = read_result(file)
+            page = at_a_glance(Run(searched.folder.path).searches[0])
+            summary = terminal.summary(searched)
     return SearchResult(
         cv=searched.cv,
         best=searched.best,
         holdout=holdout,
-        summary=terminal.summary(searched),
+        summary=summary,
         model=_winner(searched, config, deadline),
+        _page=page,
     )
 
 

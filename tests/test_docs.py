@@ -126,3 +126,12 @@ def test_the_forecast_runs(hetk):
     exec(*blocks("docs/forecasting.md", "python"), names)
     for table in pd.read_csv("forecast.csv"), names["table"]:
         assert table.prediction.iloc[-1] == pytest.approx(647, abs=10)
+
+
+def test_the_example_of_comparing_methods_is_valid():
+    (config,) = blocks("docs/comparing-methods.md", "yaml")
+    assert len(validated(SearchConfig, parse_yaml(config, "example"), "example").grid) == 4
+    exec(*blocks("docs/comparing-methods.md", "python"), names := {"__name__": __name__})
+    X = np.linspace(0, 1, 30)[:, None]
+    model = hetk_cli.KernelRidge(kernel=names["Cauchy"](), alpha=0.01).fit(X, X[:, 0])
+    assert model.score(X, X[:, 0]) > 0.99

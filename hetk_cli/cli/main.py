@@ -15,7 +15,7 @@ from hetk_cli.errors import InputError, WorkError
 
 _PURPOSES = {
     "Model a table": ("inspect", "gridsearch", "report", "fit", "evaluate", "explain", "suggest"),
-    "Ship a model": ("predict", "forecast", "export"),
+    "Ship a model": ("predict", "forecast", "drift", "export"),
     "Rerun the study": ("fetch", "datasets", "study", "compare", "bench", "plot"),
     "Set up your shell": ("completion",),
 }

@@ -1,10 +1,11 @@
 """The keys of a search's config."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
 
 from hetk_cli.config.base import (
     EncodingName,
@@ -17,7 +18,7 @@ from hetk_cli.config.base import (
     find_config,
     load_config,
 )
-from hetk_cli.config.grid import GridEntry, Values
+from hetk_cli.config.grid import GridEntry, Values, as_plain_data, names_code
 from hetk_cli.data.sources.catalog import is_catalog_name
 from hetk_cli.errors import InputError, suggestion
 from hetk_cli.models.recipe import all_parameters
@@ -71,6 +72,10 @@ class SearchConfig(RunConfig):
     def _each_once(cls, encodings: list[str]) -> list[str]:
         return list(dict.fromkeys(encodings))
 
+    @field_serializer("grid", when_used="json")
+    def _as_plain_data(self, grid: list[GridEntry] | None) -> Any:
+        return as_plain_data(grid)
+
     @property
     def settings(self) -> dict[str, Any]:
         """The parameters that have one value for the whole search."""
@@ -87,6 +92,9 @@ def search_config(
     if flags.get("models"):  # a model that is asked for runs
         flags = {"max_rows": {}, **flags}
     config = load_config(SearchConfig, find_config(path, default), flags, table_flags)
+    if names_code(config.grid):  # last on the path, so that no file of the user's hides a library
+        folders = [*([path.parent] if path else []), Path.cwd()]
+        sys.path += [name for each in folders if (name := str(each.resolve())) not in sys.path]
     if not config.datasets:
         raise InputError("No table was named. Name a file, or list `datasets` in the config.")
     return config if path else config.model_copy(update=_implied(config, flags))

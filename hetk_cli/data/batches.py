@@ -38,14 +38,20 @@ def read_batches(
     options: ReadOptions,
     keep: Sequence[str] = (),
     rows: int = 20_000,
+    *,
+    if_present: Sequence[str] = (),
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Yield up to `rows` rows at a time: the features, and the `keep` columns as text."""
+    """Yield up to `rows` rows at a time: the features, and the `keep` columns as text.
+
+    Further columns are kept `if_present`.
+    """
     typist, empty = _Typist(columns, options), 0
     for raw in _stream(Path(path), columns, options, rows=rows):
         names = Names(raw.cells.columns)
         features = typist.typed(raw).reset_index(drop=True)
         empty += features.isna().all(axis=1).sum()
-        found = (names.find(name, "to keep") for name in keep)
+        wanted = [*keep, *(name for name in if_present if name in names)]
+        found = (names.find(name, "to keep") for name in wanted)
         kept = {name: _verbatim(raw.cells[name]) for name in found}
         yield features, pd.DataFrame(kept, index=features.index)
     typist.log()

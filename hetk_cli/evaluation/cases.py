@@ -63,10 +63,13 @@ class Cases:
         )
 
     @property
+    def counts(self) -> np.ndarray:
+        """Whether each row can count towards a score."""
+        return ~np.isnan(self.truth) & (True if self.weights is None else self.weights > 0)
+
+    @property
     def labelled(self) -> "Cases":
-        """The rows that can count towards a score."""
-        counts = True if self.weights is None else self.weights > 0
-        return self[~np.isnan(self.truth) & counts]
+        return self[self.counts]
 
     @property
     def targets(self) -> Targets:
@@ -170,11 +173,7 @@ def from_python(
     estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None, by: Any = None
 ) -> list[Cases]:
     """As `from_file`, for an estimator and its arguments."""
-    if not isinstance(estimator, Model):
-        raise InputError(
-            f"Expected one of hetk's classifiers or regressors, not a {type(estimator).__name__}. "
-            "For a model file, pass load_model(path)."
-        )
+    require_estimator(estimator)
     cells, model = _plain(*estimator.taken(X)), estimator.fitted_
     labels = RawTable(_labels_frame(model, y, rows=len(cells)), decimal=".")
     target = None if y is None or model.parts else labels.cells.columns[0]
@@ -195,6 +194,14 @@ def from_python(
         column = _named_or_given(by, X)
         by = _by(model, RawTable(column, decimal="."), column.columns[0], ReadOptions())
     return [replace(own, weights=weights, groups=groups, by=by) for own in by_target]
+
+
+def require_estimator(estimator: object) -> None:
+    if not isinstance(estimator, Model):
+        raise InputError(
+            f"Expected one of hetk's classifiers or regressors, not a {type(estimator).__name__}. "
+            "For a model file, pass load_model(path)."
+        )
 
 
 def _chosen(model: Fitted, target: str | None) -> Sequence[Fitted]:

@@ -1,7 +1,7 @@
 """A model's scores on labelled rows, each with an interval from the bootstrap."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,18 +33,19 @@ class Subgroup(NamedTuple):
     is_small: bool
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Scored:
-    """`cases` are the rows that count; `left_out` others had no target or no weight."""
+    """`cases` are the given `rows` that count; `left_out` others had no target or no weight."""
 
     cases: Cases
+    rows: np.ndarray
     scores: np.ndarray
-    metrics: pd.DataFrame
+    quantiles: pd.DataFrame | None  # a column for each level that the model can give
     draws: int
     left_out: int
     warnings: list[str]
-    subgroups: list[Subgroup]
-    quantiles: pd.DataFrame | None = None  # a column for each level that the model can give
+    metrics: pd.DataFrame = field(default_factory=pd.DataFrame)
+    subgroups: list[Subgroup] = field(default_factory=list)
 
 
 def score_targets(by_target: Sequence[Cases], seed: int) -> list[Scored]:
@@ -53,22 +54,47 @@ def score_targets(by_target: Sequence[Cases], seed: int) -> list[Scored]:
     return [score_cases(own, seed) for own in labelled or by_target]
 
 
-def score_cases(given: Cases, seed: int) -> Scored:
-    cases, model = given.labelled, given.model
-    if not len(cases):
+def score_cases(given: Cases, seed: int, has_intervals: bool = True) -> Scored:
+    rows, model = np.flatnonzero(given.counts), given.model
+    if not len(rows):
         raise InputError(
             f"No row has a value for {_quoted(given)}, so there is nothing to score against. "
             "Name the column of true values with --target."
         )
+    cases = given[rows]
     scores = model.scores(model.inputs.schema.rows(cases.cells))
     draws = int(np.clip(_SCORES_IN_ALL_DRAWS / scores.size, _FEWEST_DRAWS, _MOST_DRAWS))
-    quantiles, pinball = _quantiles(cases, scores), np.full(len(cases), np.nan)
-    if quantiles is not None and {*QUANTILE_LEVELS} <= {*quantiles}:
-        pinball = pinball_losses(cases.truth, quantiles[QUANTILE_LEVELS].to_numpy())
-    table = _metrics(cases, scores, pinball, draws, seed)
-    parts = _subgroups(cases, scores, pinball, draws, seed)
-    left_out, warnings = len(given) - len(cases), list(_warnings(cases))
-    return Scored(cases, scores, table, draws, left_out, warnings, list(parts), quantiles)
+    scored = Scored(
+        cases=cases,
+        rows=rows,
+        scores=scores,
+        quantiles=_quantiles(cases, scores),
+        draws=draws * has_intervals,
+        left_out=len(given) - len(cases),
+        warnings=list(_warnings(cases)),
+    )
+    return replace(
+        scored,
+        metrics=_metrics(scored, np.arange(len(cases)), scored.draws, seed),
+        subgroups=list(_subgroups(scored, seed)),
+    )
+
+
+def measurer(scored: Scored, rows: np.ndarray) -> Callable[[Targets], dict[str, float]]:
+    """What gives every metric of these of its rows, from their targets under any weights."""
+    model, costs, scores = scored.cases.model, scored.cases.error_costs, scored.scores[rows]
+    is_called = predicted_classes(scores, model.cut) if model.kind.has_positive_class else None
+    pinball = None
+    if scored.quantiles is not None and {*QUANTILE_LEVELS} <= {*scored.quantiles}:
+        quantiles = scored.quantiles[QUANTILE_LEVELS].to_numpy()
+        pinball = pinball_losses(scored.cases.truth[rows], quantiles[rows])
+
+    def measure(drawn: Targets) -> dict[str, float]:
+        found = model.measure(drawn, scores)
+        found |= {} if pinball is None else {"pinball": float(drawn.average(pinball))}
+        return found if is_called is None else found | at_cut(drawn, is_called, costs)
+
+    return measure
 
 
 def _quantiles(cases: Cases, scores: np.ndarray) -> pd.DataFrame | None:
@@ -79,38 +105,24 @@ def _quantiles(cases: Cases, scores: np.ndarray) -> pd.DataFrame | None:
     return pd.DataFrame(found, columns=levels)
 
 
-def _metrics(
-    cases: Cases, scores: np.ndarray, pinball: np.ndarray, draws: int, seed: int
-) -> pd.DataFrame:
+def _metrics(scored: Scored, rows: np.ndarray, draws: int, seed: int) -> pd.DataFrame:
     """With no `draws`, there are no intervals."""
-    model, targets, costs = cases.model, cases.targets, cases.error_costs
-    is_called = predicted_classes(scores, model.cut) if targets.kind.has_positive_class else None
-
-    def measure(drawn: Targets) -> dict[str, float]:
-        found = model.measure(drawn, scores)
-        found |= {} if np.isnan(pinball[0]) else {"pinball": float(drawn.average(pinball))}
-        return found if is_called is None else found | at_cut(drawn, is_called, costs)
-
+    targets, measure = scored.cases[rows].targets, measurer(scored, rows)
     ends = bootstrap.intervals(targets, measure, draws, seed) if draws else {}
     lines = [(name, v, *ends.get(name, (np.nan, np.nan))) for name, v in measure(targets).items()]
     return pd.DataFrame(lines, columns=["metric", "value", "low", "high"])
 
 
-def _subgroups(
-    cases: Cases, scores: np.ndarray, pinball: np.ndarray, draws: int, seed: int
-) -> Iterator[Subgroup]:
+def _subgroups(scored: Scored, seed: int) -> Iterator[Subgroup]:
+    cases = scored.cases
     found = [] if cases.by is None else subgroups(cases.by)
     for name, rows in found:
-        own = min(draws, _DRAWS_IN_ALL_SUBGROUPS // len(found))
-        targets = (part := cases[rows]).targets
-        table = _metrics(
-            part,
-            scores[rows],
-            pinball[rows],
-            own if len(targets.units) >= FEWEST_UNITS else 0,
-            seed,
+        draws = min(scored.draws, _DRAWS_IN_ALL_SUBGROUPS // len(found))
+        targets = cases[rows].targets
+        table = _metrics(scored, rows, draws if len(targets.units) >= FEWEST_UNITS else 0, seed)
+        yield Subgroup(
+            name, len(rows), table, bool(bootstrap.too_few(targets, cases.model.classes))
         )
-        yield Subgroup(name, len(rows), table, bool(bootstrap.too_few(targets, part.model.classes)))
 
 
 def _warnings(cases: Cases) -> Iterator[str]:

@@ -11,6 +11,7 @@ from hetk_cli.evaluation.cases import from_python
 from hetk_cli.evaluation.saving import Folder, headed_by_target, save_results, stacked_by_target
 from hetk_cli.explanation.page import page, summary
 from hetk_cli.explanation.reasons import Reasons, RowReasons, find_reasons
+from hetk_cli.report.page import as_fragment
 from hetk_cli.report.sections import Section, side_by_side
 from hetk_cli.runs.manifest import OutputFolder
 from hetk_cli.runtime.threads import limit_threads
@@ -90,6 +91,9 @@ class Explanation:
 
     def __repr__(self) -> str:
         return headed_by_target({target: summary(each) for target, each in self._reasons.items()})
+
+    def _repr_html_(self) -> str:
+        return as_fragment(self._page())
 
     def save(self, folder: Folder, subject: str = "") -> Path:
         """Write each table as CSV, and a page, whose path is returned. `subject` heads the page."""

@@ -20,6 +20,7 @@ from hetk_cli.errors import InputError, suggestion
 from hetk_cli.fitting.examples import Marginals
 from hetk_cli.fitting.fitted import Comparison, Fitted
 from hetk_cli.fitting.training import TrainingSet
+from hetk_cli.fitting.training_cells import blurred_answers
 from hetk_cli.fitting.validation.columns import Inputs
 from hetk_cli.fitting.validation.drift import TrainingStatistics
 from hetk_cli.models.lasting_trend import along_trend
@@ -129,7 +130,7 @@ class Compression:
             inputs=inputs,
             encoder=student.feature_map,
             distribution=distribution,
-            marginals=Marginals.of(blurred),
+            marginals=Marginals.of(blurred, blurred_answers(fitted, self.training.raw)),
             held_out=None,
             splits=(),
         )

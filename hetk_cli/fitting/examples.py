@@ -82,15 +82,18 @@ class Examples:
 
 @dataclass(frozen=True, eq=False)
 class Marginals:
-    """Each column's quantiles, in rising order. Nothing says which values met in a row."""
+    """Each column's quantiles, in rising order. Nothing says which values met in a row.
+
+    `answers` has those of the model's answers for the training rows. Earlier files lack it.
+    """
 
     numbers: np.ndarray
     codes: np.ndarray
+    answers: np.ndarray | None = None
 
     @classmethod
-    def of(cls, raw: Rows) -> "Marginals":
-        at = ((np.arange(_QUANTILES) + 0.5) * len(raw) / _QUANTILES).astype(np.intp)
-        return cls(np.sort(raw.numbers, axis=0)[at], np.sort(raw.codes, axis=0)[at])
+    def of(cls, raw: Rows, answers: np.ndarray) -> "Marginals":
+        return cls(_quantiles(raw.numbers), _quantiles(raw.codes), _quantiles(answers))
 
     def cells(self, schema: Schema) -> pd.DataFrame:
         """Rows whose cells are drawn independently."""
@@ -106,6 +109,11 @@ def cells_of(raw: Rows, schema: Schema) -> pd.DataFrame:
 def digests_of(raw: Rows) -> np.ndarray:
     """A 64-bit number for each raw row, which equal rows share. All unseen levels count as one."""
     return _digests(raw.numbers, raw.codes)
+
+
+def _quantiles(columns: np.ndarray) -> np.ndarray:
+    at = ((np.arange(_QUANTILES) + 0.5) * len(columns) / _QUANTILES).astype(np.intp)
+    return np.sort(columns, axis=0)[at]
 
 
 def _digests(numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ from hetk_cli.fitting.examples import Marginals, digests_of
 from hetk_cli.fitting.fitted import Fitted
 from hetk_cli.sampling import sample_positions
 
-_ROWS_FOR_MARGINALS = 5000
+ROWS_FOR_MARGINALS = 5000
+_ROWS_FOR_ANSWERS = 1000
 
 
 def without_cells(model: Fitted) -> Fitted:
@@ -41,7 +42,7 @@ def without_cells(model: Fitted) -> Fitted:
         model,
         inputs=inputs,
         examples=examples.without_cells(model.encoded_examples() if model.kernel else None),
-        marginals=_blurred_marginals(raw),
+        marginals=_blurred_marginals(raw, blurred_answers(model, _example_rows(model))),
     )
 
 
@@ -64,6 +65,27 @@ def with_cells(model: Fitted, training: pd.DataFrame) -> Fitted:
         )
     inputs = replace(model.inputs, schema=_showing_rare_levels(schema, raw, training))
     return replace(model, inputs=inputs, examples=model.examples.with_cells(raw[rows]))
+
+
+def usual_answers(model: Fitted) -> np.ndarray | None:
+    """A sample of the model's answers for its training rows, if it has kept enough to tell."""
+    if model.has_cells:
+        return blurred_answers(model, _example_rows(model))
+    return model.marginals.answers if model.marginals else None
+
+
+def blurred_answers(model: Fitted, raw: Rows) -> np.ndarray:
+    """Those for a sample of these rows, each shared with some others so that it tells of none."""
+    scores = model.scores(raw[sample_positions(len(raw), at_most=_ROWS_FOR_ANSWERS)])
+    return np.column_stack([blurred(each) for each in model.kind.answers(scores, model.reading).T])
+
+
+def _example_rows(model: Fitted) -> Rows:
+    assert model.examples is not None
+    cells = model.examples.cells(model.inputs.schema)
+    return model.inputs.schema.rows(
+        cells.iloc[sample_positions(len(cells), at_most=_ROWS_FOR_ANSWERS)]
+    )
 
 
 def _hiding_rare_levels(schema: Schema, raw: Rows, shown: Collection[str]) -> Schema:
@@ -90,12 +112,12 @@ def _showing_rare_levels(schema: Schema, raw: Rows, training: pd.DataFrame) -> S
     return replace(schema, levels=levels)
 
 
-def _blurred_marginals(raw: Rows) -> Marginals:
-    sample = raw[sample_positions(len(raw), at_most=_ROWS_FOR_MARGINALS)]
+def _blurred_marginals(raw: Rows, answers: np.ndarray) -> Marginals:
+    sample = raw[sample_positions(len(raw), at_most=ROWS_FOR_MARGINALS)]
     numbers = np.empty_like(sample.numbers)
     for column, values in enumerate(sample.numbers.T):
         numbers[:, column] = blurred(values)
-    return Marginals.of(replace(sample, numbers=numbers))
+    return Marginals.of(replace(sample, numbers=numbers), answers)
 
 
 def _places_of(digests: np.ndarray, *, among: np.ndarray) -> np.ndarray:

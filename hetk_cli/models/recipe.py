@@ -124,16 +124,22 @@ def all_parameters() -> dict[str, Parameter]:
     return declared | {GAMMA_SCALE.name: GAMMA_SCALE}
 
 
+def parameters_of_kernels() -> list[str]:
+    return list(dict.fromkeys(name for kind in KERNELS.values() for name in parameters_of(kind)))
+
+
 def kernel_parameters(kernel: Any) -> list[str]:
     """Those that may stand beside a kernel's name or spec."""
     if not isinstance(kernel, str):
         return [GAMMA_SCALE.name]
+    if kernel not in KERNELS:  # the user's own, whose parameters are not known until it is imported
+        return [*parameters_of_kernels(), GAMMA_SCALE.name, "params"]
     own = list(parameters_of(KERNELS[kernel]))
     return [*own, GAMMA_SCALE.name] if is_radial(kernel) else own
 
 
 def is_radial(kernel: Any) -> bool:
-    return isinstance(kernel, str) and issubclass(KERNELS[kernel], Radial)
+    return isinstance(kernel, str) and kernel in KERNELS and issubclass(KERNELS[kernel], Radial)
 
 
 def _built(kind: Any, given: Mapping[str, Any], classifies: bool | None) -> Any:

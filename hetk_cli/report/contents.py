@@ -12,7 +12,7 @@ from hetk_cli.report.plots import holdout as holdout_plots
 from hetk_cli.report.plots import methods as search_plots
 from hetk_cli.report.plots import overall as overall_plots
 from hetk_cli.report.run import Run
-from hetk_cli.report.search import Search
+from hetk_cli.report.search import Entry, Search
 from hetk_cli.report.sections import Plot, Section, slug
 
 _HEAT_MAPS = 18  # in the whole page; each table has its winner's at least
@@ -23,6 +23,15 @@ def search_page(run: Run) -> Section:
     page = _table(run, run.searches[0], "") if len(run.searches) == 1 else _tables(run)
     page.parts += [_convergence(run), *about_the_data(run)]
     return page
+
+
+def at_a_glance(search: Search) -> Section:
+    """One table's search, as a notebook shows it."""
+    return Section(
+        wording.headline(search),
+        plots=[Plot("overview", "each method's score", partial(search_plots.one_table, search))],
+        sheets=[tables.standings(search, "methods")],
+    )
 
 
 def _table(run: Run, search: Search, prefix: str) -> Section:
@@ -42,8 +51,8 @@ def _table(run: Run, search: Search, prefix: str) -> Section:
     parts = [methods]
     if gridded := [entry for entry in search.contenders if grid_plots.has_grid(search, entry)]:
         maps = [
-            plot(f"grid {e.name}", f"the grid of {e.name}", grid_plots.heat_map, e)
-            for e in gridded[: max(1, _HEAT_MAPS // len(run.searches))]
+            plot(_grid_name(e, at), f"the grid of {e.name}", grid_plots.heat_map, e)
+            for at, e in enumerate(gridded[: max(1, _HEAT_MAPS // len(run.searches))])
         ]
         overfit = plot("train-test", "train against test scores", grid_plots.train_against_test)
         note = (
@@ -63,6 +72,11 @@ def _table(run: Run, search: Search, prefix: str) -> Section:
         warnings=[*search.about.get("warnings", []), *cautions.of_search(search)],
         parts=parts,
     )
+
+
+def _grid_name(entry: Entry, place: int) -> str:
+    """Two names that the user gave may differ only in what a file's name leaves out."""
+    return f"grid {place + 1} {entry.name}" if entry.given_name else f"grid {entry.name}"
 
 
 def _tables(run: Run) -> Section:

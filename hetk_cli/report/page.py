@@ -1,6 +1,7 @@
 """Writes `report.html`, which needs no other file, and its plots and tables into `report/`."""
 
 import base64
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,12 +9,13 @@ from typing import Any, NamedTuple
 import jinja2
 import yaml
 from joblib import Parallel, delayed
+from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from hetk_cli.data.output import write_csv
 from hetk_cli.files import write_text
 from hetk_cli.report import wording
-from hetk_cli.report.plots.style import PRINT_SCALE, at_print_size, save
+from hetk_cli.report.plots.style import PRINT_SCALE, at_print_size, save, save_as
 from hetk_cli.report.run import Run
 from hetk_cli.report.sections import Plot, Section
 from hetk_cli.runs.folder import RunFolder
@@ -22,6 +24,7 @@ from hetk_cli.runtime.machine import available_cores
 FORMATS = "png", "svg"
 _PLOTS_PER_PROCESS = 50  # starting a process costs as much as 15 plots
 _MOST_ROWS = 200  # of a table on the page; its exports have them all
+_MOST_ROWS_INLINE = 25
 
 
 class Picture(NamedTuple):
@@ -75,14 +78,7 @@ def write_page(
     )
     pictures = list(tqdm(drawing, "Drawing", len(plots), leave=False, unit="plot", disable=None))
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    html = templates.get_template("page.html").render(
+    html = _template("page.html").render(
         page=page,
         heading=f"hetk {command}",
         subject=subject,
@@ -95,11 +91,38 @@ def write_page(
     write_text(html, path)
 
 
+def as_fragment(page: Section) -> str:
+    """HTML that a notebook shows inline. Its pictures are PNG, which no notebook filters out."""
+    pictures = {}
+    for plot in (plot for part in page.walk() for plot in part.plots):
+        png = io.BytesIO()
+        with at_print_size():
+            figure = plot.draw()
+            save_as(figure, png, suffix=".png")
+        pictures[plot.name] = _picture(figure, png.getvalue(), media_type="image/png")
+    template = _template("fragment.html")
+    return template.render(page=page, pictures=pictures, folder="", most_rows=_MOST_ROWS_INLINE)
+
+
+def _template(name: str) -> jinja2.Template:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template(name)
+
+
 def _draw(plot: Plot, exports: Path, formats: Sequence[str]) -> Picture:
     with at_print_size():
         figure = plot.draw()
         for suffix in formats:
             save(figure, exports / f"{plot.name}.{suffix}")
-    svg = base64.b64encode((exports / f"{plot.name}.svg").read_bytes()).decode()
+    return _picture(figure, (exports / f"{plot.name}.svg").read_bytes(), media_type="image/svg+xml")
+
+
+def _picture(figure: Figure, content: bytes, media_type: str) -> Picture:
     inches = tuple(figure.get_size_inches() / PRINT_SCALE)
-    return Picture(f"data:image/svg+xml;base64,{svg}", inches)
+    return Picture(f"data:{media_type};base64,{base64.b64encode(content).decode()}", inches)

@@ -8,7 +8,7 @@ import pandas as pd
 from hetk_cli.errors import InputError
 from hetk_cli.report.search import Entry, Search, method_name
 from hetk_cli.runs.folder import read_record
-from hetk_cli.runs.tables import BEST_COLUMNS, read_result, read_whole_cv
+from hetk_cli.runs.tables import BEST_COLUMNS, HOLDOUT_COLUMNS, read_result, read_whole_cv
 from hetk_cli.targets.registry import METRICS
 
 _KEYS = ["dataset", "repeat", "encoding", "model"]
@@ -33,6 +33,7 @@ class Run:
         holdout = pd.DataFrame(columns=_PREDICTED)
         if (self.folder / "holdout.csv").exists():
             holdout = self._read("holdout.csv", _PREDICTED)
+        holdout = holdout.reindex(columns=HOLDOUT_COLUMNS)
         cv = self.cv
         return [
             Search(name, self.record, own, cv[cv.dataset == name], holdout[holdout.dataset == name])
@@ -63,14 +64,15 @@ class Run:
 
     def method(self, entry: Entry) -> str:
         """The name that `entry` and its twin go by on every table."""
-        return self._methods[entry.family]
+        return entry.given_name or self._methods[entry.family]
 
     @cached_property
     def _methods(self) -> dict[tuple[str, str], str]:
         # With one model a table, such as svm to classify and ridge to regress, encodings compete.
-        one_each = all(search.best.model.nunique() == 1 for search in self.searches)
+        unnamed = [[e for e in search.entries if not e.given_name] for search in self.searches]
+        one_each = all(len({entry.model for entry in own}) == 1 for own in unnamed)
         groups: dict[tuple[str, ...], list[Entry]] = {}
-        for entry in (entry for search in self.searches for entry in search.entries):
+        for entry in (entry for own in unnamed for entry in own):
             groups.setdefault(entry.family[1:] if one_each else entry.family, []).append(entry)
         names: dict[tuple[str, str], str] = {}
         for kin in groups.values():

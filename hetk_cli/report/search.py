@@ -12,16 +12,19 @@ from hetk_cli.data.spec import TableSpec
 from hetk_cli.errors import InputError
 from hetk_cli.report.evidence import Difference, paired_difference
 from hetk_cli.runs.tables import PARAMETERS, STATUSES
-from hetk_cli.search.winner import standings
+from hetk_cli.search.winner import methods, standings
 from hetk_cli.targets.metrics import sign_of
 from hetk_cli.targets.registry import METRICS
 
-_RANKED_BY = ("encoding", "model", "candidate", "repeat", "fold", "status")
+_RANKED_BY = ("name", "encoding", "model", "candidate", "repeat", "fold", "status")
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One model under one encoding, on one table: its best row in each repeat."""
+    """One method on one table: its best row in each repeat.
+
+    A method is all that has one name in the grid; or else one model under one encoding.
+    """
 
     model: str
     encoding: str
@@ -33,12 +36,19 @@ class Entry:
         return bool(self.rows.approximate.eq(True).any() or self.rows.centres.notna().any())
 
     @property
+    def given_name(self) -> str:
+        """The name that the grid gave it, or an empty one."""
+        return self.standing["name"] if pd.notna(self.standing["name"]) else ""
+
+    @property
     def name(self) -> str:
-        return method_name(self.model, self.encoding, self.approximate)
+        return self.given_name or method_name(self.model, self.encoding, self.approximate)
 
     @property
     def family(self) -> tuple[str, str]:
         """`hetero` and `ohe` are one model, computed in two ways."""
+        if self.given_name:
+            return "", self.given_name
         return self.model, "hetero" if self.encoding == "ohe" else self.encoding
 
     @cached_property
@@ -49,7 +59,10 @@ class Entry:
         return float(self.rows[column].mean())
 
     def among(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[(table.model == self.model) & (table.encoding == self.encoding)]
+        if self.given_name:
+            return table[table["name"] == self.given_name]
+        is_alike = (table.model == self.model) & (table.encoding == self.encoding)
+        return table[is_alike & table["name"].isna()]
 
 
 def method_name(model: str, encoding: str, approximate: bool = False) -> str:
@@ -120,10 +133,10 @@ class Search:
     @cached_property
     def entries(self) -> list[Entry]:
         """Best first, by the search's own rule."""
-        groups = self.best.groupby(["model", "encoding"])
+        keys = methods(self.best)
+        rows = zip(methods(self._standings), self._standings.iterrows(), strict=True)
         return [
-            Entry(row.model, row.encoding, groups.get_group((row.model, row.encoding)), row)
-            for _, row in self._standings.iterrows()
+            Entry(row.model, row.encoding, self.best[keys == key], row) for key, (_, row) in rows
         ]
 
     @cached_property
@@ -187,8 +200,8 @@ class Search:
 
 
 def _as_cv(best: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Where only `best.csv` was kept, each encoding and model stands as one candidate."""
-    candidate = best.groupby(["model", "encoding"], sort=False).ngroup()
+    """Where only `best.csv` was kept, each method stands as one candidate."""
+    candidate = best.groupby(methods(best), sort=False).ngroup()
     scores = {
         f"test_{metric}": best[f"cv_{metric}"],
         "status": best.status.astype(object).fillna("ok"),

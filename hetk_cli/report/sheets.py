@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-_NUMBER = re.compile(r"([-+]?\d[\d.,]*(e[-+]?\d+)?( .*)?)?")
+_NUMBER = re.compile(r"([-+]?\d[\d.,]*(e[-+]?\d+)?(%| .*)?)?")
 _MINUS = re.compile(r"(?<![^ (])-(?=\d)")
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}

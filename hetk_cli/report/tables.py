@@ -90,7 +90,9 @@ def unsound_fits(cv: pd.DataFrame) -> Sheet:
     rows = [
         {
             "table": row.dataset,
-            "method": method_name(row.model, row.encoding, pd.notna(row.centres)),
+            "method": row["name"]
+            if pd.notna(row["name"])
+            else method_name(row.model, row.encoding, pd.notna(row.centres)),
             "setting": wording.parameters(row),
             "status": row.status,
             "fits": count,

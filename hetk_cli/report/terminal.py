@@ -8,13 +8,14 @@ from tabulate import tabulate
 
 from hetk_cli.report.cautions import of_run
 from hetk_cli.report.run import Run
-from hetk_cli.report.wording import kernel_name, within
+from hetk_cli.report.wording import flat_parameters, kernel_name, within
 from hetk_cli.runs.tables import PARAMETERS, read_result
 from hetk_cli.search.naive_scores import naive_scores
 from hetk_cli.search.whole import Searched
-from hetk_cli.search.winner import can_be_saved, standings, worst_status
+from hetk_cli.search.winner import can_be_saved, methods, standings, worst_status
 from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
+_UNSHOWN = "gamma_scale", "name", "estimator"
 _SIDE_METRICS = {
     "auc": ("accuracy", "kappa"),
     "r2": ("rmse",),
@@ -24,17 +25,19 @@ _SIDE_METRICS = {
 
 
 def summary(searched: Searched) -> str:
-    """A table for each metric, with each encoding and model's best candidate; then the winners."""
+    """A table for each metric, with each method's best candidate; then the winners."""
     lines: dict[str, list[dict[str, str]]] = {}
     verdicts = []
     by_target = []
+    has_names = bool(searched.cv["name"].notna().any())
     for plan in searched.plans:
         name, metric = plan.table.name, plan.metric
         if (ranked := standings(searched.cv[searched.cv.dataset == name], metric)).empty:
             continue
-        best = searched.best[searched.best.dataset == name].groupby(["encoding", "model"])
-        for _, row in ranked.sort_values("candidate").iterrows():
-            line = _line(row.dropna(), best.get_group((row.encoding, row.model)), metric)
+        best = searched.best[searched.best.dataset == name]
+        in_order = ranked.sort_values("candidate")
+        for method, (_, row) in zip(methods(in_order), in_order.iterrows(), strict=True):
+            line = _line(row.dropna(), best[methods(best) == method], metric, has_names)
             lines.setdefault(metric, []).append(line)
         verdicts.append(_verdict(ranked, metric))
         if plan.table.outcomes and plan.has_holdout:
@@ -63,7 +66,10 @@ def _by_target(searched: Searched, name: str) -> str:
 
 def _verdict(ranked: pd.DataFrame, metric: str) -> str:
     def named(row: pd.Series) -> str:
-        words = f"{row.model} · {row.encoding} {_describe(row.dropna())}".strip()
+        setting = _describe(row.dropna())
+        words = f"{row.model} · {row.encoding} {setting}".strip()
+        if pd.notna(row["name"]):
+            words = f"{row['name']} ({setting})" if setting else row["name"]
         return f"{words}, with cv {metric} {_number(row.score)}"
 
     winner, kept = ranked.iloc[0], can_be_saved(ranked)
@@ -73,9 +79,10 @@ def _verdict(ranked: pd.DataFrame, metric: str) -> str:
     return verdict
 
 
-def _line(row: pd.Series, repeats: pd.DataFrame, metric: str) -> dict[str, str]:
+def _line(row: pd.Series, repeats: pd.DataFrame, metric: str, has_names: bool) -> dict[str, str]:
     """Training and held-out scores are those of each repeat's own best candidate."""
-    line = {key: row[key] for key in ("dataset", "encoding", "model")}
+    keys = ["dataset", *["name"] * has_names, "encoding", "model"]
+    line = {key: row.get(key, "") for key in keys}
     status = worst_status((row.status, *repeats.status))
     line["best setting"] = _describe(row) + ("" if status == "ok" else f" ({status})")
     line[f"train {metric}"] = _spread(repeats[f"train_{metric}"])
@@ -91,10 +98,9 @@ def _line(row: pd.Series, repeats: pd.DataFrame, metric: str) -> dict[str, str]:
 
 def _describe(row: Any) -> str:
     words = [kernel_name(row.get("kernel", ""))]
-    for key in PARAMETERS[3:]:
-        if key in row and key != "gamma_scale":
-            value = row[key]
-            words.append(f"{key}={value if isinstance(value, str) else format(value, '.4g')}")
+    shown = {key: row[key] for key in PARAMETERS[3:] if key in row and key not in _UNSHOWN}
+    for key, value in flat_parameters(shown):
+        words.append(f"{key}={value if isinstance(value, str) else format(value, '.4g')}")
     return " ".join([*words, "(approximate)" if row["approximate"] else ""]).strip()
 
 
@@ -112,8 +118,11 @@ def _number(mean: float, deviation: float | None = None) -> str:
 def failures(result: Searched) -> Iterator[str]:
     for table in (result.cv, result.best.dropna(subset="message")):
         failed = table[table.status == "failed"]
-        for (dataset, message), rows in failed.groupby(["dataset", "message"], sort=False):
-            yield f"{dataset}: {len(rows):,} of its fits failed. {message}"
+        failed = failed.astype({"name": object}).fillna({"name": ""})
+        groups = failed.groupby(["dataset", "name", "message"], sort=False)
+        for (dataset, name, message), rows in groups:
+            subject = f"{dataset}, {name}" if name else dataset
+            yield f"{subject}: {len(rows):,} of its fits failed. {message}"
     for plan in result.plans:
         if (name := plan.table.name) in set(result.best.dataset):
             continue

@@ -1,20 +1,23 @@
 """Numbers and findings in words. Everything here is plain text, escaped where it is shown."""
 
+import json
 import math
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from hetk_cli.parts import ENCODINGS, LEARNERS
 from hetk_cli.report.evidence import LEVEL, Difference, Ranking
 from hetk_cli.report.run import Run
 from hetk_cli.report.search import Entry, Search
 from hetk_cli.runs.tables import PARAMETERS
 from hetk_cli.runtime.machine import format_bytes
-from hetk_cli.search.winner import TIE
+from hetk_cli.search.winner import TIE, can_be_saved
 from hetk_cli.targets.metrics import NEEDS_POSITIVE
 
 _METRICS = {
@@ -30,10 +33,13 @@ _IN_WORDS = {
     **{"hetero": "heterogeneous", "hetero/ohe": "heterogeneous", "ohe": "one-hot"},
     **{"target": "target-encoded", "learnt": "learnt metric", "auto": "auto, learnt metric"},
 }
+_OUR_METHOD = re.compile(rf"(/?({'|'.join([*LEARNERS, *ENCODINGS])})| · )+( \(approximate\))?")
 
 
 def spelled_out(method: str, comma: str = ", ") -> str:
     """For a paper's reader: `svm/ridge · hetero/ohe` is "SVM or ridge, heterogeneous"."""
+    if not _OUR_METHOD.fullmatch(method):  # a name that the user gave stays as it is
+        return method
     words = re.sub(r"hetero/ohe|\w+|/", lambda word: _IN_WORDS.get(word[0], word[0]), method)
     return words.replace(" · ", comma).replace(" (", comma.lstrip(",") + "(")
 
@@ -76,13 +82,23 @@ def setting(value: Any) -> str:
 
 
 def kernel_name(kernel: str) -> str:
-    return "combined" if kernel.startswith("{") else kernel
+    return "combined" if kernel.startswith("{") else kernel.rpartition(".")[2]
 
 
 def parameters(row: pd.Series) -> str:
-    given = row[list(PARAMETERS[2:])].dropna()
+    given = row[list(PARAMETERS[2:])].drop(["name", "estimator"]).dropna()
     words = [kernel_name(given.pop("kernel"))] if "kernel" in given else []
-    return ", ".join(words + [f"{key}={setting(value)}" for key, value in given.items()])
+    return ", ".join(words + [f"{key}={setting(value)}" for key, value in flat_parameters(given)])
+
+
+def flat_parameters(given: Mapping[str, Any] | pd.Series) -> Iterator[tuple[str, Any]]:
+    """Each name and value, with those of a user's own class taken out of their `params`."""
+    for key, value in given.items():
+        if key != "params":
+            yield str(key), value
+            continue
+        for name, own in json.loads(value).items():
+            yield name, own if isinstance(own, float) else str(own)
 
 
 def interval(lead: Difference) -> str:
@@ -191,9 +207,10 @@ def key_figures(search: Search) -> dict[str, str]:
 
 
 def fit_command(search: Search, folder: Path) -> tuple[str, str]:
-    """A sentence that leads up to it, and the command; none where only boosting ran."""
-    entry = next((entry for entry in search.contenders if entry.model != "boosting"), None)
-    yardstick = "boosting is a yardstick and cannot be saved."
+    """A sentence that leads up to it, and the command; none where no method can be saved."""
+    kept = (e for e in search.contenders if len(can_be_saved(search.setting(e).to_frame().T)))
+    entry = next(kept, None)
+    yardstick = f"{search.winner.name} is a yardstick and cannot be saved."
     if entry is None:
         return yardstick, ""
     dataset = search.spec.path if search.spec else search.name

@@ -37,7 +37,17 @@ BEST_COLUMNS = [
     *(f"holdout_{metric}_{end}" for metric in METRICS for end in ("low", "high")),
     "message",
 ]
-HOLDOUT_COLUMNS = ["dataset", "repeat", "encoding", "model", "row", "truth", "prediction", "score"]
+HOLDOUT_COLUMNS = [
+    "dataset",
+    "repeat",
+    "encoding",
+    "model",
+    "row",
+    "truth",
+    "prediction",
+    "score",
+    "name",
+]
 _TEXT = (
     "dataset",
     "encoding",
@@ -47,7 +57,7 @@ _TEXT = (
     "columns",
     "truth",
     "prediction",
-    "target",
+    *("target", "name", "estimator", "params"),
 )
 _DEFUSED = re.compile(r"'([\t\r]|\s*[-+=@])").match
 _REPEAT = "Remove it, and repeat the run's command to write it anew."

@@ -11,6 +11,8 @@ from hetk_cli.kernels.elementary import Linear
 from hetk_cli.kernels.specs import to_spec
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.parameters import changed_parameters
+from hetk_cli.search.fingerprints import fingerprint
+from hetk_cli.search.own_code import is_own
 
 # Raise it when a change makes all stored results wrong. A learner or an encoding has a `revision`.
 RESULTS_VERSION = 1
@@ -29,6 +31,8 @@ def split_key(table_checksum: str, folds: np.ndarray) -> str:
 def recipe_key(recipe: Recipe, training: TrainingSet) -> str:
     """For a recipe whose path parameter is at its default: the store keeps points apart."""
     encoding, learner = None, _LEARNER | changed_parameters(recipe.learner) | {"seed": recipe.seed}
+    for name in "pickled", "schema":  # of a user's estimator, whose fingerprint stands for them
+        learner.pop(name, None)
     if not recipe.learner.own_encoding:
         seed = recipe.seed if recipe.encoding.reads_targets else 0
         encoding = _ENCODING | changed_parameters(recipe.encoding)
@@ -38,7 +42,8 @@ def recipe_key(recipe: Recipe, training: TrainingSet) -> str:
     if recipe.gamma_scale != 1:
         learner["gamma_scale"] = recipe.gamma_scale
     learner |= {"revision": recipe.revision} if recipe.revision else {}
-    kernel = to_spec(recipe.kernel or Linear())  # the releases hashed this one in place of none
+    kernel = recipe.kernel or Linear()  # the releases hashed this one in place of none
+    kernel = fingerprint(kernel) if is_own(recipe) else to_spec(kernel)
     content = RESULTS_VERSION, encoding, recipe.model, kernel, learner
     return _digest(json.dumps(content, sort_keys=True).encode())
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hetk_cli.config.grid import as_plain_data
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.data.checks.scales import about_skew
 from hetk_cli.data.table import Table
@@ -17,9 +18,9 @@ from hetk_cli.fitting.validation.columns import InputValidator
 from hetk_cli.kernels.elementary import Polynomial, Radial
 from hetk_cli.kernels.specs import to_spec
 from hetk_cli.models.recipe import Recipe
-from hetk_cli.parts import LEARNERS
-from hetk_cli.search.grid import Candidate, candidates, metric_for
+from hetk_cli.search.grid import Candidate, candidates, identity, metric_for, path_of
 from hetk_cli.search.keys import recipe_key, split_key
+from hetk_cli.search.own_code import is_own, recipe_of
 from hetk_cli.search.splits import holdout_warnings, repeat_seed, split
 from hetk_cli.search.task import SplitTable, Task
 from hetk_cli.targets.units import HELD_OUT
@@ -103,25 +104,29 @@ class Plan:
         settings = self.config.settings | {"seed": seed}
         shared: dict[str, Slot] = {}
         for place, candidate in enumerate(self.candidates):
-            path = LEARNERS[candidate["model"]].path
+            path = path_of(candidate["model"])
             rest = {key: value for key, value in candidate.items() if key != path}
-            if (name := repr(rest)) not in shared:
+            if (name := identity(rest)) not in shared:
                 shared[name] = self._slot(rest, settings, searched)
             slot, own = shared[name], {path: candidate[path]} if path else {}
-            value = candidate.get(path, 1)
+            value = candidate[path] if path else 1
             point = math.inf if value == "all" else float(value * slot.point)
             yield Slot(slot.cells | own, slot.parameters | own, slot.recipe, slot.key, point, place)
 
     def _slot(self, cells: Candidate, settings: dict[str, Any], searched: TrainingSet) -> Slot:
         """For a candidate without its path's parameter. `point` is a factor for that."""
-        recipe, factor = Recipe.of(settings | cells, self.table.kind.has_classes), 1.0
+        recipe = recipe_of(settings | cells, self.table.kind.has_classes, searched.inputs.schema)
+        if is_own(recipe):  # its code runs in isolation only, so each fit settles its own gamma
+            plain = as_plain_data(cells)
+            return Slot(plain, plain, recipe, recipe_key(recipe, searched), point=1.0)
+        factor = 1.0
         if not recipe.learner.own_encoding and recipe.encoding.shares_gamma:
             rows = searched.encoded(recipe.encoding, recipe.seed)[1]
             self._size = self._size._replace(nbytes=max(self._size.nbytes, rows.nbytes))
             recipe = recipe.settled(rows, searched.targets.weights)
             kernel = recipe.kernel
             kernel.block(rows[:1], rows[:1])  # a column named in error shows now, not in each fit
-            if isinstance(cells["kernel"], dict):
+            if not isinstance(cells["kernel"], str):
                 cells = cells | {"kernel": to_spec(kernel)}
             elif isinstance(kernel, Radial) and "gamma" not in cells:
                 cells = cells | {"gamma": float(f"{kernel.gamma:.3g}")}
@@ -132,4 +137,4 @@ class Plan:
         absorbs = recipe.learner.absorbs_constants
         if absorbs and isinstance(kernel, Polynomial) and kernel.degree == 1:
             recipe, factor = replace(recipe, kernel=kernel.dot), kernel.form.gamma
-        return Slot(cells, parameters, recipe, recipe_key(recipe, searched), factor)
+        return Slot(as_plain_data(cells), parameters, recipe, recipe_key(recipe, searched), factor)

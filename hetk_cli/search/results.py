@@ -10,7 +10,7 @@ import pandas as pd
 from hetk_cli.runs.store import Outcomes
 from hetk_cli.runs.tables import HOLDOUT_COLUMNS, KEYS, PARAMETERS
 from hetk_cli.search.plan import Plan
-from hetk_cli.search.winner import choose, worst_status
+from hetk_cli.search.winner import choose, methods, worst_status
 from hetk_cli.targets.registry import METRICS
 from hetk_cli.targets.units import HELD_OUT
 
@@ -50,10 +50,10 @@ def _cell(value: Any) -> Any:
 
 
 def winners(cv: pd.DataFrame, metric: str) -> list[dict[str, Any]]:
-    """For one table and repeat, the best row of each encoding and model, summed up over folds."""
+    """For one table and repeat, the best row of each method, summed up over folds."""
     scored = [name for name in METRICS if f"test_{name}" in cv]
     rows = []
-    for _, group in cv.groupby(["encoding", "model"], sort=False):
+    for _, group in cv.groupby(methods(cv), sort=False):
         if (candidate := choose(group, metric)) is None:
             continue
         folds = group[group.candidate == candidate]

@@ -13,6 +13,7 @@ import pandas as pd
 from hetk_cli.config.search import SearchConfig
 from hetk_cli.fitting.training import too_little_memory
 from hetk_cli.models.warm_up import warm_up_for
+from hetk_cli.parts import LEARNERS
 from hetk_cli.runs.folder import RunFolder
 from hetk_cli.runs.recipes import write_recipes
 from hetk_cli.runs.store import Outcomes, Store, open_store
@@ -50,7 +51,8 @@ def runner_for(config: SearchConfig, plans: Sequence[Plan]) -> Iterator[Runner]:
         if (needed := plan.least_memory(largest)) > memory:
             raise too_little_memory(plan.table.name, needed, memory, largest.recipe)
     rough = any(2 * len(each.training) > MOST_STORED for each in split_tables.values())
-    warm_up_for({type(slot.recipe.learner)() for plan in plans for slot in plan.slots[0]}, rough)
+    kinds = {type(slot.recipe.learner) for plan in plans for slot in plan.slots[0]}
+    warm_up_for({kind() for kind in kinds & set(LEARNERS.values())}, rough)
     yield LocalRunner(
         split_tables, config.threads, memory, config.fit_timeout, bool(config.time_limit)
     )

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from hetk_cli.parts import LEARNERS
-from hetk_cli.search.grid import Candidate
+from hetk_cli.search.grid import Candidate, path_of
 from hetk_cli.search.plan import Plan
 from hetk_cli.search.runners.base import Batch
 from hetk_cli.search.task import Task
@@ -45,12 +44,13 @@ def promising_first(
     for name, plan in plans.items():
         families: dict[tuple[str, str], list[int]] = defaultdict(list)
         for index in sorted(index for table, index in costs if table == name):
-            families[plan.candidates[index]["model"], plan.candidates[index]["encoding"]] += [index]
+            candidate = plan.candidates[index]
+            families[candidate["model"], candidate.get("name") or candidate["encoding"]] += [index]
         openers = []
         for (model, _), family in families.items():
             offsets = _off_centre([plan.candidates[index] for index in family])
             ordered = [(name, index) for _, index in sorted(zip(offsets, family, strict=True))]
-            first = 0 if LEARNERS[model].path else -1
+            first = 0 if path_of(model) else -1
             turns |= {key: turn for turn, key in enumerate(ordered, first)}
             openers.append(ordered[0])
         if openers:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hetk_cli.encoding.history import History
 from hetk_cli.encoding.rows import Rows, Size
@@ -16,8 +17,10 @@ from hetk_cli.fitting.training import TrainingSet
 from hetk_cli.models.naive import SeasonalNaive
 from hetk_cli.models.recipe import Recipe
 from hetk_cli.runs.store import Outcome
+from hetk_cli.runtime.isolation import call_isolated
 from hetk_cli.runtime.limits import Limits
-from hetk_cli.runtime.threads import limit_threads
+from hetk_cli.runtime.threads import limit_threads, thread_count
+from hetk_cli.search.own_code import is_own
 from hetk_cli.search.peak_memory import sampled, traced
 from hetk_cli.targets.metrics import metrics_of
 from hetk_cli.targets.several import Several
@@ -27,6 +30,7 @@ from hetk_cli.uncertainty.bootstrap import intervals
 
 # Below this, threads gain nothing, and one thread makes results the same to the bit for any --jobs.
 _ROWS_WORTH_THREADS = 3000
+_SECONDS_TO_STOP = 2  # past its time limit, after which a user's code is taken to hang
 _DRAWS = 200  # of the bootstrap
 
 
@@ -84,7 +88,12 @@ def run_tasks(
         train, test = split_table.parts(first.repeat, first.fold)
         for task in tasks:
             try:
-                results.append(_run(train, test, task, limits))
+                if is_own(task.recipe):
+                    seconds = limits.seconds * len(task.path) + _SECONDS_TO_STOP
+                    given = train, test, task, limits, thread_count()
+                    results.append(call_isolated(_run_alone, *given, seconds=seconds))
+                else:
+                    results.append(_run(train, test, task, limits))
             except Exception as error:  # one failure must not stop the search
                 results.append(failure(task, str(error) or type(error).__name__))
     return results
@@ -92,6 +101,14 @@ def run_tasks(
 
 def failure(task: Task, message: str) -> list[Outcome]:
     return [{"status": "failed", "message": message} for _ in task.path]
+
+
+def _run_alone(
+    train: TrainingSet, test: TrainingSet, task: Task, limits: Limits, threads: int
+) -> list[Outcome]:
+    """`_run`, in a process that has imported the user's libraries since any limit was set."""
+    with threadpool_limits(threads), limit_threads(threads):
+        return _run(train, test, task, limits)
 
 
 def _run(train: TrainingSet, test: TrainingSet, task: Task, limits: Limits) -> list[Outcome]:
@@ -115,7 +132,7 @@ def _run(train: TrainingSet, test: TrainingSet, task: Task, limits: Limits) -> l
     outcomes = []
     for point, report in enumerate(fitted.reports):
         if not np.isfinite(scores[:, point]).all():
-            outcomes.append(failure(task, "Scores overflowed.")[0])
+            outcomes.append(failure(task, "Scores overflowed, or were NaN.")[0])
             continue
         outcome: Outcome = {
             "status": "ok" if report.converged else "not-converged",

@@ -10,6 +10,16 @@ from hetk_cli.targets.metrics import sign_of
 TIE = 1e-6
 
 
+# A kernel of the user's own, alone or within a spec. No model file can hold one.
+_OWN_KERNEL = r'^[\w.]+\.\w+$|"kernel": "\w+\.'
+
+
+def methods(table: pd.DataFrame) -> pd.Series:
+    """A key for each row's method: the name that its grid entry has, or its model and encoding."""
+    unnamed = "\n" + table.model.astype(str) + "\n" + table.encoding.astype(str)
+    return table["name"].astype(object).fillna(unnamed) if "name" in table else unnamed
+
+
 def choose(cv: pd.DataFrame, metric: str) -> int | None:
     """The winner of these rows: the soundest candidate, then by mean score, then the first."""
     if f"test_{metric}" not in cv:
@@ -28,13 +38,13 @@ def choose(cv: pd.DataFrame, metric: str) -> int | None:
 
 
 def standings(cv: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """For one table, each encoding and model's best candidate over all repeats, the winner first.
+    """For one table, each method's best candidate over all repeats, the winner first.
 
     A row is the candidate's first in `cv`, with its worst `status`, and the mean `score` and its
     `deviation` over repeats, or else over folds. `hetero` and `ohe` are one model, so the second
     of the two is marked `is_twin`, and comes after all that are not.
     """
-    own = (rows for _, rows in cv.groupby(["encoding", "model"]))
+    own = (rows for _, rows in cv.groupby(methods(cv)))
     left, lines = cv[cv.candidate.isin([choose(rows, metric) for rows in own])], []
     while (candidate := choose(left, metric)) is not None:
         rows, left = left[left.candidate == candidate], left[left.candidate != candidate]
@@ -46,12 +56,13 @@ def standings(cv: pd.DataFrame, metric: str) -> pd.DataFrame:
     table = pd.DataFrame(lines, columns=[*cv.columns, "score", "deviation"])
     ranked = table.assign(rank=table.status.map(STATUSES.index)).sort_values(["rank", "encoding"])
     families = ranked.replace({"encoding": {"ohe": "hetero"}})
-    table["is_twin"] = families.duplicated(["encoding", "model"])
+    table["is_twin"] = methods(families).duplicated()
     return table.sort_values("is_twin", kind="stable", ignore_index=True)
 
 
 def can_be_saved(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows.model.isin([name for name, each in LEARNERS.items() if each.can_be_saved])]
+    is_ours = rows.model.isin([name for name, each in LEARNERS.items() if each.can_be_saved])
+    return rows[is_ours & ~rows.kernel.astype(str).str.contains(_OWN_KERNEL, na=False)]
 
 
 def worst_status(statuses: pd.Series | tuple[str, ...]) -> str:

@@ -26,7 +26,15 @@ REGRESSION_METRICS = ("r2", "rmse", "mae")
 SERIES_METRIC = "mase"  # it applies only to the rows of series
 QUANTILE_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])  # of the pinball loss
 
-_LOSSES = ("rmse", "mae", SERIES_METRIC, "integrated_brier", *PROBABILITY_METRICS)
+_LOSSES = (
+    "rmse",
+    "mae",
+    "pinball",
+    "cost",
+    SERIES_METRIC,
+    "integrated_brier",
+    *PROBABILITY_METRICS,
+)
 
 
 class Ranking(NamedTuple):

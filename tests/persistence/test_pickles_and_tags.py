@@ -71,6 +71,18 @@ def test_a_pickle_of_format_4_still_opens():
     assert_close(model.predict_interval(rows)[:, 1], rows["textbook upper"], PRECISION[np.float32])
 
 
+@pytest.mark.parametrize("name", ["survival", "several", "forecaster"])
+def test_other_kinds_of_model_in_format_4_still_open(name):
+    folder = Path(__file__).parent / "format-4" / "kinds"
+    rows = pd.read_csv(folder / "expected.csv", parse_dates=["day"])
+    model = hetk_cli.load_model(folder / f"{name}.hetk")
+    scores = model.fitted_.scores(model.taken(rows)[1])
+    assert_close(scores.sum(axis=1), rows[name], PRECISION[np.float32])
+    if f"{name} upper" in rows:
+        upper = model.predict_interval(rows).reshape(len(rows), -1)[:, 1]
+        assert_close(upper, rows[f"{name} upper"], PRECISION[np.float32])
+
+
 @pytest.mark.parametrize("model", [KernelRidge(kernel=Cauchy()), OwnRidge()], ids=type)
 def test_a_users_own_class_is_pickled_as_it_is(model):
     opened = pickle.loads(pickle.dumps(model.fit(TRAIN.fillna({"n0": 0}), response(TRAIN))))

@@ -81,7 +81,7 @@ def test_the_commands_give_each_target_its_own_answers(hetk):
     NEW[FEATURES].to_csv("ideas.csv", index=False)
     goals = "--goal strength=max --require cost<=1.5 --require cracked=no"
     chosen = pd.read_csv(io.StringIO(hetk(f"suggest m.hetk ideas.csv {goals}").stdout))
-    assert chosen.heat[0] < 0.75
+    assert (chosen.chance_of_meeting[chosen.prediction_cracked == "yes"] < 0.5).all()
     assert chosen.prediction_cost[0] < 1.7
     assert chosen.prediction_strength[0] > NEW.strength.median()
     for flags, message in [

@@ -100,7 +100,7 @@ def test_a_search_scores_auto_on_a_test_file(hetk):
         ({"left": 0}, "", "No row of 'left' has an event"),
         ({"left": lambda f: f.left + (f.fee > 1)}, "", "has 3 values"),
         ({"left": lambda f: f.left + 1}, "", "Name that value with --positive"),
-        ({"left": lambda f: f.left.replace(0, np.nan)}, "", "either '1' or empty"),
+        ({"left": lambda f: f.left.replace(0, np.nan)}, "", "either '1.0' or empty"),
         ({}, "--model svm", "svm cannot take a time to an event"),
         ({}, "--compact", "No compact or monotone model"),
         ({}, "--log-target", "--log-target does not work"),

@@ -12,8 +12,10 @@ from matplotlib.patches import Rectangle
 
 from hetk_cli.parts import LEARNERS
 from hetk_cli.report import wording
+from hetk_cli.report.plots.labels import method_label
 from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, legend_below, new_panel
 from hetk_cli.report.search import Entry, Search
+from hetk_cli.search.grid import path_of
 
 _WIDTHS = ("gamma_scale", "degree", "gamma", "leaves")  # the first that a candidate has
 _MOST_NUMBERED = 12, 9  # rows and columns
@@ -23,7 +25,10 @@ _LETTERS_ACROSS = 52  # that fit under a whole map
 
 def has_grid(search: Search, entry: Entry) -> bool:
     """Whether several of its candidates have a score: `auto`, for one, has no grid."""
-    return not search.candidates.empty and entry.among(search.candidates).test.count() > 1
+    if search.candidates.empty or not path_of(entry.model):
+        return False
+    own = entry.among(search.candidates)
+    return own.test.count() > 1 and own.model.nunique() == 1
 
 
 def heat_map(search: Search, entry: Entry) -> Figure:
@@ -42,7 +47,7 @@ def grid_scores(search: Search, entry: Entry) -> tuple[pd.DataFrame, pd.DataFram
     own["kernel"] = own.kernel.fillna("").map(wording.kernel_name)
     own["parameter"] = across.notna().idxmax(axis=1).where(across.notna().any(axis=1), "")
     own["value"] = across.bfill(axis=1).iloc[:, 0].fillna(0)
-    own["point"] = own[LEARNERS[entry.model].path].replace("all", "inf").astype(float)
+    own["point"] = own[path_of(entry.model)].replace("all", "inf").astype(float)
     own["merit"] = search.sign * own.test
     cell = ["point", "kernel", "parameter", "value"]
     best = own.sort_values(["won", "ok", "merit"], ascending=False).drop_duplicates(cell)
@@ -94,7 +99,7 @@ def draw_heat_map(ax: Axes, search: Search, entry: Entry) -> None:
         bar.ax.locator_params(nbins=4)
     ax.set_xticks(list(ticks), list(ticks.values()), size="x-small")
     ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=_across(table), ylabel=LEARNERS[entry.model].path)
-    ax.set_title(f"{wording.spelled_out(entry.name)}\n{metric}", size="medium", y=1.05)
+    ax.set_title(f"{method_label(entry.name)}\n{metric}", size="medium", y=1.05)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     ax.grid(False)
@@ -168,7 +173,7 @@ def train_against_test(search: Search) -> Figure:
     for entry, colour, marker in zip(search.contenders, cycle(PALETTE), cycle(MARKERS[:-1])):
         own = entry.among(sound)
         dots: dict[str, Any] = {"s": 11, "alpha": 0.7, "lw": 0, "rasterized": len(own) > 200}
-        name = wording.spelled_out(entry.name)
+        name = method_label(entry.name)
         ax.scatter(own.train, own.test, c=colour, marker=marker, label=name, **dots)
     limits = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     ax.axline((0, 0), slope=1, c=MUTED, ls="--", lw=1, label="no overfitting")

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import auc, roc_curve
 
+from hetk_cli.report.plots.labels import method_label
 from hetk_cli.report.plots.style import INK, MUTED, PALETTE, TILTED, label, new_panel
 from hetk_cli.report.search import Search
-from hetk_cli.report.wording import spelled_out
 
 _MOST_CLASSES, _MOST_POINTS = 20, 5000
 
@@ -32,7 +32,7 @@ def roc(search: Search) -> Figure:
     dashes = cycle(["-", "--", "-.", ":"])
     for entry, colour, dash in zip(search.contenders, cycle(PALETTE), dashes):
         if (curve := mean_roc(entry.among(search.holdout), positive)) is not None:
-            name = f"{auc(*curve):.3f}  {spelled_out(entry.name)}"
+            name = f"{auc(*curve):.3f}  {method_label(entry.name)}"
             ax.plot(*curve, c=colour, ls=dash, label=name)
     ax.plot([0, 1], [0, 1], c=MUTED, lw=0.8)
     ax.set(xlabel="false positive rate", ylabel=f"true positive rate ({label(positive)})")
@@ -62,7 +62,7 @@ def confusion(search: Search) -> Figure:
     rows, classes = search.winner.among(search.holdout), search.about["classes"]
     counts = pd.crosstab(rows.truth, rows.prediction)
     draw_confusion(ax, counts.reindex(index=classes, columns=classes, fill_value=0))
-    ax.set_xlabel(f"predicted by {spelled_out(search.winner.name)}")
+    ax.set_xlabel(f"predicted by {method_label(search.winner.name)}")
     ax.set_title(f"Counts on {_rows(search, 'sum of')}", size="medium")
     return figure
 
@@ -98,7 +98,7 @@ def predictions(search: Search, as_residual: bool = False) -> Figure:
     rows, target = search.winner.among(search.holdout), label(search.about["target"])
     truth, predicted = rows.truth.to_numpy(float), rows.prediction.to_numpy(float)
     draw_errors(ax, truth, predicted, target, as_residual)
-    ax.set_xlabel(f"{target} predicted by\n{spelled_out(search.winner.name)}")
+    ax.set_xlabel(f"{target} predicted by\n{method_label(search.winner.name)}")
     kind = "Residuals" if as_residual else "Predictions"
     ax.set_title(f"{kind} on {_rows(search, 'all')}", size="medium")
     return figure

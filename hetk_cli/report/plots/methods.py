@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from hetk_cli.report import wording
 from hetk_cli.report.plots.grid import draw_heat_map, has_grid
+from hetk_cli.report.plots.labels import method_label
 from hetk_cli.report.plots.overall import across_tables
 from hetk_cli.report.plots.style import PALETTE, label, legend_below, new_figure, new_panel
 from hetk_cli.report.run import Run
@@ -31,7 +32,9 @@ def one_table(search: Search) -> Figure:
     _search_times(axes[1], search)
     for ax in axes[2:]:
         draw_heat_map(ax, search, search.winner)
-    figure.suptitle(f"{label(search.name)}: {wording.headline(search)}", fontweight="bold")
+    figure.suptitle(
+        f"{label(search.name)}: {label(wording.headline(search), 90)}", fontweight="bold"
+    )
     figure.legend(loc="outside lower left", ncols=2, frameon=False)
     return figure
 
@@ -55,7 +58,7 @@ def _height(search: Search) -> float:
 
 
 def _name_methods(ax: Axes, search: Search) -> None:
-    names = [wording.spelled_out(entry.name, ",\n") for entry in search.entries]
+    names = [method_label(entry.name, ",\n") for entry in search.entries]
     ax.set_yticks(range(len(names)), names, size="small")
     ax.get_yticklabels()[search.entries.index(search.winner)].set_fontweight("bold")
 

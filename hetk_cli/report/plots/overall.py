@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter
 from hetk_cli.report import wording
 from hetk_cli.report.evidence import Ranking
 from hetk_cli.report.plots import style
+from hetk_cli.report.plots.labels import method_label
 from hetk_cli.report.plots.style import INK, MARKERS, MUTED, PALETTE, label, new_figure, new_panel
 from hetk_cli.report.run import Run
 
@@ -37,7 +38,7 @@ def across_tables(run: Run) -> Figure:
         for s in run.searches
     ]
     axes[0].set_yticks(range(len(names)), names)
-    figure.suptitle(wording.overall_headline(run), fontweight="bold", wrap=True)
+    figure.suptitle(style.literal(wording.overall_headline(run)), fontweight="bold", wrap=True)
     return figure
 
 
@@ -64,7 +65,7 @@ def _looks(run: Run) -> Looks:
 
 def _legend(figure: Figure, run: Run, columns: int) -> None:
     marks = [
-        Line2D([], [], ls="", marker=marker, c=colour, label=wording.spelled_out(method))
+        Line2D([], [], ls="", marker=marker, c=colour, label=method_label(method))
         for method, (_, colour, marker) in _looks(run).items()
     ]
     style.legend_below(figure, handles=marks, ncols=columns, fontsize="small")
@@ -124,7 +125,7 @@ def critical_difference(ranking: Ranking) -> Figure:
         ax.plot([rank, rank, edge], [0, top + depth, top + depth], c=MUTED, lw=1, clip_on=False)
         ax.plot(rank, 0, "o", c=INK, ms=3, clip_on=False, zorder=4)
         ax.annotate(
-            wording.spelled_out(name, ",\n") + f"\n{rank:.2f}",
+            method_label(name, ",\n") + f"\n{rank:.2f}",
             (edge, top + depth),
             (4 * side, 0),
             textcoords="offset points",

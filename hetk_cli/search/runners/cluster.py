@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
+import cloudpickle
+
 from hetk_cli.errors import InputError, WorkError
 from hetk_cli.models.warm_up import warm_up
 from hetk_cli.runtime.machine import DEFAULT_MEMORY_SHARE, format_bytes, memory_budget
@@ -50,7 +52,7 @@ class ClusterRunner:
         advice = "Finished fits are kept: see to the cluster, then repeat the command."
         while True:
             for position, batch in islice(waiting, _IN_FLIGHT - len(flying)):
-                arguments = self._table(batch[0].table), pickle.dumps(batch), *settings
+                arguments = self._table(batch[0].table), cloudpickle.dumps(batch), *settings
                 future = self._submit(_work, *arguments, priority=-position)
                 flying[future] = batch
                 finished.add(future)
