@@ -81,7 +81,7 @@ class Auto(Learner):
     is_calibrated = True
     allocates_often = True
     carries_trend = True
-    revision = 7
+    revision = 8
 
     metric_steps: Count | None = None
     effort: Literal["standard", "best"] = "standard"

@@ -20,6 +20,7 @@ _WARM_UP_STEPS = 20
 class NeuralNetwork(Member):
     """It learns from the split's training rows alone, and keeps a running mean of its weights."""
 
+    is_narrowed = True
     hidden_layers: int = 1
     epochs: int = 30
     most_steps: int = 4000

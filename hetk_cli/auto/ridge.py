@@ -76,7 +76,7 @@ class _Path:
     def __init__(self, task: MemberTask, start: StartingPoint) -> None:
         self._task = task
         self._start = start
-        self._columns = PlainColumns.fit(task.feature_map, task.features)
+        self._columns = PlainColumns.of(task.feature_map, task.features)
         width = max(len(self._columns.centres), 1)
         self._penalties = _PENALTIES * width * start.objective.unit
         train = task.rng.permutation(task.split.train)[: _enough_rows(width)]

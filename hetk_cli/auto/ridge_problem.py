@@ -19,11 +19,12 @@ _LOG_PENALTY_STD = 2.0  # of the prior for classes, around a penalty that gives 
 class RidgeProblem(NamedTuple):
     """A penalised fit along the principal axes of a weighted matrix X.
 
-    With X centred, XᵀWX = axes·diag(variances)·axesᵀ, and `coordinates` is X·axes.
+    With X centred, XᵀWX = axes·diag(variances)·axesᵀ, and `coordinates` is X·axes. The axes are
+    the product of their `factors`: on a wide table, multiplying that out would cost most of a fit.
     """
 
     coordinates: np.ndarray
-    axes: np.ndarray
+    factors: tuple[np.ndarray, ...]
     variances: np.ndarray
     centre: np.ndarray
     objective: Objective
@@ -33,17 +34,20 @@ class RidgeProblem(NamedTuple):
     def of(cls, matrix: np.ndarray, objective: Objective, offsets: np.ndarray) -> "RidgeProblem":
         centre = np.average(matrix, axis=0, weights=objective.weights)
         matrix = matrix - centre
-        weighted = matrix * np.sqrt(objective.weights)[:, None]
+        roots = np.sqrt(objective.weights.astype(np.float64))[:, None]
+        weighted = matrix * roots
         is_wide = matrix.shape[1] > len(matrix)
         variances, vectors = np.linalg.eigh(
             weighted @ weighted.T if is_wide else weighted.T @ weighted
         )
         is_real = variances > 1e-12 * variances.max(initial=0) + 1e-12
         variances = variances[is_real]
-        axes = vectors[:, is_real]
-        if is_wide:
-            axes = weighted.T @ (axes / np.sqrt(variances))
-        return cls(matrix @ axes, axes, variances, centre, objective, offsets)
+        vectors = vectors[:, is_real]
+        if not is_wide:
+            return cls(matrix @ vectors, (vectors,), variances, centre, objective, offsets)
+        deviations = np.sqrt(variances)
+        factors = weighted.T, vectors / deviations
+        return cls(vectors * deviations / roots, factors, variances, centre, objective, offsets)
 
     def solve(self, penalty: float) -> np.ndarray:
         """The bias and then the weights on the axes, of shape (1 + axes, outputs)."""
@@ -83,7 +87,9 @@ class RidgeProblem(NamedTuple):
 
     def on_columns(self, solution: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weights and the bias that a solution comes to on the matrix's own columns."""
-        weights = self.axes @ solution[1:]
+        weights = solution[1:]
+        for factor in reversed(self.factors):
+            weights = factor @ weights
         return weights, solution[0] - self.centre @ weights
 
 
@@ -122,7 +128,7 @@ def _by_evidence(problem: RidgeProblem, penalties: np.ndarray) -> float:
         curvatures = objective.derivatives(f)[1].sum(axis=1) / objective.weights.sum()
         complexity = np.log1p(np.outer(curvatures, problem.variances) / penalty).sum() / 2
         misfit = objective.total(f) + penalty * np.square(solution[1:]).sum() / 2
-        surprise = (np.log(penalty / max(len(problem.axes), 1)) / _LOG_PENALTY_STD) ** 2 / 2
+        surprise = (np.log(penalty / max(len(problem.centre), 1)) / _LOG_PENALTY_STD) ** 2 / 2
         log_posteriors.append(-misfit - complexity - surprise)
         if len(log_posteriors) > np.argmax(log_posteriors) + _PATIENCE:
             break

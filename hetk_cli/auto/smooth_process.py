@@ -88,7 +88,7 @@ class SmoothProcess(Member):
         self, task: MemberTask, guess: np.ndarray | None, effort: tuple[int, int]
     ) -> MemberFit:
         start = StartingPoint.of(task, self.clock, Squares.of)
-        columns = PlainColumns.fit(task.feature_map, task.features)
+        columns = PlainColumns.of(task.feature_map, task.features)
         train = task.rng.permutation(task.split.train)
         matrix = columns(task.features[train])
         y = (start.objective.y - start.f)[0, train].astype(np.float64)

@@ -51,6 +51,7 @@ class Tuning:
     enough_units: int = 700
     bagged_units: int = 3000  # trees and networks go on to further folds until they hold so many
     fewest_bagged: int = 2  # folds, however many rows those hold
+    most_rows_to_bag: int = 150_000  # beyond which one fit varies too little to be worth a second
     fold_rows: int = 4000  # beyond which a large table has more folds, and so more training rows
     most_folds: int = 10
     best_folds: int = 5  # and at the best effort: at least so many, of which

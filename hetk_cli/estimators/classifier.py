@@ -41,6 +41,10 @@ class Classifier(ClassifierMixin, Model):
     threshold: float | str | None = None
     positive: Any = None
 
+    def _has_one_target(self) -> bool:
+        return not (self.__sklearn_is_fitted__() and self.fitted_.parts)
+
+    @available_if(_has_one_target)
     def decision_function(self, X: Any) -> np.ndarray:
         """Score the rows.
 
@@ -105,7 +109,7 @@ class Classifier(ClassifierMixin, Model):
         probabilities : array of shape (rows, classes)
             A column for each of `classes_`. With several targets, a list of such arrays.
         """
-        if self.__sklearn_is_fitted__() and self.fitted_.parts:
+        if not self._has_one_target():
             return probabilities_by_target(self.fitted_, self._scores(X))
         scores = self._scores_by_class(X)
         if not self.fitted_.has_probabilities:
@@ -114,9 +118,7 @@ class Classifier(ClassifierMixin, Model):
 
     def _scores_by_class(self, X: Any) -> np.ndarray:
         scores = self._scores(X)
-        model = self.fitted_
-        signs = [-1 if own.is_reversed else 1 for own in model.by_target]
-        return scores * np.repeat(signs, [own.kind.outputs for own in model.by_target])
+        return -scores if self.fitted_.is_reversed else scores
 
     def _arranged(self, training: TrainingSet) -> TrainingSet:
         classes = training.classes

@@ -73,6 +73,7 @@ TAGS = Parts(
     SmoothKernel="hetk_cli.auto.smooth_evidence:SmoothKernel",
     SmoothPosterior="hetk_cli.auto.smooth_process:SmoothPosterior",
     Extended="hetk_cli.auto.stack.straight_effects:Extended",
+    OnSomeNumbers="hetk_cli.auto.narrowing:OnSomeNumbers",
     Stack="hetk_cli.auto.stack.predictor:Stack",
     WithRepeats="hetk_cli.auto.stack.repeats:WithRepeats",
     NetworkScale="hetk_cli.compact.scale:NetworkScale",

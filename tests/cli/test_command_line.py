@@ -43,11 +43,11 @@ def single_flags(group, words=""):
 
 def test_every_flag_of_one_value_is_refused_twice(hetk):
     flags = list(single_flags(command))
-    assert {(" fit", "--target"), (" bench fit", "--out")} <= {each[:2] for each in flags}
+    assert {(" fit", "--group"), (" bench fit", "--out")} <= {each[:2] for each in flags}
     for words, flag, count in flags:
         told = hetk(f"{words} {flag} {'a ' * count} {flag} {'b ' * count}", 2).stderr
         assert f"{flag} was given twice: 'a" in told
-    assert "'a' and 'b'. Keep one" in hetk("fit t.csv --target=a --target b", 2).stderr
+    assert "'a' and 'b'. Keep one" in hetk("fit t.csv --group=a --group b", 2).stderr
 
 
 def test_a_value_that_looks_like_a_flag_is_no_repeat(hetk, loans):

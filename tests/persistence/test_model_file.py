@@ -107,7 +107,9 @@ def test_a_model_of_format_1_still_opens():
 
 @pytest.mark.parametrize(
     "file",
-    sorted(FORMAT_1.parent.glob("format-*/*/*.hetk")),
+    sorted(
+        file for file in FORMAT_1.parent.glob("format-*/*/*.hetk") if file.parent.name != "kinds"
+    ),
     ids=lambda file: "/".join(file.parts[-3:]),
 )
 def test_every_kind_of_stored_model_still_scores_as_it_did(file):

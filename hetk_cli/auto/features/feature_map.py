@@ -1,9 +1,9 @@
 """Raw rows become `Features`: places among knots, codes and n-grams."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from hetk_cli.runtime.one_off import is_little_work
 from hetk_cli.runtime.threads import on_threads, slices
 from hetk_cli.sampling import sample_positions
 from hetk_cli.targets.targets import Targets
+
+Result = TypeVar("Result")
 
 _ROWS_AT_ONCE = 8192
 _SAMPLE_STRINGS = 100_000
@@ -47,6 +49,13 @@ class Features(Rows):
     def column_count(self) -> int:
         """How many numbers and codes a row has, with those that the table's columns offer."""
         return self.numbers.shape[1] + self.codes.shape[1]
+
+    def shared(self, work: Callable[["Features"], Result], name: str) -> Result:
+        """The result of some work on all of these rows, which members and splits then share."""
+        results = self.__dict__.setdefault("_shared", {})
+        if name not in results:
+            results[name] = work(self)
+        return results[name]
 
     def __getitem__(self, index: Index) -> "Features":
         return Features(

@@ -82,11 +82,17 @@ class Bins(NamedTuple):
         """For places of shape (…, numbers, rows)."""
         floors = np.floor(places)
         first_bins = KNOTS * np.arange(places.shape[-2])[:, None]
-        return cls(indices=floors.astype(np.intp) + first_bins, shares=places - floors)
+        indices = floors.astype(np.intp)
+        indices += first_bins
+        return cls(indices=indices, shares=np.subtract(places, floors, out=floors))
 
     def warped(self, heights: np.ndarray, rises: np.ndarray) -> np.ndarray:
         """The places under warps with these heights and rises, both of shape (numbers, KNOTS)."""
-        return heights.take(self.indices) + rises.take(self.indices) * self.shares
+        # The indices are in range, and "wrap" is the mode that spends least on checking them.
+        warped = rises.take(self.indices, mode="wrap")
+        warped *= self.shares
+        warped += heights.take(self.indices, mode="wrap")
+        return warped
 
 
 def heights_of(rises: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The table as a textbook model sees it: standardised numbers, not warped, and one-hot levels."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +22,11 @@ class PlainColumns:
     centres: np.ndarray
 
     @classmethod
-    def fit(cls, feature_map: FeatureMap, features: Features) -> "PlainColumns":
+    def of(cls, feature_map: FeatureMap, features: Features) -> "PlainColumns":
+        return features.shared(partial(cls._fit, feature_map), name="plain columns")
+
+    @classmethod
+    def _fit(cls, feature_map: FeatureMap, features: Features) -> "PlainColumns":
         sample = sample_of(features, columns=len(feature_map.knots))
         deviations = warped_by_prior(feature_map.straight_rises, sample).std(axis=1, keepdims=True)
         rises = feature_map.straight_rises / np.where(deviations > 1e-9, deviations, np.inf)

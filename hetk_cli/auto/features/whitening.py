@@ -24,7 +24,7 @@ def sample_of(features: Features, columns: int) -> Features:
 
 def warped_by_prior(rises: np.ndarray, features: Features) -> np.ndarray:
     """The numbers under the warps with these `rises`, of shape (numbers, rows)."""
-    return Bins.of(features.numbers.T).warped(heights_of(rises), rises)
+    return Bins.of(np.ascontiguousarray(features.numbers.T)).warped(heights_of(rises), rises)
 
 
 def whitening(warped: np.ndarray, ridge: float) -> np.ndarray:

@@ -142,20 +142,39 @@ def add_gradients(
 ) -> None:
     """Add Σᵢ upstream[i, j]·∂distance(i, j) of component c, for j in the range.
 
-    The derivatives are by row j's numbers, and by the weight of each column of codes.
+    The derivatives are by row j's numbers, and by the weight of each column of codes. Each inner
+    loop adds to one vector only, which then fits even into the sixteen registers of AVX2.
     """
     width = upstream.shape[1]
     for j in range(start, stop, LANES):
         for top in range(0, len(upstream), LANES):  # a square of it serves all columns from cache
             tile, count = np.uintp(top // LANES), min(LANES, len(upstream) - top)
             corner = top * width + j
+            whole = like(numbers, 0)
+            for i in range(count):
+                whole = whole + load(upstream, corner + i * width)
             for k in range(terms.ends[c], terms.ends[c + 1]):
                 at, others = j * numbers.shape[1] + k * LANES, numbers[tile, k]
                 own, total = load(numbers, at), like(numbers, 0)
-                if terms.squared[c]:
+                if terms.squared[c]:  # Σg·(own − other), from a centre so that little cancels
+                    centre = numbers[0, k, 0]
                     for i in range(count):
-                        total = total + load(upstream, corner + i * width) * (own - others[i])
-                    total = total * 2
+                        total = total + load(upstream, corner + i * width) * (centre - others[i])
+                    total = (total + whole * (own - centre)) * 2
+                # Σg·sign(own − other). Two equal rows count as if the earlier were the higher:
+                # their shares then cancel in the warp, which they read at the same place.
+                elif top < j:
+                    for i in range(count):
+                        total = total + where(
+                            own > others[i], load(upstream, corner + i * width), 0
+                        )
+                    total = total * 2 - whole
+                elif top > j:
+                    for i in range(count):
+                        total = total + where(
+                            own < others[i], load(upstream, corner + i * width), 0
+                        )
+                    total = whole - total * 2
                 else:
                     for i in range(count):
                         g, other = load(upstream, corner + i * width), others[i]

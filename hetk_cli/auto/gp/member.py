@@ -47,6 +47,7 @@ class GaussianProcess(Member):
     """
 
     is_bagged = False
+    is_narrowed = True
     likelihood: Callable[[Targets], Likelihood]
     components: tuple[ComponentPrior, ...]
     starts: tuple[Hyperparameters, ...] = ()

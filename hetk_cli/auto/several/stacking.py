@@ -7,6 +7,7 @@ import numpy as np
 
 from hetk_cli.auto.features.feature_map import FeatureMap
 from hetk_cli.auto.gp.member import GaussianProcess
+from hetk_cli.auto.narrowing import is_wide
 from hetk_cli.auto.several.borrowing import borrowed_weights
 from hetk_cli.auto.several.predictor import SideBySide
 from hetk_cli.auto.several.shared_metric import Sharer, learn_together, related_groups
@@ -98,7 +99,8 @@ class SeveralStacking:
         common = splits_for(request.targets, self._targets[0].effort, seed=request.seed)
         for target in self._targets:
             target.take_splits(common)
-        if request.targets.times is None:  # in time order, each target has its own trends
+        # In time order each target has its own trends, and on a wide table its own columns.
+        if request.targets.times is None and not is_wide(request.rows.layout):
             for group in related_groups(request.targets):
                 sharing = [self._targets[k] for k in group if self._targets[k].has_common_splits]
                 if len(sharing) > 1:

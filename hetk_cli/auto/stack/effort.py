@@ -77,7 +77,9 @@ class Effort:
         """As few splits as hold out enough rows to judge the members."""
         scored = self.scored_splits(targets, splits)
         bagged = targets.units.needed_to_hold(TUNING.bagged_units, splits)
-        bagged = max(scored, bagged, min(TUNING.fewest_bagged, len(splits)))
+        if len(targets) <= TUNING.most_rows_to_bag:
+            bagged = max(bagged, min(TUNING.fewest_bagged, len(splits)))
+        bagged = max(scored, bagged)
         return SplitCounts(scored=scored, bagged=bagged)
 
     def _standard(self, stacking: Stacking, counts: SplitCounts) -> FitResult:

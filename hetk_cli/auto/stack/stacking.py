@@ -16,6 +16,7 @@ from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.kernel import LearntKernel
 from hetk_cli.auto.gp.likelihoods import positive_mean
 from hetk_cli.auto.members import Member, MemberFit, MemberTask
+from hetk_cli.auto.narrowing import Narrowing, is_wide
 from hetk_cli.auto.screening import telling_pairs
 from hetk_cli.auto.stack.predictor import Stack
 from hetk_cli.auto.stack.repeats import with_repeats
@@ -26,6 +27,7 @@ from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.models.learners.base import FitRequest, FitResult
 from hetk_cli.models.predictors import LogLink, NotNegative, Predictor
+from hetk_cli.runtime.blas import limit_blas
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.sampling import sample_positions
 from hetk_cli.solvers.solution import Report
@@ -89,6 +91,7 @@ class Stacking:
         self._make_features(feature_map or self._own_map())
         if feature_map is None and (pairs := self._telling_pairs()):
             self._make_features(self._own_map(pairs))
+        self._narrowings: dict[int, Narrowing] = {}  # by split
         self._seeds: dict[Member, int] = {}
         self.fits: dict[Member, list[MemberFit]] = {}  # one for each split so far
 
@@ -113,7 +116,8 @@ class Stacking:
         results = carry_out(assignments, deadline, memory=self._request.limits.memory)
         for (member, split), fits in zip(pending, results, strict=True):
             if split == len(self.fits[member]):  # time may have run out for an earlier one
-                self.fits[member] += fits
+                narrowing = self._narrowing(member, split)
+                self.fits[member] += map(narrowing.widened, fits) if narrowing else fits
         self.fits = {member: fits for member, fits in self.fits.items() if fits}
         self._scored_splits = self._splits[: counts.scored]
         self._settle_shares()
@@ -190,7 +194,19 @@ class Stacking:
 
     def _task(self, member: Member, split: int = 0) -> MemberTask:
         rng = np.random.default_rng([self._request.seed, self._seeds[member], split])
-        return self._task_with(rng, split)
+        task = self._task_with(rng, split)
+        narrowing = self._narrowing(member, split)
+        return narrowing.narrowed(task) if narrowing else task
+
+    def _narrowing(self, member: Member, split: int = 0) -> Narrowing | None:
+        """The numbers that the member reads on this split, unless it reads all."""
+        if not (member.is_narrowed and member.clock is None and is_wide(self.feature_map.layout)):
+            return None
+        if split not in self._narrowings:
+            rng = np.random.default_rng([self._request.seed, split])
+            with limit_blas(1):  # so that the number of cores tips no choice
+                self._narrowings[split] = Narrowing.of(self._task_with(rng, split))
+        return self._narrowings[split]
 
     def _task_with(self, rng: np.random.Generator, split: int) -> MemberTask:
         return MemberTask(
@@ -249,7 +265,8 @@ class Stacking:
 
     def _final_fits(self, approximation: Approximation) -> dict[Member, Sequence[MemberFit]]:
         """Each unbagged member's fits on all rows. They are empty if it keeps its splits' fits."""
-        members = sorted((m for m in self.fits if not m.is_bagged), key=lambda m: -m.cost)
+        unbagged = sorted((m for m in self.fits if not m.is_bagged), key=lambda m: -m.cost)
+        members = [m for m in unbagged if not self._narrowing(m)]  # or its splits' columns differ
         whole = Split.whole(len(self._targets))
         assignments = [
             Assignment(
@@ -260,7 +277,7 @@ class Stacking:
             for member in members
         ]
         results = carry_out(assignments, self.deadline, memory=self._request.limits.memory)
-        return dict(zip(members, results, strict=True))
+        return dict.fromkeys(unbagged, ()) | dict(zip(members, results, strict=True))
 
     def _stack_of(self, parts: Sequence[_WeightedFit]) -> Stack:
         shares = zip(self.fits, self._blend.shares, strict=True)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.sampling import sample_positions
 
@@ -19,14 +20,14 @@ class BinnedTable(NamedTuple):
     order: np.ndarray
 
     @classmethod
-    def of(cls, columns: Iterable[np.ndarray], order: np.ndarray) -> "BinnedTable":
-        bins = []
-        borders = []
-        for column in columns:
-            values = column.astype(np.float32)
-            borders.append(_borders(values))
-            bins.append(borders[-1].searchsorted(values).astype(np.uint8)[order])
-        return cls(bins=np.array(bins), borders=borders, order=order)
+    def of(
+        cls, features: Features, others: Iterable[np.ndarray], order: np.ndarray
+    ) -> "BinnedTable":
+        """The features' numbers, which all splits bin alike, and then the `others`."""
+        of_numbers = features.shared(lambda own: [*map(_binned, own.numbers.T)], name="bins")
+        columns = [*of_numbers, *map(_binned, others)]
+        bins = np.array([bins for bins, _ in columns]).take(order, axis=1)
+        return cls(bins=bins, borders=[borders for _, borders in columns], order=order)
 
     @property
     def bin_counts(self) -> np.ndarray:
@@ -37,6 +38,13 @@ class BinnedTable(NamedTuple):
         """The values at which these trees split, of shape (trees, depth)."""
         borders = [self.borders[column][cut] for column, cut in trees.reshape(-1, 2)]
         return np.array(borders, np.float32).reshape(trees.shape[:2])
+
+
+def _binned(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's bin, and the bins' borders."""
+    values = column.astype(np.float32)
+    borders = _borders(values)
+    return borders.searchsorted(values).astype(np.uint8), borders
 
 
 def _borders(values: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ class TreeColumns:
 
 
 class TrainingColumns:
-    """Yields the training table's columns one by one. After that, `for_new_rows` is whole."""
+    """Yields the training columns that follow the numbers. After that, `for_new_rows` is whole."""
 
     def __init__(self, task: MemberTask) -> None:
         self._task = task
@@ -89,7 +89,6 @@ class TrainingColumns:
     def __iter__(self) -> Iterator[np.ndarray]:
         features = self._task.features
         turns = self._turns()
-        yield from features.numbers.T
         for codes in features.codes.T:
             yield _as_if_new(codes, turns)
         yield from self.for_new_rows.indicators(features)

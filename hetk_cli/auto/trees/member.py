@@ -36,7 +36,7 @@ class BoostedTrees(Member):
     def fit(self, task: MemberTask) -> MemberFit:
         start = StartingPoint.of(task, self.clock)
         columns = TrainingColumns(task)
-        table = BinnedTable.of(columns, order=_training_rows_first(task))
+        table = BinnedTable.of(task.features, columns, order=_training_rows_first(task))
         stopping = EarlyStopping(task, start)
         trees = self._grow(task, table, start, stopping)
         forest = Forest(
