@@ -11,12 +11,14 @@ import numpy as np
 
 from hetk_cli.kernels.cpu.onehot import Panel, Sparse, clear, dots, scatter
 from hetk_cli.kernels.cpu.simd import (
+    SHORT_BYTES,
     compiled,
     decay,
     inlined,
     largest,
     like,
     load,
+    load_short,
     store,
     summed,
     where,
@@ -117,10 +119,10 @@ def _add_codes(
             differs = load(panels, at + np.intp(done) * LANES) != codes[row, done]
             total = where(differs, total + weight, total)
         else:
-            unequal = like(codes, 0)
-            for column in range(done, done + length):
-                differs = load(panels, at + np.intp(column) * LANES) != codes[row, column]
-                unequal = unequal + like(codes, differs)
+            unequal = like(codes, length)
+            for column in range(done, done + length):  # AVX2 can only compare for equality
+                matches = load(panels, at + np.intp(column) * LANES) == codes[row, column]
+                unequal = unequal - like(codes, matches)
             total = total + like(runs.column_weights, unequal) * weight
         done += length
     return total
@@ -160,6 +162,12 @@ def _profile(form: Form, measured: Any) -> Any:
     if form.profile == IS_ZERO:
         return where(measured > 0, 0, like(measured, 1))
     return measured
+
+
+@inlined
+def _apply_profile(form: Form, strip: np.ndarray, rows: int) -> None:
+    for at in range(0, rows * LANES, SHORT_BYTES // strip.itemsize):
+        store(strip, at, _profile(form, load_short(strip, at)))
 
 
 @inlined
@@ -229,8 +237,9 @@ def fill_block(
                     norms = load(b_norms, j) + a_norms[i]
                     measured = measured + _from_dots(form.measure, _get(out, row, j, edge), norms)
                 store(strip, offset * LANES, measured)
+            _apply_profile(form, strip, len(rows))
             for offset, row in enumerate(rows):
-                _put(out, row, j, edge, _profile(form, load(strip, offset * LANES)))
+                _put(out, row, j, edge, load(strip, offset * LANES))
 
 
 @inlined
@@ -247,8 +256,7 @@ def _fill_strip(
             products = dots(b.onehot, j, work.onehot)
             measured = measured + _from_dots(form.measure, products, norms + b.norms[j])
         store(work.strip, offset * LANES, measured)
-    for at in range(0, len(rows) * LANES, LANES):
-        store(work.strip, at, _profile(form, load(work.strip, at)))
+    _apply_profile(form, work.strip, len(rows))
 
 
 @compiled

@@ -22,6 +22,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from hetk_cli.runtime.compile_cache import cached
 from hetk_cli.runtime.lanes import LANES
 
+SHORT_BYTES = 128  # four registers of AVX2
 _INT32 = ir.IntType(32)
 intrinsic: Any = numba.extending.intrinsic  # its stubs take the typing context for an argument
 
@@ -41,16 +42,17 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
         self.dtype = dtype
-        super().__init__(f"Vector({dtype})")
+        self.lanes = lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
@@ -60,13 +62,14 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) 
     blank = context.get_value_type(wanted)(ir.Undefined)
     scalar = context.cast(builder, value, given, wanted.dtype)
     first = builder.insert_element(blank, scalar, _INT32(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, LANES)(None))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, wanted.lanes)(None))
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, values: Any, holding: Any) -> Any:
+    """That of `array.flat[offset]`, which are the first two `values`."""
+    array, offset = values[:2]
     data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(Vector(array_type.dtype))
-    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+    return builder.bitcast(builder.gep(data, [offset]), holding.as_pointer())
 
 
 def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
@@ -74,30 +77,51 @@ def _call(builder: Any, name: str, returns: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
+def _suffix(vector: Vector) -> str:
+    """The end of the name of an LLVM function on such vectors of floats."""
+    return f"v{vector.lanes}f{vector.dtype.bitwidth}"
+
+
+def _keep_loop_rolled(builder: Any) -> None:
+    """LLVM unrolls no loop with assembly in it, even none. Vectors this long are unrolled enough:
+    more only spills registers, and takes longer to compile."""
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", args=[], side_effect=True)
+
+
 def _reduce(builder: Any, operation: str, licence: str, vector: Vector, *values: Any) -> Any:
-    name = f"llvm.vector.reduce.{operation}.v{LANES}f{vector.dtype.bitwidth}"
+    name = f"llvm.vector.reduce.{operation}.{_suffix(vector)}"
     result = _call(builder, name, values[-1].type.element, *values)
     result.fastmath.add(licence)
     return result
 
 
+def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    _keep_loop_rolled(builder)
+    vector = context.get_value_type(signature.return_type)
+    address = _address(context, builder, signature.args[0], values, holding=vector)
+    return builder.load(address, align=1, typ=vector)
+
+
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """`array.flat[offset : offset + LANES]` of a C-ordered array."""
+    return Vector(array.dtype)(array, types.intp), _emit_load
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values)
-        return builder.load(address, align=1, typ=context.get_value_type(signature.return_type))
 
-    return Vector(array.dtype)(array, types.intp), emit
+@intrinsic
+def load_short(_: Any, array: Any, offset: Any) -> Any:
+    """Only `SHORT_BYTES`, for a formula that needs several vectors in registers at once."""
+    lanes = 8 * SHORT_BYTES // array.dtype.bitwidth
+    return Vector(array.dtype, lanes)(array, types.intp), _emit_load
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+        address = _address(context, builder, array, values, holding=values[2].type)
+        builder.store(values[2], address, align=1)
 
-    return types.void(array, types.intp, Vector(array.dtype)), emit
+    return types.void(array, types.intp, Vector(array.dtype, vector.lanes)), emit
 
 
 @intrinsic
@@ -105,7 +129,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Bring what `load` would read into the cache. Past the array's end it is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        start = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        start = _address(context, builder, array, values, holding=cgutils.int8_t)
         for line in range(0, LANES * array.dtype.bitwidth // 8, 64):
             address = builder.gep(start, [_INT32(line)])
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(_INT32, (0, 2, 1)))
@@ -116,7 +140,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def like(_: Any, model: Any, value: Any) -> Any:
     """A scalar, a mask or a vector, as a vector of the element type of `model`."""
-    wanted = Vector(model.dtype)
+    wanted = Vector(model.dtype, model.lanes if isinstance(model, Vector) else LANES)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if not isinstance(value, Vector) or value == wanted:
@@ -178,7 +202,7 @@ def first(_: Any, mask: Any) -> Any:
 @intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = f"llvm.sqrt.v{LANES}f{vector.dtype.bitwidth}"
+        name = f"llvm.sqrt.{_suffix(vector)}"
         return _call(builder, name, values[0].type, values[0])
 
     return vector(vector), emit
@@ -191,7 +215,7 @@ def _type_abs(_: Any) -> Any:
 
 @lower_builtin(abs, Vector)
 def _emit_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    name = f"llvm.fabs.v{LANES}f{signature.return_type.dtype.bitwidth}"
+    name = f"llvm.fabs.{_suffix(signature.return_type)}"
     return _call(builder, name, values[0].type, values[0])
 
 
@@ -202,7 +226,8 @@ def _define(operation: Any, symbol: str) -> None:
         kinds = {side for side in (left, right) if isinstance(side, Vector)}
         if len(kinds) != 1:
             return None
-        return Vector(types.boolean) if compares else kinds.pop()
+        kind = kinds.pop()
+        return Vector(types.boolean, kind.lanes) if compares else kind
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         left, right = signature.args
@@ -237,15 +262,15 @@ def decay(_: Any, vector: Any, rate: Any) -> Any:
     mantissa, degree, lowest_power = (52, 9, -995) if width == 64 else (23, 5, -99)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        x, integers = values[0], ir.VectorType(ir.IntType(width), LANES)
+        x, integers = values[0], ir.VectorType(ir.IntType(width), vector.lanes)
         slope = builder.fmul(values[1], values[1].type(-1 / math.log(2)))
         slope = _spread(context, builder, slope, types.float64, vector)
 
         def constant(value: float) -> Any:
-            return x.type([value] * LANES)
+            return x.type([value] * vector.lanes)
 
         def fused(a: Any, b: Any, c: Any) -> Any:
-            return _call(builder, f"llvm.fmuladd.v{LANES}f{width}", x.type, a, b, c)
+            return _call(builder, f"llvm.fmuladd.{_suffix(vector)}", x.type, a, b, c)
 
         rounder = 1.5 * 2**mantissa  # adding it leaves round(·) in the lowest bits
         shifted = fused(x, slope, constant(rounder))
@@ -253,7 +278,7 @@ def decay(_: Any, vector: Any, rate: Any) -> Any:
         series, *terms = map(constant, _power_of_two(degree))
         for term in terms:
             series = fused(series, r, term)
-        exponent = builder.shl(builder.bitcast(shifted, integers), integers([mantissa] * LANES))
+        exponent = builder.shl(builder.bitcast(shifted, integers), integers([mantissa] * vector.lanes))
         result = builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), x.type)
         is_normal = builder.fcmp_ordered(">", shifted, constant(rounder + lowest_power))
         return builder.select(is_normal, result, constant(0.0))

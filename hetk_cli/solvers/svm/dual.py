@@ -14,6 +14,7 @@ from hetk_cli.solvers.gram import Gram
 
 TOLERANCE = 1e-3
 TINY = 128  # rows
+_SAFETY = 10  # the doubt must be so many times any error that is found
 
 
 def aim_for(rows: int) -> float:
@@ -23,7 +24,10 @@ def aim_for(rows: int) -> float:
 
 @dataclass(eq=False)
 class Dual:
-    """A feasible `beta`, with its `residual` t − Kβ in float64."""
+    """A feasible `beta`, with its `residual` t − Kβ.
+
+    Residuals that were summed in float32 may be wrong by up to the `doubt`.
+    """
 
     gram: Gram
     targets: np.ndarray
@@ -31,6 +35,7 @@ class Dual:
     upper: np.ndarray
     beta: np.ndarray
     residual: np.ndarray
+    doubt: float = 0.0
 
     @property
     def free(self) -> np.ndarray:
@@ -66,13 +71,32 @@ class Dual:
         return float(-0.5 * self.beta @ (self.targets + self.residual))
 
     def move_to(self, beta: np.ndarray) -> None:
+        """Go to `beta`, with every residual in float64."""
         step = beta - self.beta
         moved, support = np.flatnonzero(step), np.flatnonzero(beta)
-        if len(support) <= len(moved):
+        if self.doubt or len(support) <= len(moved):
             self.residual = self.targets - self.gram.product(support, beta[support])
         else:
             self.residual = self.residual - self.gram.product(moved, step[moved])
         self.beta = beta
+        self.doubt = 0.0
+
+    def confirm(self) -> None:
+        """Make the `gap` certain: work out in float64 each residual that could be an extreme."""
+        highest, lowest = self.extremes
+        may_be_highest = (self.beta < self.upper) & (self.residual > highest - 2 * self.doubt)
+        may_be_lowest = (self.beta > self.lower) & (self.residual < lowest + 2 * self.doubt)
+        near = np.flatnonzero(may_be_highest | may_be_lowest)
+        support = np.flatnonzero(self.beta)
+        if len(near) > len(self.beta) - len(support) / 2:  # by symmetry, all rows cost less
+            self.move_to(self.beta)
+            return
+        exact = self.targets[near] - self.gram.exact_product(support, self.beta[support], near)
+        if _SAFETY * np.abs(exact - self.residual[near]).max(initial=0) > self.doubt:
+            self.move_to(self.beta)
+            return
+        self.residual = self.residual.copy()
+        self.residual[near] = exact
 
 
 def extremes(

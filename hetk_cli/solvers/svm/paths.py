@@ -80,6 +80,7 @@ def _solve_path(
             state = dual.residual, dual.beta, dual.lower, dual.upper
             dual.beta = interior_point(system, *state, TOLERANCE / 2, deadline)
             dual.residual = targets - system.times(dual.beta)
+            dual.doubt = 0.0
             decomposition.run()  # only rounding can have left anything to do
         report = Report(solver, dual.is_solved, deadline.elapsed, dual.objective, max(dual.gap, 0))
         fitted = targets - dual.residual + dual.bias
@@ -113,4 +114,5 @@ def _warm_start(last: Dual, reach: np.ndarray, ratio: float) -> Dual:
     if ratio >= 1 and (not at_limit.any() or best_growth < ratio / 5):
         return replace(last, lower=lower, upper=upper)
     beta = np.where(at_limit, reach, np.clip(ratio * last.beta, lower, upper))
-    return Dual(last.gram, last.targets, lower, upper, beta, last.targets - ratio * product)
+    residual = last.targets - ratio * product
+    return Dual(last.gram, last.targets, lower, upper, beta, residual, doubt=ratio * last.doubt)
