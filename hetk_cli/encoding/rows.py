@@ -105,7 +105,7 @@ class Rows:
     @cached_property
     def size(self) -> Size:
         strings = () if self.text is None else self.text.flat
-        characters = sum(min(len(each), LONGEST_TEXT) for each in strings)
+        characters = int(np.fromiter(map(len, strings), np.intp).clip(max=LONGEST_TEXT).sum())
         return Size(len(self), len(self.layout.names), self.nbytes, characters)
 
     @classmethod

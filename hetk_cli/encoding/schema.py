@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hetk_cli.data.columns.levels import factorize_text, levels_of, spell
+from hetk_cli.data.columns.levels import spell
 from hetk_cli.data.columns.text import reads_as_text
+from hetk_cli.encoding.frame_columns import FrameColumns
 from hetk_cli.encoding.hidden_levels import find_hidden
 from hetk_cli.encoding.rows import Layout, Rows, code_type
 from hetk_cli.errors import InputError, suggestion
 
 MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 _BAND = 2048
+_FEW_LEVELS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +38,25 @@ class Schema:
 
     @classmethod
     def of(
-        cls, frame: pd.DataFrame, categorical: Collection[str] = (), text: Collection[str] = ()
+        cls,
+        frame: pd.DataFrame | FrameColumns,
+        categorical: Collection[str] = (),
+        text: Collection[str] = (),
     ) -> "Schema":
         """Numbers and times are numeric, unless named in `categorical`. All else is categorical."""
+        columns = FrameColumns.of(frame)
+        kinds = {name: values.dtype.kind for name, values in columns.series.items()}
         categorical = (*categorical, *text)
-        if absent := [name for name in categorical if name not in frame.columns]:
-            hint = suggestion(absent[0], frame.columns)
-            raise InputError(f"There is no column '{absent[0]}'. {hint}")
+        if absent := [name for name in categorical if name not in kinds]:
+            raise InputError(f"There is no column '{absent[0]}'. {suggestion(absent[0], kinds)}")
         levels = {
-            name: levels_of(values)
-            for name, values in frame.items()
-            if name in categorical or values.dtype.kind not in "iufcmM"
+            name: columns.factorized(name).levels
+            for name, kind in kinds.items()
+            if name in categorical or kind not in "iufcmM"
         }
-        numeric = tuple(name for name in frame.columns if name not in levels)
-        dates = tuple(
-            name for name, dtype in frame.dtypes.items() if dtype.kind == "M" and name not in levels
-        )
-        spelt = tuple(name for name, own in levels.items() if name in text or reads_as_text(own))
+        numeric = tuple(name for name in kinds if name not in levels)
+        dates = tuple(name for name in numeric if kinds[name] == "M")
+        spelt = tuple(name for name, own in levels.items() if name in text or reads_as_text(own.to_numpy()))
         return cls(
             numeric=numeric,
             levels=levels,
@@ -71,26 +75,36 @@ class Schema:
     def code_type(self) -> type[np.unsignedinteger]:
         return code_type([FIRST_LEVEL + len(levels) for levels in self.levels.values()])
 
-    def rows(self, frame: pd.DataFrame) -> Rows:
+    def rows(self, frame: pd.DataFrame | FrameColumns) -> Rows:
+        columns = FrameColumns.of(frame)
         for name in self.layout.names:
-            if name not in frame.columns:
+            if name not in columns.series:
                 raise InputError(f"The column '{name}', used in training, is missing. Add it.")
-        numbers = [_numbers(frame[name]) for name in self.numeric]
+        numbers = [_numbers(columns.series[name]) for name in self.numeric]
         codes, text = [], []
         for name in self.levels:
-            own_codes, own_levels = factorize_text(frame[name])
-            translated = self.codes_of(name, own_levels.to_numpy(zero_copy_only=False))
-            codes.append(np.append(translated, MISSING).astype(self.code_type).take(own_codes))
+            own = columns.factorized(name)
+            translated = np.append(self.codes_of(name, own.texts), MISSING)
+            codes.append(translated.astype(self.code_type).take(own.codes))
             if name in self.text:
-                text.append(np.array([*own_levels.to_pylist(), ""], object)[own_codes])
-        parts = _beside(numbers, len(frame), np.float64), _beside(codes, len(frame), self.code_type)
-        return Rows(*parts, self.layout, text=np.column_stack(text) if text else None)
+                text.append(np.append(own.texts, "").take(own.codes))
+        count = len(columns.frame)
+        return Rows(
+            numbers=_beside(numbers, count, np.float64),
+            codes=_beside(codes, count, self.code_type),
+            layout=self.layout,
+            text=np.column_stack(text) if text else None,
+        )
 
     def codes_of(self, name: str, texts: Sequence[str] | np.ndarray) -> np.ndarray:
         """The code of each text in a categorical column: `UNSEEN` unless it is a level."""
         levels = self.levels[name]
         texts = np.asarray(texts, dtype=object)
-        positions = levels.get_indexer(texts)
+        if len(levels) <= _FEW_LEVELS:  # for which pandas' checks take longer than the search
+            places = {level: place for place, level in enumerate(levels.to_numpy())}
+            positions = np.array([places.get(text, -1) for text in texts], np.intp)
+        else:
+            positions = levels.get_indexer(pd.Index(texts, dtype=object, copy=False))
         if name in self.hidden and (is_new := positions < 0).any():
             positions[is_new] = find_hidden(levels, texts[is_new])
         return np.where(positions < 0, UNSEEN, positions + FIRST_LEVEL)

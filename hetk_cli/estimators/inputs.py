@@ -1,6 +1,7 @@
 """Whatever a scikit-learn user passes as X becomes a frame with named columns, and y a vector."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -31,7 +32,7 @@ def records_in(X: Any) -> Sequence[dict[str, Any]]:
 
 def number_labels(X: Any) -> tuple[int, ...]:
     """The labels of a frame whose columns go by distinct whole numbers."""
-    labels = list(X.columns) if isinstance(X, pd.DataFrame) and X.columns.is_unique else []
+    labels = X.columns.tolist() if isinstance(X, pd.DataFrame) and X.columns.is_unique else []
     return tuple(map(int, labels)) if all(isinstance(each, Integral) for each in labels) else ()
 
 
@@ -46,10 +47,13 @@ def as_frame(X: Any, labels: Sequence[int] = ()) -> pd.DataFrame:
     frame = X if isinstance(X, pd.DataFrame) else _typed_by_value(X)
     if frame.empty:
         raise InputError(f"Expected at least one row and one column, got shape {frame.shape}.")
-    names = frame.columns if has_names(X) else (f"x{k}" for k in range(frame.shape[1]))
-    frame = frame.set_axis([str(name) for name in names], axis=1)
-    if len(twice := frame.columns[frame.columns.duplicated()]):
-        raise InputError(f"Two columns are called '{twice[0]}'. Rename or drop one.")
+    given = frame.columns.tolist()
+    names = list(map(str, given)) if has_names(X) else [f"x{k}" for k in range(len(given))]
+    if len(set(names)) < len(names):
+        twice = next(name for name, count in Counter(names).items() if count > 1)
+        raise InputError(f"Two columns are called '{twice}'. Rename or drop one.")
+    if names != given:
+        frame = frame.set_axis(names, axis=1)
     return with_zones(frame)
 
 
@@ -70,7 +74,7 @@ def learn_inputs(
     typed = typed_for_training(frame, declared)
     for message in typed.doubts:
         warnings.warn(message, DataWarning, stacklevel=5)
-    raw = typed.schema.rows(typed.frame)
+    raw = typed.schema.rows(typed.cells)
     inputs = Inputs(
         schema=typed.schema,
         typed=typed.columns,

@@ -119,10 +119,10 @@ class FinalFit:
 
     def about_busy_machine(self) -> str | None:
         """What to say first, if other work has taken memory that would have changed the model."""
-        if self.memory is not None:
-            return None
         learner = self.recipe.learner
         size = self.training.raw.size
+        if self.memory is not None or learner.approximation(size, math.inf) is None:
+            return None
         needed = learner.least_memory(size, self.training.targets, points=1)
         budget = memory_budget(None)
         as_now = learner.approximation(size, budget - needed)

@@ -11,6 +11,7 @@ import numpy as np
 from hetk_cli.data.roles.target import position_of
 from hetk_cli.data.table import Event, Table
 from hetk_cli.encoding.base import Encoder, Encoding
+from hetk_cli.encoding.frame_columns import FrameColumns
 from hetk_cli.encoding.rows import Index, Rows, Size
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.errors import InputError
@@ -54,8 +55,9 @@ class TrainingSet:
     def of(cls, table: Table, categorical: Sequence[str] = ()) -> "TrainingSet":
         """The table's rows. The `categorical` columns are categories although they hold numbers."""
         declared = [column.name for column in table.columns if column.reason == "--categorical"]
-        schema = Schema.of(table.features, [*categorical, *declared], table.declared_text)
-        raw = schema.rows(table.features)
+        columns = FrameColumns(table.features)
+        schema = Schema.of(columns, [*categorical, *declared], table.declared_text)
+        raw = schema.rows(columns)
         inputs = Inputs(
             schema=schema,
             typed=table.columns,

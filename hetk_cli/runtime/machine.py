@@ -16,6 +16,7 @@ import psutil
 from hetk_cli.errors import InputError
 
 DEFAULT_MEMORY_SHARE = 0.6
+_NO_LIMIT = 2**62  # version 1 of control groups has a huge number in place of none
 
 
 @cache
@@ -47,23 +48,35 @@ def idle_budget() -> int:
 
 def _control_groups(system: Path) -> Iterator[tuple[int, int]]:
     """The limit of each enclosing control group, and how much of it is in use, in bytes."""
+    for limit_file, usage_file, statistics_file in _limited_groups(system):
+        limit = _text(limit_file).strip()
+        used = _text(usage_file).strip()
+        if limit.isdigit() and used.isdigit():
+            # The kernel gives idle file cache back on demand. Version 1 lists it twice, and the
+            # larger figure is the one that includes inner groups, as `used` does.
+            idle = re.findall(r"inactive_file (\d+)", _text(statistics_file))
+            yield int(limit), int(used) - max(map(int, idle), default=0)
+
+
+@cache
+def _limited_groups(system: Path) -> list[list[Path]]:
+    """The files of the enclosing groups that have a limit. Looking takes as long as a small fit."""
+    groups = []
     for line in _text(system / "proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers:
-            root, files = "", ("memory.max", "memory.current")
+            root, names = "", ("memory.max", "memory.current")
         elif "memory" in controllers.split(","):
-            root, files = "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes")
+            root, names = "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes")
         else:
             continue
         inner = Path(group.lstrip("/"))
         for level in (inner, *inner.parents):
             folder = system / "sys/fs/cgroup" / root / level
-            limit, used = (_text(folder / name).strip() for name in files)
-            if limit.isdigit() and used.isdigit():
-                # The kernel gives idle file cache back on demand. Version 1 lists it twice, and
-                # the larger figure is the one that includes inner groups, as `used` does.
-                idle = re.findall(r"inactive_file (\d+)", _text(folder / "memory.stat"))
-                yield int(limit), int(used) - max(map(int, idle), default=0)
+            limit = _text(folder / names[0]).strip()
+            if limit.isdigit() and int(limit) < _NO_LIMIT:
+                groups.append([folder / name for name in (*names, "memory.stat")])
+    return groups
 
 
 def memory_budget(wanted: int | float | str | None) -> int:

@@ -1,6 +1,7 @@
 """The one spelling of a level, whatever dtype or file it came in."""
 
 from datetime import datetime, time
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,39 +18,42 @@ def level_text(values: pd.Series) -> pd.Series:
 
 def factorize_text(values: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Codes, -1 where missing, and the text of each code. Two codes may have the same text."""
-    if isinstance(values.dtype, pd.StringDtype):
-        text = to_arrow(values).cast(pa.large_string()).dictionary_encode()
-        return _codes(text.indices), text.dictionary
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        own, categories = values.array.codes, values.dtype.categories
-        is_used = np.bincount(own + np.intp(1), minlength=len(categories) + 1)[1:] > 0
-        codes, text = factorize_text(pd.Series(categories[is_used], name=values.name))
-        return np.append(codes, -1)[np.append(is_used.cumsum() - 1, -1)].take(own), text
-    if values.dtype == object and pd.api.types.infer_dtype(values).startswith("mixed"):
-        if any(map(pd.api.types.is_list_like, values)):
-            raise _nested(values)
-        values = values.map(spell, na_action="ignore")  # or True and 1 would hash to one level
     try:
-        codes, distinct = values.array.factorize()
+        return _factorized(values.array)
     except (TypeError, NotImplementedError) as error:
-        raise _nested(values) from error
-    if isinstance(distinct.dtype, pd.StringDtype):
-        return codes, pa.array(np.asarray(distinct), pa.large_string())
-    scalars = np.asarray(distinct) if distinct.dtype.kind in "fiu" else distinct
+        message = f"Column '{values.name}' holds lists or records, not values. Drop it."
+        raise InputError(message) from error
+
+
+def _factorized(cells: Any) -> tuple[np.ndarray, pa.Array]:
+    """On bare arrays: making a few Series takes longer than fitting a small table."""
+    if isinstance(cells.dtype, pd.StringDtype):
+        text = to_arrow(cells).cast(pa.large_string()).dictionary_encode()
+        return _codes(text.indices), text.dictionary
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        categories = cells.categories.array
+        places = cells.codes + np.intp(1)  # where 0 is for a missing cell
+        used = np.flatnonzero(np.bincount(places)[1:])
+        codes = np.full(1 + len(categories), -1)
+        codes[1 + used], text = _factorized(categories[used])
+        return codes.take(places), text
+    if isinstance(cells, pd.arrays.NumpyExtensionArray):
+        cells = np.asarray(cells)
+        if pd.api.types.infer_dtype(cells).startswith("mixed"):
+            if any(map(pd.api.types.is_list_like, cells)):
+                raise TypeError("a cell is no scalar")
+            cells = pd.Series(cells).map(spell, na_action="ignore")  # or True and 1 would be one
+    codes, distinct = pd.factorize(cells)
+    scalars = np.asarray(distinct) if distinct.dtype.kind in "fiuO" else distinct
     return codes, pa.array([spell(each) for each in scalars], pa.large_string())
 
 
 def as_category(codes: np.ndarray, text: pa.Array) -> pd.Categorical:
     """`text[codes]`, with equal texts merged and null ones missing."""
-    levels = _distinct(text)
+    levels = text.drop_null().unique().sort()
     merged = np.append(_codes(pc.index_in(text, levels)), -1)
-    dtype = pd.CategoricalDtype(_index(levels))
+    dtype = pd.CategoricalDtype(pd.Index(levels.to_numpy(zero_copy_only=False), dtype=object))
     return pd.Categorical.from_codes(merged[codes], dtype=dtype, validate=False)
-
-
-def levels_of(values: pd.Series) -> pd.Index:
-    """The categories of `level_text(values)`."""
-    return _index(_distinct(factorize_text(values)[1]))
 
 
 def spell(value: object) -> str:
@@ -61,22 +65,10 @@ def spell(value: object) -> str:
     return str(value)
 
 
-def to_arrow(values: pd.Series) -> pa.Array:
+def to_arrow(values: Any) -> pa.Array:
     array = pa.array(values, from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _distinct(text: pa.Array) -> pa.Array:
-    return text.drop_null().unique().sort()
-
-
-def _index(text: pa.Array) -> pd.Index:
-    return pd.Index(text.to_numpy(zero_copy_only=False), dtype=object)
-
-
 def _codes(indices: pa.Array) -> np.ndarray:
     return (indices.fill_null(-1) if indices.null_count else indices).to_numpy()
-
-
-def _nested(values: pd.Series) -> InputError:
-    return InputError(f"Column '{values.name}' holds lists or records, not values. Drop it.")

@@ -10,6 +10,7 @@ _FEWEST_DISTINCT_ROWS = 20  # so few kinds of row are categories, and too few to
 _LARGEST_SET = 0.1  # of the rows. A row that is commoner will come again, and would fill a fold
 _SOME = 0.01  # of the rows, or of a class. Fewer copies cannot move a score
 _MANY = 0.05
+_MULTIPLIER = 0x9E3779B97F4A7C15  # odd, so that its powers lose no bit of a hash
 
 
 def find_copies(
@@ -113,7 +114,7 @@ class _Cells:
     @property
     def has_a_distinct_column(self) -> bool:
         """A quick proof that no row repeats, which the first few columns often give."""
-        return not self.columns or any(pd.Index(each).is_unique for each in self.columns[:3])
+        return not self.columns or any(len(pd.unique(own)) == len(own) for own in self.columns[:3])
 
     @cached_property
     def row_hashes(self) -> np.ndarray:
@@ -126,7 +127,7 @@ class _Cells:
     def hash_of(column: np.ndarray, place: int) -> np.ndarray:
         if column.dtype.kind == "f":  # one pattern of bits for NaN, and one for zero
             column = np.where(np.isnan(column), np.nan, column + 0.0)
-        return pd.util.hash_array(pd.util.hash_array(column) + np.uint64(place))
+        return pd.util.hash_array(column) * np.uint64(pow(_MULTIPLIER, place, 2**64))
 
 
 def _has_near_miss(hashes: np.ndarray, cells: _Cells, target: np.ndarray) -> np.ndarray:

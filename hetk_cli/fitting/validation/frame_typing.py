@@ -20,6 +20,7 @@ from hetk_cli.data.columns.zones import usual_zones
 from hetk_cli.data.readers import RawTable
 from hetk_cli.data.spec import ReadOptions
 from hetk_cli.data.table import Column
+from hetk_cli.encoding.frame_columns import FrameColumns
 from hetk_cli.encoding.schema import Schema
 from hetk_cli.errors import InputError
 from hetk_cli.fitting.validation.levels import is_tidy, tidied
@@ -31,12 +32,13 @@ _SMALLEST_DATE = 180_001  # in digits: January 1800
 _SAMPLE = 200
 # Text without digits, or a word and a short counter such as "v12": no number, date or time.
 _LABEL = re.compile(r"\D*|[^\W\d]+[-_ ]?\d{1,3}")
+_SHORT_CODE = re.compile(r"[0-9]{1,3}")
 
 
 class TypedFrame(NamedTuple):
-    """A frame of numbers, dates and levels; how it was read; and what the user should check."""
+    """Columns of numbers, dates and levels; how they were read; and what the user should check."""
 
-    frame: pd.DataFrame
+    cells: FrameColumns
     schema: Schema
     columns: tuple[Column, ...]
     doubts: list[str]
@@ -51,31 +53,36 @@ def typed_for_training(frame: pd.DataFrame, declared: Mapping[str, str]) -> Type
     categorical = [name for name, kind in declared.items() if kind in ("categorical", "text")]
     given = frame
     frame = unboxed(frame, set(frame.columns) - set(categorical))
-    schema = Schema.of(frame, categorical, text)
-    columns = {name: _by_dtype(given, name, dtype, schema) for name, dtype in frame.dtypes.items()}
+    cells = FrameColumns(frame)
+    schema = Schema.of(cells, categorical, text)
+    columns = {
+        name: _by_dtype(given, name, values.dtype, schema) for name, values in cells.series.items()
+    }
 
-    read, doubts = _read_as_in_a_file(frame, _to_read(frame, schema, declared), schema, declared)
+    read, doubts = _read_as_in_a_file(frame, _to_read(cells, schema, declared), schema, declared)
     columns |= {column.name: column for column in read}
     changed = {column.name: values.array for column, values in read.items()}
     for name in schema.numeric:
         if columns[name].style == HOURS_FIRST:
             changed[name] = frame[name].dt.total_seconds().array
     for name, levels in schema.levels.items():
-        if name not in changed and not all(map(is_tidy, levels)):
+        if name not in changed and not all(map(is_tidy, levels.to_numpy())):
             changed[name] = tidied(frame[name]).array
     if changed:
-        frame = with_columns(frame, changed)
-        schema = Schema.of(frame, categorical, text)
-    return TypedFrame(frame, schema, tuple(columns.values()), doubts)
+        cells = FrameColumns(with_columns(frame, changed))
+        schema = Schema.of(cells, categorical, text)
+    return TypedFrame(cells, schema, tuple(columns.values()), doubts)
 
 
 def unboxed(frame: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
     """With the named numbers, dates and durations under their own dtypes, if they are objects."""
     changed = {}
     for name, dtype in frame.dtypes.items():
-        if dtype.kind != "O" or dtype in ("category", "string", "str") or name not in names:
+        is_text = isinstance(dtype, pd.CategoricalDtype | pd.StringDtype)
+        if dtype.kind != "O" or is_text or name not in names:
             continue
-        values = frame[name].dropna().astype(object)
+        values = np.asarray(frame[name], dtype=object)
+        values = values[pd.notna(values)]
         if not len(values):
             continue
         kind = pd.api.types.infer_dtype(values)
@@ -111,17 +118,18 @@ def _by_dtype(given: pd.DataFrame, name: str, dtype: np.dtype, schema: Schema) -
     return Column(name, "numeric", style=HOURS_FIRST if dtype.kind == "m" else GIVEN_AS_NUMBERS)
 
 
-def _to_read(frame: pd.DataFrame, schema: Schema, declared: Mapping[str, str]) -> list[str]:
+def _to_read(cells: FrameColumns, schema: Schema, declared: Mapping[str, str]) -> list[str]:
     """The columns whose dtype may not be their type. The others are spared the slow readers."""
-    long = _with_long_whole_numbers(frame)
+    sample = sample_positions(len(cells.frame), at_most=_SAMPLE)
     names = []
-    for name, dtype in frame.dtypes.items():
+    for name, values in cells.series.items():
+        dtype = values.dtype
         kind = declared.get(name)
         if name in schema.levels:
-            is_open = kind is None and dtype != "category"
+            is_open = kind is None and not isinstance(dtype, pd.CategoricalDtype)
             is_read = kind in ("date", "numeric") or (is_open and _may_hold_values(schema, name))
         elif dtype.kind in "iuf":
-            is_read = kind == "date" or (kind is None and name in long)
+            is_read = kind == "date" or (kind is None and _may_be_dates(values, sample))
         else:
             is_read = False
         names += [name] if is_read else []
@@ -130,17 +138,17 @@ def _to_read(frame: pd.DataFrame, schema: Schema, declared: Mapping[str, str]) -
 
 def _may_hold_values(schema: Schema, name: str) -> bool:
     levels = schema.levels[name].to_numpy()
+    if len(levels) <= _FEW_LEVELS and all(map(_SHORT_CODE.fullmatch, levels)):
+        return False
     sample = levels[sample_positions(len(levels), at_most=_SAMPLE)]
     labels = sum(bool(_LABEL.fullmatch(level)) for level in sample)
     return 2 * labels < len(sample)
 
 
-def _with_long_whole_numbers(frame: pd.DataFrame) -> set[str]:
-    """The numeric columns that may be dates in digits, judged from a few rows of all at once."""
-    positions = [k for k, dtype in enumerate(frame.dtypes) if dtype.kind in "iuf"]
-    sample = frame.take(sample_positions(len(frame), at_most=_SAMPLE)).iloc[:, positions]
-    largest = np.fmax.reduce(sample.to_numpy(np.float64, na_value=np.nan))
-    return set(sample.columns[(largest >= _SMALLEST_DATE) & (largest == np.floor(largest))])
+def _may_be_dates(numbers: pd.Series, rows: np.ndarray) -> bool:
+    """Whether the largest in these rows is whole, and long enough for a date in digits."""
+    largest = np.fmax.reduce(np.asarray(numbers.values[rows], np.float64))
+    return bool(largest >= _SMALLEST_DATE and largest == np.floor(largest))
 
 
 def _read_as_in_a_file(
