@@ -1,6 +1,7 @@
 """The thesis's comparison: three routes to one model must give the same scores."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -23,9 +24,11 @@ from hetk_cli.runtime.progress import Progress
 
 ROUTES = ("hetero", "ohe-numpy", "ohe-sklearn")
 COLUMNS = """dataset kernel route accuracy kappa auc r2 fit_seconds status
-    model input rows objective kernel_difference relative_kernel_difference note"""
+    solve_seconds model input rows objective kernel_difference relative_kernel_difference note"""
 _FLAT = 0.02  # decision values this close differ by little more than the solvers' tolerance
 _SAMPLE = 1000  # held-out rows, and training rows, on which kernel values are compared
+_REPEATS = 3  # of a fit so short that one timing says little,
+_PATIENCE = 0.3  # which is if all take under so many seconds
 _FULLEST_SPARSE = 0.25  # the share of non-zeros up to which LIBSVM is given a sparse matrix
 
 
@@ -86,11 +89,13 @@ def kernel_difference(problem: Problem) -> Row:
 
 def _fit(worker: Worker, problem: Problem, route: str) -> Row:
     cap = problem.config.fit_timeout
+    quickest = partial(worker.quickest, repeats=_REPEATS, patience=_PATIENCE)
     if route == "hetero":
-        row = worker.measure(fit_ours, problem)  # it keeps to the cap by itself
+        row = quickest(fit_ours, problem)  # it keeps to the cap by itself
     else:
         peer = Peer("scikit-learn", GRAM if route == "ohe-numpy" else _better_input(problem))
-        row = worker.measure(fit_peer, problem, peer, cap=cap) | {"input": peer.input}
+        fit = partial(fit_peer, peer=peer, from_frame=True)
+        row = quickest(fit, problem, cap=cap) | {"input": peer.input}
     if row["status"] in ("capped", "not-converged"):
         note = f"Stopped before it converged. The cap is {cap:g} s: raise --fit-timeout."
         row |= {"status": "not-converged", "note": note}

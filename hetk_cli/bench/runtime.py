@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -24,7 +25,7 @@ from hetk_cli.runtime.progress import progress_of
 from hetk_cli.runtime.threads import limit_threads
 
 GRAM_COLUMNS = "case kernel rows numeric columns cardinality route seconds difference status note"
-FIT_COLUMNS = "dataset kernel route rows seconds auc r2 objective status note"
+FIT_COLUMNS = "dataset kernel route rows seconds solve_seconds auc r2 objective status note"
 FIT_ROUTES = {"hetero": None, "ohe-numpy": GRAM, "ohe-dense": "dense", "ohe-sparse": "sparse"}
 _PAUSE = 0.06  # seconds for BLAS's threads to stop spinning
 
@@ -106,17 +107,10 @@ def _best_time(
 
 
 def _best_fit(worker: Worker, problem: Problem, route: str) -> Row:
-    config, rows = problem.config, []
+    config = problem.config
     assert isinstance(config, RuntimeConfig)
-    for _ in range(config.repeats):
-        if given := FIT_ROUTES[route]:
-            peer = Peer("scikit-learn", given)
-            row = worker.measure(fit_peer, problem, peer, cap=config.fit_timeout)
-        else:
-            row = worker.measure(fit_ours, problem)
-        if row["status"] != "ok":
-            return row
-        rows.append(row)
-        if row["seconds"] * config.repeats > config.patience:
-            break
-    return min(rows, key=lambda row: row["seconds"])
+    quickest = partial(worker.quickest, repeats=config.repeats, patience=config.patience)
+    if (given := FIT_ROUTES[route]) is None:
+        return quickest(fit_ours, problem)
+    fit = partial(fit_peer, peer=Peer("scikit-learn", given), from_frame=True)
+    return quickest(fit, problem, cap=config.fit_timeout)

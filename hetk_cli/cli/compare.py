@@ -28,7 +28,8 @@ def compare(
     """Fit one model by three routes, which must score the same.
 
     hetero is our kernel and solver. ohe-numpy is scikit-learn on a NumPy Gram matrix of one-hot
-    rows, and ohe-sklearn is scikit-learn's own kernel on them.
+    rows, and ohe-sklearn is scikit-learn's own kernel on them. fit_seconds is each route's time
+    from the DataFrame, and solve_seconds its time without encoding.
     """
     from hetk_cli.bench import compare as experiment
     from hetk_cli.config.base import find_config, load_config
@@ -43,6 +44,6 @@ def compare(
     tables, missing = load_plain_tables(config.datasets)
     with open_run("compare", config, tables) as folder:
         results = experiment.compare(config, tables, folder)
-        figures = [*experiment.SCORES, "fit_seconds", "kernel_difference"]
+        figures = [*experiment.SCORES, "fit_seconds", "solve_seconds", "kernel_difference"]
         show(results, ["dataset", "kernel", "route"], figures)
         conclude(folder, [results], missing)

@@ -57,29 +57,20 @@ class Gram:
     ) -> np.ndarray:
         """K[at][:, columns] @ v, by default at all rows."""
         if at is None and len(columns) > max(_WORTH_SYMMETRY, len(self) / 8):
-            return self._by_symmetry(columns, v, np.arange(len(self)), _precision(rough))
+            return self._by_symmetry(columns, v, _precision(rough))
         rows = self.rows if at is None or len(at) == len(self) else self.rows[at]
         return self.kernel.product(rows, self.rows[columns], v, _precision(rough))
 
     def exact_product(self, columns: np.ndarray, v: np.ndarray, at: np.ndarray) -> np.ndarray:
         """K[at][:, columns] @ v in float64, from no cache."""
-        return self._by_symmetry(columns, v, at, np.float64)
+        return self.kernel.product(self.rows[at], self.rows[columns], v)
 
-    def _by_symmetry(
-        self, columns: np.ndarray, v: np.ndarray, at: np.ndarray, dtype: Any
-    ) -> np.ndarray:
-        """K[at][:, columns] @ v. Among rows that are columns too, half of the values will do."""
-        both, in_rows, in_columns = np.intersect1d(at, columns, True, return_indices=True)
-        if len(both) < _WORTH_SYMMETRY:
-            return self.kernel.product(self.rows[at], self.rows[columns], v, dtype)
-        out = np.empty(len(at))
-        shared = self.rows[both]
-        out[in_rows] = self.kernel.symmetric_product(shared, v[in_columns], dtype)
-        if len(both) < len(columns):
-            other_columns = self.rows[np.delete(columns, in_columns)]
-            out[in_rows] += self.kernel.product(shared, other_columns, np.delete(v, in_columns), dtype)
-        others = np.delete(np.arange(len(at)), in_rows)
-        out[others] = self.kernel.product(self.rows[at[others]], self.rows[columns], v, dtype)
+    def _by_symmetry(self, columns: np.ndarray, v: np.ndarray, dtype: Any) -> np.ndarray:
+        """K[:, columns] @ v. Where the columns meet their own rows, half of the values will do."""
+        out, rows = np.empty(len(self)), self.rows[columns]
+        others = np.delete(np.arange(len(self)), columns)
+        out[columns] = self.kernel.symmetric_product(rows, v, dtype)
+        out[others] = self.kernel.product(self.rows[others], rows, v, dtype)
         return out
 
 

@@ -68,6 +68,20 @@ class Worker:
                     self._end()
                     return {"status": "capped", "seconds": cap, "peak_mb": peak}
 
+    def quickest(
+        self, function: Callable[..., Row], *arguments: Any, repeats: int, patience: float, cap: float = 1e9
+    ) -> Row:
+        """The quickest of so many `repeats`; or a single one, if all would outlast the `patience`."""
+        rows = []
+        for _ in range(repeats):
+            row = self.measure(function, *arguments, cap=cap)
+            if row["status"] != "ok":
+                return row
+            rows.append(row)
+            if row["seconds"] * repeats > patience:
+                break
+        return min(rows, key=lambda row: row["seconds"])
+
     def _start(self) -> Popen[bytes]:
         self._process = process = _python("-c", f"import {clock.__name__} as c; c.serve()")
         self._keeper = _python("-m", keeper.__name__, str(process.pid))

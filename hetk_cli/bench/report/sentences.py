@@ -26,16 +26,20 @@ def compare(frame: pd.DataFrame) -> Iterator[str]:
 
 
 def tables(frame: pd.DataFrame) -> Iterator[str]:
-    done = frame[frame.status == "ok"]
-    seconds = done.pivot_table("seconds", ["dataset", "kernel"], "route")
-    if "hetero" in seconds:
+    clocks = {"seconds": "From the DataFrame", "solve_seconds": "Without encoding"}
+    if "solve_seconds" not in frame:  # as in the runs of hetk 0.1.0
+        clocks = {"seconds": "With encoding on its clock alone"}
+    for column, clock in clocks.items():
+        seconds = frame[frame.status == "ok"].pivot_table(column, ["dataset", "kernel"], "route")
+        if "hetero" not in seconds:
+            return
         speedups = (seconds.drop(columns="hetero").min(axis=1) / seconds.hetero).dropna()
         if len(speedups):
             extremes = dict.fromkeys(map(_speed, (speedups.min(), speedups.max())))
             yield (
-                f"hetero fits fastest in {(speedups > 1).sum()} of {len(speedups)} comparisons. "
-                f"Beside the fastest one-hot route that finished, it is {' to '.join(extremes)}. "
-                "Its time includes encoding the table; theirs does not."
+                f"{clock}, hetero fits fastest in {(speedups > 1).sum()} of {len(speedups)} "
+                "comparisons. Beside the fastest one-hot route that finished, it is "
+                f"{' to '.join(extremes)}."
             )
 
 

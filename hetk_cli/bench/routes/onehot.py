@@ -16,16 +16,19 @@ _UNSEEN = -2  # pandas gives missing values the code -1
 def one_hot(features: pd.DataFrame, train: np.ndarray, scaling: str) -> Any:
     """Every row as a CSR matrix, by what the `train` rows teach. Unseen levels get an axis."""
     parts = [sparse.csr_matrix((len(features), 0))]
-    numbers = features.select_dtypes(exclude="category").apply(_as_number)
-    numbers = numbers.loc[:, numbers.iloc[train].notna().any()].to_numpy(np.float64)
+    numeric = features.select_dtypes(exclude="category")
+    days = {name: _days(numeric[name]) for name, own in numeric.dtypes.items() if own.kind == "M"}
+    numbers = numeric.assign(**days).to_numpy(np.float64)
+    numbers = numbers[:, ~np.isnan(numbers[train]).all(axis=0)]
     if numbers.size:
         scaler = make_pipeline(_SCALERS[scaling](), SimpleImputer()).fit(numbers[train])
         parts.append(sparse.csr_matrix(scaler.transform(numbers)))
-    for _, column in features.select_dtypes("category").items():
-        codes = column.cat.codes.to_numpy(np.int64)
-        seen = np.unique(codes[train])
-        known = np.where(np.isin(codes, seen), codes, _UNSEEN)
-        parts.append(OneHotEncoder(categories=[[_UNSEEN, *seen]]).fit_transform(known[:, None]))
+    codes = [column.array.codes for _, column in features.select_dtypes("category").items()]
+    if codes:
+        seen = [np.unique(own[train]) for own in codes]
+        known = [np.where(np.isin(own, met), own, _UNSEEN) for own, met in zip(codes, seen, strict=True)]
+        encoder = OneHotEncoder(categories=[[_UNSEEN, *met] for met in seen])
+        parts.append(encoder.fit_transform(np.column_stack(known)))
     return sparse.hstack(parts, format="csr")
 
 
@@ -51,7 +54,5 @@ def _squared_norms(matrix: Any) -> np.ndarray:
     return np.einsum("ij,ij->i", matrix, matrix)
 
 
-def _as_number(column: pd.Series) -> pd.Series:
-    if column.dtype.kind != "M":
-        return column
+def _days(column: pd.Series) -> pd.Series:
     return (column - pd.Timestamp(0).as_unit("s")).dt.total_seconds() / 86_400

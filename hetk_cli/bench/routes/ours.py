@@ -12,7 +12,10 @@ from hetk_cli.models.warm_up import warm_up
 
 
 def fit_ours(problem: Problem, encoding: str = "hetero", centres: int | None = None) -> Row:
-    """The clock covers the estimator's whole `fit`, from the DataFrame on."""
+    """The clock covers the estimator's whole `fit`, from the DataFrame on.
+
+    `solve_seconds` is the solver's part of that, with the kernel's values.
+    """
     estimator = _estimator(problem, encoding, centres)
     features, y, (train, test) = problem.table.features, problem.targets.values, problem.split
     few = problem.warm_up_rows
@@ -33,6 +36,7 @@ def fit_ours(problem: Problem, encoding: str = "hetero", centres: int | None = N
         "solver": estimator.solver_,
         "objective": objective,
         "gap": estimator.gap_,
+        "solve_seconds": estimator.fitted_.reports[0].seconds,
     }
 
 

@@ -1,5 +1,6 @@
 """One timed fit by scikit-learn or scikit-learn-intelex, on a real one-hot matrix."""
 
+import time
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -74,8 +75,11 @@ def _named(name: object) -> Peer:
 NamedPeer = Annotated[Peer, PlainValidator(_named), PlainSerializer(str, return_type=str)]
 
 
-def fit_peer(problem: Problem, peer: Peer) -> Row:
-    """The clock covers `fit`, and the Gram matrix if that is the input, but no encoding."""
+def fit_peer(problem: Problem, peer: Peer, from_frame: bool = False) -> Row:
+    """`solve_seconds` covers `fit`, and the Gram matrix if that is the input.
+
+    So does the clock, unless it starts `from_frame` and covers the encoding too.
+    """
     peer.require_installed()
     settings, config, (train, test) = problem.settings, problem.config, problem.split
     is_ridge, classifies = settings.model == "ridge", problem.targets.kind.has_classes
@@ -96,11 +100,17 @@ def fit_peer(problem: Problem, peer: Peer) -> Row:
         few, training = peer.given(matrix[problem.warm_up_rows]), peer.given(matrix[train])
         brief = clone(estimator).set_params(**{} if is_ridge else {"max_iter": 10})
         brief.fit(shown(few, few), y[problem.warm_up_rows])
+        frame = problem.table.features.iloc[train] if from_frame else None
         with timed():
+            if frame is not None:
+                training = peer.given(one_hot(frame, np.arange(len(frame)), config.scaling))
+            start = time.perf_counter()
             estimator.fit(shown(training, training), y[train])
+            solve_seconds = time.perf_counter() - start
         decide = getattr(estimator, "decision_function", estimator.predict)
         scores = problem.scored(decide(shown(peer.given(matrix[test]), training)))
-        return scores | {"objective": _objective(problem, estimator, matrix[train])}
+        objective = _objective(problem, estimator, matrix[train])
+        return scores | {"objective": objective, "solve_seconds": solve_seconds}
 
 
 def _objective(problem: Problem, fitted: Any, matrix: Any) -> float:

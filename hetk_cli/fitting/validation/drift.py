@@ -14,6 +14,7 @@ from hetk_cli.sampling import sample_positions
 _NEAR, _FAR = 0.25, 10  # distances from the training range, in widths of that range
 _OTHER_UNITS = np.log(5)
 _RARE = np.log(200)  # what chance gives less than once in so many tries is no chance
+_MOST_CELLS = 500_000
 _MOST_ROWS, _ROWS_OF_A_BATCH = 50_000, 2000  # that typical sizes are taken from
 
 
@@ -31,7 +32,8 @@ class TrainingStatistics:
 
     @classmethod
     def of(cls, raw: Rows) -> "TrainingStatistics":
-        sizes, counted = _sizes(raw.numbers, at_most=_MOST_ROWS)
+        room = max(_MOST_CELLS // max(raw.numbers.shape[1], 1), _ROWS_OF_A_BATCH)
+        sizes, counted = _sizes(raw.numbers, at_most=min(_MOST_ROWS, room))
         count = np.maximum(counted.sum(axis=0), 1)
         size = sizes.sum(axis=0) / count
         spread = np.sqrt(np.square(sizes - size).sum(axis=0, where=counted) / count)

@@ -5,8 +5,8 @@ second-order round takes all free rows at once. Only float64 decides that the pr
 every row whose residual rounding could have put on the wrong side.
 
 A residual sums many kernel values, each with a small error of its own. Those add up as the root of
-the sum of the squared steps, and pass a multiple λ of that with a chance of about exp(−λ²/2) (Higham
-and Mary, A New Approach to Probabilistic Rounding Error Analysis, SIAM J. Sci. Comput., 2019).
+the sum of the squared steps, with Gaussian tails (Higham and Mary, A New Approach to Probabilistic
+Rounding Error Analysis, SIAM Journal on Scientific Computing, 2019).
 """
 
 import math
@@ -25,8 +25,7 @@ _WORKING_SET = (512, 2048)  # it grows between these with the number of free row
 _OVER_RELAXATION = 1.3  # overshooting a block's optimum speeds up the zigzag between blocks
 _AIM = 0.8 * TOLERANCE  # leaves room for the rounding that the float64 check takes out
 _NOISE = 2e-6  # a few times the error of a kernel value in float32
-_DOUBT = 50 * _NOISE  # what a value's error is taken to be, where a wrong guess must be ruled out
-_MOST_DOUBT = 0.1  # beyond which so many rows are in doubt that all are worked out in float64
+_MOST_NOISE = TOLERANCE  # in residuals that are kept, and not all worked out again in float64
 _ROUND_OVERHEAD = 3e5  # nanoseconds of NumPy calls
 _MOST_SETBACKS = 6  # passes that rounding may spoil before the fit is given up
 
@@ -50,7 +49,6 @@ class Decomposition:
         self._typical_value, self.spent = float(np.median(self.gram.diagonal)), 0.0
         self.second_order_rounds = 0
         self._crawl = _Crawl()
-        self._squared_steps = 0.0  # of the present descent
 
     def run(self, budget: float = np.inf) -> None:
         """Stop at the tolerance, the deadline, `budget` estimated nanoseconds or float64's end."""
@@ -70,7 +68,7 @@ class Decomposition:
                 self.rough = False
 
     def _is_within_tolerance(self) -> bool:
-        if self.dual.doubt and self.dual.gap < TOLERANCE:
+        if self.dual.noise and self.dual.gap < TOLERANCE:
             self.dual.confirm()
         return not self.dual.gap >= TOLERANCE
 
@@ -80,7 +78,6 @@ class Decomposition:
     def _descend(self, rows: ActiveSet, budget: float) -> None:
         beta, working = rows.beta.copy(), rows.index[:0]
         set_aside = []
-        self._squared_steps = 0.0
         is_far = rows.gap > 100 * TOLERANCE
         while rows.gap >= _AIM and self._may_go_on(budget):
             # Before the last digit is polished, see to the rows that were set aside from afar.
@@ -100,15 +97,15 @@ class Decomposition:
                 working = rows.worst_violators(min(max(least, free // 2), most), working)
             moved = self._first_order(rows, working)
             beta[rows.index[working]] = rows.beta[working]
-            if not moved or self._second_order_size(rows) or self._is_lost_in_noise(rows.gap, beta):
+            if not moved or self._second_order_size(rows) or rows.gap < self._noise(beta):
                 break
         self._move_to(beta, rows, set_aside)
 
     def _move_to(self, beta: np.ndarray, rows: ActiveSet, set_aside: list[_SetAside]) -> None:
-        """Keep the float32 residuals if there is little doubt of them, and bring all up to date."""
+        """Keep the float32 residuals if they have little noise, and bring all up to date."""
         dual = self.dual
-        doubt = dual.doubt + _DOUBT * self.gram.diagonal.max() * math.sqrt(self._squared_steps)
-        if not (self.rough and doubt < _MOST_DOUBT):
+        noise = dual.noise + self._noise(beta)
+        if not (self.rough and noise < _MOST_NOISE):
             dual.move_to(beta)
             return
         residual = np.empty(len(beta))
@@ -118,14 +115,12 @@ class Decomposition:
             moved = np.flatnonzero(step)
             product = self.gram.product(group.stayed[moved], step[moved], group.index, rough=True)
             residual[group.index] = group.residual - product
-        dual.beta, dual.residual, dual.doubt = beta, residual, doubt
+        dual.beta, dual.residual, dual.noise = beta, residual, noise
 
-    def _is_lost_in_noise(self, gap: float, beta: np.ndarray) -> bool:
-        """Whether float32 has added as much to the gap, on the way to `beta`."""
-        if not self.rough:
-            return False
+    def _noise(self, beta: np.ndarray) -> float:
+        """What float32 has added to the gap on the way to `beta`. Work below that is wasted."""
         way = beta - self.dual.beta
-        return gap < _NOISE * self._typical_value * math.sqrt(np.einsum("i,i", way, way))
+        return self.rough * _NOISE * self._typical_value * math.sqrt(np.einsum("i,i", way, way))
 
     def _first_order(self, rows: ActiveSet, working: np.ndarray) -> bool:
         residual, beta, lower, upper = rows.at(working)
@@ -140,7 +135,6 @@ class Decomposition:
         columns = rows.index[working[moved]]
         product = self.gram.product(columns, step[moved], rows.index, self.rough)
         rows.update(working, beta, product)
-        self._squared_steps += np.square(step).sum()
 
         values = block.size + len(moved) * len(rows)
         cost = steps * (2 * len(working) + 100) + values * self.gram.cost + _ROUND_OVERHEAD

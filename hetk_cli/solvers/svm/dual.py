@@ -14,7 +14,8 @@ from hetk_cli.solvers.gram import Gram
 
 TOLERANCE = 1e-3
 TINY = 128  # rows
-_SAFETY = 10  # the doubt must be so many times any error that is found
+_SAMPLE = 128  # rows of each kind, on which the errors of float32 are measured
+_SAFETY = 10  # no other row is taken to err by more than so many times the largest of those
 
 
 def aim_for(rows: int) -> float:
@@ -26,7 +27,7 @@ def aim_for(rows: int) -> float:
 class Dual:
     """A feasible `beta`, with its `residual` t − Kβ.
 
-    Residuals that were summed in float32 may be wrong by up to the `doubt`.
+    Where residuals were summed in float32, `noise` is about how far they are out. Otherwise it is 0.
     """
 
     gram: Gram
@@ -35,7 +36,7 @@ class Dual:
     upper: np.ndarray
     beta: np.ndarray
     residual: np.ndarray
-    doubt: float = 0.0
+    noise: float = 0.0
 
     @property
     def free(self) -> np.ndarray:
@@ -74,29 +75,41 @@ class Dual:
         """Go to `beta`, with every residual in float64."""
         step = beta - self.beta
         moved, support = np.flatnonzero(step), np.flatnonzero(beta)
-        if self.doubt or len(support) <= len(moved):
+        if self.noise or len(support) <= len(moved):
             self.residual = self.targets - self.gram.product(support, beta[support])
         else:
             self.residual = self.residual - self.gram.product(moved, step[moved])
         self.beta = beta
-        self.doubt = 0.0
+        self.noise = 0.0
 
     def confirm(self) -> None:
-        """Make the `gap` certain: work out in float64 each residual that could be an extreme."""
+        """Work out in float64 each residual whose rounding could hide a gap above the tolerance.
+
+        A sample shows how large the errors are. It has the rows that now decide the gap, and those
+        that lie farthest from the origin, where float32 loses most.
+        """
+        rising = np.where(self.beta < self.upper, self.residual, -np.inf)
+        falling = np.where(self.beta > self.lower, self.residual, np.inf)
+        ranks = -rising, falling, -self.gram.rows.number_norms
+        sample = np.unique([np.argsort(own, kind="stable")[:_SAMPLE] for own in ranks])
+        margin = 2 * _SAFETY * self._correct(sample)
+
         highest, lowest = self.extremes
-        may_be_highest = (self.beta < self.upper) & (self.residual > highest - 2 * self.doubt)
-        may_be_lowest = (self.beta > self.lower) & (self.residual < lowest + 2 * self.doubt)
-        near = np.flatnonzero(may_be_highest | may_be_lowest)
+        is_near = (rising + margin > lowest + TOLERANCE) | (falling - margin < highest - TOLERANCE)
+        is_near[sample] = False
+        if is_near.sum() > len(is_near) / 2:
+            self.move_to(self.beta)
+        elif is_near.any():
+            self._correct(np.flatnonzero(is_near))
+
+    def _correct(self, rows: np.ndarray) -> float:
+        """Give these rows their residuals in float64. Returns the largest error that they had."""
         support = np.flatnonzero(self.beta)
-        if len(near) > len(self.beta) - len(support) / 2:  # by symmetry, all rows cost less
-            self.move_to(self.beta)
-            return
-        exact = self.targets[near] - self.gram.exact_product(support, self.beta[support], near)
-        if _SAFETY * np.abs(exact - self.residual[near]).max(initial=0) > self.doubt:
-            self.move_to(self.beta)
-            return
+        exact = self.targets[rows] - self.gram.exact_product(support, self.beta[support], at=rows)
+        error = np.abs(exact - self.residual[rows]).max()
         self.residual = self.residual.copy()
-        self.residual[near] = exact
+        self.residual[rows] = exact
+        return float(error)
 
 
 def extremes(

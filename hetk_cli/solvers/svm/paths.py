@@ -80,7 +80,7 @@ def _solve_path(
             state = dual.residual, dual.beta, dual.lower, dual.upper
             dual.beta = interior_point(system, *state, TOLERANCE / 2, deadline)
             dual.residual = targets - system.times(dual.beta)
-            dual.doubt = 0.0
+            dual.noise = 0.0
             decomposition.run()  # only rounding can have left anything to do
         report = Report(solver, dual.is_solved, deadline.elapsed, dual.objective, max(dual.gap, 0))
         fitted = targets - dual.residual + dual.bias
@@ -115,4 +115,4 @@ def _warm_start(last: Dual, reach: np.ndarray, ratio: float) -> Dual:
         return replace(last, lower=lower, upper=upper)
     beta = np.where(at_limit, reach, np.clip(ratio * last.beta, lower, upper))
     residual = last.targets - ratio * product
-    return Dual(last.gram, last.targets, lower, upper, beta, residual, doubt=ratio * last.doubt)
+    return Dual(last.gram, last.targets, lower, upper, beta, residual, noise=ratio * last.noise)
