@@ -3,7 +3,7 @@
 import numpy as np
 
 _FAR = 1.0  # the gap above which most rows have yet to find their side of the margin
-_BAD = 0.45  # there, the share of the gap within which a violator is as good as the worst
+_BAD = 0.35  # there, the share of the gap within which a violator is as good as the worst
 
 
 class ActiveSet:

@@ -21,7 +21,7 @@ from hetk_cli.solvers.svm.interior_point import STEP_OVERHEAD, TYPICAL_STEPS, in
 from hetk_cli.solvers.svm.smo import smo
 from hetk_cli.solvers.systems import LARGEST_ORDER, DenseSystem, cholesky_cost
 
-_WORKING_SET = (512, 2048)  # it grows between these with the number of free rows
+_WORKING_SET = (768, 1280)  # it grows between these with the free rows; its block fits the cache
 _OVER_RELAXATION = 1.3  # overshooting a block's optimum speeds up the zigzag between blocks
 _AIM = 0.8 * TOLERANCE  # leaves room for the rounding that the float64 check takes out
 _NOISE = 2e-6  # a few times the error of a kernel value in float32
