@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from hetk_cli.auto.compiling import call_for_help, screen_tiny, tiny_request
 from hetk_cli.auto.features.cut_texts import about_cut_texts
 from hetk_cli.auto.forecast.covariates import varying_columns
 from hetk_cli.auto.forecast.stacking import ForecastStacking, Learners, calls_for_forecaster
@@ -18,7 +19,6 @@ from hetk_cli.auto.linear import LinearMember, WordsMember
 from hetk_cli.auto.members import Member
 from hetk_cli.auto.neural_network import NeuralNetwork
 from hetk_cli.auto.ridge import RidgeMember
-from hetk_cli.auto.screening import Scorer
 from hetk_cli.auto.several.stacking import SeveralStacking
 from hetk_cli.auto.smooth_process import SmoothProcess
 from hetk_cli.auto.stack.effort import Effort, splits_for
@@ -35,8 +35,6 @@ from hetk_cli.models.lasting_trend import along_trend
 from hetk_cli.models.learners.base import FitRequest, FitResult, Learner, breadth
 from hetk_cli.parameters import Count
 from hetk_cli.runtime.blas import load_blas
-from hetk_cli.runtime.limits import Limits
-from hetk_cli.targets.classes import TwoClasses
 from hetk_cli.targets.numbers import EventRate
 from hetk_cli.targets.several import Several
 from hetk_cli.targets.survival import TimeToEvent
@@ -94,7 +92,7 @@ class Auto(Learner):
             GaussianProcess(first, _EVERY_SCALE, name="kernel", prior_count=4, cost=1.2),
             GaussianProcess(second, _OBLIQUE, name="oblique kernel", prior_count=3),
             BoostedTrees(name="trees", prior_count=3, cost=0.3),
-            NeuralNetwork(name="network", prior_count=1, cost=0.3),
+            NeuralNetwork(name="network", prior_count=1, cost=0.35),
             LinearMember(name="linear", prior_count=1.5, cost=0.1),
             WordsMember(name="words", prior_count=3, cost=0.2),
             *_textbook_members(targets),
@@ -136,6 +134,7 @@ class Auto(Learner):
 
     def learn(self, request: FitRequest) -> FitResult:
         load_blas()
+        call_for_help()
         if isinstance(request.targets.kind, Several):
             return SeveralStacking(request, plan=self._effort_among_several).fit()
         if isinstance(request.targets.kind, TimeToEvent):
@@ -264,15 +263,5 @@ def _prior_share_without_trend(course: Course) -> float:
 
 @cache
 def _warm_up() -> None:
-    values = np.arange(TUNING.fewest_rows)
-    targets = Targets(values % 2, TwoClasses())
-    request = FitRequest(
-        kernel=None,
-        rows=Rows.of(numbers=values[:, None] / 2, codes=values[:, None] % 3),
-        targets=targets,
-        weights=targets.row_weights,
-        path=[1],
-        limits=Limits(),
-    )
-    Auto(metric_steps=1).learn(request)
-    Scorer(gradients=np.ones((1, 2)), curvatures=np.ones((1, 2)))(np.eye(2))
+    Auto(metric_steps=1).learn(tiny_request())
+    screen_tiny()

@@ -56,7 +56,9 @@ class Schema:
         }
         numeric = tuple(name for name in kinds if name not in levels)
         dates = tuple(name for name in numeric if kinds[name] == "M")
-        spelt = tuple(name for name, own in levels.items() if name in text or reads_as_text(own.to_numpy()))
+        spelt = tuple(
+            name for name, own in levels.items() if name in text or reads_as_text(own.to_numpy())
+        )
         return cls(
             numeric=numeric,
             levels=levels,

@@ -49,6 +49,11 @@ def cached(loop: Any) -> Any:
     return loop
 
 
+def awaits_compiling(loop: Any) -> bool:
+    """Whether the loop has a cache, and nothing in it that is up to date."""
+    return isinstance(loop._cache, _Cache) and not loop._cache._cache_file._load_index()
+
+
 def _ingredients(namespace: dict[str, Any], seen: set[str]) -> Iterator[str]:
     """In words, all that a loop of the module with this `namespace` can have compiled into it.
 

@@ -69,9 +69,14 @@ class Worker:
                     return {"status": "capped", "seconds": cap, "peak_mb": peak}
 
     def quickest(
-        self, function: Callable[..., Row], *arguments: Any, repeats: int, patience: float, cap: float = 1e9
+        self,
+        function: Callable[..., Row],
+        *arguments: Any,
+        repeats: int,
+        patience: float,
+        cap: float = 1e9,
     ) -> Row:
-        """The quickest of so many `repeats`; or a single one, if all would outlast the `patience`."""
+        """The quickest of so many `repeats`; or one alone, if all would outlast the `patience`."""
         rows = []
         for _ in range(repeats):
             row = self.measure(function, *arguments, cap=cap)

@@ -26,7 +26,9 @@ def one_hot(features: pd.DataFrame, train: np.ndarray, scaling: str) -> Any:
     codes = [column.array.codes for _, column in features.select_dtypes("category").items()]
     if codes:
         seen = [np.unique(own[train]) for own in codes]
-        known = [np.where(np.isin(own, met), own, _UNSEEN) for own, met in zip(codes, seen, strict=True)]
+        known = [
+            np.where(np.isin(own, met), own, _UNSEEN) for own, met in zip(codes, seen, strict=True)
+        ]
         encoder = OneHotEncoder(categories=[[_UNSEEN, *met] for met in seen])
         parts.append(encoder.fit_transform(np.column_stack(known)))
     return sparse.hstack(parts, format="csr")

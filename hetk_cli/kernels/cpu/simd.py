@@ -28,7 +28,12 @@ intrinsic: Any = numba.extending.intrinsic  # its stubs take the typing context 
 
 
 # Without numba's runtime the loops cannot allocate, and are spared its atomic reference counts.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -278,7 +283,9 @@ def decay(_: Any, vector: Any, rate: Any) -> Any:
         series, *terms = map(constant, _power_of_two(degree))
         for term in terms:
             series = fused(series, r, term)
-        exponent = builder.shl(builder.bitcast(shifted, integers), integers([mantissa] * vector.lanes))
+        exponent = builder.shl(
+            builder.bitcast(shifted, integers), integers([mantissa] * vector.lanes)
+        )
         result = builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), x.type)
         is_normal = builder.fcmp_ordered(">", shifted, constant(rounder + lowest_power))
         return builder.select(is_normal, result, constant(0.0))

@@ -33,7 +33,7 @@ _MOST_SETBACKS = 6  # passes that rounding may spoil before the fit is given up
 class _SetAside(NamedTuple):
     """Rows that left play, with their `residual` then; and the rows that stayed, with their β."""
 
-    index: np.ndarray
+    left: np.ndarray
     residual: np.ndarray
     stayed: np.ndarray
     beta: np.ndarray
@@ -86,9 +86,9 @@ class Decomposition:
             keep = rows.near_margin() if self.gram.gains_by_shrinking else None
             if keep is not None and keep.sum() < 0.9 * len(rows):
                 working = (np.cumsum(keep) - 1)[working[keep[working]]]
-                left = rows.index[~keep], rows.residual[~keep]
+                left, residual = rows.index[~keep], rows.residual[~keep]
                 rows = rows.only(keep)
-                set_aside.append(_SetAside(*left, stayed=rows.index, beta=rows.beta.copy()))
+                set_aside.append(_SetAside(left, residual, stayed=rows.index, beta=rows.beta.copy()))
             least, most = _WORKING_SET
             free, most = int(rows.free.sum()), min(most, self.largest_block)
             if len(rows) <= min(1.5 * max(least, free), most):
@@ -113,8 +113,8 @@ class Decomposition:
         for group in set_aside:
             step = beta[group.stayed] - group.beta
             moved = np.flatnonzero(step)
-            product = self.gram.product(group.stayed[moved], step[moved], group.index, rough=True)
-            residual[group.index] = group.residual - product
+            product = self.gram.product(group.stayed[moved], step[moved], group.left, rough=True)
+            residual[group.left] = group.residual - product
         dual.beta, dual.residual, dual.noise = beta, residual, noise
 
     def _noise(self, beta: np.ndarray) -> float:

@@ -27,7 +27,7 @@ def aim_for(rows: int) -> float:
 class Dual:
     """A feasible `beta`, with its `residual` t − Kβ.
 
-    Where residuals were summed in float32, `noise` is about how far they are out. Otherwise it is 0.
+    `noise` is about how far the residuals are out, if they were summed in float32. Otherwise 0.
     """
 
     gram: Gram
