@@ -45,6 +45,7 @@ _BYTES_OF_A_CHARACTER = 32  # two n-grams, each with a hash and a weight, and a 
 _CHARACTERS_OF_A_FIT = 300  # in each row, that take as long as all the rest
 _FEW_COVARIATES = 2
 _FEW_ROWS = 1000
+_MANY_ROWS = 10_000
 _UNLIKELY_SHARE = 0.05  # of the prior, for the members whose kind the past speaks against
 
 # A short length scale finds interactions. With a long one, a kernel is nearly a sum over columns.
@@ -88,10 +89,11 @@ class Auto(Learner):
     def members(self, targets: Targets) -> Sequence[Member]:
         """The members of the standard effort. Their errors differ, so that a blend beats each."""
         first, second = treatment_of(targets.kind).likelihoods
+        is_long = len(targets) > _MANY_ROWS  # so that the trees are deep, and many
         return (
             GaussianProcess(first, _EVERY_SCALE, name="kernel", prior_count=4, cost=1.2),
             GaussianProcess(second, _OBLIQUE, name="oblique kernel", prior_count=3),
-            BoostedTrees(name="trees", prior_count=3, cost=0.3),
+            BoostedTrees(name="trees", prior_count=3, cost=0.6 if is_long else 0.3),
             NeuralNetwork(name="network", prior_count=1, cost=0.35),
             LinearMember(name="linear", prior_count=1.5, cost=0.1),
             WordsMember(name="words", prior_count=3, cost=0.2),

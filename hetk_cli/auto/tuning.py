@@ -64,7 +64,7 @@ class Tuning:
     best_exact: int = 9500  # for the last posterior at the best effort
     best_cell_rows: int = 3072
     most_kept: float = 4e7  # rows times the size of a cell
-    settling_cells: int = 256  # that settle the centres' weights, where no factors are kept
+    settling_cells: int = 128  # that settle the centres' weights, where no factors are kept
     sweep_rows: int = 512  # of the cells in which expectation propagation updates its sites
 
     # The logarithm of a skewed target.

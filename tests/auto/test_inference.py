@@ -5,7 +5,7 @@ import pytest
 
 from hetk_cli.auto.features.feature_map import FeatureMap
 from hetk_cli.auto.gp.approximation import Approximation
-from hetk_cli.auto.gp.cells import sorted_into_cells
+from hetk_cli.auto.gp.cells import cut_up, sorted_into_cells
 from hetk_cli.auto.gp.conditioning import condition
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior, Hyperparameters
 from hetk_cli.auto.gp.likelihoods import Normal
@@ -35,6 +35,7 @@ def test_means_and_variances_are_those_of_the_dense_system(approximation):
         features[rows],
         Normal(y, noise),
         split=split,
+        partition=cut_up(kernel, features[rows], largest=approximation.cell_rows, rng=rng),
         approximation=approximation,
         deadline=NEVER,
         rng=rng,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.auto.gp.kernel import LearntKernel
@@ -53,7 +54,7 @@ def cut_up(
 
         cells_below = cell_count // 2
         middle = len(rows) * cells_below // cell_count
-        order = np.argsort(positions, kind="stable")
+        order = np.argpartition(positions, [middle - 1, middle])
         threshold = float(positions[order[middle - 1 : middle + 1]].mean())
         rows[:] = rows[order]
         del positions, order  # or each level of the tree would hold its own
@@ -64,6 +65,22 @@ def cut_up(
 
     tree = cut(np.arange(len(features)), cell_count=-(-len(features) // largest))
     return Partition(tree, cells)
+
+
+def finer_cells(
+    partition: Partition,
+    kernel: LearntKernel,
+    features: Features,
+    *,
+    largest: int,
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    """The partition's cells, cut further where they have more than `largest` rows."""
+    return [
+        cell[part]
+        for cell in partition.cells
+        for part in cut_up(kernel, features[cell], largest=largest, rng=rng).cells
+    ]
 
 
 def sorted_into_cells(
@@ -91,8 +108,8 @@ def _widest_direction(kernel: LearntKernel, pivots: Features) -> np.ndarray:
     distances = _distances(kernel, pivots, pivots).astype(np.float64)
     distances -= distances.mean(axis=0)
     distances -= distances.mean(axis=1, keepdims=True)
-    _, vectors = np.linalg.eigh(distances)
-    return vectors[:, 0].copy()  # a view would keep all eigenvectors alive in each cut
+    _, vectors = scipy.linalg.eigh(distances, subset_by_index=[0, 0], check_finite=False)
+    return vectors[:, 0]
 
 
 def _positions(

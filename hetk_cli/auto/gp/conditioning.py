@@ -22,7 +22,7 @@ import numpy as np
 
 from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.auto.gp.approximation import Approximation
-from hetk_cli.auto.gp.cells import cut_up
+from hetk_cli.auto.gp.cells import Partition
 from hetk_cli.auto.gp.kernel import LearntKernel
 from hetk_cli.auto.gp.likelihoods import Normal
 from hetk_cli.auto.gp.posterior import Posterior
@@ -58,6 +58,7 @@ def condition(
     sites: Normal,
     *,
     split: Split,
+    partition: Partition,
     approximation: Approximation,
     deadline: Deadline,
     rng: np.random.Generator,
@@ -70,7 +71,7 @@ def condition(
 
     centres = choose_centres(features, approximation.centres, rng)
     prior = Prior(kernel, features, noise=sites.variances.astype(np.float32), centres=centres)
-    tree, cells = cut_up(kernel, features, largest=approximation.cell_rows, rng=rng)
+    tree, cells = partition
     y = sites.means.astype(np.float32)
     solver = _CellSolver(prior, cells, y, _roles(len(features), split), approximation)
 

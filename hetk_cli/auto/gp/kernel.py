@@ -95,6 +95,12 @@ class LearntKernel(Kernel):
         (total,) = self._matrices(a, b, text_distances(a, b), count=1, fill=offset)
         return total[:, : b.count]
 
+    def lower_values(self, points: Points, offset: float) -> np.ndarray:
+        """`values` among the points, of which only the lower triangle means anything."""
+        texts = text_distances(points, points)
+        (total,) = self._matrices(points, points, texts, count=1, fill=offset, is_lower=True)
+        return total[:, : points.count]
+
     def row_values(self, row: Features, b: Points) -> np.ndarray:
         """k(row, b) for one row, sooner than `values` would give it."""
         if b.texts or is_little_work(1):
@@ -205,7 +211,14 @@ class LearntKernel(Kernel):
         )
 
     def _matrices(
-        self, a: Points, b: Points, texts: np.ndarray, *, count: int, fill: float
+        self,
+        a: Points,
+        b: Points,
+        texts: np.ndarray,
+        *,
+        count: int,
+        fill: float,
+        is_lower: bool = False,
     ) -> np.ndarray:
         """`fill` plus a matrix for each component, or their sum: (`count`, a.count, b.width)."""
         out = aligned((count, a.count, b.width), np.float32)
@@ -220,7 +233,7 @@ class LearntKernel(Kernel):
         terms = self._terms
         pair = _pair(a, b, texts)
         spread(
-            lambda part: add_values(terms, pair, part.start, part.stop, out),
+            lambda part: add_values(terms, pair, part.start, part.stop, is_lower, out),
             rows=a.count,
             work_per_row=b.width * self._pair_cost * len(self.components),
         )

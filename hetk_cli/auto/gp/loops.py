@@ -94,15 +94,18 @@ def _add_strip(
 
 
 @compiled
-def add_values(terms: Terms, pair: Pair, start: int, stop: int, out: np.ndarray) -> None:
+def add_values(
+    terms: Terms, pair: Pair, start: int, stop: int, is_lower: bool, out: np.ndarray
+) -> None:
     """Add amplitude·exp(−distance(a[i], b[j])) at [i, j], for i in the range.
 
-    `out` has one matrix for each component, or one for all.
+    `out` has one matrix for each component, or one for all. If it `is_lower`, the tiles above the
+    diagonal are left out.
     """
     _, height, width = out.shape
     for top in range(start, stop, STRIP):
         rows = range(top, min(top + STRIP, stop))
-        for j in range(0, width, LANES):
+        for j in range(0, rows.stop if is_lower else width, LANES):
             for c in range(len(terms.tips)):
                 corner = (c % len(out) * height + top) * width + j
                 _add_strip(terms, c, pair, rows, j, out, corner, width)

@@ -10,7 +10,7 @@ import numpy as np
 from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.auto.gp.approximation import Approximation
 from hetk_cli.auto.gp.batches import Batches
-from hetk_cli.auto.gp.cells import cut_up
+from hetk_cli.auto.gp.cells import Partition, cut_up, finer_cells
 from hetk_cli.auto.gp.conditioning import condition
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior, Hyperparameters
 from hetk_cli.auto.gp.kernel import LearntKernel
@@ -137,14 +137,16 @@ def _fitted(task: MemberTask, state: _State, start: float = 0.0) -> MemberFit:
         means, variances = likelihood.sites(slice(None), theta)
         return Normal(means, variances / task.targets.row_weights)
 
+    partition = cut_up(kernel, task.features, largest=task.approximation.cell_rows, rng=task.rng)
     is_late = task.deadline.used > TUNING.time_share + 0.1
     if not (likelihood.has_fixed_sites or is_late):
-        _sweep(task, kernel, likelihood, weighted_sites())
+        _sweep(task, kernel, likelihood, weighted_sites(), partition)
     posterior, held_out = condition(
         kernel,
         task.features,
         weighted_sites(),
         split=task.split,
+        partition=partition,
         approximation=task.approximation,
         deadline=task.deadline,
         rng=task.rng,
@@ -159,8 +161,14 @@ def _fitted(task: MemberTask, state: _State, start: float = 0.0) -> MemberFit:
     )
 
 
-def _sweep(task: MemberTask, kernel: LearntKernel, likelihood: Likelihood, sites: Normal) -> None:
-    """Take one step of expectation propagation at every site, given the rows of its own cell.
+def _sweep(
+    task: MemberTask,
+    kernel: LearntKernel,
+    likelihood: Likelihood,
+    sites: Normal,
+    partition: Partition,
+) -> None:
+    """Take one step of expectation propagation at every site, given the rows near it.
 
     The optimiser updated some sites under an early kernel, and some never.
     """
@@ -169,20 +177,16 @@ def _sweep(task: MemberTask, kernel: LearntKernel, likelihood: Likelihood, sites
     prior = Prior(kernel, task.features, noise=sites.variances, centres=np.arange(0))
     deadline = task.deadline.share(0.25)
 
-    def cavities(cell: np.ndarray) -> list[tuple[np.ndarray, Normal]]:
+    def cavities(cell: np.ndarray) -> tuple[np.ndarray, Normal] | None:
         # A training row's cavity comes from training rows alone. Otherwise its site would carry
         # the test rows' targets into their own held-out predictions.
-        found = []
-        for among, is_wanted in (cell[is_training[cell]], is_training), (cell, ~is_training):
-            wanted = is_wanted[among]
-            if wanted.any() and not deadline.passed:
-                with suppress(np.linalg.LinAlgError):  # too little noise; these sites stay
-                    means, variances = prior.cavities(among, sites.means[among])
-                    found.append((among[wanted], Normal(means[wanted], variances[wanted])))
-        return found
+        rows = cell[np.argsort(~is_training[cell], kind="stable")]
+        if not deadline.passed:
+            with suppress(np.linalg.LinAlgError):  # too little noise; these sites stay
+                return rows, prior.cavities(rows, sites.means[rows], apart=is_training[cell].sum())
+        return None
 
-    cell_rows = min(TUNING.sweep_rows, task.approximation.cell_rows)
-    _, cells = cut_up(kernel, task.features, largest=cell_rows, rng=task.rng)
-    for of_cell in on_threads(cavities, cells, work=1e4 * len(task.targets)):
-        for rows, cavity in of_cell:
-            likelihood.update_sites(rows, cavity)
+    cells = finer_cells(partition, kernel, task.features, largest=TUNING.sweep_rows, rng=task.rng)
+    for found in on_threads(cavities, cells, work=1e4 * len(task.targets)):
+        if found:
+            likelihood.update_sites(*found)

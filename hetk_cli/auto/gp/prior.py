@@ -65,14 +65,15 @@ class Prior:
     def factor(self, rows: np.ndarray) -> Factor:
         """Factor K − VVᵀ + Σ among the rows of one cell."""
         features = self.training[rows]
-        V = np.ascontiguousarray(self.nystrom_features(self.kernel.points(features)))
         noise = self.noise[rows] + jitter(self.kernel)
         block = np.zeros((len(rows), len(rows)), np.float32)
         parts = slices(len(rows), _ROWS_AT_ONCE)
         strips = [(part, self.kernel.points(features[part])) for part in parts]
+        V = np.ascontiguousarray(np.vstack([self.nystrom_features(own) for _, own in strips]))
         while True:
             for number, (part, points) in enumerate(strips):  # the lower triangle is enough
-                for earlier_part, earlier_points in strips[: number + 1]:
+                block[part, part] = self.kernel.lower_values(points, offset=INTERCEPT_VARIANCE)
+                for earlier_part, earlier_points in strips[:number]:
                     block[part, earlier_part] = self.covariances(points, earlier_points)
             subtract_square(block, V)
             block[np.diag_indices(len(rows))] += noise
@@ -85,15 +86,21 @@ class Prior:
             else:
                 return Factor(rows=rows, L=L, R=solve_lower(block, V), noise=noise)
 
-    def cavities(self, rows: np.ndarray, y: np.ndarray) -> Normal:
-        """Predict each of these rows from the others among them alone (GPML, equation 5.12)."""
+    def cavities(self, rows: np.ndarray, y: np.ndarray, apart: int = 0) -> Normal:
+        """Predict each of these rows from the others among them alone (GPML, equation 5.12).
+
+        The first so many rows are kept `apart`, and predicted from each other alone. That takes no
+        second factorisation: the leading block of L⁻¹ is theirs.
+        """
         points = self.kernel.points(self.training[rows])
         noise = self.noise[rows] + jitter(self.kernel)
-        block = self.covariances(points, points)
+        block = self.kernel.lower_values(points, offset=INTERCEPT_VARIANCE)
         block[np.diag_indices(len(rows))] += noise
         root = invert_root(block)
+        z = root @ y.astype(np.float32)
+        root[apart:, :apart] = 0
         diagonal = squared_norms(root.T).astype(np.float64)
-        residuals = root.T @ (root @ y.astype(np.float32)) / diagonal[:, None]
+        residuals = root.T @ z / diagonal[:, None]
         return Normal(y - residuals, np.maximum(1 / diagonal - noise, 0))
 
     @cached_property

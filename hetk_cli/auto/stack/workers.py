@@ -1,6 +1,7 @@
 """Where members are fitted: on this process's threads, or on a cluster."""
 
 import io
+import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,9 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
+from hetk_cli.auto.gp.member import GaussianProcess
 from hetk_cli.auto.members import Member, MemberFit, MemberTask
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.runtime.blas import load_blas
@@ -50,6 +54,24 @@ def on_cluster(cluster: Cluster) -> Iterator[None]:
         yield
     finally:
         _cluster.reset(token)
+
+
+def in_best_order(fits: list[tuple[Member, int]], deadline: Deadline) -> list[tuple[Member, int]]:
+    """The order in which to start these members' splits.
+
+    The costly ones come first, so that no core is left waiting for the last. But the kernels' steps
+    keep taking the interpreter's lock, and two of them hold each other up. So unless time may run
+    out, they are spread evenly among the others.
+    """
+    fits = sorted(fits, key=lambda fit: -fit[0].cost)
+    if math.isfinite(deadline.left):
+        return fits
+    starts = {}  # as a share of the work of its own kind
+    for are_kernels in True, False:
+        own = [fit for fit in fits if isinstance(fit[0], GaussianProcess) == are_kernels]
+        costs = np.array([member.cost for member, _ in own])
+        starts |= dict(zip(own, (costs.cumsum() - costs) / costs.sum(), strict=True))
+    return sorted(fits, key=starts.__getitem__)
 
 
 def carry_out(

@@ -94,4 +94,4 @@ class BoostedTrees(Member):
 def _training_rows_first(task: MemberTask) -> np.ndarray:
     """All rows' positions: the split's training rows, then its test rows, and then the others."""
     in_split = np.concatenate(task.split)
-    return np.concatenate([in_split, np.setdiff1d(np.arange(len(task.targets)), in_split)])
+    return np.concatenate([in_split, np.delete(np.arange(len(task.targets)), in_split)])

@@ -88,7 +88,9 @@ class Decomposition:
                 working = (np.cumsum(keep) - 1)[working[keep[working]]]
                 left, residual = rows.index[~keep], rows.residual[~keep]
                 rows = rows.only(keep)
-                set_aside.append(_SetAside(left, residual, stayed=rows.index, beta=rows.beta.copy()))
+                set_aside.append(
+                    _SetAside(left, residual, stayed=rows.index, beta=rows.beta.copy())
+                )
             least, most = _WORKING_SET
             free, most = int(rows.free.sum()), min(most, self.largest_block)
             if len(rows) <= min(1.5 * max(least, free), most):
