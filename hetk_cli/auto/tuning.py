@@ -95,6 +95,8 @@ class Tuning:
     most_embedded: int = 1000  # levels of one column
 
     # The stack.
+    most_rows_to_fork: int = 20_000  # beyond which threads do as well, and share a kernel's cells
+    worth_processes: int = 10  # of a user's `metric_steps`
     worth_threads: int = 150  # rows or numbers, below which a step is the interpreter's work
     # Factors on the prior counts where rows are independent: on few of them, and on more. A few
     # numbers can show that one simple member is all but exact. A few labels can show little.

@@ -22,6 +22,7 @@ from hetk_cli.runtime.machine import allowed_threads
 
 _LEAST_WORK = 3e5  # nanoseconds that are worth waking a thread for
 _MOST_WORK = 1e8  # nanoseconds between two chances for Ctrl-C
+_NAME = "hetk"  # with which those of the pool's threads start
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -53,6 +54,12 @@ def thread_count() -> int:
     if idle := _lent.get():
         return 1 + max(idle.count, 0)
     return _limit.get() or allowed_threads()
+
+
+def is_only_thread() -> bool:
+    """Whether no other thread of the interpreter is at work, or could be."""
+    others = set(threading.enumerate()) - {threading.current_thread()}
+    return not _lent.get() and all(thread.name.startswith(_NAME) for thread in others)
 
 
 @contextmanager
@@ -175,4 +182,4 @@ def _threads_for(pieces: int, work: float) -> int:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process: threads do not survive a fork. Some of them only wait for others."""
-    return ThreadPoolExecutor(2 * (os.cpu_count() or 1), thread_name_prefix="hetk")
+    return ThreadPoolExecutor(2 * (os.cpu_count() or 1), thread_name_prefix=_NAME)

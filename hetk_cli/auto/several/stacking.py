@@ -13,10 +13,12 @@ from hetk_cli.auto.several.predictor import SideBySide
 from hetk_cli.auto.several.shared_metric import Sharer, learn_together, related_groups
 from hetk_cli.auto.stack.effort import Effort, splits_for
 from hetk_cli.auto.stack.stacking import Stacking
+from hetk_cli.auto.stack.workers import suits_forks
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.errors import InputError
 from hetk_cli.models.learners.base import FitRequest, FitResult
 from hetk_cli.models.predictors import Encoded, Predictor, SomeClasses
+from hetk_cli.runtime.forks import in_forks
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.runtime.threads import side_by_side, thread_count
 from hetk_cli.sampling import sample_positions
@@ -129,7 +131,9 @@ class SeveralStacking:
         names = [name for name in names if all(target.effort.has(name) for target in group)]
         jobs = [(name, fold) for name in names for fold in range(folds)]
         deadline = self._deadline.share(_TIME_FOR_SHARING * len(group) / len(self._targets))
-        threads = thread_count() if max(features.numbers.shape) >= TUNING.worth_threads else 1
+        forks = suits_forks(rows=len(features), steps=steps)
+        has_long_steps = max(features.numbers.shape) >= TUNING.worth_threads
+        at_once = thread_count() if forks or has_long_steps else 1
 
         def learn(turn: int) -> list:
             name, fold = jobs[turn]
@@ -142,11 +146,15 @@ class SeveralStacking:
                 feature_map,
                 features,
                 steps=steps,
-                deadline=deadline.share(min(1, threads / (len(jobs) - turn))),
+                deadline=deadline.share(min(1, at_once / (len(jobs) - turn))),
                 rng=np.random.default_rng([self._request.seed, turn]),
             )
 
-        learnt = side_by_side(learn, len(jobs), at_once=threads, cancel=deadline.cancel)
+        if forks:
+            shared = feature_map, features
+            learnt = in_forks(learn, len(jobs), at_once=at_once, deadline=deadline, shared=shared)
+        else:
+            learnt = side_by_side(learn, len(jobs), at_once=at_once, cancel=deadline.cancel)
         for position, target in enumerate(group):
             target.feature_map = feature_map
             for name in names:

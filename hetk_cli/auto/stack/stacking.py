@@ -22,7 +22,7 @@ from hetk_cli.auto.stack.predictor import Stack
 from hetk_cli.auto.stack.repeats import with_repeats
 from hetk_cli.auto.stack.shares import Blend, held_out_rows
 from hetk_cli.auto.stack.straight_effects import extended
-from hetk_cli.auto.stack.workers import Assignment, carry_out, in_best_order
+from hetk_cli.auto.stack.workers import Assignment, carry_out
 from hetk_cli.auto.treatments import treatment_of
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.models.learners.base import FitRequest, FitResult
@@ -111,7 +111,7 @@ class Stacking:
             if member.suits(self._task(member)):
                 self.fits[member] = []
 
-        pending = in_best_order(self.pending((), counts), deadline)
+        pending = sorted(self.pending((), counts), key=lambda pair: -pair[0].cost)
         assignments = [Assignment(member, self._task(member, split)) for member, split in pending]
         results = carry_out(assignments, deadline, memory=self._request.limits.memory)
         for (member, split), fits in zip(pending, results, strict=True):

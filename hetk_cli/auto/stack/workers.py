@@ -1,12 +1,11 @@
-"""Where members are fitted: on this process's threads, or on a cluster."""
+"""Where members are fitted: on this process's threads, in copies of it, or on a cluster."""
 
-import io
 import math
-import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,7 +14,9 @@ from hetk_cli.auto.gp.member import GaussianProcess
 from hetk_cli.auto.members import Member, MemberFit, MemberTask
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.runtime.blas import load_blas
+from hetk_cli.runtime.forks import can_fork, in_forks
 from hetk_cli.runtime.limits import Deadline
+from hetk_cli.runtime.packing import packed, unpacked
 from hetk_cli.runtime.threads import limit_threads, side_by_side, thread_count
 
 
@@ -56,24 +57,6 @@ def on_cluster(cluster: Cluster) -> Iterator[None]:
         _cluster.reset(token)
 
 
-def in_best_order(fits: list[tuple[Member, int]], deadline: Deadline) -> list[tuple[Member, int]]:
-    """The order in which to start these members' splits.
-
-    The costly ones come first, so that no core is left waiting for the last. But the kernels' steps
-    keep taking the interpreter's lock, and two of them hold each other up. So unless time may run
-    out, they are spread evenly among the others.
-    """
-    fits = sorted(fits, key=lambda fit: -fit[0].cost)
-    if math.isfinite(deadline.left):
-        return fits
-    starts = {}  # as a share of the work of its own kind
-    for are_kernels in True, False:
-        own = [fit for fit in fits if isinstance(fit[0], GaussianProcess) == are_kernels]
-        costs = np.array([member.cost for member, _ in own])
-        starts |= dict(zip(own, (costs.cumsum() - costs) / costs.sum(), strict=True))
-    return sorted(fits, key=starts.__getitem__)
-
-
 def carry_out(
     assignments: Sequence[Assignment], deadline: Deadline, memory: float
 ) -> list[Sequence[MemberFit]]:
@@ -85,36 +68,77 @@ def carry_out(
         return []
     if cluster := _cluster.get():
         return _on_cluster(cluster, assignments, deadline)
-
     task = assignments[0].task
-    threads = thread_count() if max(task.features.numbers.shape) >= TUNING.worth_threads else 1
-    threads = min(threads, task.approximation.fits_at_once(len(task.targets), memory))
-    costs = [assignment.member.cost for assignment in assignments]
+    at_once = min(thread_count(), task.approximation.fits_at_once(len(task.targets), memory))
+    if at_once > 1 and suits_forks(rows=len(task.targets), steps=task.steps):
+        run = partial(_run_turn, assignments, deadline=deadline, at_once=at_once)
+        shared = _shared_by(assignments)
+        return in_forks(run, len(assignments), at_once=at_once, deadline=deadline, shared=shared)
+    has_long_steps = max(task.features.numbers.shape) >= TUNING.worth_threads
+    return _on_threads(assignments, deadline, at_once if has_long_steps else 1)
 
-    def run(turn: int) -> Sequence[MemberFit]:
-        if turn and deadline.passed:  # even a fit of no steps takes time
-            return ()
-        share = min(1, threads * costs[turn] / sum(costs[turn:]))
-        return assignments[turn].run(deadline.share(share))
 
-    return side_by_side(run, count=len(assignments), at_once=threads, cancel=deadline.cancel)
+def suits_forks(*, rows: int, steps: int | None) -> bool:
+    """Whether the interpreter does much of a fit, and the fit is worth starting a process for."""
+    is_brief = steps is not None and steps < TUNING.worth_processes
+    return rows <= TUNING.most_rows_to_fork and not is_brief and can_fork()
+
+
+def _run_turn(
+    assignments: Sequence[Assignment], turn: int, *, deadline: Deadline, at_once: int
+) -> Sequence[MemberFit]:
+    if turn and deadline.passed:  # even a fit of no steps takes time
+        return ()
+    costs = [assignment.member.cost for assignment in assignments[turn:]]
+    share = min(1, at_once * costs[0] / sum(costs))
+    return assignments[turn].run(deadline.share(share))
+
+
+def _on_threads(
+    assignments: Sequence[Assignment], deadline: Deadline, at_once: int
+) -> list[Sequence[MemberFit]]:
+    """Unless time may run out before their turn, the kernels are spread among the other members.
+
+    Their steps keep taking the interpreter's lock, so that two of them hold each other up.
+    """
+    order = np.arange(len(assignments))
+    if math.isinf(deadline.left):
+        order = _with_kernels_apart([assignment.member for assignment in assignments])
+    in_order = [assignments[position] for position in order.tolist()]
+    run = partial(_run_turn, in_order, deadline=deadline, at_once=at_once)
+    fits = side_by_side(run, count=len(order), at_once=at_once, cancel=deadline.cancel)
+    return [fits[turn] for turn in order.argsort()]
+
+
+def _with_kernels_apart(members: Sequence[Member]) -> np.ndarray:
+    """An order in which the kernels' work and the others' advance at the same pace."""
+    costs = np.array([member.cost for member in members])
+    is_kernel = np.array([isinstance(member, GaussianProcess) for member in members])
+    starts = np.empty(len(members))
+    for own in is_kernel, ~is_kernel:
+        starts[own] = (costs[own].cumsum() - costs[own]) / costs[own].sum()
+    return starts.argsort(kind="stable")
+
+
+def _shared_by(assignments: Sequence[Assignment]) -> list[Any]:
+    """The parts of the table, to which fits point."""
+    tasks = [assignment.task for assignment in assignments]
+    parts = [part for task in tasks for part in (task.feature_map, task.features, task.targets)]
+    return list({id(part): part for part in parts}.values())
 
 
 def _on_cluster(
     cluster: Cluster, assignments: Sequence[Assignment], deadline: Deadline
 ) -> list[Sequence[MemberFit]]:
     """The table travels once, and the fits that come back point to our copy of it."""
-    tasks = [assignment.task for assignment in assignments]
-    parts = [part for task in tasks for part in (task.feature_map, task.features, task.targets)]
-    shared = list({id(part): part for part in parts}.values())
-
+    shared = _shared_by(assignments)
     total_cost = sum(assignment.member.cost for assignment in assignments)
     messages = []
     for assignment in assignments:
         seconds = deadline.left * min(1, cluster.cores * assignment.member.cost / total_cost)
-        messages.append(_packed((assignment, seconds), shared))
+        messages.append(packed((assignment, seconds), shared))
 
-    results = [_unpacked(reply, shared) for reply in cluster.map(_work, shared, messages)]
+    results = [unpacked(reply, shared) for reply in cluster.map(_work, shared, messages)]
     if any(was_late for _, was_late in results):
         deadline.miss()
     return [fits for fits, _ in results]
@@ -123,29 +147,8 @@ def _on_cluster(
 def _work(shared: list[Any], message: bytes) -> bytes:
     """What a core of the cluster runs."""
     load_blas()
-    assignment, seconds = _unpacked(message, shared)
+    assignment, seconds = unpacked(message, shared)
     deadline = Deadline(seconds)
     with limit_threads(1):
         fits = assignment.run(deadline)
-    return _packed((fits, deadline.was_missed), shared)
-
-
-def _packed(value: Any, shared: list[Any]) -> bytes:
-    """A pickle in which each of the `shared` objects is only its position."""
-    positions = {id(part): position for position, part in enumerate(shared)}
-
-    class Pickler(pickle.Pickler):
-        def persistent_id(self, part: Any) -> int | None:
-            return positions.get(id(part))
-
-    file = io.BytesIO()
-    Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
-    return file.getvalue()
-
-
-def _unpacked(packed: bytes, shared: list[Any]) -> Any:
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, position: int) -> Any:
-            return shared[position]
-
-    return Unpickler(io.BytesIO(packed)).load()
+    return packed((fits, deadline.was_missed), shared)

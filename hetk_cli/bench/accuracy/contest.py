@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from hetk_cli.bench.accuracy.generated import generated_rows
 from hetk_cli.bench.accuracy.libraries import LIBRARIES, FitInput, load_compiled_loops
 from hetk_cli.bench.accuracy.splits import Part, class_loss, regression_loss, shuffled_split
-from hetk_cli.bench.harness.clock import Row, timed
+from hetk_cli.bench.harness.clock import Row, cpu_seconds, timed
 from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.bench.harness.worker import Worker
 from hetk_cli.config.base import RunConfig
@@ -151,12 +151,12 @@ def _measure(config: AccuracyConfig, arena: Arena, library: str, split: int) -> 
         if library == "hetk" and split == 0:
             load_compiled_loops(given)
         with timed():
-            cpu_start = time.process_time()
+            cpu_start = cpu_seconds()
             trained = LIBRARIES[library](given)
             fitted_at = time.perf_counter()
             predicted = trained.predict(test.features)
             row: Row = {"predict_seconds": time.perf_counter() - fitted_at}
-            row["cpu_seconds"] = time.process_time() - cpu_start
+            row["cpu_seconds"] = cpu_seconds() - cpu_start
     if arena.classifies:
         row["loss"] = class_loss(test.target, predicted, classes)
     else:

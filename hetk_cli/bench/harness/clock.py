@@ -45,6 +45,11 @@ def peak_memory(process: psutil.Process) -> int:
     return 0
 
 
+def cpu_seconds() -> float:
+    """Of this process, and of those of its children that have ended."""
+    return time.process_time() + os.times().children_user + os.times().children_system
+
+
 @contextmanager
 def timed() -> Iterator[None]:
     """The part of a function that is measured, and that a cap applies to."""
