@@ -46,8 +46,8 @@ class Member(ABC):
     """A model with fixed settings, which the stack fits once for each split."""
 
     # Whether its fits on several splits are averaged, so that more splits predict better.
-    is_narrowed: ClassVar[bool] = False  # whether it reads only some numbers of a wide table
     is_bagged: ClassVar[bool] = True
+    is_narrowed: ClassVar[bool] = False  # whether it reads only some numbers of a wide table
     reads_words: ClassVar[bool] = False  # whether it needs the features' `phrases`
 
     name: str = "other"

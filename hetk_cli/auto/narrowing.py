@@ -21,7 +21,8 @@ from hetk_cli.encoding.rows import Layout
 from hetk_cli.models.predictors import Predictor, Wrapper
 
 _WIDE = 128  # of a table's own numbers, above which they are narrowed
-_FEWEST, _MOST = 48, 160  # that are kept
+_FEWEST = 48  # that are kept
+_MOST = 160
 _MOST_ROWS = 4000
 _SHARE_OF_RELEVANCE = 0.9  # that those which are kept should hold
 _LUCK = 2.0  # a z-score that says nothing among so many
@@ -122,14 +123,13 @@ def _relevances(numbers: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     for _ in range(_ROUNDS):
         straight = z_scores(numbers, residuals)
         bowls = z_scores(squares, residuals)
-        best = np.maximum.reduce([best, straight, bowls - _LUCK / 4])
-        leader = (numbers if straight.max() >= bowls.max() else squares)[
-            np.maximum(straight, bowls).argmax()
-        ]
-        partner = numbers[np.maximum(straight, bowls).argmax()]
-        best = np.maximum(best, z_scores(numbers, _standardised(residuals * partner)) - _LUCK / 2)
+        place = np.maximum(straight, bowls).argmax()
+        products = z_scores(numbers, _standardised(residuals * numbers[place]))
+        # The more far-fetched a term, the more it must show.
+        best = np.maximum.reduce([best, straight, bowls - _LUCK / 4, products - _LUCK / 2])
+        leader = numbers[place] if straight[place] >= bowls[place] else squares[place]
         residuals = _standardised(residuals - np.outer(residuals @ leader, leader))
-    return np.maximum(best - _LUCK, 0) + 0.01 * best
+    return np.maximum(best - _LUCK, 0) + 0.01 * best  # which still ranks those within luck
 
 
 def _least_redundant(numbers: np.ndarray, relevances: np.ndarray) -> np.ndarray:

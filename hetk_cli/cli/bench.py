@@ -63,6 +63,12 @@ def bench() -> None:
     help="A made-up table with this many training rows, in place of the config's. Repeatable.",
 )
 @click.option(
+    "--widen",
+    type=int,
+    metavar="N",
+    help="Also run each table with N times the columns. The new ones are shuffled copies.",
+)
+@click.option(
     "--cap",
     type=float,
     metavar="SECONDS",

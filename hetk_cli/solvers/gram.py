@@ -62,7 +62,7 @@ class Gram:
         return self.kernel.product(rows, self.rows[columns], v, _precision(rough))
 
     def exact_product(self, columns: np.ndarray, v: np.ndarray, at: np.ndarray) -> np.ndarray:
-        """K[at][:, columns] @ v in float64, from no cache."""
+        """K[at][:, columns] @ v in float64, which leaves any cache as it is."""
         return self.kernel.product(self.rows[at], self.rows[columns], v)
 
     def _by_symmetry(self, columns: np.ndarray, v: np.ndarray, dtype: Any) -> np.ndarray:

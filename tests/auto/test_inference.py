@@ -9,7 +9,7 @@ from hetk_cli.auto.gp.cells import cut_up, sorted_into_cells
 from hetk_cli.auto.gp.conditioning import condition
 from hetk_cli.auto.gp.hyperparameters import ComponentPrior, Hyperparameters
 from hetk_cli.auto.gp.likelihoods import Normal
-from hetk_cli.auto.gp.prior import jitter
+from hetk_cli.auto.gp.prior import Prior, jitter
 from hetk_cli.encoding.rows import Rows, Size
 from hetk_cli.runtime.limits import NEVER
 from hetk_cli.targets.targets import Targets
@@ -75,3 +75,22 @@ def test_inference_is_exact_until_rows_memory_or_time_forbid():
     assert not within(4000, 1e9, 8).centres
     assert within(4000, 1e9, 8, columns=2000).centres
     assert within(4000, 1e9, 8, characters=1200).centres
+
+
+def test_the_rows_that_are_apart_get_cavities_from_each_other_alone():
+    rng, apart = np.random.default_rng(0), 100
+    raw = Rows.of(rng.normal(size=(150, 3)))
+    y, noise = np.sin(raw.numbers).sum(axis=1, keepdims=True), rng.uniform(0.1, 0.5, 150)
+    feature_map = FeatureMap.fit(raw, Targets(y[:, 0]))
+    features = feature_map.transform(raw)
+    kernel = Hyperparameters(feature_map, features, [ComponentPrior()]).kernel()
+    prior = Prior(kernel, features, noise=noise, centres=np.arange(0))
+    means, variances = prior.cavities(np.arange(150), y, apart=apart)
+
+    K = kernel.block(features, features) + 1
+    for row in 0, apart - 1, apart, 149:
+        others = np.delete(np.arange(apart if row < apart else 150), row)
+        system = K[np.ix_(others, others)] + np.diag(noise[others] + jitter(kernel))
+        shares = np.linalg.solve(system, K[others, row])
+        assert means[row] == pytest.approx(shares @ y[others], abs=1e-3)
+        assert variances[row] == pytest.approx(K[row, row] - shares @ K[others, row], abs=1e-3)

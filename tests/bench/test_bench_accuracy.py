@@ -142,3 +142,18 @@ def test_a_job_names_the_flag_that_it_needs(hetk, job, flag):
     pd.DataFrame({"day": np.arange(60), "y": np.arange(60) ** 2}).to_csv("t.csv", index=False)
     said = hetk(f"bench accuracy --dataset t.csv --target y --out run --job {job}", 2)
     assert flag in said.stderr
+
+
+def test_a_widened_table_keeps_its_columns_and_gains_shuffled_copies(table):
+    config = contest.AccuracyConfig(widen=3)
+    plain, wide = contest.arenas_for(config, [table])
+    assert wide.name == f"{plain.name}-x3"
+    for own, widened in zip(plain.split(0), wide.split(0), strict=True):
+        width = own.features.shape[1]
+        assert widened.features.shape[1] == 3 * width
+        assert widened.features.iloc[:, :width].equals(own.features.reset_index(drop=True))
+        first, copy = widened.features.iloc[:, 0], widened.features.iloc[:, width]
+        assert (
+            not first.equals(copy)
+            and first.value_counts().to_dict() == copy.value_counts().to_dict()
+        )

@@ -25,6 +25,8 @@ def test_routes_agree_and_a_degenerate_optimum_is_named(configured, loans, amoun
     scores = real.groupby(["dataset", "kernel"])[compare.SCORES]
     assert (scores.max() - scores.min()).max().max() < 0.005
     assert real.note.isna().all()
+    assert results.solve_seconds.between(0, results.fit_seconds, inclusive="neither").all()
+    assert "From the DataFrame" in run.stdout and "Without encoding" in run.stdout
     assert results.note[results.dataset == "flat"].str.contains("degenerate").all()
     assert "ohe-sklearn" in run.stdout and (run.folder / "compare.png").exists()
 

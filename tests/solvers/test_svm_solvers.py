@@ -266,3 +266,30 @@ def test_the_number_of_threads_does_not_change_a_fit():
         with limit_threads(count):
             fits.append(solve_path(problem, [1], memory=1e7).coefficients)
     np.testing.assert_array_equal(*fits)
+
+
+class Sloppy(Gram):
+    """Its float32 products are out by this share, and it counts the rows that it checks."""
+
+    error, checked = 0.0, 0
+
+    def product(self, columns, v, at=None, rough=False):
+        exact = super().product(columns, v, at)
+        self.checked += 0 if rough else len(exact)
+        wobbles = np.sin(np.arange(len(self)))[slice(None) if at is None else at]
+        return exact * (1 + rough * self.error * wobbles)
+
+    def exact_product(self, columns, v, at):
+        self.checked += len(at)
+        return super().exact_product(columns, v, at)
+
+
+@pytest.mark.parametrize("error", [1e-7, 1e-4, 1e-2])
+def test_float64_checks_few_rows_unless_float32_turns_out_worse_than_it_should_be(error):
+    problem = problem_of(Case(RBF, rows=1300))
+    dual = dual_of(problem, Sloppy)
+    dual.gram.error = error
+    Decomposition(dual, 1e9, Deadline(SECONDS)).run()
+    problem.assert_optimal(dual.beta, dual.bias, C=1)
+    if error < 1e-6:
+        assert dual.gram.checked < 1300 / 3

@@ -79,8 +79,7 @@ class Effort:
         bagged = targets.units.needed_to_hold(TUNING.bagged_units, splits)
         if len(targets) <= TUNING.most_rows_to_bag:
             bagged = max(bagged, min(TUNING.fewest_bagged, len(splits)))
-        bagged = max(scored, bagged)
-        return SplitCounts(scored=scored, bagged=bagged)
+        return SplitCounts(scored=scored, bagged=max(scored, bagged))
 
     def _standard(self, stacking: Stacking, counts: SplitCounts) -> FitResult:
         has_finals = counts.scored > 1 or not stacking.approximation.centres

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module, metadata
 from typing import Annotated, Any, Literal
@@ -16,7 +16,13 @@ from threadpoolctl import threadpool_limits
 
 from hetk_cli.bench.accuracy.generated import generated_rows
 from hetk_cli.bench.accuracy.libraries import LIBRARIES, FitInput, load_compiled_loops
-from hetk_cli.bench.accuracy.splits import Part, class_loss, regression_loss, shuffled_split
+from hetk_cli.bench.accuracy.splits import (
+    Part,
+    class_loss,
+    regression_loss,
+    shuffled_split,
+    widened_split,
+)
 from hetk_cli.bench.harness.clock import Row, cpu_seconds, timed
 from hetk_cli.bench.harness.ledger import Ledger
 from hetk_cli.bench.harness.worker import Worker
@@ -39,7 +45,10 @@ Peer = Literal["catboost", "lightgbm", "skrub", "scikit-learn"]
 
 
 class AccuracyConfig(RunConfig):
-    """`generated` adds a made-up table for each of these numbers of training rows."""
+    """`generated` adds a made-up table for each of these numbers of training rows.
+
+    `widen` adds each table again, with so many times the columns.
+    """
 
     holdout: float = Field(0.3, gt=0, lt=1)
     splits: int = Field(3, ge=1, le=1000)
@@ -49,6 +58,7 @@ class AccuracyConfig(RunConfig):
     job: Job | None = None
     patience: float | None = Field(None, gt=0)
     generated: list[Annotated[int, Field(ge=20, le=10**7)]] = []
+    widen: int | None = Field(None, ge=2, le=1000)
     peers: list[Peer] = ["catboost", "lightgbm", "skrub"]
 
 
@@ -77,6 +87,8 @@ def arenas_for(config: AccuracyConfig, tables: Sequence[Table]) -> list[Arena]:
     ]
     for arena in arenas:
         arena.split(config.seed)  # a table that cannot be split shows before any wait
+    if config.widen:
+        arenas = [each for arena in arenas for each in (arena, _widened(arena, config.widen))]
     return arenas + [
         Arena(f"generated-{rows}", True, partial(_generated_split, rows, config.test_rows))
         for rows in sorted(set(config.generated))
@@ -105,6 +117,11 @@ def _installed(peers: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield peer, metadata.version(peer)
         except metadata.PackageNotFoundError:
             log.warning(f"Skipping {peer}, which is not installed. It comes with hetk[bench].")
+
+
+def _widened(arena: Arena, times: int) -> Arena:
+    split = partial(widened_split, arena.split, times)
+    return replace(arena, name=f"{arena.name}-x{times}", split=split)
 
 
 def _generated_split(train_rows: int, test_rows: int, seed: int) -> tuple[Part, Part]:

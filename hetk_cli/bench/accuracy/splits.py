@@ -1,5 +1,6 @@
 """The rows that every library trains on and is tested on, and the loss on the latter."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,24 @@ def shuffled_split(
         )
     first, second = (Part(table.features.iloc[rows], table.target[rows]) for rows in (train, test))
     return first, second
+
+
+def widened_split(
+    split: Callable[[int], tuple[Part, Part]], times: int, seed: int
+) -> tuple[Part, Part]:
+    """With so many `times` the columns. The new ones are copies whose rows are shuffled."""
+    rng = np.random.default_rng(seed)
+
+    def widened(part: Part) -> Part:
+        own = part.features.reset_index(drop=True)
+        copies = [
+            own.sample(frac=1, random_state=rng, ignore_index=True).add_suffix(f" (copy {number})")
+            for number in range(1, times)
+        ]
+        return part._replace(features=pd.concat([own, *copies], axis=1))
+
+    train, test = split(seed)
+    return widened(train), widened(test)
 
 
 def regression_loss(truth: np.ndarray, predicted: np.ndarray) -> float:

@@ -71,7 +71,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) 
 
 
 def _address(context: Any, builder: Any, array_type: Any, values: Any, holding: Any) -> Any:
-    """That of `array.flat[offset]`, which are the first two `values`."""
+    """A pointer to `array.flat[offset]`. The array and the offset are the first two `values`."""
     array, offset = values[:2]
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [offset]), holding.as_pointer())
@@ -88,8 +88,10 @@ def _suffix(vector: Vector) -> str:
 
 
 def _keep_loop_rolled(builder: Any) -> None:
-    """LLVM unrolls no loop with assembly in it, even none. Vectors this long are unrolled enough:
-    more only spills registers, and takes longer to compile."""
+    """Add an empty piece of assembly, as LLVM unrolls no loop that has one.
+
+    Vectors this long are unrolled enough. More would only spill registers.
+    """
     builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", args=[], side_effect=True)
 
 
