@@ -31,6 +31,7 @@ def test_a_listed_kernel_and_model_reach_the_grid_the_flags_and_the_model_file(c
     assert_close(pd.read_csv("scores.csv").score, expected)
 
 
+@pytest.mark.slow
 def test_a_listed_kind_of_target_reaches_fit_predict_evaluate_and_gridsearch(configure):
     x = np.random.default_rng(0).normal(size=80)
     table = pd.DataFrame({"x": x, "y": 1 / (1 + np.exp(-x))})

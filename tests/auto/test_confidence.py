@@ -26,6 +26,7 @@ def mean_of_trials(design, model, **settings):
         pytest.param("weighted", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_autos_intervals_hold_and_noise_gets_no_confidence(design):
     found = mean_of_trials(design, "auto", metric_steps=4)
     assert 0.86 < found.coverage < 0.94

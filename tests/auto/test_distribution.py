@@ -93,6 +93,7 @@ def sales(slope, seed=0):
 
 
 @pytest.mark.parametrize("compact", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_trend_goes_on_and_intervals_widen_with_the_horizon(compact):
     X, y, mean = sales(lambda days: 0.25 * days)
     model = AutoKernelRegressor(time="day", compact=compact).fit(X[:560], y[:560])
@@ -141,6 +142,7 @@ def test_suggest_closes_in_from_ten_rows_with_varied_batches(hetk, alloys, way, 
     assert tried.y.max() > -0.08 > tried.y[:10].max()
 
 
+@pytest.mark.slow
 def test_suggest_refuses_what_it_cannot_rank(hetk, alloys):
     alloys[::20].assign(good=lambda rows: rows.y > -0.4).to_csv("t.csv", index=False)
     for fit, suggest, message in [

@@ -41,6 +41,7 @@ def log_losses(rows, strength):
 
 
 @pytest.mark.parametrize("rows", [60, 200])
+@pytest.mark.slow
 def test_a_weak_signal_on_few_rows_is_kept(rows):
     ours, logistic = log_losses(rows, strength=0.9).mean(axis=0)
     assert ours < logistic + 0.02
@@ -48,6 +49,7 @@ def test_a_weak_signal_on_few_rows_is_kept(rows):
 
 
 @pytest.mark.parametrize("rows", [60, 200])
+@pytest.mark.slow
 def test_noise_on_few_rows_gets_no_confidence(rows):
     assert log_losses(rows, strength=0)[:, 0].mean() < 0.72
 
@@ -107,9 +109,9 @@ def test_a_counts_dispersion_stays_as_it_was_when_the_kernel_was_tuned(monkeypat
     sweep = gaussian_process._sweep
     changes = []
 
-    def watched(job, kernel, likelihood, sites):
+    def watched(job, kernel, likelihood, *rest):
         before = likelihood.dispersion
-        sweep(job, kernel, likelihood, sites)
+        sweep(job, kernel, likelihood, *rest)
         changes.append(likelihood.dispersion - before)
 
     monkeypatch.setattr(gaussian_process, "_sweep", watched)

@@ -87,6 +87,7 @@ def test_a_few_wild_targets_are_named_and_do_not_sway_student(hetk):
 
 
 @pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.slow
 def test_a_target_that_was_never_negative_gets_nothing_negative(compact):
     x = np.random.default_rng(0).uniform(0, 10, (2300, 2))
     model = AutoKernelRegressor(compact=compact, metric_steps=5)

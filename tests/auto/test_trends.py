@@ -48,6 +48,7 @@ def forecast(hetk):
 
 
 @pytest.mark.parametrize("flags", ["--time day", "--time day --numeric line"])
+@pytest.mark.slow
 def test_a_line_number_that_starts_again_does_not_take_the_trend(forecast, flags):
     known, ahead = sales()
     for table in known, ahead:
@@ -58,6 +59,7 @@ def test_a_line_number_that_starts_again_does_not_take_the_trend(forecast, flags
 
 
 @pytest.mark.parametrize("year", [2202, 2002])
+@pytest.mark.slow
 def test_a_mistyped_year_is_left_out_and_named(forecast, year):
     known, ahead = sales()
     known.loc[100, "day"] = known.day[100].replace(year=year)

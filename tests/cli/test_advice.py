@@ -211,6 +211,7 @@ def error_on(hetk, line, new, truth):
     return np.abs(pd.read_csv("p.csv").prediction - truth).mean()
 
 
+@pytest.mark.slow
 def test_wild_targets_stop_swaying_the_model(hetk):
     Path("t.csv").write_text(csv(y=with_cells(Y, 3000, 2500)))
     line, new = FIT.replace("ridge", "auto"), pd.DataFrame({"x": X})
@@ -228,6 +229,7 @@ def test_a_skewed_target_is_learnt_better_by_its_logarithm(hetk):
     assert after < before
 
 
+@pytest.mark.slow
 def test_counts_get_a_mean(hetk):
     means = X / 200
     Path("t.csv").write_text(csv(y=np.random.default_rng(1).poisson(means)))

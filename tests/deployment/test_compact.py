@@ -83,6 +83,7 @@ def test_a_student_of_numbers_keeps_its_teachers_accuracy_and_its_intervals_hold
     assert max(shares, key=shares.get) == "tenure" and min(shares, key=shares.get) == "shop"
 
 
+@pytest.mark.slow
 def test_a_student_of_classes_keeps_its_teachers_probabilities(customers):
     (X, y), (new, truth) = customers(), customers(3000, 1)
     y, truth = (np.digitize(each, [9.3, 10.3]) for each in (y, truth))

@@ -146,11 +146,13 @@ def test_every_learner_with_an_estimator_is_among_the_cases():
 
 @pytest.mark.parametrize("order", ["shuffled", "sorted by target"])
 @pytest.mark.parametrize("case", SMALL, ids=str)
+@pytest.mark.slow
 def test_the_order_of_the_rows_changes_only_noise(case, order):
     assert_order_changes_only_noise(case, order)
 
 
 @pytest.mark.parametrize("case", AROUND_THRESHOLDS, ids=str)
+@pytest.mark.slow
 def test_nor_does_it_on_either_side_of_a_size_threshold(case):
     assert_order_changes_only_noise(case, "sorted by target")
 
@@ -205,6 +207,7 @@ def test_the_unit_of_the_target_only_rescales_predictions_and_intervals(case, un
 
 
 @pytest.mark.parametrize("case", SMALL, ids=str)
+@pytest.mark.slow
 def test_the_names_of_the_levels_change_only_noise(case):
     training, new, model = baseline(case)
     names = dict(
