@@ -16,9 +16,10 @@ from typing import IO, Any, NoReturn, TypeVar
 
 import psutil
 
+from hetk_cli.runtime.blas import limit_blas
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.runtime.packing import packed, unpacked
-from hetk_cli.runtime.threads import is_only_thread, limit_threads
+from hetk_cli.runtime.threads import is_only_thread, limit_threads, thread_count
 
 _MOST_HELD = 4e9  # bytes of a process, beyond which copying its page tables takes too long
 _TICKET = 2  # bytes that name a turn. A pipe hands each ticket to one reader only
@@ -41,17 +42,19 @@ def in_forks(
     deadline: Deadline,
     shared: Sequence[Any],
 ) -> list[Result]:
-    """`[run(turn) for turn in range(count)]`, on one thread in each of so many processes.
+    """`[run(turn) for turn in range(count)]`, in so many processes, which divide the cores.
 
     `run` must change nothing that is needed later, except that it may miss the `deadline`. Its
     results come back as pickles, in which the `shared` objects stand for our own.
     """
     results: dict[int, Result] = {}
-    with limit_threads(1), ExitStack() as cleanup:
+    processes = min(at_once, count)
+    threads = max(1, thread_count() // processes)
+    with limit_blas(1), limit_threads(threads), ExitStack() as cleanup:
         tickets = cleanup.enter_context(_tickets(min(count, _MOST_TURNS)))
         helpers = []
         with suppress(OSError):  # the system has no room for one more
-            for _ in range(min(at_once, count) - 1):
+            for _ in range(processes - 1):
                 helpers.append(_Helper(run, tickets, deadline, shared))
                 cleanup.callback(helpers[-1].end)
         for turn in _turns(tickets):

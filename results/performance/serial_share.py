@@ -1,9 +1,9 @@
 """Writes serial-share.csv here: how much of a fit of `auto` no number of cores can shorten.
 
-The fit is cut up as for 16 cores, and its pieces then run in turn on one. Its *work* is all the time
-that this takes. Its *span* is the longest chain of pieces that must follow one another. On p cores,
-span + (work - span) / p bounds the time (Brent, Journal of the ACM, 1974), unless the cores hold each
-other up over memory or the interpreter's lock.
+The fit is cut up as for 16 cores, and its pieces then run in turn on one. Its *work* is all the
+time that this takes. Its *span* is the longest chain of pieces that must follow one another. On p
+cores, span + (work - span) / p bounds the time (Brent, Journal of the ACM, 1974), unless the cores
+hold each other up over memory or the interpreter's lock.
 """
 
 import time
@@ -26,13 +26,13 @@ class InTurn:
 
     saved = 0.0
 
-    def __call__(self, run, pieces, at_once, lends):
+    def __call__(self, run, pieces, at_once, lends, own_cores=1):
         cores = threads.thread_count()
         before, start = self.saved, time.perf_counter()
         results, spans = [], []
         for piece in pieces:
             own_before, own_start = self.saved, time.perf_counter()
-            token = threads._limit.set(cores if lends else 1)
+            token = threads._limit.set(cores if lends else own_cores)
             results.append(run(piece))
             threads._limit.reset(token)
             spans.append(time.perf_counter() - own_start - (self.saved - own_before))
@@ -41,7 +41,7 @@ class InTurn:
         return results
 
     def in_forks(self, run, count, *, at_once, **_):
-        return self(run, range(count), at_once, lends=False)
+        return self(run, range(count), at_once, lends=False, own_cores=max(1, CORES // count))
 
 
 AutoKernelClassifier(n_jobs=1).fit(*generated_rows(6000, 0, 0))  # loads the compiled loops

@@ -31,7 +31,8 @@ def with_helper(tmp_path):
                 time.sleep(0.002)
             return here(number)
 
-        return in_forks(turn, 2, at_once=2, deadline=deadline or Deadline(60), shared=shared)
+        with limit_threads(4):
+            return in_forks(turn, 2, at_once=4, deadline=deadline or Deadline(60), shared=shared)
 
     yield run
     assert set(psutil.Process().children()) <= children
@@ -46,7 +47,7 @@ def test_results_come_in_order_and_point_to_our_shared_objects(with_helper):
     numbers, processes, threads, tables = zip(
         *with_helper(report, report, shared=[table]), strict=True
     )
-    assert numbers == (0, 1) and len(set(processes)) == 2 and threads == (1, 1)
+    assert numbers == (0, 1) and len(set(processes)) == 2 and threads == (2, 2)
     assert all(own is table for own in tables)
 
 
