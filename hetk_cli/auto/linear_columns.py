@@ -11,6 +11,7 @@ from hetk_cli.auto.features.feature_map import FeatureMap, Features
 from hetk_cli.auto.features.whitening import warped_by_prior
 from hetk_cli.encoding.base import look_up
 from hetk_cli.models.predictors import Predictor
+from hetk_cli.runtime.einsum import einsum
 
 _LEAST_DEVIATION = 0.3  # by which a number is divided, so that a nearly constant one stays small
 _TEXT_SCALE = 3.0  # a text's many weights share one vector of length 1, and need less of a penalty
@@ -30,7 +31,7 @@ class LinearModel(Predictor):
     phrase_weights: tuple[np.ndarray, ...] = ()
 
     def scores(self, rows: Any) -> np.ndarray:
-        of_numbers = np.einsum("ji,jk->ik", warped_by_prior(self.rises, rows), self.slopes)
+        of_numbers = einsum("ji,jk->ik", warped_by_prior(self.rises, rows), self.slopes)
         of_levels = sum(look_up(self.effects, rows.codes))
         texts = zip(rows.phrases, self.phrase_weights, strict=False)
         of_texts = sum(text.vectors[text.which] @ weights for text, weights in texts)

@@ -14,6 +14,7 @@ from hetk_cli.auto.ridge_problem import RidgeProblem, penalty_by_training_rows
 from hetk_cli.auto.starting_point import StartingPoint
 from hetk_cli.auto.tuning import TUNING
 from hetk_cli.models.predictors import Predictor
+from hetk_cli.runtime.einsum import einsum
 
 _MOST_AXES = 1600  # the lesser of the rows and the columns; the time goes as its cube
 _ENOUGH_CELLS = 10**6  # a longer table is sampled
@@ -33,7 +34,7 @@ class RidgeModel(Predictor):
     bias: np.ndarray
 
     def scores(self, rows: Any) -> np.ndarray:
-        return (self.bias + np.einsum("ij,jk->ik", self.columns(rows), self.weights))[:, None]
+        return (self.bias + einsum("ij,jk->ik", self.columns(rows), self.weights))[:, None]
 
     def cost_per_row(self) -> float:
         return 15 * len(self.weights)

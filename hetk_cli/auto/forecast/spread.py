@@ -16,7 +16,7 @@ from hetk_cli.targets.quantile_tables import (
 
 _PRIOR_FORECASTS = 3.0  # imagined, whose errors are as the structure expects
 _PRIOR_WIDENING = 1.25  # as a structure knows nothing of the errors in its own amplitudes
-_DOUBT = 0.5  # the share by which one independent forecast would understate the errors to come
+_DOUBT = 0.8  # the share by which one independent forecast would understate a series' wandering
 _POWERS = np.linspace(-0.3, 0.3, 13)
 
 
@@ -42,9 +42,16 @@ class ForecastSpread(Family):
 
     @classmethod
     def fit(
-        cls, structure: Structure, ratios: np.ndarray, horizons: np.ndarray, independent: float
+        cls,
+        structure: Structure,
+        *,
+        errors: np.ndarray,
+        deviations: np.ndarray,
+        horizons: np.ndarray,
+        independent: float,
     ) -> "ForecastSpread":
-        """From the `ratios` of held-out errors to their deviations, worth so many forecasts."""
+        """From held-out `errors` and the `deviations` expected of them, worth so many forecasts."""
+        ratios = errors / deviations
         trust = independent / (independent + _PRIOR_FORECASTS)
         usual = float(np.exp(np.log(horizons).mean()))
         sizes = np.abs(ratios) + 1e-12
@@ -60,8 +67,9 @@ class ForecastSpread(Family):
         # Errors that were larger than expected are believed sooner than smaller ones.
         expected = _PRIOR_WIDENING * TABLE_SCORES
         mixed = np.sqrt(trust * np.square(seen) + (1 - trust) * np.square(expected))
+        # Noise shows at every step, but how far a series wanders shows only once in a forecast.
+        mixed *= 1 + _DOUBT * _wandering(deviations, horizons) / (1 + independent)
         table = np.sign(TABLE_SCORES) * np.maximum(mixed, np.abs(seen))
-        table *= 1 + _DOUBT / (1 + independent)
         return replace(
             cls(structure, table),
             usual_horizon=usual,
@@ -87,3 +95,10 @@ class ForecastSpread(Family):
         moves = np.outer(self.structure.deviations(queries) * growth, ratios)
         scaled = scaling.scaled(predicted, queries.series)[:, None] + moves
         return scaling.unscaled(scaled, queries.series[:, None])
+
+
+def _wandering(deviations: np.ndarray, horizons: np.ndarray) -> float:
+    """The part of the farthest forecasts' deviation that the nearest lack, as a share of it."""
+    near = np.square(deviations[horizons == horizons.min()]).mean()
+    far = np.square(deviations[horizons == horizons.max()]).mean()
+    return float(np.sqrt(max(1 - near / far, 0)))

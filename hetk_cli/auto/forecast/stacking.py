@@ -212,7 +212,8 @@ class ForecastStacking:
         errors -= early.scaling.scaled(blended, judged.series)
         return ForecastSpread.fit(
             final,
-            ratios=errors / early.deviations(judged, validation.known[leader]),
+            errors=errors,
+            deviations=early.deviations(judged, validation.known[leader]),
             horizons=judged.horizons,
             independent=self.origins.independent_forecasts,
         )

@@ -12,6 +12,7 @@ from hetk_cli.auto.forecast.scaling import Scaling
 from hetk_cli.auto.forecast.terms import Terms
 from hetk_cli.encoding.history import NEW, History, Queries
 from hetk_cli.encoding.rows import Rows
+from hetk_cli.runtime.einsum import einsum
 
 _FURTHEST = 10**6  # steps ahead
 _MOST_LOG_VARIANCE = 1.0  # that a mean allows for
@@ -72,12 +73,12 @@ class Structure:
             known.states, [motion.SIZE, motion.SIZE + by_step.shape[1]], axis=1
         )
         parts = moving * self.motion.outlook(_horizons(queries)).loadings
-        of_time = parts.sum(axis=1) + np.einsum("ij,ij->i", by_step[which], of_calendar)
+        of_time = parts.sum(axis=1) + einsum("ij,ij->i", by_step[which], of_calendar)
         cells = self.history.cells(series[is_within], queries.steps[is_within])
         of_time[is_within] = self.within[cells]
         trend = parts[:, motion.SLOPES].sum(axis=1) * ~is_within
 
-        scaled = of_time + np.einsum("ij,ij->i", self.covariates.loadings(raw), of_covariates)
+        scaled = of_time + einsum("ij,ij->i", self.covariates.loadings(raw), of_covariates)
         if self.aims_at_mean and self.scaling.shifts is not None:
             units = self.scaling.units[series]
             log_variances = np.square(units * self.deviations(queries, known))
@@ -96,7 +97,7 @@ class Structure:
 
         def of_motion(horizons: np.ndarray) -> np.ndarray:
             loadings, spreads = self.motion.outlook(horizons)
-            of_state = np.einsum("ij,ijk,ik->i", loadings, known.motion_covariances, loadings)
+            of_state = einsum("ij,ijk,ik->i", loadings, known.motion_covariances, loadings)
             of_pushes = (spreads * known.pushes[:, :-1]).sum(axis=1)
             return of_state + of_pushes + horizons * known.pushes[:, -1]
 

@@ -16,6 +16,7 @@ from hetk_cli.auto.forecast.special_days import find_special_days
 from hetk_cli.auto.forecast.structure import Knowledge, Structure, loadings_by_step
 from hetk_cli.auto.forecast.terms import Block, Terms
 from hetk_cli.encoding.history import Queries
+from hetk_cli.runtime.einsum import einsum
 from hetk_cli.runtime.limits import Deadline
 from hetk_cli.sampling import sample_positions
 
@@ -95,7 +96,7 @@ class StructureFit:
         )
         latest = known.take(slots[: len(history)])
         effects = latest.states[:, self._by_step.shape[1] :]
-        of_covariates = np.einsum("ij,ij->i", self._by_cell, effects[history.cell_series])
+        of_covariates = einsum("ij,ij->i", self._by_cell, effects[history.cell_series])
         structure = Structure(
             history=history,
             scaling=self._scaling,
