@@ -50,23 +50,56 @@ def borrowed_weights(scores: np.ndarray, own: int, targets: Targets) -> np.ndarr
     following = np.eye(len(units)) * spread * _FOLLOWING_DEVIATION / np.sqrt(others.sum())
 
     start = scores[:, own]
+    worth = float(len(targets.units))
+    if not targets.kind.has_classes:
+        worth /= _variance_inflation(standard, errors=targets.values - start)
     priors = [(leaning @ centres, leaning * spreads), (np.zeros(len(units)), following)]
-    found = [_posterior(standard, start, targets, mean, root) for mean, root in priors]
+    found = [
+        _posterior(standard, start, targets, worth=worth, mean=mean, root=root)
+        for mean, root in priors
+    ]
     log_odds = found[1].log_evidence - found[0].log_evidence + np.log(_ODDS_OF_FOLLOWING)
     follows = scipy.special.expit(log_odds)
     return ((1 - follows) * found[0].weights + follows * found[1].weights) / units
 
 
+def _variance_inflation(columns: np.ndarray, errors: np.ndarray) -> float:
+    """How many times less the rows say about the weights than they would with even noise.
+
+    It is large where one wild row has both the error and the leverage h. This is the sandwich
+    variance HC2 over the usual one (MacKinnon and White, Journal of Econometrics, 1985). With
+    residuals r, that is the mean of r² / (1 − h) weighted by h, over its plain mean. Only
+    what is beyond chance counts.
+    """
+    count = columns.shape[1]
+    to_weights = np.linalg.solve(columns.T @ columns + count * np.eye(count), columns.T)
+    leverages = np.sum(columns * to_weights.T, axis=1)
+    residuals = errors - errors.mean() - columns @ (to_weights @ errors)
+    if not leverages.any() or not residuals.any():
+        return 1.0
+    variances = np.square(residuals) / (1 - leverages)
+    inflation = np.average(variances, weights=leverages) / variances.mean()
+    standard_error = 2 / np.sqrt(len(errors))  # of that ratio, under even normal noise
+    return max(1.0, float(inflation / (1 + 2 * standard_error)))
+
+
 def _posterior(
-    columns: np.ndarray, start: np.ndarray, targets: Targets, mean: np.ndarray, root: np.ndarray
+    columns: np.ndarray,
+    start: np.ndarray,
+    targets: Targets,
+    *,
+    worth: float,
+    mean: np.ndarray,
+    root: np.ndarray,
 ) -> _Posterior:
     """For weights that are `mean` + `root`·u, with standard normal u. By Laplace's approximation.
 
-    The scores are centred, so an intercept is fitted beside them.
+    Together the rows count as `worth` independent ones. The scores are centred, so an intercept is
+    fitted beside them.
     """
     y = targets.values
     has_classes = targets.kind.has_classes
-    weights = targets.with_unit_weights().row_weights * len(targets.units) / len(targets)
+    weights = targets.with_unit_weights().row_weights * worth / len(targets)
     design = np.column_stack([columns @ root, np.ones(len(y))])
     penalties = np.append(np.ones(len(root)), 1e-9)
     offsets = start + columns @ mean
