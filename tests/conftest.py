@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 # Tests run side by side, and BLAS threads that spin against each other slow them tenfold.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # for those that a command starts anyway
 
 # The processes that tests start run this copy of hetk too, and so share its compiled loops.
 os.environ["PYTHONPATH"] = str(Path(hetk_cli.__file__).parents[1])
