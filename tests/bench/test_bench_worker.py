@@ -22,6 +22,17 @@ def hold_and_drop(megabytes):
     return {"pid": os.getpid()}
 
 
+def fork_and_hold(shared_mb, own_mb):
+    held = [b"x" * (shared_mb * 1_000_000)]
+    with timed():
+        if not os.fork():
+            held.append(b"x" * (own_mb * 1_000_000))
+            time.sleep(1)
+            os._exit(0)
+        os.wait()
+    return {"alone_mb": psutil.Process().memory_info().rss / 1e6}
+
+
 def never_finish(pid_file):
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
     scratch = Path(f"{pid_file}.new")
@@ -55,6 +66,12 @@ def test_growth_is_that_of_the_timed_block_and_the_peak_that_of_the_worker_alone
     assert row["status"] == "ok" and row["pid"] != os.getpid()
     assert row["growth_mb"] == pytest.approx(40, abs=3)
     assert 100 < row["peak_mb"] < len(ballast) / 1e6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_a_fork_adds_its_own_memory_to_the_peak_and_not_what_it_shares():
+    row = measure_afresh(fork_and_hold, 150, 50)
+    assert row["peak_mb"] - row["alone_mb"] == pytest.approx(50, abs=15)
 
 
 def test_a_cap_ends_the_worker_and_its_children_and_the_next_measurement_runs(tmp_path):

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -43,6 +43,16 @@ def peak_memory(process: psutil.Process) -> int:
         memory = process.memory_info()
         return getattr(memory, "peak_wset", memory.rss)
     return 0
+
+
+def family_peak(family: Sequence[psutil.Process]) -> int:
+    """Of a process and its descendants. Pages that those share, as a fork does, count once."""
+    total = sum(map(peak_memory, family[:1]))
+    for descendant in family[1:]:
+        with suppress(psutil.Error):
+            memory = descendant.memory_full_info()
+            total += max(peak_memory(descendant) - (memory.rss - memory.uss), 0)
+    return total
 
 
 def cpu_seconds() -> float:

@@ -15,7 +15,7 @@ from threading import Thread
 from typing import IO, Any, Self
 
 from hetk_cli.bench.harness import clock, keeper
-from hetk_cli.bench.harness.clock import MB, Row, peak_memory
+from hetk_cli.bench.harness.clock import MB, Row, family_peak
 
 PYTHON = (sys.executable, "-P")  # -P: no file in the user's folder can shadow a module
 _LOOK_EVERY = 0.2  # seconds between two looks at the worker's memory
@@ -63,7 +63,7 @@ class Worker:
                 note = f"Its process died with status {process.returncode}. Was memory short?"
                 return {"status": "failed", "note": note}
             elif deadline:
-                peak = max(peak, sum(map(peak_memory, keeper.family(process.pid))) / MB)
+                peak = max(peak, family_peak(keeper.family(process.pid)) / MB)
                 if time.monotonic() >= deadline:
                     self._end()
                     return {"status": "capped", "seconds": cap, "peak_mb": peak}
