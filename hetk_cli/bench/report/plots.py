@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ _STYLES = {  # positions in the palette
     **{"dense-tiled": 4, "sparse-tiled": 5, "naive-loop": 6},
 }
 _UNFINISHED = {"capped": "≥ {} (stopped)", "not-converged": "{} (not converged)"}
+_NAME_WIDTH = 20  # characters in a line, so that two panels of bars fit side by side
+_TITLE_WIDTH = 30
 
 Drawings = Iterator[tuple[str, Callable[[], Figure]]]
 
@@ -134,10 +137,11 @@ def _sweep(frame: pd.DataFrame, axis: str) -> Figure:
 
 
 def _bars(panels: dict[str, pd.DataFrame], names: str, value: str, unit: str) -> Figure:
-    columns, tallest = min(2, len(panels)), max(map(len, panels.values()))
-    rows = -(-len(panels) // columns)
-    size = WIDE if columns > 1 else COLUMN, rows * (1.2 + 0.26 * tallest)
-    figure, axes = new_figure(rows, columns, size=size)
+    columns = min(2, len(panels))
+    counts = [len(own) for own in panels.values()]
+    slots = [max(counts[start : start + columns]) for start in range(0, len(counts), columns)]
+    size = WIDE if columns > 1 else COLUMN, 1.2 * len(slots) + 0.26 * sum(slots)
+    figure, axes = new_figure(len(slots), columns, size=size, height_ratios=slots)
     for ax, (title, own) in zip(axes.flat, panels.items(), strict=False):
         colours = [_look(name.split()[0])["color"] for name in own[names]]
         bars = ax.barh(range(len(own)), own[value], color=colours)
@@ -146,10 +150,12 @@ def _bars(panels: dict[str, pd.DataFrame], names: str, value: str, unit: str) ->
         outcomes = zip(own.status, own[value], strict=True)
         texts = [_UNFINISHED.get(status, "{}").format(number(each)) for status, each in outcomes]
         ax.bar_label(bars, texts, padding=3)
-        ax.set_yticks(range(len(own)), own[names])
-        ax.set_title(literal(title), fontsize="medium")
-        right = (1.35 if (own.status == "ok").all() else 1.9) * own[value].max() or 1
-        ax.set(xlabel=unit, xlim=(0, right), ylim=(tallest - 0.4, -0.6))
+        ax.set_yticks(range(len(own)), [fill(name, _NAME_WIDTH) for name in own[names]])
+        lines = [fill(line, _TITLE_WIDTH, break_on_hyphens=False) for line in title.splitlines()]
+        ax.set_title(literal("\n".join(lines)), fontsize="medium")
+        right = (1.35 if (own.status == "ok").all() else 2.1) * own[value].max() or 1
+        bottom = slots[ax.get_subplotspec().rowspan.start] - 0.4
+        ax.set(xlabel=unit, xlim=(0, right), ylim=(bottom, -0.6))
         ax.grid(False, axis="y")
     for ax in axes.flat[len(panels) :]:
         ax.remove()
