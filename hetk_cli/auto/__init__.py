@@ -7,9 +7,11 @@ Start at `learner`, which lists the members. Then:
   `neural_network`, `linear`, `ridge` and `smooth_process` fit one of the `objectives` from a
   `starting_point`, most with `early_stopping`.
 - `screening` finds ratios of columns that are worth offering to the members.
+- `narrowing` chooses the numbers of a wide table that the costly members read.
 - `stack/` fits the members on splits of the rows, and settles their shares.
 - `treatments` says which likelihoods, objective and blend suit each kind of target.
 - `tuning` holds the values that were chosen by experiment.
+- `compiling` shortens the first fit after an install.
 
 These words recur:
 

@@ -56,7 +56,7 @@ class TableEstimator(BaseEstimator):
     date : names, positions or mask, default=None
         Columns of dates that look like numbers, such as a spreadsheet's serial numbers.
     n_jobs : int, default=None
-        Threads. By default or with -1, every core that it may use; -2 leaves one free.
+        Cores to use. By default or with -1, every core that it may use; -2 leaves one free.
     random_state : int, default=0
         Seeds every random choice.
     """
