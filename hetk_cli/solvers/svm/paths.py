@@ -1,12 +1,14 @@
 """Support vector machines along a rising path of C, each by the solver that costs least."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from hetk_cli.encoding.rows import Rows
 from hetk_cli.kernels.base import Kernel
+from hetk_cli.runtime.blas import limit_blas
 from hetk_cli.runtime.limits import Deadline, Limits
 from hetk_cli.solvers.gram import gram_for
 from hetk_cli.solvers.solution import Report, Solution
@@ -15,6 +17,8 @@ from hetk_cli.solvers.svm.dual import TINY, TOLERANCE, Dual, aim_for
 from hetk_cli.solvers.svm.interior_point import STEP_OVERHEAD, TYPICAL_STEPS, interior_point
 from hetk_cli.solvers.svm.smo import smo
 from hetk_cli.solvers.systems import LARGEST_ORDER, FeatureSystem
+
+_SHORT_STEP = 2e7  # nanoseconds
 
 
 def svc_path(
@@ -78,8 +82,10 @@ def _solve_path(
         if system is not None and dual.gap >= TOLERANCE and not deadline.passed:
             solver, budget = "interior-point", 0
             state = dual.residual, dual.beta, dual.lower, dual.upper
-            dual.beta = interior_point(system, *state, TOLERANCE / 2, deadline)
-            dual.residual = targets - system.times(dual.beta)
+            # In short steps, NumPy's and SciPy's BLAS threads would only spin against each other.
+            with limit_blas(1) if system.cost < _SHORT_STEP else nullcontext():
+                dual.beta = interior_point(system, *state, TOLERANCE / 2, deadline)
+                dual.residual = targets - system.times(dual.beta)
             dual.noise = 0.0
             decomposition.run()  # only rounding can have left anything to do
         report = Report(solver, dual.is_solved, deadline.elapsed, dual.objective, max(dual.gap, 0))
