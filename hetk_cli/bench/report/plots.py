@@ -151,8 +151,8 @@ def _bars(panels: dict[str, pd.DataFrame], names: str, value: str, unit: str) ->
         texts = [_UNFINISHED.get(status, "{}").format(number(each)) for status, each in outcomes]
         ax.bar_label(bars, texts, padding=3)
         ax.set_yticks(range(len(own)), [fill(name, _NAME_WIDTH) for name in own[names]])
-        lines = [fill(line, _TITLE_WIDTH, break_on_hyphens=False) for line in title.splitlines()]
-        ax.set_title(literal("\n".join(lines)), fontsize="medium")
+        lines = title if "\n" in title else fill(title, _TITLE_WIDTH, break_on_hyphens=False)
+        ax.set_title(literal(lines), fontsize="medium")
         right = (1.35 if (own.status == "ok").all() else 2.1) * own[value].max() or 1
         bottom = slots[ax.get_subplotspec().rowspan.start] - 0.4
         ax.set(xlabel=unit, xlim=(0, right), ylim=(bottom, -0.6))
