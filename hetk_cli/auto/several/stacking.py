@@ -13,8 +13,7 @@ from hetk_cli.auto.several.predictor import SideBySide
 from hetk_cli.auto.several.shared_metric import Sharer, learn_together, related_groups
 from hetk_cli.auto.stack.effort import Effort, splits_for
 from hetk_cli.auto.stack.stacking import Stacking
-from hetk_cli.auto.stack.workers import suits_forks
-from hetk_cli.auto.tuning import TUNING
+from hetk_cli.auto.stack.workers import suits_forks, suits_threads
 from hetk_cli.errors import InputError
 from hetk_cli.models.learners.base import FitRequest, FitResult
 from hetk_cli.models.predictors import Encoded, Predictor, SomeClasses
@@ -132,8 +131,7 @@ class SeveralStacking:
         jobs = [(name, fold) for name in names for fold in range(folds)]
         deadline = self._deadline.share(_TIME_FOR_SHARING * len(group) / len(self._targets))
         forks = suits_forks(rows=len(features), steps=steps)
-        has_long_steps = max(features.numbers.shape) >= TUNING.worth_threads
-        at_once = thread_count() if forks or has_long_steps else 1
+        at_once = thread_count() if forks or suits_threads(features) else 1
 
         def learn(turn: int) -> list:
             name, fold = jobs[turn]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from hetk_cli.auto.features.feature_map import Features
 from hetk_cli.auto.gp.member import GaussianProcess
 from hetk_cli.auto.members import Member, MemberFit, MemberTask
 from hetk_cli.auto.tuning import TUNING
@@ -74,14 +75,18 @@ def carry_out(
         run = partial(_run_turn, assignments, deadline=deadline, at_once=at_once)
         shared = _shared_by(assignments)
         return in_forks(run, len(assignments), at_once=at_once, deadline=deadline, shared=shared)
-    has_long_steps = max(task.features.numbers.shape) >= TUNING.worth_threads
-    return _on_threads(assignments, deadline, at_once if has_long_steps else 1)
+    return _on_threads(assignments, deadline, at_once if suits_threads(task.features) else 1)
 
 
 def suits_forks(*, rows: int, steps: int | None) -> bool:
     """Whether the interpreter does much of a fit, and the fit is worth starting a process for."""
     is_brief = steps is not None and steps < TUNING.worth_processes
     return rows <= TUNING.most_rows_to_fork and not is_brief and can_fork()
+
+
+def suits_threads(features: Features) -> bool:
+    """Whether a fit's steps are long enough that the interpreter's lock is mostly free."""
+    return max(features.numbers.shape) >= TUNING.worth_threads
 
 
 def _run_turn(

@@ -57,7 +57,8 @@ def family_peak(family: Sequence[psutil.Process]) -> int:
 
 def cpu_seconds() -> float:
     """Of this process, and of those of its children that have ended."""
-    return time.process_time() + os.times().children_user + os.times().children_system
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 @contextmanager
